@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(podlift ${sources})
+set_target_properties(podlift PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(podlift PRIVATE podlift_harness Boost::program_options)
+target_compile_definitions(podlift PRIVATE PODLIFT_VERSION="${PROJECT_VERSION}")
+podlift_expose_folder(podlift cli)

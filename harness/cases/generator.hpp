@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "harness/cases/case.hpp"
+#include "lifter/image/image.hpp"
+#include "lifter/manifest/manifest.hpp"
+
+namespace podlift::harness {
+
+// What a routine that Lua's `call` ran has left behind.
+struct CallEffect {
+    Cpu cpu;
+    std::vector<Patch> changes;
+};
+
+// Runs a listed routine as set-up. Throws Error unless it returns.
+using CallRunner = std::function<CallEffect(const Case&, const lifter::RoutineEntry& callee)>;
+
+struct GeneratorOptions {
+    u64 seed = 1;
+    std::optional<u16> control_word; // overrides the entry's
+};
+
+// Makes a routine's cases from its Lua. A case depends only on the seed, the routine's name and its index.
+// A mistake in the Lua throws Error with the file and line.
+class Generator {
+public:
+    // Runs the set-up. The arguments must outlive the generator.
+    Generator(const lifter::Image& image, const lifter::Manifest& manifest, const lifter::RoutineEntry& entry,
+              const GeneratorOptions& options, CallRunner call);
+    ~Generator();
+
+    Case make(u64 index);
+
+private:
+    struct Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+// Compiles the libraries and the entry's Lua without running any. Throws Error for the first syntax error.
+void check_lua_syntax(const lifter::Manifest& manifest, const lifter::RoutineEntry& entry);
+
+} // namespace podlift::harness

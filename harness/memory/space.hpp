@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "harness/cases/case.hpp"
+#include "lifter/image/image.hpp"
+
+namespace podlift::harness {
+
+struct Mapping {
+    Address address = 0;
+    u32 size = 0;
+    bool writable = false;
+    bool executable = false;
+
+    auto operator<=>(const Mapping&) const = default;
+};
+
+// One engine's guest memory: 4 GiB of host address space whose protections mirror the guest's.
+// It finds the pages that were written by write-protecting them, so it trusts no engine to report its stores.
+class Space {
+public:
+    enum class Placement {
+        anywhere,
+        identity, // guest addresses are host addresses; one such space per process
+    };
+
+    // `headroom` bytes of zeroed host memory lie just below base(), for the engine's own use.
+    explicit Space(const lifter::Image& image, Placement placement = Placement::anywhere, std::size_t headroom = 0);
+    ~Space();
+
+    // Makes memory exactly what the case starts with: the image, the system page and its two layers.
+    // Throws Error if a region overlaps other memory or a patch lands on none.
+    void load(const Case& start);
+
+    u8* host(Address address) const { return reinterpret_cast<u8*>(base_ + address); }
+
+    // Ascending. `layout_version` changes whenever they do.
+    const std::vector<Mapping>& mappings() const;
+    u64 layout_version() const;
+    const Mapping* mapping_at(Address address) const;
+
+    // Every page that may differ from the image and the set-up layer, in no order.
+    std::span<const Address> touched_pages() const;
+
+    // As the guest would: whole or not at all.
+    bool read(Address address, std::span<u8> bytes) const;
+    bool write(Address address, std::span<const u8> bytes);
+
+    // The bytes that differ from those that the loaded case started with, ascending.
+    std::vector<Patch> changes(const Case& loaded) const;
+
+private:
+    struct Parts;
+    std::uintptr_t base_ = 0;
+    std::unique_ptr<Parts> parts_;
+};
+
+} // namespace podlift::harness

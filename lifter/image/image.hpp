@@ -1,0 +1,94 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lifter/support/types.hpp"
+
+namespace podlift::lifter {
+
+// Images end below this address. Above it lie the import stubs and the harness's own pages.
+inline constexpr Address import_area = 0xfd000000;
+
+// Whole pages of the loaded image. Code is writable, and everything in an image may be executed.
+struct Segment {
+    Address address = 0;
+    Bytes bytes;
+    bool writable = false;
+
+    Address end() const { return address + static_cast<u32>(bytes.size()); }
+};
+
+// A part of the file as its headers describe it.
+struct Section {
+    std::string name;
+    Address address = 0;
+    u32 size = 0;
+    bool code = false;
+};
+
+struct Symbol {
+    std::string name;
+    Address address = 0;
+    bool code = false;
+    bool exported = false;
+    bool ifunc = false;
+    std::string version; // ELF only
+    bool default_version = true;
+};
+
+// What an import does in place of the real function.
+struct ImportStub {
+    u32 returns = 0;
+    u16 pops = 0;
+};
+
+// Imports never resolve. Their slots point into a read-only segment at `import_area`, 16 bytes for each.
+// A stubbed import has real code there (mov eax, returns; ret pops). The others have ud2, and reaching one is a trap.
+struct Import {
+    std::string name;
+    Address address = 0;
+    bool stubbed = false;
+    std::vector<Address> slots;
+};
+
+enum class ImageFormat { pe, elf, raw };
+
+// A 32-bit x86 binary as it lies in memory, relocated.
+struct Image {
+    std::filesystem::path path;
+    std::string sha256;
+    ImageFormat format = ImageFormat::raw;
+    std::vector<Segment> segments; // ascending and disjoint
+    std::vector<Section> sections;
+    std::vector<Symbol> symbols;
+    std::vector<Import> imports;      // ascending
+    std::vector<Address> relocations; // the dwords that hold an absolute address, ascending
+    std::optional<Address> entry;
+    std::optional<Address> got; // ELF: the address that position-independent code keeps in a register
+
+    // From `address` to the end of its segment; empty if it is unmapped.
+    std::span<const u8> bytes_at(Address address) const;
+    std::optional<u32> dword_at(Address address) const;
+    bool in_code_section(Address address) const;
+    const Import* import_at(Address address) const;
+
+    // In ELF the default version, else the only one. Throws Error if it is missing, ambiguous or an IFUNC.
+    Address resolve_symbol(std::string_view name) const;
+};
+
+struct LoadOptions {
+    std::optional<Address> base; // where an ELF library or a raw dump loads
+    bool raw = false;
+    std::map<std::string, ImportStub> stubs;
+};
+
+// Throws Error, naming the file, for anything but a sound PE32, ELF32 or raw dump.
+Image load_image(const std::filesystem::path& path, const LoadOptions& options = {});
+
+} // namespace podlift::lifter

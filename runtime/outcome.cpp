@@ -1,0 +1,37 @@
+#include "runtime/outcome.hpp"
+
+namespace podlift {
+
+const char* name_of(Reason reason) {
+    switch (reason) {
+    case Reason::returned: return "returned";
+    case Reason::memory: return "memory access";
+    case Reason::divide: return "divide error";
+    case Reason::invalid_opcode: return "invalid opcode";
+    case Reason::protection: return "general protection";
+    case Reason::breakpoint: return "breakpoint";
+    case Reason::overflow: return "overflow";
+    case Reason::bound: return "bound range";
+    case Reason::import: return "import";
+    case Reason::system_call: return "system call";
+    case Reason::system_state: return "system state";
+    case Reason::segment: return "segment load";
+    case Reason::single_step: return "trap flag";
+    case Reason::x87_exception: return "unmasked x87 exception";
+    case Reason::unsupported: return "unsupported instruction";
+    case Reason::unknown_target: return "unknown target";
+    case Reason::code_write: return "store into lifted code";
+    case Reason::call_depth: return "calls nested too deeply";
+    case Reason::x87_depth: return "x87 stack beyond its declared depth";
+    case Reason::budget: return "step budget";
+    case Reason::crash: return "crash";
+    }
+    return "unknown";
+}
+
+const char* name_of(OutcomeKind kind) {
+    constexpr const char* names[] = {"returned", "fault", "trap", "budget", "crash"};
+    return names[static_cast<int>(kind)];
+}
+
+} // namespace podlift
