@@ -2,6 +2,8 @@
 
 namespace podlift {
 
+void stop(Reason reason, u32 detail) { throw Outcome{reason, detail}; }
+
 const char* name_of(Reason reason) {
     switch (reason) {
     case Reason::returned: return "returned";

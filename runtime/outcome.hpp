@@ -50,6 +50,9 @@ struct Outcome {
     constexpr bool returned() const { return reason == Reason::returned; }
 };
 
+// Ends the run by throwing the Outcome, which Machine::run catches.
+[[noreturn, gnu::cold]] void stop(Reason reason, u32 detail = 0);
+
 const char* name_of(Reason reason);
 const char* name_of(OutcomeKind kind);
 

@@ -1,0 +1,138 @@
+#include "lifter/emit/function_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lifter/emit/statements.hpp"
+#include "lifter/emit/transfers.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+constexpr std::size_t comment_column = 68;
+
+bool stores_through_cs(const Instruction& instruction) {
+    return std::ranges::any_of(instruction.operands, [](const ZydisDecodedOperand& operand) {
+        return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.segment == ZYDIS_REGISTER_CS &&
+               (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+    });
+}
+
+// The name of the Reason for which this site always ends the run, or nothing.
+const char* stop_reason(const Image& image, const Site& site) {
+    if (const Import* import = image.import_at(site.address); import != nullptr && !import->stubbed) return "import";
+    if (!site.instruction) return image.bytes_at(site.address).empty() ? "memory" : "invalid_opcode";
+    const Instruction& instruction = *site.instruction;
+    switch (instruction.restriction()) {
+    case Restriction::privileged: return "protection";
+    case Restriction::system_call: return "system_call";
+    case Restriction::system_state: return "system_state";
+    case Restriction::none: break;
+    }
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_INT3 || instruction.mnemonic() == ZYDIS_MNEMONIC_INT1) return "breakpoint";
+    if (site.flow == Flow::stop) return "invalid_opcode";
+    if (!instruction.is_supported()) return "unsupported";
+    return stores_through_cs(instruction) ? "protection" : nullptr;
+}
+
+class FunctionWriter {
+public:
+    FunctionWriter(const Image& image, const Names& names, const Function& function, std::vector<Trap>& traps)
+        : image_(image), names_(names), function_(function), transfers_(names, function), traps_(traps) {}
+
+    std::string body(const Program& program, const Annotator& annotate) {
+        std::string head;
+        if (*function_.body.begin() != function_.entry) head = fmt::format("    {}\n", transfers_.go_to(function_.entry));
+
+        std::vector<std::pair<Address, std::string>> blocks;
+        for (auto place = function_.body.begin(); place != function_.body.end(); ++place) {
+            const Site& site = program.sites.at(*place);
+            std::string text = lines(site, annotate ? annotate(function_, site.address) : "");
+            const auto following = std::next(place);
+            if (site.continues && (following == function_.body.end() || *following != site.instruction->next())) {
+                text += fmt::format("    {}\n", transfers_.go_to(site.instruction->next()));
+            }
+            blocks.emplace_back(site.address, std::move(text));
+        }
+        for (const auto& [address, text] : blocks) {
+            if (transfers_.is_label(address)) head += fmt::format("loc_{:x}:\n", address);
+            head += text;
+        }
+        return head;
+    }
+
+private:
+    // The comment goes on the first of a statement's lines.
+    std::string lines(const Site& site, const std::string& annotation) {
+        const std::string text = fmt::format("    at({:#x}); {}\n", site.address, statement(site));
+        const std::size_t first_end = text.find('\n');
+        return fmt::format("{:<{}} // {}{}{}", text.substr(0, first_end), comment_column, comment(site),
+                           annotation.empty() ? "" : "  " + annotation, text.substr(first_end));
+    }
+
+    std::string comment(const Site& site) const {
+        if (const Import* import = image_.import_at(site.address); import != nullptr && !import->stubbed) {
+            return "the import " + to_identifier(import->name);
+        }
+        if (!site.instruction) return "no instruction";
+        std::string text = site.instruction->text();
+        if (site.patched_immediate || site.patched_displacement) text += " (patched at run time)";
+        if (site.targets.size() == 1 && !site.instruction->direct_target()) {
+            if (const Import* import = image_.import_at(*site.targets.begin())) text += " (" + to_identifier(import->name) + ")";
+        }
+        return text;
+    }
+
+    std::string statement(const Site& site) {
+        std::string_view reason = "unsupported";
+        if (const char* always = stop_reason(image_, site)) {
+            reason = always;
+        } else if (const OperandText operands(site, names_); site.flow != Flow::next) {
+            if (site.flow != Flow::ret && site.targets.empty()) traps_.push_back({site.address, "unknown pointer: " + comment(site)});
+            return transfers_.statement(site, operands);
+        } else {
+            for (const auto family : {x87_statement, mmx_statement, string_statement, integer_statement}) {
+                if (auto text = family(operands)) return *text;
+            }
+        }
+        if (reason == "import") traps_.push_back({site.address, comment(site)});
+        if (reason == "unsupported") traps_.push_back({site.address, "unsupported instruction: " + comment(site)});
+        if (reason.starts_with("system")) traps_.push_back({site.address, "needs an operating system: " + comment(site)});
+        return fmt::format("stop(Reason::{});", reason);
+    }
+
+    const Image& image_;
+    const Names& names_;
+    const Function& function_;
+    Transfers transfers_;
+    std::vector<Trap>& traps_;
+};
+
+} // namespace
+
+std::string function_text(const Image& image, const Program& program, const Names& names, const Function& function,
+                          const Annotator& annotate, std::vector<Trap>& traps) {
+    const std::string body = FunctionWriter(image, names, function, traps).body(program, annotate);
+    const std::string& name = names.function(function.entry);
+    if (!function.fast_x87) {
+        return fmt::format("void {}(Machine& machine) {{\n    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", name,
+                           function.has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", body);
+    }
+    return fmt::format(R"(template <class Fpu>
+static void {4}(Machine& machine) {{
+    PODLIFT_LOCALS_WITH(machine, Fpu);
+
+{1}}}
+
+// It finds {2} on the x87 stack, and adds at most {3}.
+void {0}(Machine& machine) {{
+    using Fast = x87::Fast<{2}, {3}>;
+    if (Fast::can_enter(machine.cpu.fpu)) return {4}<Fast>(machine);
+    {4}<x87::Reference>(machine);
+}}
+)",
+                       name, body, function.x87_depth->inputs, function.x87_depth->peak, Names::body_of(name));
+}
+
+} // namespace podlift::lifter

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "lifter/flow/program.hpp"
+
+namespace podlift::lifter {
+
+// A routine that the user has named.
+struct NamedEntry {
+    std::string name;
+    Address address = 0;
+};
+
+// Letters, digits and single underscores: safe in C++, a comment or a file name, whatever `text` holds.
+std::string to_identifier(std::string_view text);
+
+// A C++ string literal with these bytes.
+std::string to_literal(std::string_view bytes);
+
+// The identifiers of a port. They are distinct, and hide nothing that generated code uses.
+class Names {
+public:
+    Names(const Image& image, const Program& program, const std::vector<NamedEntry>& routines,
+          const std::map<std::string, Address>& globals);
+
+    struct Name {
+        std::string original;
+        std::string identifier;
+        Address address = 0;
+    };
+
+    // Every name of every function. The first for an address is the one that code uses.
+    const std::multimap<Address, Name>& functions() const { return functions_; }
+    const std::multimap<Address, Name>& globals() const { return globals_; }
+
+    const std::string& function(Address entry) const { return functions_.lower_bound(entry)->second.identifier; }
+    const std::string* global(Address address) const;
+
+    // The name of the template behind a routine that has two x87 models.
+    static std::string body_of(const std::string& identifier);
+
+private:
+    void add(std::multimap<Address, Name>& names, const std::string& original, Address address);
+
+    std::set<std::string> taken_;
+    std::multimap<Address, Name> functions_;
+    std::multimap<Address, Name> globals_;
+};
+
+} // namespace podlift::lifter

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+
+#include "lifter/emit/names.hpp"
+#include "lifter/flow/program.hpp"
+
+namespace podlift::lifter {
+
+// One instruction's operands as C++ expressions.
+class OperandText {
+public:
+    OperandText(const Site& site, const Names& names) : instruction(*site.instruction), site_(site), names_(names) {}
+
+    // A register, a cell of memory or an immediate.
+    std::string operator[](std::size_t number) const;
+
+    // The instruction's explicit memory operand, if it has one.
+    const ZydisDecodedOperand* memory() const;
+    // Its offset, as lea gives it, with `extra` added to the displacement.
+    std::string offset(u32 extra = 0) const;
+    // Its address, with the base of fs or gs.
+    std::string address(u32 extra = 0) const;
+
+    // "fs_base", "gs_base" or nothing, by the segment prefix.
+    std::string segment_base() const;
+    // The target of a direct transfer whose distance is patched.
+    std::string patched_target() const;
+
+    // "u8", "u16" or "u32"...
+    std::string type(std::size_t number) const;
+    // The template argument of a stack operation: "<u16>" under an operand-size prefix, else nothing.
+    std::string stack_width() const;
+
+    const Instruction& instruction;
+
+private:
+    std::string immediate(std::size_t number) const;
+
+    const Site& site_;
+    const Names& names_;
+};
+
+// Small numbers in decimal, the rest in hex.
+std::string number_text(u32 value);
+
+// The test of a jcc, setcc or cmovcc, by the low four bits of its opcode.
+std::string condition_text(unsigned code);
+
+} // namespace podlift::lifter

@@ -1,0 +1,155 @@
+#include "lifter/emit/port_sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lifter/flow/patches.hpp"
+#include "lifter/support/error.hpp"
+#include "lifter/support/files.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Beyond this many instructions, further callees go into a file of their own, so that they compile side by side.
+constexpr std::size_t instructions_per_file = 1500;
+
+bool is_cpp(const fs::path& path) { return path.extension() == ".cpp" || path.extension() == ".hpp" || path.extension() == ".h"; }
+
+void add_folder(Sources& sources, const fs::path& root, const std::string& folder) {
+    if (!fs::is_directory(root / folder)) throw Error("{}: not a port: it has no folder {}/", root.string(), folder);
+    for (const auto& file : fs::recursive_directory_iterator(root / folder)) {
+        if (file.is_regular_file() && is_cpp(file.path())) sources[file.path().lexically_relative(root)] = read_file(file);
+    }
+}
+
+std::string header_text(const Names& names) {
+    std::string text = R"(#pragma once
+
+#include "runtime/machine.hpp"
+
+namespace podlift {
+struct Image;
+}
+
+namespace port {
+
+extern const podlift::Program program;
+extern const podlift::Image image;
+
+)";
+    for (const auto& [address, name] : names.globals()) {
+        text += fmt::format("inline constexpr podlift::Address {} = {:#x};\n", name.identifier, address);
+    }
+    if (!names.globals().empty()) text += "\n";
+    for (const auto& [entry, name] : names.functions()) {
+        const std::string& first = names.function(entry);
+        text += name.identifier == first
+                    ? fmt::format("PODLIFT_ROUTINE void {}(podlift::Machine& machine); // {:#x}\n", first, entry)
+                    : fmt::format("inline void {}(podlift::Machine& machine) {{ {}(machine); }}\n", name.identifier, first);
+    }
+    return text + "\n} // namespace port\n";
+}
+
+std::string contents_text(const Image& image, const Program& program, const Names& names) {
+    std::string routines;
+    for (const auto& [entry, name] : names.functions()) {
+        routines += fmt::format("    {{{:#x}, {}, port::{}}},\n", entry, to_literal(name.original), names.function(entry));
+    }
+    std::string code;
+    const auto baked = baked_bytes(program);
+    for (const ByteRange& range : baked) code += fmt::format("    {{{:#x}, {:#x}}},\n", range.begin, range.end);
+    return fmt::format(R"(#include "port.hpp"
+
+#include "runtime/port_export.hpp"
+
+static const podlift::RoutineInfo routines[] = {{
+{}}};
+
+// The C++ has these bytes built in, so a store into them is a trap.
+static const podlift::Range lifted_code[] = {{
+{}    {{}},
+}};
+
+const podlift::Program port::program{{routines, {}, lifted_code, {}, {{{:#x}, {:#x}}}}};
+
+PODLIFT_EXPORT(port::program);
+)",
+                       routines, code, names.functions().size(), baked.size(), import_area,
+                       image.imports.empty() ? import_area : image.imports.back().address + 16);
+}
+
+// Each named routine starts a file, and brings along the unnamed callees that have none yet.
+std::vector<std::vector<Address>> group_into_files(const Program& program, const std::vector<NamedEntry>& routines,
+                                                   std::size_t routines_per_file) {
+    std::vector<std::vector<Address>> files;
+    std::set<Address> named, placed;
+    for (const NamedEntry& routine : routines) named.insert(routine.address);
+    std::size_t routines_in_file = routines_per_file, size = 0;
+    const auto place = [&](Address entry, bool starts_file) {
+        if (starts_file || size > instructions_per_file) files.emplace_back(), routines_in_file = 0, size = 0;
+        files.back().push_back(entry);
+        size += program.functions.at(entry).body.size();
+    };
+
+    for (const NamedEntry& routine : routines) {
+        if (!program.functions.contains(routine.address) || !placed.insert(routine.address).second) continue;
+        place(routine.address, routines_in_file >= routines_per_file);
+        ++routines_in_file;
+        for (std::vector<Address> work{routine.address}; !work.empty();) {
+            const Function& function = program.functions.at(work.back());
+            work.pop_back();
+            for (const auto* targets : {&function.tail_callees, &function.callees}) {
+                for (const Address callee : *targets) {
+                    if (named.contains(callee) || !placed.insert(callee).second) continue;
+                    place(callee, false);
+                    work.push_back(callee);
+                }
+            }
+        }
+    }
+    bool is_first = true;
+    for (const auto& [entry, function] : program.functions) {
+        if (!placed.contains(entry)) place(entry, std::exchange(is_first, false));
+    }
+    return files;
+}
+
+} // namespace
+
+Port emit_port(const Image& image, const Program& program, const std::vector<NamedEntry>& routines,
+               const std::map<std::string, Address>& globals, const PortOptions& options) {
+    const Names names(image, program, routines, globals);
+    Port port;
+    for (const auto* folder : {"runtime", "x87"}) add_folder(port.sources, data_dir(), folder);
+    port.sources["port.hpp"] = header_text(names);
+    port.sources["port.cpp"] = contents_text(image, program, names);
+
+    for (const std::vector<Address>& entries : group_into_files(program, routines, options.routines_per_file)) {
+        std::string text = "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace port {\nusing namespace podlift;\n\n";
+        for (const Address entry : entries) {
+            text += function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
+        }
+        port.sources["routines/" + names.function(entries[0]) + ".cpp"] = text + "} // namespace port\n";
+    }
+    std::ranges::stable_sort(port.traps, {}, &Trap::address);
+    const auto repeats = std::ranges::unique(port.traps, {}, &Trap::address);
+    port.traps.erase(repeats.begin(), repeats.end());
+    return port;
+}
+
+Sources read_port(const fs::path& folder) {
+    if (!fs::is_regular_file(folder / "port.cpp")) {
+        throw Error("{}: not a port: it has no port.cpp; `podlift lift -o DIR` writes one", folder.string());
+    }
+    Sources sources{{"port.cpp", read_file(folder / "port.cpp")}};
+    for (const auto* part : {"runtime", "x87", "routines"}) add_folder(sources, folder, part);
+    for (const auto& file : fs::directory_iterator(folder)) {
+        if (file.is_regular_file() && is_cpp(file.path()) && file.path().extension() != ".cpp") sources[file.path().filename()] = read_file(file);
+    }
+    return sources;
+}
+
+} // namespace podlift::lifter

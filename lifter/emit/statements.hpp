@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lifter/emit/operand_text.hpp"
+
+// The C++ statement for an instruction that goes on to the next. It only picks the call: meaning is in runtime/.
+// Each family gives nothing for an instruction that is not its own.
+namespace podlift::lifter {
+
+std::optional<std::string> integer_statement(const OperandText& operands);
+std::optional<std::string> string_statement(const OperandText& operands);
+std::optional<std::string> x87_statement(const OperandText& operands);
+std::optional<std::string> mmx_statement(const OperandText& operands);
+
+} // namespace podlift::lifter

@@ -1,0 +1,97 @@
+#include "lifter/emit/transfers.hpp"
+
+#include <fmt/format.h>
+
+namespace podlift::lifter {
+namespace {
+
+std::string far_pointer(const OperandText& operands) {
+    if (operands.memory() != nullptr) return fmt::format("far_pointer{}(mem, {})", operands.stack_width(), operands.address());
+    const auto& pointer = operands.instruction.operands[0].ptr;
+    return fmt::format("FarPointer{{{:#x}, {:#x}}}", pointer.offset, pointer.segment);
+}
+
+std::string near_target(const Site& site, const OperandText& operands) {
+    const auto direct = operands.instruction.direct_target();
+    if (!direct) return operands[0];
+    return site.patched_immediate ? operands.patched_target() : fmt::format("{:#x}", *direct);
+}
+
+std::string branch_condition(const Instruction& instruction) {
+    const char* const counter = instruction.info.address_width == 16 ? "cx" : "ecx";
+    switch (instruction.mnemonic()) {
+    case ZYDIS_MNEMONIC_JCXZ:
+    case ZYDIS_MNEMONIC_JECXZ: return fmt::format("{} == 0", counter);
+    case ZYDIS_MNEMONIC_LOOP: return fmt::format("count_down({})", counter);
+    case ZYDIS_MNEMONIC_LOOPE: return fmt::format("count_down({}) && flags.zf", counter);
+    case ZYDIS_MNEMONIC_LOOPNE: return fmt::format("count_down({}) && !flags.zf", counter);
+    default: return condition_text(instruction.info.opcode);
+    }
+}
+
+} // namespace
+
+std::string Transfers::statement(const Site& site, const OperandText& operands) {
+    const Instruction& instruction = operands.instruction;
+    switch (site.flow) {
+    case Flow::ret: return ret(site, operands);
+    case Flow::branch: return fmt::format("if ({}) {}", branch_condition(instruction), jump(site, operands));
+    case Flow::call:
+        if (site.continues) return call(site, operands);
+        return fmt::format("{}\n    return cpu.jump({:#x}); // not known to come back", call(site, operands), instruction.next());
+    default:
+        if (instruction.flow() != Flow::call) return jump(site, operands);
+        return fmt::format("stack.push({:#x}); {}", instruction.next(), jump(site, operands));
+    }
+}
+
+std::string Transfers::go_to(Address target) {
+    if (!function_.body.contains(target)) return fmt::format("return cpu.tail_call({});", names_.function(target));
+    labels_.insert(target);
+    return fmt::format("goto loc_{:x};", target);
+}
+
+std::string Transfers::call(const Site& site, const OperandText& operands) const {
+    const Instruction& instruction = operands.instruction;
+    const Address next = instruction.next();
+    if (instruction.info.operand_width == 16) {
+        // The target is below 64 KiB, where nothing is mapped.
+        const bool far = instruction.is_far();
+        return fmt::format("{{ const Address target = {}; {}stack.push<u16>({:#x}); return cpu.jump(target); }}",
+                           far ? fmt::format("far_target({})", far_pointer(operands)) : near_target(site, operands),
+                           far ? "stack.push<u16>(code_selector); " : "", next & 0xffff);
+    }
+    if (instruction.is_far()) return fmt::format("cpu.call_far({}, {:#x});", far_pointer(operands), next);
+    if (const auto callee = instruction.direct_target(); callee && !site.patched_immediate) {
+        return fmt::format("cpu.call({}, {:#x});", names_.function(*callee), next);
+    }
+    return fmt::format("cpu.call_address({}, {:#x});", near_target(site, operands), next);
+}
+
+std::string Transfers::jump(const Site& site, const OperandText& operands) {
+    if (operands.instruction.is_far()) return dispatch(site, fmt::format("far_target({})", far_pointer(operands)));
+    const auto direct = operands.instruction.direct_target();
+    return direct && !site.patched_immediate ? go_to(*direct) : dispatch(site, near_target(site, operands));
+}
+
+std::string Transfers::ret(const Site& site, const OperandText& operands) {
+    const Instruction& instruction = operands.instruction;
+    const std::string pops = instruction.visible().empty() ? "" : operands[0];
+    const std::string width = operands.stack_width();
+    if (instruction.mnemonic() != ZYDIS_MNEMONIC_RET) return dispatch(site, fmt::format("pop_interrupt_return{}(stack, flags)", width));
+    if (instruction.is_far()) return dispatch(site, fmt::format("pop_far_return{}(stack, {})", width, pops.empty() ? "0" : pops));
+    if (site.targets.empty() && width.empty()) return fmt::format("return cpu.ret({});", pops);
+    return dispatch(site, fmt::format("stack.pop_return{}({})", width, pops));
+}
+
+// Targets in other functions are found by the machine.
+std::string Transfers::dispatch(const Site& site, const std::string& target) {
+    std::string cases;
+    for (const Address label : site.targets) {
+        if (function_.body.contains(label)) cases += fmt::format("        case {:#x}: {}\n", label, go_to(label));
+    }
+    if (cases.empty()) return fmt::format("return cpu.jump({});", target);
+    return fmt::format("switch (const Address target = {}) {{\n{}        default: return cpu.jump(target);\n    }}", target, cases);
+}
+
+} // namespace podlift::lifter

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lifter/flow/program.hpp"
+
+namespace podlift::lifter {
+
+// Decodes the instruction at `address`, and fills in what can be told from it alone.
+Site read_site(const Image& image, Address address);
+
+// The first step of recover_program: sites, their targets, and functions' bodies.
+Program explore(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
+                const CodeHints& hints);
+
+} // namespace podlift::lifter

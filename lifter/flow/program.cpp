@@ -1,0 +1,66 @@
+#include "lifter/flow/program.hpp"
+
+#include "lifter/flow/explorer.hpp"
+#include "lifter/flow/patches.hpp"
+#include "lifter/flow/x87_depth.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+enum class Edges { tail_calls, all_calls };
+
+std::set<Address> functions_from(const Program& program, Address entry, Edges edges) {
+    std::set<Address> reached{entry};
+    std::vector<Address> work{entry};
+    const auto visit = [&](const std::set<Address>& entries) {
+        for (const Address next : entries) {
+            if (reached.insert(next).second) work.push_back(next);
+        }
+    };
+    while (!work.empty()) {
+        const Function& function = program.functions.at(work.back());
+        work.pop_back();
+        visit(function.tail_callees);
+        if (edges == Edges::all_calls) visit(function.callees);
+    }
+    return reached;
+}
+
+std::set<Address> instructions_of(const Program& program, const std::set<Address>& entries) {
+    std::set<Address> instructions;
+    for (const Address entry : entries) {
+        for (const Address address : program.functions.at(entry).body) {
+            if (address < import_area && program.sites.at(address).instruction) instructions.insert(address);
+        }
+    }
+    return instructions;
+}
+
+} // namespace
+
+const Site* Program::find(Address address) const {
+    const auto found = sites.find(address);
+    return found == sites.end() ? nullptr : &found->second;
+}
+
+std::set<Address> Program::call_tree(Address entry) const { return functions_from(*this, entry, Edges::all_calls); }
+
+std::set<Address> Program::own_instructions(Address entry) const {
+    return instructions_of(*this, functions_from(*this, entry, Edges::tail_calls));
+}
+
+std::set<Address> Program::callee_instructions(Address entry) const {
+    std::set<Address> instructions = instructions_of(*this, call_tree(entry));
+    for (const Address own : own_instructions(entry)) instructions.erase(own);
+    return instructions;
+}
+
+Program recover_program(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
+                        const CodeHints& hints) {
+    Program program = explore(image, entries, boundaries, hints);
+    mark_patched_operands(program, image, hints);
+    analyse_x87_depth(program);
+    return program;
+}
+
+} // namespace podlift::lifter

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "lifter/decode/instruction.hpp"
+#include "lifter/image/image.hpp"
+#include "lifter/manifest/manifest.hpp"
+
+namespace podlift::lifter {
+
+inline constexpr std::size_t max_instructions = 500'000;
+
+// An address that control can reach.
+struct Site {
+    Address address = 0;
+    std::optional<Instruction> instruction; // empty if the bytes are unmapped or no instruction
+    Flow flow = Flow::stop;                 // a call that only pushes an address counts as a jump
+    std::set<Address> targets;              // of a jump, branch, call or return, as far as they are known
+    std::set<Address> tables;               // the jump tables that gave them
+    bool continues = false;                 // control can come to the next instruction
+    bool patched_immediate = false;
+    bool patched_displacement = false;
+};
+
+// A routine's use of the x87 stack, callees included, counted from its height at entry.
+struct X87Depth {
+    int inputs = 0;
+    int peak = 0;
+    int growth = 0;
+};
+
+struct Function {
+    Address entry = 0;
+    std::set<Address> body; // tails that several functions share are in each
+    std::set<Address> callees;
+    std::set<Address> tail_callees; // known entries that it jumps or runs into
+    bool returns = false;
+
+    bool has_x87 = false; // in its own body
+    bool has_mmx = false;
+    std::optional<X87Depth> x87_depth; // empty unless it is the same on every path
+    bool fast_x87 = false;             // it may keep the x87 stack in locals
+};
+
+// The code that can be reached from some entries.
+struct Program {
+    std::map<Address, Site> sites;
+    std::map<Address, Function> functions;
+
+    const Site* find(Address address) const;
+
+    // The function at `entry` and all that it calls or jumps to, directly or not.
+    std::set<Address> call_tree(Address entry) const;
+    // What it reaches without a call, tail jumps included.
+    std::set<Address> own_instructions(Address entry) const;
+    // What it reaches only through calls.
+    std::set<Address> callee_instructions(Address entry) const;
+};
+
+// Follows control flow from `entries`. A jump to one of `boundaries` (other routines' entries) or to an export
+// is a tail call. Throws Error past max_instructions.
+Program recover_program(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
+                        const CodeHints& hints);
+
+} // namespace podlift::lifter

@@ -1,0 +1,145 @@
+#pragma once
+
+#include "runtime/identity.hpp"
+#include "runtime/instructions/segments.hpp"
+#include "runtime/instructions/stack.hpp"
+#include "runtime/machine.hpp"
+
+namespace podlift {
+
+// Ties a routine's locals to the machine: it writes them back when control leaves, by a call, a return or a fault.
+// Every method is inlined, so that the locals never have an address and stay in the host's registers.
+template <class Fpu>
+struct Frame {
+    Machine& machine;
+    u32 &eax, &ecx, &edx, &ebx, &esp, &ebp, &esi, &edi;
+    Address& eip;
+    Flags& flags;
+    Fpu& fpu;
+    bool locals_are_current = true;
+
+    // Only a fault gets here with current locals. Flags are not saved then, which lets the compiler drop unread ones.
+    PODLIFT_INLINE ~Frame() {
+        if (locals_are_current) spill_registers(eip);
+    }
+
+    PODLIFT_INLINE void call(Routine callee, Address return_to) {
+        stack().push(return_to);
+        run_callee(callee, eip, return_to);
+    }
+
+    PODLIFT_INLINE void call_address(Address target, Address return_to) {
+        stack().push(return_to);
+        run_callee(nullptr, target, return_to);
+    }
+
+    PODLIFT_INLINE void call_far(FarPointer target, Address return_to) {
+        check_selector(Segment::cs, target.selector);
+        machine.memory.u32(esp - 8).check_store();
+        stack().push(code_selector);
+        call_address(target.offset, return_to);
+    }
+
+    // These leave the routine: use them with `return`.
+    PODLIFT_INLINE void jump(Address target) { spill(target); }
+    PODLIFT_INLINE void ret(u32 pops = 0) { jump(stack().pop_return(pops)); }
+    PODLIFT_INLINE void tail_call(Routine callee) {
+        spill(eip);
+        machine.tail_callee = callee;
+    }
+
+    template <class T>
+    PODLIFT_INLINE void push_all(T) {
+        const u32 values[] = {eax, ecx, edx, ebx, esp, ebp, esi, edi};
+        for (u32 i = 0; i < 8; ++i) machine.memory.cell<T>(esp - (i + 1) * sizeof(T)) = static_cast<T>(values[i]);
+        esp -= 8 * sizeof(T);
+    }
+    PODLIFT_INLINE void pushad() { push_all(u32{}); }
+    PODLIFT_INLINE void pusha() { push_all(u16{}); }
+
+    template <class T>
+    PODLIFT_INLINE void pop_all(T) {
+        T saved[8];
+        for (u32 i = 0; i < 8; ++i) saved[i] = machine.memory.cell<T>(esp + i * sizeof(T));
+        using Low = Part<T, 0>;
+        Low{edi} = saved[0], Low{esi} = saved[1], Low{ebp} = saved[2];
+        Low{ebx} = saved[4], Low{edx} = saved[5], Low{ecx} = saved[6], Low{eax} = saved[7];
+        esp += 8 * sizeof(T);
+    }
+    PODLIFT_INLINE void popad() { pop_all(u32{}); }
+    PODLIFT_INLINE void popa() { pop_all(u16{}); }
+
+    PODLIFT_INLINE void cpuid() {
+        const CpuidAnswer answer = cpuid_answer(eax);
+        eax = answer.eax, ebx = answer.ebx, ecx = answer.ecx, edx = answer.edx;
+    }
+    PODLIFT_INLINE void rdtsc() { eax = static_cast<u32>(timestamp), edx = timestamp >> 32; }
+
+    PODLIFT_INLINE Selector selector(Segment segment) { return {machine.cpu, segment}; }
+
+#ifdef PODLIFT_TRACE
+    [[gnu::noinline]] void trace(Address address) {
+        eip = address;
+        const Tracer* tracer = machine.memory.tables().tracer;
+        if (tracer == nullptr) return;
+        spill(address);
+        if (!tracer->before(tracer->context, &machine.cpu)) stop(Reason::budget);
+        reload();
+    }
+#endif
+
+private:
+    PODLIFT_INLINE Stack stack() { return {machine.memory, esp}; }
+
+    PODLIFT_INLINE void spill_registers(Address next) {
+        Cpu& cpu = machine.cpu;
+        cpu.eax = eax, cpu.ecx = ecx, cpu.edx = edx, cpu.ebx = ebx;
+        cpu.esp = esp, cpu.ebp = ebp, cpu.esi = esi, cpu.edi = edi;
+        cpu.eip = next;
+    }
+
+    PODLIFT_INLINE void spill(Address next) {
+        spill_registers(next);
+        copy_flags(machine.cpu.flags, flags);
+        fpu.spill();
+        machine.last_transfer = eip;
+        locals_are_current = false;
+    }
+
+    PODLIFT_INLINE void reload() {
+        const Cpu& cpu = machine.cpu;
+        eax = cpu.eax, ecx = cpu.ecx, edx = cpu.edx, ebx = cpu.ebx;
+        esp = cpu.esp, ebp = cpu.ebp, esi = cpu.esi, edi = cpu.edi;
+        copy_flags(flags, cpu.flags);
+        locals_are_current = true;
+        fpu.reload();
+    }
+
+    // Field by field: a block copy makes compilers keep all the flags in one word.
+    PODLIFT_INLINE static void copy_flags(Flags& to, const Flags& from) {
+        to.cf = from.cf, to.pf = from.pf, to.af = from.af, to.zf = from.zf;
+        to.sf = from.sf, to.df = from.df, to.of = from.of, to.inert = from.inert;
+    }
+
+    PODLIFT_INLINE void run_callee(Routine callee, Address target, Address return_to) {
+        spill(target);
+        machine.run_until(callee, return_to);
+        reload();
+    }
+};
+
+// `at(address)` starts an instruction. It gives a fault its address, and is where a traced build reports.
+template <class Fpu>
+struct InstructionMark {
+#ifdef PODLIFT_TRACE
+    Frame<Fpu>& frame;
+    InstructionMark(Frame<Fpu>& frame, Address&) : frame(frame) {}
+    void operator()(Address address) const { frame.trace(address); }
+#else
+    Address& eip;
+    PODLIFT_INLINE InstructionMark(Frame<Fpu>&, Address& eip) : eip(eip) {}
+    PODLIFT_INLINE void operator()(Address address) const { eip = address; }
+#endif
+};
+
+} // namespace podlift

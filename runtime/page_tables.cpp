@@ -1,0 +1,45 @@
+#include "runtime/page_tables.hpp"
+
+#include <algorithm>
+
+#include "runtime/outcome.hpp"
+
+namespace podlift {
+
+void PageTables::map(Address address, u32 size, u8 allowed) {
+    const u32 first = address / page_size;
+    const u32 end = static_cast<u32>((u64{address} + size + page_size - 1) / page_size);
+    std::fill(rights + first, rights + end, allowed);
+
+    const auto readable = [&](u32 page) { return (rights[page] & access::read) != 0; };
+    const auto writable = [&](u32 page) {
+        return (rights[page] & access::write) != 0 && !holds_lifted_code(page * page_size, page_size);
+    };
+    const auto limit = [](u32 page, const auto& usable) -> u32 {
+        return usable(page) ? (page + (usable(page + 1) ? 2 : 1)) * page_size - 3 : 0;
+    };
+    for (u32 page = std::max(first, 1U) - 1; page < end; ++page) {
+        read_limit[page] = limit(page, readable);
+        write_limit[page] = limit(page, writable);
+    }
+}
+
+bool PageTables::allows(Address address, u32 size, u8 wanted) const {
+    for (u64 page = address / page_size; page * page_size < u64{address} + size; ++page) {
+        if (page == page_count || (rights[page] & wanted) != wanted) return false;
+    }
+    return true;
+}
+
+bool PageTables::holds_lifted_code(Address address, u32 size) const {
+    const Range* const end = lifted_code + lifted_code_count;
+    const Range* next = std::partition_point(lifted_code, end, [&](const Range& code) { return code.end <= address; });
+    return next != end && next->begin < u64{address} + size;
+}
+
+void PageTables::check_store(Address address, u32 size) const {
+    if (!allows(address, size, access::write)) stop(Reason::memory, address);
+    if (holds_lifted_code(address, size)) stop(Reason::code_write, address);
+}
+
+} // namespace podlift

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+
+#include "runtime/tracer.hpp"
+#include "runtime/types.hpp"
+
+namespace podlift {
+
+static_assert(std::endian::native == std::endian::little, "guest memory is read with the host's byte order");
+
+namespace access {
+inline constexpr u8 none = 0, read = 1, write = 2, execute = 4;
+}
+
+struct Range {
+    Address begin = 0;
+    Address end = 0;
+};
+
+// What the guest may do with each page. The tables lie just below guest memory, so one register reaches both.
+// All zeros is a valid state with nothing mapped. The first and the last page must stay unmapped.
+struct alignas(page_size) PageTables {
+    static constexpr std::size_t page_count = std::size_t{1} << 20;
+
+    // For each page, the lowest address at which a dword no longer fits, counting the next page too; 0 if none fits.
+    // One comparison thus checks a whole access. Pages with lifted code have no write limit and take the slow path.
+    u32 read_limit[page_count];
+    u32 write_limit[page_count];
+    u8 rights[page_count];
+
+    const Range* lifted_code; // ascending; set it before mapping
+    std::size_t lifted_code_count;
+    const Tracer* tracer;
+
+    PODLIFT_INLINE static PageTables& below(u8* base) { return reinterpret_cast<PageTables*>(base)[-1]; }
+
+    template <u32 Size>
+    PODLIFT_INLINE static bool fits(const u32* limits, Address address) {
+        const u32 limit = limits[address / page_size];
+        if constexpr (Size == 1) return limit != 0;
+        if constexpr (Size <= 4) return address - (4 - Size) < limit;
+        return u64{address} + (Size - 4) < limit;
+    }
+
+    void map(Address address, u32 size, u8 allowed);
+    bool allows(Address address, u32 size, u8 wanted) const;
+    bool holds_lifted_code(Address address, u32 size) const;
+
+    // Stops the run unless the store is allowed.
+    [[gnu::cold]] void check_store(Address address, u32 size) const;
+};
+
+} // namespace podlift

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstring>
+
+#include "runtime/machine.hpp"
+#include "runtime/port_interface.hpp"
+
+namespace podlift {
+
+// The harness's interface to a program.
+template <const Program& Exported>
+struct PortExport {
+    static int find(const char* name) {
+        for (std::size_t i = 0; i < Exported.routine_count; ++i) {
+            const RoutineInfo& routine = Exported.routines[i];
+            if (routine.code != nullptr && std::strcmp(routine.name, name) == 0) return static_cast<int>(i);
+        }
+        return -1;
+    }
+
+    static void map(u8* base, Address address, u32 size, u8 allowed) {
+        PageTables& tables = PageTables::below(base);
+        tables.lifted_code = Exported.code;
+        tables.lifted_code_count = Exported.code_count;
+        tables.map(address, size, allowed);
+    }
+
+    static void run(int routine, u8* base, Cpu* cpu, const Tracer* tracer, Outcome* outcome) {
+        Machine machine(Exported, Memory(base));
+        machine.memory.tables().tracer = tracer;
+        machine.max_call_depth = 300'000; // more than fit on a case's stack, so that the guest overflows first
+        machine.cpu = *cpu;
+        *outcome = machine.run(Exported.routines[routine].code);
+        *cpu = machine.cpu;
+    }
+
+    static constexpr PodliftPort table{PodliftPort::current_version, sizeof(PageTables), find, map, run};
+};
+
+} // namespace podlift
+
+#ifdef PODLIFT_HARNESS
+#define PODLIFT_EXPORT(program) \
+    extern "C" [[gnu::visibility("default")]] const PodliftPort podlift_port = podlift::PortExport<program>::table
+#else
+#define PODLIFT_EXPORT(program) static_assert(true)
+#endif

@@ -1,0 +1,80 @@
+#include "runtime/process.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <iterator>
+#include <new>
+
+namespace podlift {
+namespace {
+
+constexpr std::size_t reservation = sizeof(PageTables) + (std::size_t{1} << 32) + page_size;
+constexpr u32 stack_size = 1 << 20;
+constexpr u32 gap = 0x10000;
+constexpr u32 thread_area = 0x8000;
+constexpr Address allocation_end = 0xfd000000;
+constexpr Address way_out = 0xfe000000;
+
+Memory reserve() {
+    void* start = mmap(nullptr, reservation, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    return Memory(static_cast<u8*>(start) + sizeof(PageTables));
+}
+
+} // namespace
+
+Process::Process(const Program& program, const Image& image) : Machine(program, reserve()) {
+    PageTables& tables = memory.tables();
+    tables.lifted_code = program.code;
+    tables.lifted_code_count = program.code_count;
+    for (std::size_t i = 0; i < image.area_count; ++i) {
+        const Image::Area& area = image.areas[i];
+        tables.map(area.address, area.size, access::read | access::execute | (area.writable ? access::write : 0));
+    }
+    for (std::size_t i = 0; i < image.chunk_count; ++i) {
+        std::memcpy(memory.host(image.chunks[i].address), image.chunks[i].bytes, image.chunks[i].size);
+    }
+
+    const Address stack = allocate(stack_size);
+    cpu.esp = stack + stack_size - page_size;
+    cpu.fpu.control = image.control_word;
+
+    tables.map(fs_base, page_size, access::read | access::write);
+    memory.u32(fs_base) = ~0U; // no exception handlers
+    memory.u32(fs_base + 4) = stack + stack_size;
+    memory.u32(fs_base + 8) = stack;
+    memory.u32(fs_base + 0x18) = fs_base;
+    tables.map(gs_base - thread_area, thread_area + page_size, access::read | access::write);
+    memory.u32(gs_base) = gs_base;
+    memory.u32(gs_base + 8) = gs_base;
+}
+
+Process::~Process() { munmap(&memory.tables(), reservation); }
+
+Address Process::allocate(u32 size, u32 alignment) {
+    const u64 step = alignment > page_size ? alignment : page_size;
+    const auto after = [&](u64 used) { return (used + gap + step - 1) / step * step; };
+    u64 start = after(free_);
+    for (u64 page = start - gap; page < start + size + gap; page += page_size) {
+        if (start + size + gap > allocation_end) throw std::bad_alloc();
+        if (memory.tables().rights[page / page_size] != access::none) start = after(page + page_size);
+    }
+    memory.tables().map(static_cast<Address>(start), size, access::read | access::write);
+    free_ = static_cast<Address>(start + size);
+    return static_cast<Address>(start);
+}
+
+Outcome Process::call(Routine routine, std::initializer_list<u32> arguments) {
+    const Address caller_esp = cpu.esp;
+    const auto size = static_cast<u32>(4 * arguments.size());
+    cpu.esp = ((cpu.esp - size) & ~15U) - 4;
+    if (!memory.tables().allows(cpu.esp, size + 4, access::write)) return {Reason::memory, cpu.esp};
+    memory.u32(cpu.esp) = way_out;
+    for (u32 i = 0; i < arguments.size(); ++i) memory.u32(cpu.esp + 4 + 4 * i) = std::data(arguments)[i];
+    const Outcome outcome = run(routine);
+    if (outcome.returned()) cpu.esp = caller_esp;
+    return outcome;
+}
+
+} // namespace podlift
