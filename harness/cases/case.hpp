@@ -38,6 +38,24 @@ struct Layer {
     bool operator==(const Layer&) const = default;
 };
 
+// A further call within one case. Once the call before it has returned, each engine applies the patches to its own
+// memory, as that call left it, and runs from these registers.
+struct NextCall {
+    Cpu cpu;
+    std::vector<Patch> patches;
+
+    bool operator==(const NextCall&) const = default;
+};
+
+// Memory that an entry's expectations refer to by name.
+struct Watch {
+    std::string name;
+    Address address = 0;
+    u32 size = 0;
+
+    bool operator==(const Watch&) const = default;
+};
+
 // One call of a routine, as plain data. Memory is the image, then `setup`, then `memory`.
 struct Case {
     std::string routine;
@@ -46,6 +64,8 @@ struct Case {
     Cpu cpu; // eip is the routine's entry, and [esp] holds return_address
     std::shared_ptr<const Layer> setup;
     Layer memory;
+    std::vector<NextCall> next_calls;
+    std::vector<Watch> watches;
 };
 
 // The junk that a region with this seed holds from `address` on. Each byte depends on the seed and its address alone.

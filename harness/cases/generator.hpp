@@ -22,6 +22,9 @@ using CallRunner = std::function<CallEffect(const Case&, const lifter::RoutineEn
 struct GeneratorOptions {
     u64 seed = 1;
     std::optional<u16> control_word; // overrides the entry's
+    // Tries the Lua without the real binary: `call` returns zero registers without running, `check` never fails,
+    // and unmapped memory reads as 0 and ignores stores.
+    bool dry_run = false;
 };
 
 // Makes a routine's cases from its Lua. A case depends only on the seed, the routine's name and its index.

@@ -63,6 +63,7 @@ enum class ImageFormat { pe, elf, raw };
 struct Image {
     std::filesystem::path path;
     std::string sha256;
+    std::string file; // its contents
     ImageFormat format = ImageFormat::raw;
     std::vector<Segment> segments; // ascending and disjoint
     std::vector<Section> sections;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lifter/image/image.hpp"
@@ -30,6 +31,79 @@ struct CodeHints {
     bool operator==(const CodeHints&) const = default;
 };
 
+// Where a routine takes a value from: a general register or a part of one, or a dword of its stack arguments.
+struct Location {
+    std::string name; // as written: "eax", "dl", "stack0"
+    bool on_stack = false;
+    unsigned number = 0; // the full register's encoding, or the dword's index: 0 is next to the return address
+    unsigned shift = 0;  // 8 for ah, ch, dh and bh
+    unsigned bits = 32;
+
+    u32 mask() const { return ~u32{0} >> (32 - bits) << shift; }
+    u32 extract(u32 dword) const { return (dword & mask()) >> shift; }
+    bool operator==(const Location&) const = default;
+};
+
+std::optional<Location> parse_location(std::string_view name);
+
+// Something that must be true of a share of the cases before their agreement counts as evidence.
+struct Expectation {
+    enum class Kind {
+        changed, // the memory that Lua's `watch` gave this name
+        reached, // the instruction at `address`, or the routine of this name
+        nonzero, // the register at `location`, on return
+        faulted, // the instruction at `address`
+    };
+    Kind kind = Kind::changed;
+    std::string name;               // as written; an address in hex
+    std::optional<Address> address; // for `reached`, absent if `name` is a routine's: locate that
+    Location location;
+    std::optional<double> at_least; // percent; with neither bound, it must happen in some case
+    std::optional<double> at_most;
+    int line = 0;
+};
+
+// One [stub.NAME] table: what runs in place of the routine NAME, and what is recorded of each call.
+struct StubEntry {
+    // `size` bytes at the address in `at`, multiplied by the value of `times`.
+    struct Memory {
+        Location at;
+        u32 size = 0;
+        std::optional<Location> times;
+    };
+    std::string name;
+    int line = 0;
+    std::optional<u32> returns; // without it eax is kept
+    u16 pops = 0;
+    u32 stack = 0; // dwords of arguments to record
+    std::vector<Memory> memory;
+};
+
+// One [[binary.check]]: a fact about the expected build. It has `bytes`, `sha256` or `section`.
+struct BuildCheck {
+    std::string what;
+    std::optional<Address> address;
+    std::vector<std::optional<u8>> bytes; // an absent byte matches any
+    std::optional<u32> size;
+    std::optional<std::string> sha256; // whole, or head...tail
+    std::optional<std::string> section;
+};
+
+// One [[binary.other_build]]: a file is that build if any one of the given facts holds.
+struct OtherBuild {
+    std::string name;
+    std::optional<std::string> sha256; // whole, or head...tail
+    std::optional<u64> file_size;
+    std::optional<std::string> contains;
+};
+
+// One [[binary.patch]]: a place where a copy may differ and still be the expected build.
+struct KnownPatch {
+    std::string name;
+    u32 offset = 0; // in the file
+    Bytes original;
+};
+
 // One [routine.NAME] table, with the defaults of [binary] filled in.
 struct RoutineEntry {
     std::string name;
@@ -45,18 +119,33 @@ struct RoutineEntry {
     std::optional<Script> inputs;
     std::vector<std::string> groups;
     std::optional<std::string> lift_only; // why it cannot be fuzzed
+    std::vector<std::string> guesses;
+    std::optional<std::string> sha256; // of the `size` bytes at its address: whole, or head...tail
+    std::optional<u32> size;
+    std::optional<std::string> enter_at;       // the routine that its cases start in
+    std::vector<std::string> stubs;            // routines; Manifest::stub describes each
+    std::optional<std::vector<Location>> uses; // what it is said to read before writing
+    std::optional<u16> pops;
+    std::vector<Expectation> expect;
+    std::optional<std::string> not_placed; // why it has no address in this build
 };
 
 struct Manifest {
     std::filesystem::path path;
     std::optional<std::string> sha256; // whole, or head...tail
+    std::optional<std::string> name;   // of the expected build
+    std::vector<BuildCheck> checks;
+    std::vector<OtherBuild> other_builds;
+    std::vector<KnownPatch> patches;
     LoadOptions load;
     std::map<std::string, Address> globals;
     CodeHints hints;
     std::vector<Script> libraries;      // the files of [binary] lua, run before every set-up
     std::vector<RoutineEntry> routines; // in the file's order
+    std::vector<StubEntry> stubs;       // one for every routine that is named in a `stubs` list or has a table
 
     const RoutineEntry* find(std::string_view name) const;
+    const StubEntry* stub(std::string_view name) const;
 
     // The routines and groups with these names, in the file's order; all if there are none.
     // Throws Error, with the nearest name, for an unknown one.
@@ -64,6 +153,9 @@ struct Manifest {
 
     bool accepts_hash(std::string_view hash) const;
 };
+
+// Whether a digest in lower-case hex is the one that `pattern` gives, whole or as head...tail.
+bool hash_matches(std::string_view pattern, std::string_view hash);
 
 // Throws Error with the file and line.
 Manifest read_manifest(const std::filesystem::path& path);
