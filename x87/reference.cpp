@@ -207,6 +207,22 @@ bool Reference::accept_angle(bool pushes) {
     return !refused;
 }
 
+Reference& Reference::sin() { return accept_angle(false) ? replace_top(soft::sine) : *this; }
+
+Reference& Reference::cos() { return accept_angle(false) ? replace_top(soft::cosine) : *this; }
+
+Reference& Reference::sincos() { return accept_angle(true) ? split_top(soft::sine_and_cosine) : *this; }
+
+Reference& Reference::ptan() { return accept_angle(true) ? split_top(soft::tangent) : *this; }
+
+Reference& Reference::patan() { return replace_both(soft::arctangent); }
+
+Reference& Reference::f2xm1() { return replace_top(soft::exp2_minus_1); }
+
+Reference& Reference::yl2x() { return replace_both(soft::y_log2); }
+
+Reference& Reference::yl2xp1() { return replace_both(soft::y_log2_1_plus); }
+
 Reference& Reference::wait() {
     const auto unmasked = static_cast<std::uint16_t>(state_.status & ~state_.control & status::exceptions);
     if (unmasked == 0) return *this;

@@ -38,7 +38,9 @@ public:
     Reference& divr(Slot to, const auto& source) { return calculate(Operation::divr, to, operand(source)); }
 
     Reference& compare(const auto& source) { return compare_to_codes(Comparison::ordered, operand(source)); }
-    Reference& compare_unordered(const auto& source) { return compare_to_codes(Comparison::unordered, operand(source)); }
+    Reference& compare_unordered(const auto& source) {
+        return compare_to_codes(Comparison::unordered, operand(source));
+    }
     [[gnu::always_inline]] Reference& compare(auto& flags, Slot source) {
         set_flags(flags, order(Comparison::ordered, source));
         return *this;

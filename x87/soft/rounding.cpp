@@ -44,7 +44,8 @@ Rounded round_to(Context& context, const Wide& value, Format format) {
     }
 
     // Tiny even after rounding. That is an underflow if bits are lost, or if the exception is unmasked.
-    const Cut tiny = cut(shift_right_sticky(value.significand, 1 - exponent), format.precision, rounding, value.negative);
+    const Cut tiny =
+        cut(shift_right_sticky(value.significand, 1 - exponent), format.precision, rounding, value.negative);
     if (tiny.inexact || (context.control & status::underflow) == 0) context.raised |= status::underflow;
     context.raised |= rounding_status(tiny.inexact, tiny.up);
     return {tiny.significand, static_cast<unsigned>(tiny.significand >> 63)};
