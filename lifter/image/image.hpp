@@ -15,6 +15,9 @@ namespace podlift::lifter {
 // Images end below this address. Above it lie the import stubs and the harness's own pages.
 inline constexpr Address import_area = 0xfd000000;
 
+inline constexpr u64 max_image_size = u64{256} << 20;
+inline constexpr Address default_library_base = 0x10000000;
+
 // Whole pages of the loaded image. Code is writable, and everything in an image may be executed.
 struct Segment {
     Address address = 0;
@@ -75,16 +78,19 @@ struct Image {
 
     // From `address` to the end of its segment; empty if it is unmapped.
     std::span<const u8> bytes_at(Address address) const;
+    // Across segments; absent unless all of it is mapped.
+    std::optional<Bytes> read(Address address, u32 size) const;
     std::optional<u32> dword_at(Address address) const;
     bool in_code_section(Address address) const;
     const Import* import_at(Address address) const;
 
-    // In ELF the default version, else the only one. Throws Error if it is missing, ambiguous or an IFUNC.
+    // An export goes before a local symbol. In ELF, NAME@VERSION, or the default version, or the only one.
+    // Throws Error if it is missing, ambiguous or an IFUNC.
     Address resolve_symbol(std::string_view name) const;
 };
 
 struct LoadOptions {
-    std::optional<Address> base; // where an ELF library or a raw dump loads
+    std::optional<Address> base; // where a library or a raw dump loads
     bool raw = false;
     std::map<std::string, ImportStub> stubs;
 };

@@ -166,6 +166,7 @@ Address locate(const RoutineEntry& entry, const Image& image);
 // Fuzzing keeps what it learned about each binary beside the manifest: routines.toml has routines.learned.toml.
 std::filesystem::path learned_path(const Manifest& manifest);
 CodeHints read_learned(const Manifest& manifest, const Image& image);
+// Adds to what the file holds.
 void save_learned(const Manifest& manifest, const Image& image, const CodeHints& hints);
 
 // The hints as lines that could be pasted into a manifest.

@@ -1,0 +1,147 @@
+#include "lifter/image/builder.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace podlift::lifter {
+
+namespace {
+
+constexpr u64 page = 0x1000;
+constexpr u32 import_size = 16;
+constexpr std::size_t max_imports = 0x10000, max_entries = 4'000'000, max_name_length = 4096;
+
+void write_import(const Import& import, const LoadOptions& options, u8* code) {
+    const auto found = options.stubs.find(import.name);
+    if (found == options.stubs.end()) {
+        std::memcpy(code, "\x0f\x0b", 2); // ud2
+        return;
+    }
+    const ImportStub& stub = found->second;
+    code[0] = 0xb8; // mov eax, imm32
+    std::memcpy(code + 1, &stub.returns, 4);
+    code[5] = stub.pops == 0 ? 0xc3 : 0xc2; // ret, or ret imm16
+    if (stub.pops != 0) std::memcpy(code + 6, &stub.pops, 2);
+}
+
+} // namespace
+
+std::string name_in(std::string_view table, u64 offset) {
+    if (offset >= table.size()) return "";
+    const std::string_view rest = table.substr(offset, max_name_length);
+    return std::string(rest.substr(0, rest.find('\0')));
+}
+
+std::string_view ImageBuilder::file_bytes(u64 offset, u64 size, std::string_view what) const {
+    if (size == 0) return {};
+    if (offset + size > image.file.size()) {
+        fail("the file is truncated: it has {} bytes, and {} ends at {}", image.file.size(), what, offset + size);
+    }
+    return std::string_view(image.file).substr(offset, size);
+}
+
+void ImageBuilder::map(const std::vector<Piece>& pieces) {
+    u64 total = 0;
+    std::map<u64, bool> writable_by_page;
+    for (const Piece& piece : pieces) {
+        if (piece.size == 0) continue;
+        const u64 end = piece.address + piece.size;
+        total += piece.size;
+        if (total > max_image_size) fail("the loaded image is over the limit of {} MiB", max_image_size >> 20);
+        if (end > import_area) fail("the image reaches {:#x}, and must end below {:#x}", end, import_area);
+        for (u64 at = piece.address / page * page; at < end; at += page) writable_by_page[at] |= piece.writable;
+    }
+    if (writable_by_page.empty()) fail("there is nothing to load");
+
+    auto& segments = image.segments;
+    for (const auto& [address, writable] : writable_by_page) {
+        if (segments.empty() || segments.back().end() != address || segments.back().writable != writable) {
+            segments.push_back({static_cast<Address>(address), {}, writable});
+        }
+        segments.back().bytes.resize(segments.back().bytes.size() + page);
+    }
+    for (const Piece& piece : pieces) {
+        std::string_view rest = piece.contents.substr(0, piece.size);
+        for (u64 at = piece.address; !rest.empty();) {
+            const std::size_t count = rest.copy(reinterpret_cast<char*>(&byte_at(at, "a section")), page - at % page);
+            rest.remove_prefix(count);
+            at += count;
+        }
+    }
+}
+
+u8& ImageBuilder::byte_at(u64 address, std::string_view what) const {
+    const auto after = std::ranges::upper_bound(image.segments, address, {}, &Segment::address);
+    if (after == image.segments.begin() || address >= after[-1].end()) {
+        fail("the file is damaged: {} at {:#x} lies outside the image", what, address);
+    }
+    return after[-1].bytes[address - after[-1].address];
+}
+
+std::string ImageBuilder::name_at(u64 address, std::string_view what) const {
+    std::string name;
+    while (const u8 letter = byte_at(address + name.size(), what)) {
+        if (name.size() == max_name_length) fail("the file is damaged: {} at {:#x} has no end", what, address);
+        name += static_cast<char>(letter);
+    }
+    return name;
+}
+
+void ImageBuilder::store(u64 address, u32 value, std::string_view what) {
+    count_entry();
+    for (unsigned i = 0; i < 4; ++i) byte_at(address + i, what) = static_cast<u8>(value >> 8 * i);
+}
+
+void ImageBuilder::relocate(u64 address, u32 amount) {
+    store(address, from_memory<u32>(address, "a relocation") + amount, "a relocation");
+    image.relocations.push_back(static_cast<Address>(address));
+}
+
+void ImageBuilder::add_symbol(Symbol symbol) {
+    count_entry();
+    if (!symbol.name.empty()) image.symbols.push_back(std::move(symbol));
+}
+
+void ImageBuilder::count_entry() {
+    if (++entries_ > max_entries) fail("over the limit of {} symbols and relocations", max_entries);
+}
+
+Import& ImageBuilder::import_named(const std::string& name) {
+    const auto [place, added] = import_numbers_.try_emplace(name, image.imports.size());
+    if (added) {
+        if (image.imports.size() == max_imports) fail("over the limit of {} imports", max_imports);
+        const Address address = import_area + static_cast<u32>(place->second) * import_size;
+        image.imports.push_back({name, address, options.stubs.contains(name), {}});
+    }
+    return image.imports[place->second];
+}
+
+void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend) {
+    Import& import = import_named(name);
+    store(slot, import.address + addend, "an import's slot");
+    if (addend == 0) import.slots.push_back(static_cast<Address>(slot));
+}
+
+void ImageBuilder::finish() {
+    if (!image.imports.empty()) {
+        constexpr u8 int3 = 0xcc;
+        Bytes code((image.imports.size() * import_size + page - 1) / page * page, int3);
+        for (const Import& import : image.imports) write_import(import, options, &code[import.address - import_area]);
+        image.segments.push_back({import_area, std::move(code), false});
+    }
+    std::ranges::sort(image.relocations);
+    image.relocations.erase(std::unique(image.relocations.begin(), image.relocations.end()), image.relocations.end());
+
+    // Exports come first at each address, and stand for their copies in the full symbol table.
+    auto& symbols = image.symbols;
+    std::ranges::stable_sort(symbols, {}, [](const Symbol& symbol) { return std::tie(symbol.address, symbol.name); });
+    const auto repeats = [](const Symbol& first, const Symbol& next) {
+        return first.address == next.address && first.name == next.name && !next.exported;
+    };
+    symbols.erase(std::unique(symbols.begin(), symbols.end(), repeats), symbols.end());
+    std::ranges::stable_sort(symbols, {}, [](const Symbol& symbol) {
+        return std::tuple(symbol.address, !symbol.exported, !symbol.default_version);
+    });
+}
+
+} // namespace podlift::lifter

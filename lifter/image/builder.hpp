@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lifter/image/image.hpp"
+#include "lifter/support/error.hpp"
+
+namespace podlift::lifter {
+
+// What the loaders share: checked reads of the file and of the loaded pages, and the making of an Image.
+// `what` names the thing being read, for the message when it is not there. Addresses are wide so that they cannot wrap.
+class ImageBuilder {
+public:
+    // Memory that starts with `contents` and goes on with zeros.
+    struct Piece {
+        u64 address = 0;
+        u64 size = 0;
+        std::string_view contents;
+        bool writable = false;
+    };
+
+    ImageBuilder(Image& image, const LoadOptions& options) : image(image), options(options) {}
+
+    template <class... Args>
+    [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
+        throw Error("{}: {}", image.path.string(), fmt::format(format, std::forward<Args>(args)...));
+    }
+
+    std::string_view file_bytes(u64 offset, u64 size, std::string_view what) const;
+
+    template <class Value>
+    Value from_file(u64 offset, std::string_view what) const {
+        Value value;
+        std::memcpy(&value, file_bytes(offset, sizeof value, what).data(), sizeof value);
+        return value;
+    }
+
+    // Makes the image's segments. A page that pieces share is writable if any of them is.
+    void map(const std::vector<Piece>& pieces);
+
+    template <class Value>
+    Value from_memory(u64 address, std::string_view what) const {
+        Value value;
+        auto* bytes = reinterpret_cast<u8*>(&value);
+        for (std::size_t i = 0; i < sizeof value; ++i) bytes[i] = byte_at(address + i, what);
+        return value;
+    }
+
+    std::string name_at(u64 address, std::string_view what) const;
+    void store(u64 address, u32 value, std::string_view what);
+    // Adds to a dword that holds an absolute address, and lists it.
+    void relocate(u64 address, u32 amount);
+    void add_symbol(Symbol symbol);
+
+    Import& import_named(const std::string& name);
+    void bind_import(const std::string& name, u64 slot, u32 addend = 0);
+
+    // Maps the imports, and puts the lists in order.
+    void finish();
+
+    Image& image;
+    const LoadOptions& options;
+
+private:
+    u8& byte_at(u64 address, std::string_view what) const;
+    void count_entry();
+
+    std::map<std::string, std::size_t> import_numbers_;
+    std::size_t entries_ = 0;
+};
+
+// The text at `offset` in a table of zero-terminated names; empty if that is outside it.
+std::string name_in(std::string_view table, u64 offset);
+
+void load_pe(ImageBuilder& builder);
+void load_elf(ImageBuilder& builder);
+
+} // namespace podlift::lifter

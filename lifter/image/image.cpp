@@ -1,0 +1,124 @@
+#include "lifter/image/image.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "lifter/image/builder.hpp"
+#include "lifter/support/files.hpp"
+#include "lifter/support/sha256.hpp"
+#include "lifter/support/spelling.hpp"
+
+namespace podlift::lifter {
+
+namespace {
+
+void load_raw(ImageBuilder& builder) {
+    Image& image = builder.image;
+    if (!builder.options.base) builder.fail("a raw dump needs `base` in the manifest's [binary] table");
+    builder.map({{*builder.options.base, image.file.size(), image.file, true}});
+    image.sections.push_back({"raw", *builder.options.base, static_cast<u32>(image.file.size()), true});
+}
+
+std::string versioned_name(const Symbol& symbol) {
+    return symbol.version.empty() ? symbol.name : symbol.name + "@" + symbol.version;
+}
+
+bool is_called(const Symbol& symbol, std::string_view name) {
+    if (!name.starts_with(symbol.name)) return false;
+    const std::string_view rest = name.substr(symbol.name.size());
+    return rest.empty() || (!symbol.version.empty() && (rest == "@" + symbol.version || rest == "@@" + symbol.version));
+}
+
+} // namespace
+
+std::span<const u8> Image::bytes_at(Address address) const {
+    const auto after = std::ranges::upper_bound(segments, address, {}, &Segment::address);
+    if (after == segments.begin() || address >= after[-1].end()) return {};
+    return std::span(after[-1].bytes).subspan(address - after[-1].address);
+}
+
+std::optional<Bytes> Image::read(Address address, u32 size) const {
+    Bytes bytes;
+    while (bytes.size() < size) {
+        const auto part = bytes_at(address + static_cast<u32>(bytes.size()));
+        if (part.empty()) return std::nullopt;
+        bytes.insert(bytes.end(), part.begin(), part.begin() + std::min(part.size(), size - bytes.size()));
+    }
+    return bytes;
+}
+
+std::optional<u32> Image::dword_at(Address address) const {
+    u32 value = 0;
+    if (const auto bytes = bytes_at(address); bytes.size() >= 4) {
+        std::memcpy(&value, bytes.data(), 4);
+    } else if (const auto straddling = read(address, 4)) {
+        std::memcpy(&value, straddling->data(), 4);
+    } else {
+        return std::nullopt;
+    }
+    return value;
+}
+
+bool Image::in_code_section(Address address) const {
+    return std::ranges::any_of(
+        sections, [&](const Section& section) { return section.code && address - section.address < section.size; });
+}
+
+const Import* Image::import_at(Address address) const {
+    const auto found = std::ranges::lower_bound(imports, address, {}, &Import::address);
+    return found != imports.end() && found->address == address ? &*found : nullptr;
+}
+
+Address Image::resolve_symbol(std::string_view name) const {
+    std::vector<const Symbol*> found;
+    for (const Symbol& symbol : symbols) {
+        if (is_called(symbol, name)) found.push_back(&symbol);
+    }
+    if (found.empty()) {
+        std::vector<std::string> names(symbols.size());
+        std::ranges::transform(symbols, names.begin(), &Symbol::name);
+        throw Error("{}: no symbol '{}'{}", path.string(), name,
+                    names.empty() ? "; the file has no symbols, so give an address" : nearest_hint(name, names));
+    }
+    for (const auto preferred : {&Symbol::exported, &Symbol::default_version}) {
+        if (std::ranges::none_of(found, preferred)) continue;
+        std::erase_if(found, [&](const Symbol* symbol) { return !(symbol->*preferred); });
+    }
+    const Symbol& first = *found.front();
+    for (const Symbol* other : found) {
+        if (other->address == first.address) continue;
+        throw Error("{}: symbol '{}' is ambiguous: {} at {:#x}, and {} at {:#x}", path.string(), name,
+                    versioned_name(first), first.address, versioned_name(*other), other->address);
+    }
+    if (first.ifunc) {
+        throw Error(
+            "{}: symbol '{}' is an IFUNC: the code at {:#x} only picks an implementation; give the address of one",
+            path.string(), name, first.address);
+    }
+    return first.address;
+}
+
+Image load_image(const std::filesystem::path& path, const LoadOptions& options) {
+    Image image;
+    image.path = path;
+    image.file = read_file(path);
+    image.sha256 = sha256(image.file);
+
+    ImageBuilder builder(image, options);
+    if (image.file.empty()) builder.fail("the file is empty");
+    if (options.raw) {
+        load_raw(builder);
+    } else if (image.file.starts_with("MZ")) {
+        load_pe(builder);
+    } else if (image.file.starts_with("\177ELF")) {
+        load_elf(builder);
+    } else {
+        builder.fail("not a PE or ELF file; for a raw dump, set `format = \"raw\"` and `base` under [binary]");
+    }
+    builder.finish();
+    return image;
+}
+
+} // namespace podlift::lifter

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include "lifter/manifest/document.hpp"
+#include "lifter/support/files.hpp"
+
+namespace podlift::lifter {
+
+namespace {
+
+std::string hint_lines(const CodeHints& hints) {
+    const auto list = [](const std::set<Address>& addresses) {
+        return fmt::format("[{:#x}]", fmt::join(addresses, ", "));
+    };
+    std::string text;
+    if (!hints.patched.empty()) text += fmt::format("patched = {}\n", list(hints.patched));
+    if (!hints.no_return.empty()) text += fmt::format("no_return = {}\n", list(hints.no_return));
+    for (const auto& [site, targets] : hints.targets)
+        text += fmt::format("targets.\"{:#x}\" = {}\n", site, list(targets));
+    return text;
+}
+
+// The same library at another base has other addresses.
+std::string learned_key(const Image& image) {
+    return fmt::format("{}@{:#x}", image.sha256, image.segments.front().address);
+}
+
+std::map<std::string, CodeHints> read_all_learned(const Manifest& manifest) {
+    std::map<std::string, CodeHints> learned;
+    std::error_code ignored;
+    if (!std::filesystem::exists(learned_path(manifest), ignored)) return learned;
+    const Document document(learned_path(manifest));
+    const auto read_binaries = [&](const Field& table) {
+        for (const Field& binary : table.entries()) {
+            if (binary.key().find_first_not_of("0123456789abcdef@x") != std::string::npos) {
+                binary.fail("'{}' is not a binary's SHA-256 and base", binary.key());
+            }
+            learned[binary.key()] = read_hints(binary);
+        }
+    };
+    document.root().read({{"format", already_read}, {"binary", read_binaries}});
+    return learned;
+}
+
+} // namespace
+
+void CodeHints::merge(const CodeHints& other) {
+    for (const auto& [site, more] : other.targets) targets[site].insert(more.begin(), more.end());
+    patched.insert(other.patched.begin(), other.patched.end());
+    no_return.insert(other.no_return.begin(), other.no_return.end());
+}
+
+CodeHints read_hints(const Field& table) {
+    CodeHints hints;
+    const auto read_targets = [&](const Field& sites) {
+        for (const Field& site : sites.entries())
+            each_into(hints.targets[site.key_as_address()], &Field::address)(site);
+    };
+    table.read({{"patched", each_into(hints.patched, &Field::address)},
+                {"no_return", each_into(hints.no_return, &Field::address)},
+                {"targets", read_targets}});
+    return hints;
+}
+
+std::string to_manifest_text(const CodeHints& hints) { return hints.empty() ? "" : "[code]\n" + hint_lines(hints); }
+
+std::filesystem::path learned_path(const Manifest& manifest) {
+    return std::filesystem::path(manifest.path).replace_extension(".learned.toml");
+}
+
+CodeHints read_learned(const Manifest& manifest, const Image& image) {
+    return read_all_learned(manifest)[learned_key(image)];
+}
+
+void save_learned(const Manifest& manifest, const Image& image, const CodeHints& hints) {
+    auto learned = read_all_learned(manifest);
+    learned[learned_key(image)].merge(hints);
+    std::string text =
+        "# Jump targets and patched bytes that `podlift fuzz` saw, by each binary's SHA-256 and base.\n"
+        "format = 1\n";
+    for (const auto& [key, known] : learned) text += fmt::format("\n[binary.\"{}\"]\n{}", key, hint_lines(known));
+    write_file(learned_path(manifest), text);
+}
+
+} // namespace podlift::lifter

@@ -1,0 +1,75 @@
+#include "lifter/manifest/manifest.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "lifter/support/error.hpp"
+#include "lifter/support/spelling.hpp"
+
+namespace podlift::lifter {
+
+std::optional<Location> parse_location(std::string_view name) {
+    // In the order of their encoding.
+    static constexpr std::string_view words[] = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
+    static constexpr std::string_view bytes[] = {"al", "cl", "dl", "bl", "ah", "ch", "dh", "bh"};
+    const auto in_register = [&](unsigned number, unsigned shift, unsigned bits) {
+        return Location{std::string(name), false, number, shift, bits};
+    };
+    for (unsigned i = 0; i < 8; ++i) {
+        if (name.starts_with('e') && name.substr(1) == words[i]) return in_register(i, 0, 32);
+        if (name == words[i]) return in_register(i, 0, 16);
+        if (name == bytes[i]) return in_register(i % 4, i / 4 * 8, 8);
+    }
+    if (!name.starts_with("stack")) return std::nullopt;
+    u16 index = 0;
+    const auto [end, error] = std::from_chars(name.data() + 5, name.data() + name.size(), index);
+    if (error != std::errc() || end != name.data() + name.size()) return std::nullopt;
+    return Location{std::string(name), true, index};
+}
+
+const RoutineEntry* Manifest::find(std::string_view name) const {
+    const auto found = std::ranges::find(routines, name, &RoutineEntry::name);
+    return found == routines.end() ? nullptr : &*found;
+}
+
+const StubEntry* Manifest::stub(std::string_view name) const {
+    const auto found = std::ranges::find(stubs, name, &StubEntry::name);
+    return found == stubs.end() ? nullptr : &*found;
+}
+
+std::vector<const RoutineEntry*> Manifest::select(const std::vector<std::string>& names) const {
+    std::vector<const RoutineEntry*> selected;
+    std::vector<std::string> known;
+    const auto wanted = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
+    for (const RoutineEntry& entry : routines) {
+        if (names.empty() || wanted(entry.name) || std::ranges::any_of(entry.groups, wanted))
+            selected.push_back(&entry);
+        known.push_back(entry.name);
+        known.insert(known.end(), entry.groups.begin(), entry.groups.end());
+    }
+    for (const std::string& name : names) {
+        if (std::ranges::find(known, name) != known.end()) continue;
+        throw Error("{}: unknown routine or group '{}'{}", path.string(), name, nearest_hint(name, known));
+    }
+    return selected;
+}
+
+bool hash_matches(std::string_view pattern, std::string_view hash) {
+    const std::size_t dots = pattern.find("...");
+    if (dots == std::string_view::npos) return pattern == hash;
+    return hash.starts_with(pattern.substr(0, dots)) && hash.ends_with(pattern.substr(dots + 3));
+}
+
+bool Manifest::accepts_hash(std::string_view hash) const { return !sha256 || hash_matches(*sha256, hash); }
+
+Address locate(const RoutineEntry& entry, const Image& image) {
+    if (entry.not_placed) throw Error("routine '{}' has no address in this build: {}", entry.name, *entry.not_placed);
+    const Address address = entry.address ? *entry.address : image.resolve_symbol(entry.symbol.value_or(entry.name));
+    if (image.bytes_at(address).empty()) {
+        throw Error("{}: {:#x}, the address of routine '{}', is outside the image", image.path.string(), address,
+                    entry.name);
+    }
+    return address;
+}
+
+} // namespace podlift::lifter

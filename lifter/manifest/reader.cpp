@@ -1,0 +1,254 @@
+#include <algorithm>
+
+#include "lifter/manifest/document.hpp"
+#include "lifter/support/files.hpp"
+#include "lifter/support/spelling.hpp"
+
+namespace podlift::lifter {
+
+namespace {
+
+constexpr std::size_t max_library_size = std::size_t{16} << 20;
+
+u64 count(const Field& field) { return field.number(1, INT64_MAX); }
+
+u32 size(const Field& field) { return static_cast<u32>(field.number(1, max_image_size)); }
+
+std::vector<u16> control_words(const Field& field) {
+    std::vector<u16> words;
+    each_into(words, &Field::number<u16>)(field);
+    if (words.empty()) field.fail("'control_words' needs at least one word");
+    return words;
+}
+
+bool is_raw(const Field& field) {
+    if (field.text() != "raw") field.fail("the only binary format to name is \"raw\"; PE and ELF files are recognised");
+    return true;
+}
+
+std::vector<std::optional<u8>> byte_pattern(const Field& field) {
+    const auto pattern = parse_byte_pattern(field.text());
+    if (!pattern || pattern->empty()) field.fail("'{}' must be hex bytes such as \"8b 44 ?? 04\"", field.key());
+    return *pattern;
+}
+
+Bytes hex_bytes(const Field& field) {
+    const auto bytes = parse_hex_bytes(field.text());
+    if (!bytes || bytes->empty()) field.fail("'{}' must be hex bytes such as \"74 05\"", field.key());
+    return *bytes;
+}
+
+BuildCheck build_check(const Field& table) {
+    BuildCheck check;
+    table.read({{"what", already_read},
+                {"address", into(check.address, &Field::address)},
+                {"bytes", into(check.bytes, byte_pattern)},
+                {"size", into(check.size, size)},
+                {"sha256", into(check.sha256, &Field::hash)},
+                {"section", into(check.section, &Field::text)}});
+    check.what = table.require("what").text();
+    if (!check.bytes.empty() + check.sha256.has_value() + check.section.has_value() != 1) {
+        table.fail("a check needs exactly one of 'bytes', 'sha256' and 'section'");
+    }
+    if (!check.section) table.require("address");
+    if (check.sha256) table.require("size");
+    if (!check.bytes.empty() && check.size) table.fail("a check with 'bytes' takes no 'size'");
+    return check;
+}
+
+OtherBuild other_build(const Field& table) {
+    OtherBuild build;
+    table.read({{"name", already_read},
+                {"sha256", into(build.sha256, &Field::hash)},
+                {"file_size", into(build.file_size, count)},
+                {"contains", into(build.contains, &Field::text)}});
+    build.name = table.require("name").text();
+    if (!build.sha256 && !build.file_size && build.contains.value_or("").empty()) {
+        table.fail("another build needs 'sha256', 'file_size' or 'contains'");
+    }
+    return build;
+}
+
+KnownPatch known_patch(const Field& table) {
+    table.read({{"name", already_read}, {"offset", already_read}, {"original", already_read}});
+    return {table.require("name").text(), table.require("offset").number<u32>(), hex_bytes(table.require("original"))};
+}
+
+ImportStub import_stub(const Field& table) {
+    ImportStub stub;
+    table.read({{"returns", into(stub.returns, &Field::dword)}, {"pops", into(stub.pops, &Field::number<u16>)}});
+    return stub;
+}
+
+StubEntry::Memory recorded_memory(const Field& table) {
+    StubEntry::Memory memory;
+    table.read({{"at", already_read}, {"size", already_read}, {"times", into(memory.times, &Field::location)}});
+    memory.at = table.require("at").location();
+    memory.size = size(table.require("size"));
+    return memory;
+}
+
+class ManifestReader {
+public:
+    explicit ManifestReader(const std::filesystem::path& path) : document_(path) { manifest_.path = path; }
+
+    Manifest read() {
+        if (const auto routines = document_.root().find("routine")) {
+            for (const Field& table : routines->entries()) routine_names_.push_back(table.key());
+        }
+        const auto each_entry = [this](void (ManifestReader::*reader)(const Field&)) {
+            return [this, reader](const Field& table) {
+                for (const Field& entry : table.entries()) (this->*reader)(entry);
+            };
+        };
+        document_.root().read({{"format", already_read},
+                               {"globals", each_entry(&ManifestReader::read_global)},
+                               {"binary", [this](const Field& table) { read_binary(table); }},
+                               {"import", each_entry(&ManifestReader::read_import)},
+                               {"code", into(manifest_.hints, read_hints)},
+                               {"stub", each_entry(&ManifestReader::read_stub)},
+                               {"routine", each_entry(&ManifestReader::read_routine)}});
+        manifest_.globals = document_.globals;
+        return std::move(manifest_);
+    }
+
+private:
+    void read_global(const Field& field) {
+        const Address address = field.address();
+        document_.globals[field.key()] = address;
+    }
+
+    void read_import(const Field& table) { manifest_.load.stubs[table.key()] = import_stub(table); }
+
+    void read_binary(const Field& table) {
+        table.read({{"sha256", into(manifest_.sha256, &Field::hash)},
+                    {"name", into(manifest_.name, &Field::text)},
+                    {"base", into(manifest_.load.base, &Field::address)},
+                    {"format", into(manifest_.load.raw, is_raw)},
+                    {"lua", each_into(manifest_.libraries, [this](const Field& item) { return library(item); })},
+                    {"control_words", into(defaults_.control_words, control_words)},
+                    {"coverage", into(defaults_.coverage, &Field::percent)},
+                    {"cases", into(defaults_.cases, count)},
+                    {"budget", into(defaults_.budget, count)},
+                    {"check", each_into(manifest_.checks, build_check)},
+                    {"other_build", each_into(manifest_.other_builds, other_build)},
+                    {"patch", each_into(manifest_.patches, known_patch)}});
+        if (manifest_.load.raw) table.require("base");
+    }
+
+    Script library(const Field& field) const {
+        std::error_code ignored;
+        const auto path = std::filesystem::canonical(manifest_.path, ignored).parent_path() / field.text();
+        try {
+            return {normalise_text(read_file(path, max_library_size)), path.string()};
+        } catch (const Error& error) {
+            field.fail("{}", error.what());
+        }
+    }
+
+    bool is_routine(const std::string& name) const {
+        return std::ranges::find(routine_names_, name) != routine_names_.end();
+    }
+
+    std::string routine_name(const Field& field, const std::string& name) const {
+        if (!is_routine(name)) field.fail("unknown routine '{}'{}", name, nearest_hint(name, routine_names_));
+        return name;
+    }
+
+    void read_stub(const Field& table) {
+        StubEntry stub{routine_name(table, table.key()), table.line()};
+        table.read({{"returns", into(stub.returns, &Field::dword)},
+                    {"pops", into(stub.pops, &Field::number<u16>)},
+                    {"stack", into(stub.stack, &Field::number<u8>)},
+                    {"memory", each_into(stub.memory, recorded_memory)}});
+        manifest_.stubs.push_back(std::move(stub));
+    }
+
+    void read_routine(const Field& table) {
+        RoutineEntry entry = defaults_;
+        entry.name = table.key();
+        entry.line = table.line();
+        const auto routine = [this](const Field& field) { return routine_name(field, field.text()); };
+        table.read({{"address", into(entry.address, &Field::address)},
+                    {"symbol", into(entry.symbol, &Field::text)},
+                    {"not_placed", into(entry.not_placed, &Field::text)},
+                    {"cases", into(entry.cases, count)},
+                    {"coverage", into(entry.coverage, &Field::percent)},
+                    {"budget", into(entry.budget, count)},
+                    {"control_words", into(entry.control_words, control_words)},
+                    {"faults", each_into(entry.faults, &Field::address)},
+                    {"setup", into(entry.setup, &Field::script)},
+                    {"inputs", into(entry.inputs, &Field::script)},
+                    {"groups", each_into(entry.groups, &Field::text)},
+                    {"lift_only", into(entry.lift_only, &Field::text)},
+                    {"guesses", each_into(entry.guesses, &Field::text)},
+                    {"sha256", into(entry.sha256, &Field::hash)},
+                    {"size", into(entry.size, size)},
+                    {"enter_at", into(entry.enter_at, routine)},
+                    {"stubs", each_into(entry.stubs, routine)},
+                    {"uses", [&](const Field& list) { each_into(entry.uses.emplace(), &Field::location)(list); }},
+                    {"pops", into(entry.pops, &Field::number<u16>)},
+                    {"expect", each_into(entry.expect, [this](const Field& item) { return expectation(item); })}});
+        if (entry.name.empty()) table.fail("a routine needs a name");
+        if (entry.address && entry.symbol) table.fail("routine '{}' has both an 'address' and a 'symbol'", entry.name);
+        if (!entry.address && !entry.symbol && !entry.not_placed) {
+            table.fail("routine '{}' needs an 'address' or a 'symbol'", entry.name);
+        }
+        if (entry.sha256) table.require("size");
+        for (const std::string& name : entry.stubs) {
+            if (name == entry.name || name == entry.enter_at)
+                table.fail("routine '{}' cannot both run and stub '{}'", entry.name, name);
+            if (manifest_.stub(name) == nullptr) manifest_.stubs.push_back({name, table.line()});
+        }
+        manifest_.routines.push_back(std::move(entry));
+    }
+
+    Expectation expectation(const Field& table) const {
+        using Kind = Expectation::Kind;
+        Expectation expected{.line = table.line()};
+        unsigned subjects = 0;
+        const auto subject = [&](Kind kind) {
+            return [&, kind](const Field& field) {
+                ++subjects;
+                expected.kind = kind;
+                read_subject(field, expected);
+            };
+        };
+        table.read({{"changed", subject(Kind::changed)},
+                    {"reached", subject(Kind::reached)},
+                    {"nonzero", subject(Kind::nonzero)},
+                    {"faulted", subject(Kind::faulted)},
+                    {"at_least", into(expected.at_least, &Field::percent)},
+                    {"at_most", into(expected.at_most, &Field::percent)}});
+        if (subjects != 1)
+            table.fail("an expectation needs exactly one of 'changed', 'reached', 'nonzero' and 'faulted'");
+        if (expected.at_least.value_or(0) > expected.at_most.value_or(100)) table.fail("'at_least' is above 'at_most'");
+        return expected;
+    }
+
+    void read_subject(const Field& field, Expectation& expected) const {
+        using Kind = Expectation::Kind;
+        const bool is_place = expected.kind == Kind::reached || expected.kind == Kind::faulted;
+        expected.name = is_place && !field.is_text() ? fmt::format("{:#x}", field.address()) : field.text();
+        if (expected.kind == Kind::nonzero) {
+            expected.location = field.location();
+            if (expected.location.on_stack) field.fail("'nonzero' must name a register");
+        } else if (expected.kind == Kind::reached && !document_.globals.contains(expected.name) &&
+                   !expected.name.starts_with('0')) {
+            routine_name(field, expected.name);
+        } else if (is_place) {
+            expected.address = field.address();
+        }
+    }
+
+    Document document_;
+    Manifest manifest_;
+    RoutineEntry defaults_;
+    std::vector<std::string> routine_names_;
+};
+
+} // namespace
+
+Manifest read_manifest(const std::filesystem::path& path) { return ManifestReader(path).read(); }
+
+} // namespace podlift::lifter
