@@ -26,6 +26,7 @@ podlift_layer(lifter USES Zydis::Zydis fmt::fmt tomlplusplus::tomlplusplus PkgCo
 podlift_layer(harness USES podlift_runtime podlift_lifter nlohmann_json::nlohmann_json PkgConfig::UNICORN
               PkgConfig::LUA asmjit::asmjit PkgConfig::SECCOMP Boost::context PNG::PNG ${CMAKE_DL_LIBS})
 add_subdirectory(cli)
+add_subdirectory(pod/standin)
 
 # The program finds its data relative to itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/podlift)

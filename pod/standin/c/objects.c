@@ -1,0 +1,59 @@
+// Takes an object's vertices into camera space and onto the screen. The stand-in has no loops over faces.
+#include "renderer.h"
+
+typedef struct {
+    u16 vertex_count, unused[2], kind;
+    Fixed radius;
+    const Vector* vertices;
+    u8 faces[0x30];
+    Vector matrix[3];
+    u8 spare[0x34];
+    Vector position;
+} Object;
+_Static_assert(__builtin_offsetof(Object, matrix) == 0x40 && __builtin_offsetof(Object, position) == 0x98, "layout");
+
+// The camera's axes in the object's space, and the object's origin in the camera's.
+typedef struct {
+    Vector left, up, forward, origin;
+} View;
+
+extern Vector view_normals[4], view_translation;
+extern Fixed cam_x[], cam_y[], cam_z[];
+extern int vertex_lights[], ambient_light, skip_cull;
+
+ROUTINE int sphere_in_view(const Object* object, const Camera* camera) {
+    const Vector offset = vector_difference(&object->position, &camera->position);
+    for (int side = 0; side < 4; ++side) {
+        if (dot16(&offset, &view_normals[side]) > object->radius) return 0;
+    }
+    return 1;
+}
+
+ROUTINE void object_view(const Object* object, const Camera* camera) {
+    View* const view = (View*)ebx_on_entry();
+    const Vector offset = vector_difference(&object->position, &camera->position);
+    for (int axis = 0; axis < 3; ++axis) {
+        call_with_ebx(to_local, object->matrix, &camera->left + axis, &view->left + axis, 0);
+        (&view->origin.x)[axis] = dot_round(&camera->left + axis, &offset);
+    }
+    view_translation = view->origin;
+}
+
+ROUTINE void transform_object(const Object* object, const View* view) {
+    call_kernel(transform_axis, &view->forward, view->origin.z, 0, object->vertex_count, object->vertices, cam_z);
+    call_kernel(transform_axis, &view->left, view->origin.x, 0, object->vertex_count, object->vertices, cam_x);
+    call_kernel(transform_axis, &view->up, view->origin.y, 0, object->vertex_count, object->vertices, cam_y);
+    call_kernel(project_vertices, 0, 0, 0, object->vertex_count, 0, 0);
+}
+
+ROUTINE void flat_lights(const Object* object) {
+    for (int i = 0; i < object->vertex_count; ++i) vertex_lights[i] = ambient_light + 0x7100;
+}
+
+ROUTINE void draw_object_flat(const Object* object, const Camera* camera) {
+    if (object->kind != 1 && object->kind != 4 && !skip_cull && !sphere_in_view(object, camera)) return;
+    View view;
+    call_with_ebx(object_view, object, camera, &view, 0);
+    transform_object(object, &view);
+    flat_lights(object);
+}
