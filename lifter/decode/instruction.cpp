@@ -141,8 +141,9 @@ bool Instruction::is_supported() const {
 std::string Instruction::text() const {
     static const ZydisFormatter formatter = make_formatter();
     std::array<char, 256> line{};
-    ZydisFormatterFormatInstruction(&formatter, &info, operands.data(), info.operand_count_visible, line.data(),
-                                    line.size(), address, nullptr);
+    const ZydisDecodedOperand unused{}; // Zydis aborts on a null pointer even if there are no operands
+    ZydisFormatterFormatInstruction(&formatter, &info, operands.empty() ? &unused : operands.data(),
+                                    info.operand_count_visible, line.data(), line.size(), address, nullptr);
     return line.data();
 }
 
