@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+
+#include "harness/cycles/pipeline.hpp"
+#include "harness/engine/address_table.hpp"
+#include "harness/engine/engine.hpp"
+
+namespace podlift::harness::cycles {
+
+// Counts the cycles of what an engine runs. One observer serves any number of runs, each ended by `finish`.
+class CycleObserver final : public Observer {
+public:
+    // `memory` is the engine's.
+    CycleObserver(Processor processor, const Space& memory) : memory_(memory), pipeline_(processor) {}
+
+    bool before(Address address, const Paused& engine) override;
+
+    // An instruction that faulted or trapped is not counted. The branch predictor stays trained for the next run.
+    Profile finish(const Result& result);
+
+private:
+    struct Code {
+        std::optional<lifter::Instruction> instruction;
+        std::array<u8, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
+        bool touches_memory = false;
+        bool is_repeated = false;
+        bool is_x87 = false;
+    };
+
+    const Code& code_at(Address address);
+    Code decode(Address address) const;
+    void feed_running(Address next, const Cpu* after);
+
+    const Space& memory_;
+    Pipeline pipeline_;
+    AddressTable<Code> code_;
+    const Code* running_ = nullptr; // fed once it is known where it went
+    Cpu before_;                    // kept up only for the instructions that need it
+};
+
+} // namespace podlift::harness::cycles
