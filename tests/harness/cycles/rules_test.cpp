@@ -112,6 +112,12 @@ TEST(Decoding, TheP55cQueueHidesPrefixesOnlyWhileItIsFull) {
     EXPECT_CYCLES(3, p55c, "movzx eax, bl");
 }
 
+TEST(Decoding, TheP55cQueueHoldsFourInstructions) {
+    EXPECT_CYCLES(41 + 2, p55c, "div ebx | inc ax | inc bx | inc ax | inc bx", "mov ebx, 1");
+    EXPECT_GT(timed(p55c, "div ebx | inc ax | inc bx | inc ax | inc bx | inc ax | inc bx", "mov ebx, 1").cycles,
+              41 + 3);
+}
+
 TEST(Decoding, TheP55cDecodesOneLongInstructionACycle) {
     const Profile profile = timed(p55c, "mov dword [buf], 1 | inc ebx");
     EXPECT_EQ(profile.cycles, 2);
@@ -176,6 +182,25 @@ TEST(Misprediction, OnlyTheP55cPredictsAReturnToAnotherCaller) {
     const Trace trace = trace_code("neg eax | call f | neg eax | call f | neg eax | jmp timed_end | f: neg ebx | ret");
     EXPECT_EQ(mispredictions(trained_run(trace, p54c), 7), (StallCost{2, 2 * 3}));
     EXPECT_EQ(mispredictions(trained_run(trace, p55c), 7), StallCost{});
+}
+
+TEST(Misprediction, TheP55cReturnStackIsFourDeep) {
+    const auto missed_by_outermost_return = [](int depth) {
+        const auto code = fmt::format(
+            "call f | jmp timed_end | f: | %rep {} | call $+9 | times 3 nop | ret | %endrep | ret", depth - 1);
+        return mispredictions(timed(p55c, code), 6).times;
+    };
+    EXPECT_EQ(missed_by_outermost_return(4), 0);
+    EXPECT_EQ(missed_by_outermost_return(5), 1);
+}
+
+TEST(Misprediction, TheP54cKeepsFourBranchesThatShareASet) {
+    // Each block is 64 bytes after the last, and takes two cycles.
+    const auto blocks = [](int count) {
+        return timed(p54c, fmt::format("%rep {} | neg eax | jmp short $+62 | times 60 int3 | %endrep", count)).cycles;
+    };
+    EXPECT_EQ(blocks(4), 4 * 2);
+    EXPECT_GE(blocks(5), 5 * 2 + 3);
 }
 
 TEST(Misprediction, TheP54cAppliesAnEntryToWhateverSlotComesNext) {
