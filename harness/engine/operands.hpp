@@ -19,6 +19,53 @@ struct MemoryAccess {
 // The instruction that memory holds now, patches included.
 std::optional<lifter::Instruction> decode_at(const Space& memory, Address address);
 
+// `Registers` below is anything with this method, such as a Paused engine.
+struct RegistersOf {
+    const Cpu& cpu;
+
+    u32 general_register(unsigned number) const { return cpu.*general_registers[number].member; }
+};
+
+// Some bits of a general register. The default is none, and reads as 0.
+struct RegisterPart {
+    unsigned number = 0;
+    unsigned shift = 0;
+    u32 mask = 0;
+
+    static RegisterPart of(ZydisRegister reg);
+
+    template <class Registers>
+    u32 read(const Registers& registers) const {
+        return mask == 0 ? 0 : registers.general_register(number) >> shift & mask;
+    }
+};
+
+// How a memory operand gets its address, with what Zydis leaves out: pushes, xlat's index, and bit numbers.
+class AddressFormula {
+public:
+    AddressFormula(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand);
+
+    u32 size() const { return size_; }
+
+    template <class Registers>
+    Address evaluate(const Registers& registers) const {
+        u32 offset = base_.read(registers) + index_.read(registers) * scale_ + displacement_;
+        if (const u32 bit = bit_number_.read(registers); bit != 0) {
+            offset += size_ == 2 ? (static_cast<i16>(bit) >> 4) * 2 : (static_cast<i32>(bit) >> 5) * 4;
+        }
+        return segment_ + (offset & wrap_);
+    }
+
+private:
+    RegisterPart base_, index_, bit_number_;
+    u32 scale_, displacement_, size_;
+    u32 wrap_ = ~0U;
+    Address segment_ = 0;
+};
+
+// False for anything but memory, and for the operands of lea and nop.
+bool is_accessed(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand);
+
 // The value of a general register, or of a part of one.
 u32 register_value(const Cpu& cpu, ZydisRegister reg);
 

@@ -30,20 +30,32 @@ public:
     // `headroom` bytes of zeroed host memory lie just below base(), for the engine's own use.
     explicit Space(const lifter::Image& image, Placement placement = Placement::anywhere, std::size_t headroom = 0);
     ~Space();
+    Space(const Space&) = delete;
+    Space& operator=(const Space&) = delete;
 
     // Makes memory exactly what the case starts with: the image, the system page and its two layers.
     // Throws Error if a region overlaps other memory or a patch lands on none.
     void load(const Case& start);
+
+    // Stores bytes as a case does: on any mapped page, read-only or not. Throws Error if they land on none.
+    void apply(const Patch& patch);
 
     u8* host(Address address) const { return reinterpret_cast<u8*>(base_ + address); }
 
     // Ascending. `layout_version` changes whenever they do.
     const std::vector<Mapping>& mappings() const;
     u64 layout_version() const;
+    // Changes whenever the set-up layer does, and with it perhaps any byte.
+    u64 setup_version() const;
     const Mapping* mapping_at(Address address) const;
 
     // Every page that may differ from the image and the set-up layer, in no order.
     std::span<const Address> touched_pages() const;
+
+    bool is_touched(Address address) const { return pages_[address / page_size].touched; }
+
+    bool can_read(Address address, u32 size) const;
+    bool can_write(Address address, u32 size) const;
 
     // As the guest would: whole or not at all.
     bool read(Address address, std::span<u8> bytes) const;
@@ -54,6 +66,12 @@ public:
 
 private:
     struct Parts;
+    struct Page {
+        bool mapped : 1, writable : 1, executable : 1, touched : 1;
+        u8 idle_cases;
+    };
+
+    std::vector<Page> pages_;
     std::uintptr_t base_ = 0;
     std::unique_ptr<Parts> parts_;
 };

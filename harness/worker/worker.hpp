@@ -15,7 +15,7 @@ template <class Value>
 class Shared {
 public:
     Shared() {
-        void* memory = mmap(nullptr, sizeof(Value), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        void* memory = mmap(nullptr, sizeof(Value), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (memory == MAP_FAILED) throw std::bad_alloc();
         value_ = new (memory) Value{};
     }
@@ -38,12 +38,17 @@ struct WorkerExit {
     };
     Kind kind = Kind::died;
     std::string text;
+
+    std::string problem() const { return kind == Kind::died ? "the worker process died: " + text : text; }
 };
 
 // Runs `job` in `count` forked processes, each with its number and a 1 GiB stack, and waits for all of them.
 // Meanwhile `tick` is called about ten times a second. Workers die with their parent.
 std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::string(unsigned)>& job,
                                     const std::function<void()>& tick = {});
+
+// Runs `job` in one such process. Throws Error unless it answers.
+std::string run_in_worker(const std::function<std::string()>& job);
 
 // Closes the worker's files and forbids all but the few system calls that making and running cases needs.
 // Libraries must have been loaded before. Throws Error if the host cannot do it.
