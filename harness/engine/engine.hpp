@@ -1,9 +1,11 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <utility>
+#include <vector>
 
 #include "harness/cases/case.hpp"
+#include "harness/engine/deviations.hpp"
+#include "harness/engine/environment.hpp"
 #include "harness/memory/space.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/outcome.hpp"
@@ -13,6 +15,7 @@ namespace podlift::harness {
 struct Result {
     Outcome outcome;
     Cpu cpu;
+    std::vector<RecordedCall> calls; // of stubs, in order
 };
 
 // An engine that stands before an instruction.
@@ -21,9 +24,22 @@ public:
     virtual Cpu cpu() const = 0;
     // By encoding number; cheaper than cpu().
     virtual u32 general_register(unsigned number) const = 0;
+    // All but the FPU, which costs most.
+    virtual void read_integers(Cpu& into) const { into = cpu(); }
 
 protected:
     ~Paused() = default;
+};
+
+class PausedCpu final : public Paused {
+public:
+    explicit PausedCpu(const Cpu& cpu) : cpu_(cpu) {}
+
+    Cpu cpu() const override { return cpu_; }
+    u32 general_register(unsigned number) const override { return cpu_.*general_registers[number].member; }
+
+private:
+    const Cpu& cpu_;
 };
 
 class Observer {
@@ -35,29 +51,37 @@ protected:
     ~Observer() = default;
 };
 
-// How often the harness had to answer for an oracle, by the name of the deviation.
-using Corrections = std::map<std::string, u64>;
-
 class Engine {
 public:
     virtual ~Engine() = default;
 
-    // The case must outlive the run.
-    virtual void load(const Case& start) = 0;
+    // Readies one of a case's calls. Call 0 starts from the case's memory, and each later one from what is there.
+    void load(const Case& start, std::size_t call = 0);
 
-    // Runs the loaded case for at most `budget` instructions. An engine that cannot count them allows the time
+    // Runs the loaded call for at most `budget` instructions. An engine that cannot count them allows the time
     // that they could take.
     virtual Result execute(u64 budget, Observer* observer) = 0;
 
-    virtual Space& memory() = 0;
+    // Runs a case's calls for as long as they return, and gives the last one's result.
+    Result run(const Case& start, u64 budget, Observer* observer = nullptr);
+
+    Space& memory() { return memory_; }
 
     // Those made since the last call.
-    virtual Corrections take_corrections() { return {}; }
+    Corrections take_corrections() { return std::exchange(corrections_, {}); }
 
-    Result run(const Case& start, u64 budget, Observer* observer = nullptr) {
-        load(start);
-        return execute(budget, observer);
-    }
+protected:
+    explicit Engine(const Environment& environment, Space::Placement placement = Space::Placement::anywhere,
+                    std::size_t headroom = 0)
+        : environment_(environment), memory_(environment.image, placement, headroom) {}
+
+    // Memory has changed, other than by this engine's hand.
+    virtual void loaded() {}
+
+    const Environment& environment_;
+    Space memory_;
+    Cpu start_;
+    Corrections corrections_;
 };
 
 } // namespace podlift::harness

@@ -1,13 +1,33 @@
 #pragma once
 
+#include <array>
+#include <map>
+#include <optional>
+
 #include "harness/memory/space.hpp"
 #include "lifter/decode/instruction.hpp"
 #include "lifter/image/image.hpp"
+#include "lifter/manifest/manifest.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/outcome.hpp"
 
 // The world around a guest, which is the same on every engine: no operating system, a flat model, one fixed CPU.
 namespace podlift::harness {
+
+struct Environment {
+    const lifter::Image& image;
+    std::map<Address, const lifter::StubEntry*> stubs;
+};
+
+// What a stub was given.
+struct RecordedCall {
+    const lifter::StubEntry* stub = nullptr;
+    std::array<u32, 8> registers{};
+    std::vector<u32> stack;
+    std::vector<Bytes> memory; // empty where it could not be read
+
+    bool operator==(const RecordedCall&) const = default;
+};
 
 struct Interception {
     enum class Action {
@@ -19,9 +39,19 @@ struct Interception {
     Outcome outcome;
 };
 
-// Whether an oracle must ask `intercept` before it runs this instruction.
-bool is_intercepted(const lifter::Image& image, const lifter::Instruction& instruction);
+// Whether an oracle must ask `intercept` before it runs what is at this address.
+bool is_intercepted(const Environment& environment, Address address, const std::optional<lifter::Instruction>& instruction);
 
-Interception intercept(const lifter::Image& image, const lifter::Instruction& instruction, Cpu& cpu, Space& memory);
+Interception intercept(const Environment& environment, const std::optional<lifter::Instruction>& instruction, Cpu& cpu,
+                       const Space& memory, std::vector<RecordedCall>& calls);
+
+// Records the call, and returns from it.
+Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls);
+
+// The dword at this address, or 0 if it is not mapped.
+u32 dword_or_zero(const Space& memory, Address address);
+
+// At a routine's entry.
+u32 value_at(const lifter::Location& location, const Cpu& cpu, const Space& memory);
 
 } // namespace podlift::harness
