@@ -18,5 +18,6 @@ extern "C" struct PodliftPort {
     // Declares what the guest may do with whole pages: 1 read, 2 write, 4 execute.
     void (*map)(podlift::u8* base, podlift::Address address, podlift::u32 size, podlift::u8 allowed);
     // `tracer` may be null, and only a traced build calls it.
-    void (*run)(int routine, podlift::u8* base, podlift::Cpu* cpu, const podlift::Tracer* tracer, podlift::Outcome* outcome);
+    void (*run)(int routine, podlift::u8* base, podlift::Cpu* cpu, const podlift::Tracer* tracer,
+                podlift::Outcome* outcome);
 };

@@ -17,7 +17,8 @@ constexpr Address allocation_end = 0xfd000000;
 constexpr Address way_out = 0xfe000000;
 
 Memory reserve() {
-    void* start = mmap(nullptr, reservation, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* start =
+        mmap(nullptr, reservation, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
     return Memory(static_cast<u8*>(start) + sizeof(PageTables));
 }

@@ -26,7 +26,8 @@ bool is_popf(const Instruction& instruction) {
 std::optional<Segment> loaded_segment(const Instruction& instruction) {
     if (instruction.is_far() || is_iret(instruction)) return Segment::cs;
     for (const ZydisDecodedOperand& operand : instruction.operands) {
-        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT &&
+        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT &&
             (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
             return static_cast<Segment>(operand.reg.value - ZYDIS_REGISTER_ES);
         }
@@ -53,8 +54,10 @@ std::optional<u16> loaded_selector(const Instruction& instruction, const Cpu& cp
     return word_at(memory, address + source.size / 8 - 2);
 }
 
-std::optional<Reason> fixed_stop(const Environment& environment, Address address, const std::optional<Instruction>& instruction) {
-    if (const auto* import = environment.image.import_at(address); import != nullptr && !import->stubbed) return Reason::import;
+std::optional<Reason> fixed_stop(const Environment& environment, Address address,
+                                 const std::optional<Instruction>& instruction) {
+    if (const auto* import = environment.image.import_at(address); import != nullptr && !import->stubbed)
+        return Reason::import;
     if (!instruction) return Reason::invalid_opcode;
     if (instruction->restriction() == Restriction::system_call) return Reason::system_call;
     if (instruction->restriction() == Restriction::system_state) return Reason::system_state;
@@ -118,7 +121,8 @@ Interception intercept(const Environment& environment, const std::optional<Instr
             if (selector && !keeps_flat_model(*segment, *selector)) return stopped(Reason::segment, *selector);
         }
         if (is_popf(*instruction) || is_iret(*instruction)) {
-            const auto flags = word_at(memory, cpu.esp + (is_popf(*instruction) ? 0 : instruction->info.operand_width / 4));
+            const auto flags =
+                word_at(memory, cpu.esp + (is_popf(*instruction) ? 0 : instruction->info.operand_width / 4));
             if (flags && (*flags & eflags::tf) != 0) return stopped(Reason::single_step);
         }
         return {};

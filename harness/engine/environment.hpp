@@ -40,7 +40,8 @@ struct Interception {
 };
 
 // Whether an oracle must ask `intercept` before it runs what is at this address.
-bool is_intercepted(const Environment& environment, Address address, const std::optional<lifter::Instruction>& instruction);
+bool is_intercepted(const Environment& environment, Address address,
+                    const std::optional<lifter::Instruction>& instruction);
 
 Interception intercept(const Environment& environment, const std::optional<lifter::Instruction>& instruction, Cpu& cpu,
                        const Space& memory, std::vector<RecordedCall>& calls);

@@ -36,8 +36,11 @@ RegisterPart RegisterPart::of(ZydisRegister reg) {
 u32 register_value(const Cpu& cpu, ZydisRegister reg) { return RegisterPart::of(reg).read(RegistersOf{cpu}); }
 
 AddressFormula::AddressFormula(const Instruction& instruction, const ZydisDecodedOperand& operand)
-    : base_(RegisterPart::of(operand.mem.base)), index_(RegisterPart::of(operand.mem.index)), scale_(operand.mem.scale),
-      displacement_(static_cast<u32>(operand.mem.disp.value)), size_(operand.size / 8) {
+    : base_(RegisterPart::of(operand.mem.base)),
+      index_(RegisterPart::of(operand.mem.index)),
+      scale_(operand.mem.scale),
+      displacement_(static_cast<u32>(operand.mem.disp.value)),
+      size_(operand.size / 8) {
     if (is_stack_slot(operand)) {
         base_ = RegisterPart::of(ZYDIS_REGISTER_ESP);
         if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) displacement_ = 0 - size_;

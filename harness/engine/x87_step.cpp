@@ -105,7 +105,8 @@ void compare(Call& c) {
 }
 
 void compare_unordered(Call& c) {
-    c.step.form->operands == flags_compare ? c.fpu.compare_unordered(c.cpu.flags, c.slot()) : c.fpu.compare_unordered(c.slot());
+    c.step.form->operands == flags_compare ? c.fpu.compare_unordered(c.cpu.flags, c.slot())
+                                           : c.fpu.compare_unordered(c.slot());
 }
 
 struct Method {
@@ -174,8 +175,9 @@ void X87Step::apply(Cpu& cpu, Operand& operand) const {
 }
 
 bool X87Step::is_transcendental() const {
-    constexpr ZydisMnemonic transcendentals[] = {ZYDIS_MNEMONIC_FSIN,   ZYDIS_MNEMONIC_FCOS,  ZYDIS_MNEMONIC_FSINCOS, ZYDIS_MNEMONIC_FPTAN,
-                                                 ZYDIS_MNEMONIC_FPATAN, ZYDIS_MNEMONIC_F2XM1, ZYDIS_MNEMONIC_FYL2X,   ZYDIS_MNEMONIC_FYL2XP1};
+    constexpr ZydisMnemonic transcendentals[] = {ZYDIS_MNEMONIC_FSIN,  ZYDIS_MNEMONIC_FCOS,   ZYDIS_MNEMONIC_FSINCOS,
+                                                 ZYDIS_MNEMONIC_FPTAN, ZYDIS_MNEMONIC_FPATAN, ZYDIS_MNEMONIC_F2XM1,
+                                                 ZYDIS_MNEMONIC_FYL2X, ZYDIS_MNEMONIC_FYL2XP1};
     return std::ranges::count(transcendentals, form->mnemonic) != 0;
 }
 

@@ -22,7 +22,8 @@ constexpr u8 idle_cases_before_protection = 50;
 class Reservation {
 public:
     Reservation(void* where, std::size_t size, int protection, int flags = 0)
-        : start_(mmap(where, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0)), size_(size) {
+        : start_(mmap(where, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0)),
+          size_(size) {
         if (start_ == MAP_FAILED) throw Error("cannot reserve 4 GiB of address space: {}", std::strerror(errno));
     }
     ~Reservation() { munmap(start_, size_); }
@@ -39,10 +40,13 @@ private:
 template <class Visit>
 void for_each_page(Address address, std::size_t size, const Visit& visit) {
     if (size == 0) return;
-    for (u64 page = address & ~(page_size - 1); page < u64{address} + size; page += page_size) visit(static_cast<Address>(page));
+    for (u64 page = address & ~(page_size - 1); page < u64{address} + size; page += page_size)
+        visit(static_cast<Address>(page));
 }
 
-bool same_place(const Region& a, const Region& b) { return a.address == b.address && a.size == b.size && a.writable == b.writable; }
+bool same_place(const Region& a, const Region& b) {
+    return a.address == b.address && a.size == b.size && a.writable == b.writable;
+}
 
 } // namespace
 
@@ -50,7 +54,9 @@ bool same_place(const Region& a, const Region& b) { return a.address == b.addres
 // in the shadow and leaves it open. A case's own regions are always open, and are filled anew for each case.
 struct Space::Parts {
     Parts(Space& space, const lifter::Image& image, Placement placement, std::size_t headroom)
-        : space(space), image(image), is_identity(placement == Placement::identity),
+        : space(space),
+          image(image),
+          is_identity(placement == Placement::identity),
           host(is_identity ? reinterpret_cast<void*>(lowest_host_address) : nullptr, headroom + guest_size + guard_size,
                PROT_NONE, is_identity ? MAP_FIXED_NOREPLACE : 0),
           next(std::exchange(first, this)) {
@@ -99,7 +105,8 @@ struct Space::Parts {
     void map(const Mapping& mapping, bool is_touched) {
         const u64 end = u64{mapping.address} + mapping.size;
         if ((mapping.address | mapping.size) % page_size != 0 || mapping.address == 0 || end >= guest_size) {
-            throw Error("the memory at {:#x}, {:#x} bytes long, is not whole pages between the first and the last", mapping.address, mapping.size);
+            throw Error("the memory at {:#x}, {:#x} bytes long, is not whole pages between the first and the last",
+                        mapping.address, mapping.size);
         }
         if (mapping.size == 0) return;
         for_each_page(mapping.address, mapping.size, [&](Address address) {
@@ -123,7 +130,8 @@ struct Space::Parts {
 
     void check_lands(const Patch& patch) const {
         if (!space.can_read(patch.address, static_cast<u32>(patch.bytes.size()))) {
-            throw Error("the case stores {} bytes at {:#x}, where nothing is mapped", patch.bytes.size(), patch.address);
+            throw Error("the case stores {} bytes at {:#x}, where nothing is mapped", patch.bytes.size(),
+                        patch.address);
         }
     }
 
@@ -294,7 +302,8 @@ std::vector<Patch> Space::changes(const Case& loaded) const {
     std::array<u8, page_size> start{};
     for (const Address page : pages) {
         const auto& regions = loaded.memory.regions;
-        const auto region = std::ranges::find_if(regions, [&](const Region& each) { return page - each.address < each.size; });
+        const auto region =
+            std::ranges::find_if(regions, [&](const Region& each) { return page - each.address < each.size; });
         if (region == regions.end()) {
             std::memcpy(start.data(), parts_->shadow.start() + page, page_size);
         } else {
@@ -308,7 +317,8 @@ std::vector<Patch> Space::changes(const Case& loaded) const {
         if (std::memcmp(start.data(), host(page), page_size) == 0) continue;
         for (Address address = page; address != page + page_size; ++address) {
             if (*host(address) == start[address - page]) continue;
-            if (found.empty() || found.back().address + found.back().bytes.size() != address) found.push_back({address, {}});
+            if (found.empty() || found.back().address + found.back().bytes.size() != address)
+                found.push_back({address, {}});
             found.back().bytes.push_back(*host(address));
         }
     }

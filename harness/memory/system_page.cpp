@@ -28,17 +28,21 @@ Bytes make_page() {
     next = boot;
     put(u8{0xcb}); // retf
     const Address in_ring3 = next;
-    const std::pair<Segment, u32> selectors[] = {
-        {Segment::ds, data_selector}, {Segment::es, data_selector}, {Segment::fs, fs_selector}, {Segment::gs, gs_selector}};
+    const std::pair<Segment, u32> selectors[] = {{Segment::ds, data_selector},
+                                                 {Segment::es, data_selector},
+                                                 {Segment::fs, fs_selector},
+                                                 {Segment::gs, gs_selector}};
     for (const auto& [segment, selector] : selectors) {
-        put(u8{0xb8}, selector, u8{0x8e}, static_cast<u8>(0xc0 | static_cast<int>(segment) << 3)); // mov eax; mov segment, eax
+        put(u8{0xb8}, selector, u8{0x8e},
+            static_cast<u8>(0xc0 | static_cast<int>(segment) << 3)); // mov eax; mov segment, eax
     }
     put(u8{0xe9}, user_mode - (next + 5)); // jmp
     next = boot_stack;
     put(in_ring3, u32{code_selector}, boot_stack, u32{data_selector});
 
     next = gdt;
-    put(u64{0}, descriptor(0, true, 0), descriptor(0, false, 0), u64{0}, descriptor(0, true, 3), descriptor(0, false, 3));
+    put(u64{0}, descriptor(0, true, 0), descriptor(0, false, 0), u64{0}, descriptor(0, true, 3),
+        descriptor(0, false, 3));
     next = ldt;
     put(descriptor(fs_base, false, 3), descriptor(gs_base, false, 3));
     return page;

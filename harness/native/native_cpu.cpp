@@ -49,7 +49,8 @@ bool leave_guest(int signal, const siginfo_t& info, ucontext_t& interrupted) {
         if (ticks_left >= 0 || in_thunk) return true;
     }
     outcome.reason = reason_of(signal, registers[REG_TRAPNO]);
-    if (outcome.reason == Reason::memory) outcome.detail = static_cast<u32>(reinterpret_cast<std::uintptr_t>(info.si_addr));
+    if (outcome.reason == Reason::memory)
+        outcome.detail = static_cast<u32>(reinterpret_cast<std::uintptr_t>(info.si_addr));
     context.eip = registers[REG_RIP];
     registers[REG_RIP] = reinterpret_cast<greg_t>(thunks->leave);
     registers[REG_EFL] &= ~greg_t{eflags::tf};

@@ -41,14 +41,17 @@ bool are_neighbours(x87::Float80 a, x87::Float80 b) {
     const auto is_finite = [](x87::Float80 value) { return (value.sign_exponent & 0x7fff) != 0x7fff; };
     if (!is_finite(a) || !is_finite(b) || (a.sign_exponent ^ b.sign_exponent) >> 15 != 0) return false;
     // Without the integer bit, consecutive values are consecutive numbers.
-    const auto rank = [](x87::Float80 value) { return static_cast<unsigned __int128>(value.sign_exponent) << 63 | (value.significand << 1 >> 1); };
+    const auto rank = [](x87::Float80 value) {
+        return static_cast<unsigned __int128>(value.sign_exponent) << 63 | (value.significand << 1 >> 1);
+    };
     return rank(a) - rank(b) + 1 <= 2;
 }
 
 // Whether a result was rounded up, or rounded at all, depends on the bits beyond its last place.
 bool is_within_last_place(const x87::State& host, const x87::State& ours) {
     constexpr u16 of_rounding = 0x230; // C1, precision and underflow
-    return host.control == ours.control && host.occupied == ours.occupied && ((host.status ^ ours.status) & ~of_rounding) == 0 &&
+    return host.control == ours.control && host.occupied == ours.occupied &&
+           ((host.status ^ ours.status) & ~of_rounding) == 0 &&
            std::ranges::equal(host.registers, ours.registers, are_neighbours);
 }
 
@@ -56,7 +59,9 @@ bool is_within_last_place(const x87::State& host, const x87::State& ours) {
 bool skip_stack_segment_load(const Instruction& instruction, Cpu& cpu, const Space& memory) {
     const bool pops = instruction.mnemonic() == ZYDIS_MNEMONIC_POP;
     if (!pops && instruction.mnemonic() != ZYDIS_MNEMONIC_MOV) return false;
-    if (instruction.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER || instruction.operands[0].reg.value != ZYDIS_REGISTER_SS) return false;
+    if (instruction.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+        instruction.operands[0].reg.value != ZYDIS_REGISTER_SS)
+        return false;
     for (const MemoryAccess& access : memory_accesses(instruction, cpu)) {
         if (!memory.can_read(access.address, access.size)) return false;
     }
@@ -70,13 +75,14 @@ bool skip_stack_segment_load(const Instruction& instruction, Cpu& cpu, const Spa
 const std::optional<std::string>& native_engine_obstacle() {
     static const std::optional<std::string> obstacle = []() -> std::optional<std::string> {
         const WorkerExit exit = run_workers(1, [](unsigned) {
-            const lifter::Image nothing;
-            const Environment environment{nothing};
-            NativeEngine engine(environment);
-            confine_worker();
-            if (!engine.run({.cpu = {.eip = return_address}}, 1).outcome.returned()) throw Error("its kernel has no 32-bit mode");
-            return "";
-        }).front();
+                                    const lifter::Image nothing;
+                                    const Environment environment{nothing};
+                                    NativeEngine engine(environment);
+                                    confine_worker();
+                                    if (!engine.run({.cpu = {.eip = return_address}}, 1).outcome.returned())
+                                        throw Error("its kernel has no 32-bit mode");
+                                    return "";
+                                }).front();
         if (exit.kind == WorkerExit::Kind::answered) return std::nullopt;
         return "this host cannot run the native engine: " + exit.problem();
     }();
@@ -86,10 +92,14 @@ const std::optional<std::string>& native_engine_obstacle() {
 NativeEngine::Facts::Facts(const Environment& environment, Address address, std::optional<Instruction> decoded)
     : is_intercepted(harness::is_intercepted(environment, address, decoded)), instruction(std::move(decoded)) {
     if (!is_intercepted) x87 = X87Step::of(*instruction);
-    needs_attention = is_intercepted || (x87 && (x87->is_transcendental() || (x87->form->operands == lifter::X87Form::Operands::image && x87->stores)));
+    needs_attention =
+        is_intercepted ||
+        (x87 && (x87->is_transcendental() || (x87->form->operands == lifter::X87Form::Operands::image && x87->stores)));
 }
 
-NativeEngine::NativeEngine(const Environment& environment) : Engine(environment, Space::Placement::identity) { native_cpu::prepare(); }
+NativeEngine::NativeEngine(const Environment& environment) : Engine(environment, Space::Placement::identity) {
+    native_cpu::prepare();
+}
 
 void NativeEngine::expect(std::span<const Address> instructions) {
     breakpoints_.clear();
@@ -119,7 +129,8 @@ Outcome NativeEngine::run_free(Result& result, u64 budget) {
             outcome = native_cpu::run(result.cpu, limit);
         }
         outcome = place_fault(outcome, result.cpu);
-        if (outcome.reason != Reason::breakpoint || std::ranges::count(breakpoints_, result.cpu.eip) == 0) return outcome;
+        if (outcome.reason != Reason::breakpoint || std::ranges::count(breakpoints_, result.cpu.eip) == 0)
+            return outcome;
         if (const auto end = step(result)) return *end;
     }
     return {Reason::budget};
@@ -130,8 +141,10 @@ Outcome NativeEngine::run_stepping(Result& result, u64 budget, Observer* observe
     for (Address previous = 0; cpu.eip != return_address;) {
         if (!is_executable(cpu.eip)) return {Reason::memory, cpu.eip};
         const auto& instruction = code_.at(cpu.eip).instruction;
-        const bool is_next_turn = std::exchange(previous, cpu.eip) == cpu.eip && instruction && instruction->is_repeated();
-        if (budget-- == 0 || (!is_next_turn && observer != nullptr && !observer->before(cpu.eip, PausedCpu(cpu)))) return {Reason::budget};
+        const bool is_next_turn =
+            std::exchange(previous, cpu.eip) == cpu.eip && instruction && instruction->is_repeated();
+        if (budget-- == 0 || (!is_next_turn && observer != nullptr && !observer->before(cpu.eip, PausedCpu(cpu))))
+            return {Reason::budget};
         if (const auto end = step(result)) return *end;
     }
     return {};
@@ -143,14 +156,17 @@ std::optional<Outcome> NativeEngine::step(Result& result) {
     if (facts.is_intercepted) {
         const Interception interception = intercept(environment_, facts.instruction, cpu, memory_, result.calls);
         if (interception.action == Interception::Action::stop) return interception.outcome;
-        if (interception.action == Interception::Action::done || skip_stack_segment_load(*facts.instruction, cpu, memory_)) return std::nullopt;
+        if (interception.action == Interception::Action::done ||
+            skip_stack_segment_load(*facts.instruction, cpu, memory_))
+            return std::nullopt;
     }
     if (facts.x87) return step_x87(facts, cpu);
 
     const Outcome outcome = native_cpu::step(cpu);
     if (outcome.reason != Reason::single_step) return place_fault(outcome, cpu);
     const ZydisMnemonic mnemonic = facts.instruction->mnemonic();
-    if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD) *memory_.host(cpu.esp + 1) &= ~(eflags::tf >> 8);
+    if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD)
+        *memory_.host(cpu.esp + 1) &= ~(eflags::tf >> 8);
     return std::nullopt;
 }
 
@@ -192,7 +208,8 @@ Outcome NativeEngine::place_fault(Outcome fault, Cpu& cpu) {
     if (fault.reason == Reason::breakpoint || fault.reason == Reason::overflow) --cpu.eip;
     if (fault.reason != Reason::protection || !is_executable(cpu.eip)) return fault;
     // An access that wraps round the end of the address space breaks the segment's limit, not a page's rights.
-    if (const auto& instruction = code_.at(cpu.eip).instruction; instruction && instruction->flow() != lifter::Flow::stop) {
+    if (const auto& instruction = code_.at(cpu.eip).instruction;
+        instruction && instruction->flow() != lifter::Flow::stop) {
         for (const MemoryAccess& access : memory_accesses(*instruction, cpu)) {
             if (access.address + access.size - 1 < access.address) return {Reason::memory, access.address};
         }

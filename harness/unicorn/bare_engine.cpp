@@ -35,6 +35,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Engine> make_bare_unicorn_engine(const Environment& environment) { return std::make_unique<BareEngine>(environment); }
+std::unique_ptr<Engine> make_bare_unicorn_engine(const Environment& environment) {
+    return std::make_unique<BareEngine>(environment);
+}
 
 } // namespace podlift::harness

@@ -77,8 +77,10 @@ void UnicornCpu::open() {
 
     uc_hook handle = 0;
     check(uc_hook_add(engine_, &handle, UC_HOOK_INTR, reinterpret_cast<void*>(on_interrupt), &fault_, 1, 0));
-    check(uc_hook_add(engine_, &handle, UC_HOOK_MEM_INVALID, reinterpret_cast<void*>(on_refused_access), &fault_, 1, 0));
-    if (hook_ != nullptr) check(uc_hook_add(engine_, &handle, UC_HOOK_CODE, reinterpret_cast<void*>(hook_), hook_context_, 1, 0));
+    check(
+        uc_hook_add(engine_, &handle, UC_HOOK_MEM_INVALID, reinterpret_cast<void*>(on_refused_access), &fault_, 1, 0));
+    if (hook_ != nullptr)
+        check(uc_hook_add(engine_, &handle, UC_HOOK_CODE, reinterpret_cast<void*>(hook_), hook_context_, 1, 0));
 }
 
 void UnicornCpu::close() {
@@ -107,7 +109,8 @@ void UnicornCpu::map_changes() {
     std::ranges::set_difference(wanted, mapped_, std::back_inserter(added));
     for (const Mapping& mapping : gone) check(uc_mem_unmap(engine_, mapping.address, mapping.size));
     for (const Mapping& mapping : added) {
-        const u32 rights = UC_PROT_READ | (mapping.writable ? UC_PROT_WRITE : 0) | (mapping.executable ? UC_PROT_EXEC : 0);
+        const u32 rights =
+            UC_PROT_READ | (mapping.writable ? UC_PROT_WRITE : 0) | (mapping.executable ? UC_PROT_EXEC : 0);
         check(uc_mem_map_ptr(engine_, mapping.address, mapping.size, rights, memory_.host(mapping.address)));
     }
     mapped_ = wanted;
@@ -143,7 +146,8 @@ void UnicornCpu::read_integers(Cpu& cpu) const {
     int ids[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX, UC_X86_REG_ESP,    UC_X86_REG_EBP,
                  UC_X86_REG_ESI, UC_X86_REG_EDI, UC_X86_REG_EIP, UC_X86_REG_DS,  UC_X86_REG_EFLAGS, UC_X86_REG_ES};
     u32 flags = 0, ds = 0, es = 0;
-    void* values[] = {&cpu.eax, &cpu.ecx, &cpu.edx, &cpu.ebx, &cpu.esp, &cpu.ebp, &cpu.esi, &cpu.edi, &cpu.eip, &ds, &flags, &es};
+    void* values[] = {&cpu.eax, &cpu.ecx, &cpu.edx, &cpu.ebx, &cpu.esp, &cpu.ebp,
+                      &cpu.esi, &cpu.edi, &cpu.eip, &ds,      &flags,   &es};
     uc_reg_read_batch(engine_, ids, values, std::size(ids));
     cpu.flags = Flags::unpack(flags);
     cpu.ds = ds, cpu.es = es;

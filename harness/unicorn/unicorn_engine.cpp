@@ -14,23 +14,28 @@ using lifter::Instruction;
 enum class Treatment { none, intercept, refuse, test_alias, x87, mmx };
 
 struct Facts {
-    Facts(const Environment& environment, Address address, std::optional<Instruction> decoded) : instruction(std::move(decoded)) {
+    Facts(const Environment& environment, Address address, std::optional<Instruction> decoded)
+        : instruction(std::move(decoded)) {
         if (is_intercepted(environment, address, instruction)) treatment = Treatment::intercept;
         if (!instruction || environment.stubs.contains(address) || !instruction->is_supported()) return;
         falls_through = instruction->flow() == lifter::Flow::next;
 
-        bool is_refused = instruction->info.meta.category == ZYDIS_CATEGORY_IO || instruction->info.meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
+        bool is_refused = instruction->info.meta.category == ZYDIS_CATEGORY_IO ||
+                          instruction->info.meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
         for (const ZydisDecodedOperand& operand : instruction->operands) {
-            if (!is_accessed(*instruction, operand) || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) continue;
+            if (!is_accessed(*instruction, operand) || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
+                continue;
             is_refused |= operand.mem.segment == ZYDIS_REGISTER_CS;
             // These two store word by word, as the processor does.
-            const bool is_one_store = instruction->mnemonic() != ZYDIS_MNEMONIC_PUSHAD && instruction->mnemonic() != ZYDIS_MNEMONIC_PUSHA;
+            const bool is_one_store =
+                instruction->mnemonic() != ZYDIS_MNEMONIC_PUSHAD && instruction->mnemonic() != ZYDIS_MNEMONIC_PUSHA;
             if (operand.size > 8 && is_one_store) store.emplace(*instruction, operand);
         }
         x87 = X87Step::of(*instruction);
         if (x87) treatment = Treatment::x87, x87_deviation = UnicornFpu::deviation_of(*x87);
         if (instruction->is_mmx()) treatment = Treatment::mmx;
-        if (instruction->mnemonic() == ZYDIS_MNEMONIC_TEST && instruction->info.opcode >= 0xf6 && instruction->info.raw.modrm.reg == 1) {
+        if (instruction->mnemonic() == ZYDIS_MNEMONIC_TEST && instruction->info.opcode >= 0xf6 &&
+            instruction->info.raw.modrm.reg == 1) {
             treatment = Treatment::test_alias;
         }
         if (is_refused) treatment = Treatment::refuse;
@@ -136,7 +141,8 @@ private:
 
     bool is_split_store(const Facts& facts) const {
         const Address address = facts.store->evaluate(cpu_);
-        if (address % page_size + facts.store->size() <= page_size || memory_.can_write(address, facts.store->size())) return false;
+        if (address % page_size + facts.store->size() <= page_size || memory_.can_write(address, facts.store->size()))
+            return false;
         return !facts.instruction->is_repeated() || !memory_accesses(*facts.instruction, cpu()).empty();
     }
 
@@ -153,7 +159,8 @@ private:
     std::optional<Outcome> attend(Result& result) {
         Cpu& state = result.cpu;
         const Facts& facts = code_.at(state.eip);
-        if (facts.treatment == Treatment::refuse) return ++corrections_[Deviation::protection], Outcome{Reason::protection};
+        if (facts.treatment == Treatment::refuse)
+            return ++corrections_[Deviation::protection], Outcome{Reason::protection};
         if (facts.treatment == Treatment::intercept) {
             const Interception interception = intercept(environment_, facts.instruction, state, memory_, result.calls);
             if (interception.action == Interception::Action::stop) return interception.outcome;
@@ -164,7 +171,8 @@ private:
             cpu_.write_integers(state);
             is_approved_ = true;
         } else {
-            if (const auto fault = facts.x87 ? fpu_.replace(*facts.x87, state) : run_test(*facts.instruction, state)) return fault;
+            if (const auto fault = facts.x87 ? fpu_.replace(*facts.x87, state) : run_test(*facts.instruction, state))
+                return fault;
             state.eip = facts.instruction->next();
         }
         if (!is_approved_) write(state);
@@ -210,6 +218,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Engine> make_unicorn_engine(const Environment& environment) { return std::make_unique<UnicornEngine>(environment); }
+std::unique_ptr<Engine> make_unicorn_engine(const Environment& environment) {
+    return std::make_unique<UnicornEngine>(environment);
+}
 
 } // namespace podlift::harness

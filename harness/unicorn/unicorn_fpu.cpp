@@ -14,7 +14,9 @@ constexpr u16 kept_by_unicorn = status::top | status::c0 | status::c2 | status::
 constexpr u16 invalid_operation = 0x1, stack_fault = 0x40, rounding_control = 0xc00;
 
 // Unnormals, pseudo-infinities, pseudo-NaNs and pseudo-denormals: the integer bit contradicts the exponent.
-bool is_odd_encoding(const x87::Float80& value) { return (value.significand >> 63 != 0) == ((value.sign_exponent & 0x7fff) == 0); }
+bool is_odd_encoding(const x87::Float80& value) {
+    return (value.significand >> 63 != 0) == ((value.sign_exponent & 0x7fff) == 0);
+}
 
 bool has_odd_operand(const X87Step& step, const x87::State& fpu) {
     const auto is_odd = [&](unsigned i) { return !fpu.is_empty(i) && is_odd_encoding(fpu.st(i)); };
@@ -56,7 +58,8 @@ std::optional<Deviation> UnicornFpu::deviation_of(const X87Step& step) {
 bool UnicornFpu::follow(const X87Step& step, std::optional<Deviation> known) {
     if (written_by_mmx_ != 0) write(read());
     X87Step::Operand operand;
-    if (step.memory && !step.stores && !memory_.read(step.memory->evaluate(cpu_), {operand.data(), step.memory->size()})) {
+    if (step.memory && !step.stores &&
+        !memory_.read(step.memory->evaluate(cpu_), {operand.data(), step.memory->size()})) {
         return true; // Unicorn will fault
     }
     if (const auto deviation = known ? known : predict(step, operand)) {
@@ -74,9 +77,11 @@ bool UnicornFpu::follow(const X87Step& step, std::optional<Deviation> known) {
 std::optional<Deviation> UnicornFpu::predict(const X87Step& step, X87Step::Operand& operand) {
     x87::State& fpu = shadow_.fpu;
     const ZydisMnemonic mnemonic = step.form->mnemonic;
-    const bool moves = mnemonic == ZYDIS_MNEMONIC_FLD || step.form->method == "store" || mnemonic == ZYDIS_MNEMONIC_FSTPNCE;
+    const bool moves =
+        mnemonic == ZYDIS_MNEMONIC_FLD || step.form->method == "store" || mnemonic == ZYDIS_MNEMONIC_FSTPNCE;
     if (step.form->operands == constant && (fpu.control & rounding_control) != 0) return Deviation::constant;
-    if (moves && step.slot && step.form->reads > 0 && (fpu.is_empty(*step.slot) || fpu.is_empty(0))) return Deviation::x87_empty_destination;
+    if (moves && step.slot && step.form->reads > 0 && (fpu.is_empty(*step.slot) || fpu.is_empty(0)))
+        return Deviation::x87_empty_destination;
     if (has_odd_operand(step, fpu)) return Deviation::x87_odd_operand;
     if (step.form->operands == conditional_move) shadow_.flags = cpu_.flags();
 
@@ -96,7 +101,8 @@ std::optional<Deviation> UnicornFpu::predict(const X87Step& step, X87Step::Opera
     if (!found && is_invalid && ((moves && step.form->operands == real) || mnemonic == ZYDIS_MNEMONIC_FSQRT)) {
         found = Deviation::x87_odd_operand;
     }
-    if (!found && mnemonic == ZYDIS_MNEMONIC_FLDCW && std::memcmp(operand.data(), &fpu.control, 2) != 0) found = Deviation::control_word;
+    if (!found && mnemonic == ZYDIS_MNEMONIC_FLDCW && std::memcmp(operand.data(), &fpu.control, 2) != 0)
+        found = Deviation::control_word;
     fpu.status = found ? before : fpu.status | set_aside;
     return found;
 }
@@ -111,7 +117,9 @@ void UnicornFpu::follow_mmx(const lifter::Instruction& instruction) {
     }
     shadow.enter_mmx();
     const ZydisDecodedOperand& destination = instruction.operands[0];
-    if (destination.type != ZYDIS_OPERAND_TYPE_REGISTER || ZydisRegisterGetClass(destination.reg.value) != ZYDIS_REGCLASS_MMX) return;
+    if (destination.type != ZYDIS_OPERAND_TYPE_REGISTER ||
+        ZydisRegisterGetClass(destination.reg.value) != ZYDIS_REGCLASS_MMX)
+        return;
     written_by_mmx_ |= 1 << (destination.reg.value - ZYDIS_REGISTER_MM0);
     ++corrections_[Deviation::mmx_exponent];
 }
@@ -120,7 +128,8 @@ std::optional<Outcome> UnicornFpu::replace(const X87Step& step, Cpu& cpu) {
     X87Step::Operand operand{};
     const Address address = step.memory ? step.memory->evaluate(RegistersOf{cpu}) : 0;
     const std::span<u8> bytes(operand.data(), step.memory ? step.memory->size() : 0);
-    if (step.stores ? !memory_.can_write(address, bytes.size()) : !memory_.read(address, bytes)) return Outcome{Reason::memory, address};
+    if (step.stores ? !memory_.can_write(address, bytes.size()) : !memory_.read(address, bytes))
+        return Outcome{Reason::memory, address};
     try {
         step.apply(cpu, operand);
     } catch (const x87::UnmaskedException& exception) {

@@ -13,12 +13,12 @@ namespace podlift::harness {
 namespace {
 
 // Memory, signals, time, and the way out.
-constexpr int allowed_calls[] = {
-    SCMP_SYS(mmap),          SCMP_SYS(munmap),       SCMP_SYS(mremap),       SCMP_SYS(mprotect),
-    SCMP_SYS(madvise),       SCMP_SYS(brk),          SCMP_SYS(rt_sigreturn), SCMP_SYS(rt_sigprocmask),
-    SCMP_SYS(rt_sigaction),  SCMP_SYS(sigaltstack),  SCMP_SYS(setitimer),    SCMP_SYS(arch_prctl),
-    SCMP_SYS(clock_gettime), SCMP_SYS(getpid),       SCMP_SYS(gettid),       SCMP_SYS(futex),
-    SCMP_SYS(exit),          SCMP_SYS(exit_group)};
+constexpr int allowed_calls[] = {SCMP_SYS(mmap),          SCMP_SYS(munmap),         SCMP_SYS(mremap),
+                                 SCMP_SYS(mprotect),      SCMP_SYS(madvise),        SCMP_SYS(brk),
+                                 SCMP_SYS(rt_sigreturn),  SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigaction),
+                                 SCMP_SYS(sigaltstack),   SCMP_SYS(setitimer),      SCMP_SYS(arch_prctl),
+                                 SCMP_SYS(clock_gettime), SCMP_SYS(getpid),         SCMP_SYS(gettid),
+                                 SCMP_SYS(futex),         SCMP_SYS(exit),           SCMP_SYS(exit_group)};
 
 // A guest's call has been claimed by now. The host's libraries are told that theirs was refused.
 bool refuse_call(int signal, const siginfo_t&, [[maybe_unused]] ucontext_t& context) {

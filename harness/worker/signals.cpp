@@ -31,7 +31,7 @@ void route_signals_through(SignalHandler entry) {
     const stack_t stack{memory.data(), 0, memory.size()};
     sigaltstack(&stack, nullptr);
 
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = entry;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     sigemptyset(&action.sa_mask);

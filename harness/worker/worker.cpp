@@ -53,8 +53,9 @@ struct Answer {
 
 WorkerExit exit_of(const Answer& answer, int status) {
     if (answer.kind != WorkerExit::Kind::died) return {answer.kind, {answer.text, answer.size}};
-    return {answer.kind, WIFSIGNALED(status) ? fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                                             : fmt::format("exit status {}", WEXITSTATUS(status))};
+    return {answer.kind, WIFSIGNALED(status)
+                             ? fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                             : fmt::format("exit status {}", WEXITSTATUS(status))};
 }
 
 } // namespace

@@ -30,7 +30,8 @@ const char* stop_reason(const Image& image, const Site& site) {
     case Restriction::system_state: return "system_state";
     case Restriction::none: break;
     }
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_INT3 || instruction.mnemonic() == ZYDIS_MNEMONIC_INT1) return "breakpoint";
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_INT3 || instruction.mnemonic() == ZYDIS_MNEMONIC_INT1)
+        return "breakpoint";
     if (site.flow == Flow::stop) return "invalid_opcode";
     if (!instruction.is_supported()) return "unsupported";
     return stores_through_cs(instruction) ? "protection" : nullptr;
@@ -43,7 +44,8 @@ public:
 
     std::string body(const Program& program, const Annotator& annotate) {
         std::string head;
-        if (*function_.body.begin() != function_.entry) head = fmt::format("    {}\n", transfers_.go_to(function_.entry));
+        if (*function_.body.begin() != function_.entry)
+            head = fmt::format("    {}\n", transfers_.go_to(function_.entry));
 
         std::vector<std::pair<Address, std::string>> blocks;
         for (auto place = function_.body.begin(); place != function_.body.end(); ++place) {
@@ -79,7 +81,8 @@ private:
         std::string text = site.instruction->text();
         if (site.patched_immediate || site.patched_displacement) text += " (patched at run time)";
         if (site.targets.size() == 1 && !site.instruction->direct_target()) {
-            if (const Import* import = image_.import_at(*site.targets.begin())) text += " (" + to_identifier(import->name) + ")";
+            if (const Import* import = image_.import_at(*site.targets.begin()))
+                text += " (" + to_identifier(import->name) + ")";
         }
         return text;
     }
@@ -89,7 +92,8 @@ private:
         if (const char* always = stop_reason(image_, site)) {
             reason = always;
         } else if (const OperandText operands(site, names_); site.flow != Flow::next) {
-            if (site.flow != Flow::ret && site.targets.empty()) traps_.push_back({site.address, "unknown pointer: " + comment(site)});
+            if (site.flow != Flow::ret && site.targets.empty())
+                traps_.push_back({site.address, "unknown pointer: " + comment(site)});
             return transfers_.statement(site, operands);
         } else {
             for (const auto family : {x87_statement, mmx_statement, string_statement, integer_statement}) {
@@ -98,7 +102,8 @@ private:
         }
         if (reason == "import") traps_.push_back({site.address, comment(site)});
         if (reason == "unsupported") traps_.push_back({site.address, "unsupported instruction: " + comment(site)});
-        if (reason.starts_with("system")) traps_.push_back({site.address, "needs an operating system: " + comment(site)});
+        if (reason.starts_with("system"))
+            traps_.push_back({site.address, "needs an operating system: " + comment(site)});
         return fmt::format("stop(Reason::{});", reason);
     }
 

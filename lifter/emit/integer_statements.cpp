@@ -106,7 +106,8 @@ constexpr Pattern patterns[] = {
 };
 
 bool is_segment(const ZydisDecodedOperand& operand) {
-    return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT;
+    return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT;
 }
 
 // The pattern for a form that the table's row does not fit.
@@ -119,7 +120,8 @@ const char* special_pattern(const OperandText& text) {
     }
     switch (instruction.mnemonic()) {
     case ZYDIS_MNEMONIC_MOV:
-    case ZYDIS_MNEMONIC_XCHG: return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && text[0] == text[1] ? "" : nullptr;
+    case ZYDIS_MNEMONIC_XCHG:
+        return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && text[0] == text[1] ? "" : nullptr;
     case ZYDIS_MNEMONIC_LEA: return text[0] == text.offset() ? "" : nullptr;
     case ZYDIS_MNEMONIC_IMUL:
         if (operands.size() == 1) return nullptr;
@@ -139,7 +141,8 @@ std::string first_operand(const OperandText& text) {
     if (instruction.mnemonic() == ZYDIS_MNEMONIC_POP && first.mem.base == ZYDIS_REGISTER_ESP) {
         return fmt::format("mem.{}({})", text.type(0), text.address(first.size / 8));
     }
-    const bool tests_bit = instruction.info.meta.category == ZYDIS_CATEGORY_BITBYTE && instruction.visible().size() == 2;
+    const bool tests_bit =
+        instruction.info.meta.category == ZYDIS_CATEGORY_BITBYTE && instruction.visible().size() == 2;
     if (tests_bit && instruction.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) {
         return fmt::format("mem.{}({} + word_of_bit({}))", text.type(0), text.address(), text[1]);
     }
@@ -161,12 +164,17 @@ std::optional<std::string> integer_statement(const OperandText& text) {
     for (std::size_t i = 0; i < instruction.visible().size(); ++i) operands[i] = i == 0 ? first_operand(text) : text[i];
     const unsigned bits = instruction.operands.empty() ? 32 : instruction.operands[0].size;
     const bool has_memory = text.memory() != nullptr;
-    return fmt::format(fmt::runtime(pattern), operands[0], operands[1], operands[2],
-                       fmt::arg("name", ZydisMnemonicGetString(instruction.mnemonic())),
-                       fmt::arg("high", bits == 8 ? "ah" : bits == 16 ? "dx" : "edx"),
-                       fmt::arg("low", bits == 8 ? "al" : bits == 16 ? "ax" : "eax"),
-                       fmt::arg("width", text.stack_width()), fmt::arg("condition", condition_text(instruction.info.opcode)),
-                       fmt::arg("offset", has_memory ? text.offset() : ""), fmt::arg("address", has_memory ? text.address() : ""));
+    return fmt::format(
+        fmt::runtime(pattern), operands[0], operands[1], operands[2],
+        fmt::arg("name", ZydisMnemonicGetString(instruction.mnemonic())),
+        fmt::arg("high", bits == 8    ? "ah"
+                         : bits == 16 ? "dx"
+                                      : "edx"),
+        fmt::arg("low", bits == 8    ? "al"
+                        : bits == 16 ? "ax"
+                                     : "eax"),
+        fmt::arg("width", text.stack_width()), fmt::arg("condition", condition_text(instruction.info.opcode)),
+        fmt::arg("offset", has_memory ? text.offset() : ""), fmt::arg("address", has_memory ? text.address() : ""));
 }
 
 } // namespace podlift::lifter

@@ -24,7 +24,8 @@ constexpr auto macros = "assert errno i386 linux offsetof stderr stdin stdout un
 constexpr auto vocabulary =
     "Address Fast Fpu Image Machine Program Range Reason Routine RoutineInfo Segment Flags Memory Stack Frame LowByte "
     "HighByte LowWord InstructionMark MmxRegister FarPointer above and_ at below_or_equal cmov cmps code_selector "
-    "count_down cpu far_pointer far_target flags fpu fs_base greater greater_or_equal gs_base i8 i16 i32 i64 image less "
+    "count_down cpu far_pointer far_target flags fpu fs_base greater greater_or_equal gs_base i8 i16 i32 i64 image "
+    "less "
     "less_or_equal load_far lods machine mem more movs or_ podlift pop_far_return pop_interrupt_return port program "
     "rep repe repne scas sign_extend sign_of stack std stop stos tables target u8 u16 u32 u64 word_of_bit x87 xor_";
 
@@ -32,8 +33,10 @@ std::set<std::string> reserved_words() {
     std::set<std::string> words;
     std::istringstream text(fmt::format("{} {} {}", keywords, macros, vocabulary));
     for (std::string word; text >> word;) words.insert(word);
-    for (int i = 0; i <= ZYDIS_MNEMONIC_MAX_VALUE; ++i) words.insert(ZydisMnemonicGetString(static_cast<ZydisMnemonic>(i)));
-    for (int i = 0; i <= ZYDIS_REGISTER_MAX_VALUE; ++i) words.insert(ZydisRegisterGetString(static_cast<ZydisRegister>(i)));
+    for (int i = 0; i <= ZYDIS_MNEMONIC_MAX_VALUE; ++i)
+        words.insert(ZydisMnemonicGetString(static_cast<ZydisMnemonic>(i)));
+    for (int i = 0; i <= ZYDIS_REGISTER_MAX_VALUE; ++i)
+        words.insert(ZydisRegisterGetString(static_cast<ZydisRegister>(i)));
     return words;
 }
 
@@ -100,7 +103,9 @@ void Names::add(std::multimap<Address, Name>& names, const std::string& original
     names.emplace(address, Name{original, identifier, address});
 }
 
-std::string Names::body_of(const std::string& identifier) { return identifier + (identifier.ends_with('_') ? "with" : "_with"); }
+std::string Names::body_of(const std::string& identifier) {
+    return identifier + (identifier.ends_with('_') ? "with" : "_with");
+}
 
 const std::string* Names::global(Address address) const {
     const auto found = globals_.lower_bound(address);

@@ -18,10 +18,22 @@ std::string code_bytes(Address address, unsigned bits, bool is_signed) {
 std::string number_text(u32 value) { return value < 10 ? fmt::format("{}", value) : fmt::format("{:#x}", value); }
 
 std::string condition_text(unsigned code) {
-    constexpr const char* conditions[] = {
-        "flags.of", "!flags.of", "flags.cf", "!flags.cf", "flags.zf", "!flags.zf", "below_or_equal(flags)", "above(flags)",
-        "flags.sf", "!flags.sf", "flags.pf", "!flags.pf", "less(flags)", "greater_or_equal(flags)", "less_or_equal(flags)",
-        "greater(flags)"};
+    constexpr const char* conditions[] = {"flags.of",
+                                          "!flags.of",
+                                          "flags.cf",
+                                          "!flags.cf",
+                                          "flags.zf",
+                                          "!flags.zf",
+                                          "below_or_equal(flags)",
+                                          "above(flags)",
+                                          "flags.sf",
+                                          "!flags.sf",
+                                          "flags.pf",
+                                          "!flags.pf",
+                                          "less(flags)",
+                                          "greater_or_equal(flags)",
+                                          "less_or_equal(flags)",
+                                          "greater(flags)"};
     return conditions[code & 15];
 }
 
@@ -96,11 +108,14 @@ std::string OperandText::segment_base() const {
 
 std::string OperandText::patched_target() const {
     const auto& field = instruction.info.raw.imm[0];
-    const std::string sum = fmt::format("{:#x}U + {}", instruction.next(), code_bytes(instruction.address + field.offset, field.size, true));
+    const std::string sum = fmt::format("{:#x}U + {}", instruction.next(),
+                                        code_bytes(instruction.address + field.offset, field.size, true));
     return instruction.info.operand_width == 16 ? fmt::format("({}) & 0xffff", sum) : sum;
 }
 
-std::string OperandText::type(std::size_t number) const { return fmt::format("u{}", instruction.operands[number].size); }
+std::string OperandText::type(std::size_t number) const {
+    return fmt::format("u{}", instruction.operands[number].size);
+}
 
 std::string OperandText::stack_width() const { return instruction.info.operand_width == 16 ? "<u16>" : ""; }
 

@@ -16,12 +16,15 @@ namespace fs = std::filesystem;
 // Beyond this many instructions, further callees go into a file of their own, so that they compile side by side.
 constexpr std::size_t instructions_per_file = 1500;
 
-bool is_cpp(const fs::path& path) { return path.extension() == ".cpp" || path.extension() == ".hpp" || path.extension() == ".h"; }
+bool is_cpp(const fs::path& path) {
+    return path.extension() == ".cpp" || path.extension() == ".hpp" || path.extension() == ".h";
+}
 
 void add_folder(Sources& sources, const fs::path& root, const std::string& folder) {
     if (!fs::is_directory(root / folder)) throw Error("{}: not a port: it has no folder {}/", root.string(), folder);
     for (const auto& file : fs::recursive_directory_iterator(root / folder)) {
-        if (file.is_regular_file() && is_cpp(file.path())) sources[file.path().lexically_relative(root)] = read_file(file);
+        if (file.is_regular_file() && is_cpp(file.path()))
+            sources[file.path().lexically_relative(root)] = read_file(file);
     }
 }
 
@@ -46,9 +49,10 @@ extern const podlift::Image image;
     if (!names.globals().empty()) text += "\n";
     for (const auto& [entry, name] : names.functions()) {
         const std::string& first = names.function(entry);
-        text += name.identifier == first
-                    ? fmt::format("PODLIFT_ROUTINE void {}(podlift::Machine& machine); // {:#x}\n", first, entry)
-                    : fmt::format("inline void {}(podlift::Machine& machine) {{ {}(machine); }}\n", name.identifier, first);
+        text +=
+            name.identifier == first
+                ? fmt::format("PODLIFT_ROUTINE void {}(podlift::Machine& machine); // {:#x}\n", first, entry)
+                : fmt::format("inline void {}(podlift::Machine& machine) {{ {}(machine); }}\n", name.identifier, first);
     }
     return text + "\n} // namespace port\n";
 }
@@ -56,7 +60,8 @@ extern const podlift::Image image;
 std::string contents_text(const Image& image, const Program& program, const Names& names) {
     std::string routines;
     for (const auto& [entry, name] : names.functions()) {
-        routines += fmt::format("    {{{:#x}, {}, port::{}}},\n", entry, to_literal(name.original), names.function(entry));
+        routines +=
+            fmt::format("    {{{:#x}, {}, port::{}}},\n", entry, to_literal(name.original), names.function(entry));
     }
     std::string code;
     const auto baked = baked_bytes(program);
@@ -128,9 +133,11 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
     port.sources["port.cpp"] = contents_text(image, program, names);
 
     for (const std::vector<Address>& entries : group_into_files(program, routines, options.routines_per_file)) {
-        std::string text = "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace port {\nusing namespace podlift;\n\n";
+        std::string text =
+            "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace port {\nusing namespace podlift;\n\n";
         for (const Address entry : entries) {
-            text += function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
+            text +=
+                function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
         }
         port.sources["routines/" + names.function(entries[0]) + ".cpp"] = text + "} // namespace port\n";
     }
@@ -147,7 +154,8 @@ Sources read_port(const fs::path& folder) {
     Sources sources{{"port.cpp", read_file(folder / "port.cpp")}};
     for (const auto* part : {"runtime", "x87", "routines"}) add_folder(sources, folder, part);
     for (const auto& file : fs::directory_iterator(folder)) {
-        if (file.is_regular_file() && is_cpp(file.path()) && file.path().extension() != ".cpp") sources[file.path().filename()] = read_file(file);
+        if (file.is_regular_file() && is_cpp(file.path()) && file.path().extension() != ".cpp")
+            sources[file.path().filename()] = read_file(file);
     }
     return sources;
 }

@@ -109,13 +109,15 @@ void write_project(const fs::path& folder, const Sources& sources, EditedFiles e
         if (!fs::exists(folder / name)) continue;
         const std::string present = sha256(read_file(folder / name));
         const auto [first, last] = known.equal_range(name);
-        if (std::none_of(first, last, [&](const auto& row) { return row.second == present; })) conflicts.insert(folder / name);
+        if (std::none_of(first, last, [&](const auto& row) { return row.second == present; }))
+            conflicts.insert(folder / name);
         if (wanted.contains(name) && wanted.find(name)->second == present) up_to_date.insert(name);
     }
     if (!conflicts.empty() && edited == EditedFiles::refuse) {
-        throw Error("{}: edited since it was lifted, or not podlift's; nothing was written. "
-                    "Lift into another folder, or overwrite with --force",
-                    fmt::join(conflicts, ", "));
+        throw Error(
+            "{}: edited since it was lifted, or not podlift's; nothing was written. "
+            "Lift into another folder, or overwrite with --force",
+            fmt::join(conflicts, ", "));
     }
 
     make_private_folder(folder);

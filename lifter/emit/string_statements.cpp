@@ -29,14 +29,19 @@ std::optional<std::string> string_statement(const OperandText& text) {
     if (info.meta.category != ZYDIS_CATEGORY_STRINGOP) return std::nullopt;
 
     const unsigned bits = (info.opcode & 1) == 0 ? 8 : info.operand_width;
-    const std::string element = fmt::format(fmt::runtime(element_pattern(info.opcode)), fmt::arg("bits", bits), fmt::arg("e", e),
-                                            fmt::arg("segment", segment.empty() ? "" : ", " + segment),
-                                            fmt::arg("value", bits == 8 ? "al" : bits == 16 ? "ax" : "eax"));
+    const std::string element =
+        fmt::format(fmt::runtime(element_pattern(info.opcode)), fmt::arg("bits", bits), fmt::arg("e", e),
+                    fmt::arg("segment", segment.empty() ? "" : ", " + segment),
+                    fmt::arg("value", bits == 8    ? "al"
+                                      : bits == 16 ? "ax"
+                                                   : "eax"));
     if (!text.instruction.is_repeated()) return element;
 
     // Only the comparisons tell the two prefixes apart.
     const bool compares = (info.opcode & ~1) == 0xa6 || (info.opcode & ~1) == 0xae;
-    const char* const prefix = !compares ? "rep(" : (info.attributes & ZYDIS_ATTRIB_HAS_REPNE) != 0 ? "repne(flags, " : "repe(flags, ";
+    const char* const prefix = !compares                                         ? "rep("
+                               : (info.attributes & ZYDIS_ATTRIB_HAS_REPNE) != 0 ? "repne(flags, "
+                                                                                 : "repe(flags, ";
     return fmt::format("for (auto more = {}{}cx); more; more.next()) {}", prefix, e, element);
 }
 

@@ -6,7 +6,8 @@ namespace podlift::lifter {
 namespace {
 
 std::string far_pointer(const OperandText& operands) {
-    if (operands.memory() != nullptr) return fmt::format("far_pointer{}(mem, {})", operands.stack_width(), operands.address());
+    if (operands.memory() != nullptr)
+        return fmt::format("far_pointer{}(mem, {})", operands.stack_width(), operands.address());
     const auto& pointer = operands.instruction.operands[0].ptr;
     return fmt::format("FarPointer{{{:#x}, {:#x}}}", pointer.offset, pointer.segment);
 }
@@ -38,7 +39,8 @@ std::string Transfers::statement(const Site& site, const OperandText& operands) 
     case Flow::branch: return fmt::format("if ({}) {}", branch_condition(instruction), jump(site, operands));
     case Flow::call:
         if (site.continues) return call(site, operands);
-        return fmt::format("{}\n    return cpu.jump({:#x}); // not known to come back", call(site, operands), instruction.next());
+        return fmt::format("{}\n    return cpu.jump({:#x}); // not known to come back", call(site, operands),
+                           instruction.next());
     default:
         if (instruction.flow() != Flow::call) return jump(site, operands);
         return fmt::format("stack.push({:#x}); {}", instruction.next(), jump(site, operands));
@@ -78,8 +80,10 @@ std::string Transfers::ret(const Site& site, const OperandText& operands) {
     const Instruction& instruction = operands.instruction;
     const std::string pops = instruction.visible().empty() ? "" : operands[0];
     const std::string width = operands.stack_width();
-    if (instruction.mnemonic() != ZYDIS_MNEMONIC_RET) return dispatch(site, fmt::format("pop_interrupt_return{}(stack, flags)", width));
-    if (instruction.is_far()) return dispatch(site, fmt::format("pop_far_return{}(stack, {})", width, pops.empty() ? "0" : pops));
+    if (instruction.mnemonic() != ZYDIS_MNEMONIC_RET)
+        return dispatch(site, fmt::format("pop_interrupt_return{}(stack, flags)", width));
+    if (instruction.is_far())
+        return dispatch(site, fmt::format("pop_far_return{}(stack, {})", width, pops.empty() ? "0" : pops));
     if (site.targets.empty() && width.empty()) return fmt::format("return cpu.ret({});", pops);
     return dispatch(site, fmt::format("stack.pop_return{}({})", width, pops));
 }
@@ -91,7 +95,8 @@ std::string Transfers::dispatch(const Site& site, const std::string& target) {
         if (function_.body.contains(label)) cases += fmt::format("        case {:#x}: {}\n", label, go_to(label));
     }
     if (cases.empty()) return fmt::format("return cpu.jump({});", target);
-    return fmt::format("switch (const Address target = {}) {{\n{}        default: return cpu.jump(target);\n    }}", target, cases);
+    return fmt::format("switch (const Address target = {}) {{\n{}        default: return cpu.jump(target);\n    }}",
+                       target, cases);
 }
 
 } // namespace podlift::lifter

@@ -36,7 +36,8 @@ std::string call(const OperandText& text, const X87Form& form) {
     case real_arithmetic:
     case integer_arithmetic: {
         const bool into_other_register = info.raw.modrm.mod == 3 && info.opcode != 0xd8;
-        return fmt::format(fmt::runtime(into_other_register ? "fpu.{}({}, st0)" : "fpu.{}(st0, {})"), form.method, source(text, form));
+        return fmt::format(fmt::runtime(into_other_register ? "fpu.{}({}, st0)" : "fpu.{}(st0, {})"), form.method,
+                           source(text, form));
     }
     default: return fmt::format("fpu.{}({})", form.method, source(text, form));
     }

@@ -10,9 +10,9 @@ namespace podlift::lifter {
 namespace {
 
 constexpr std::string_view imports_that_never_return[] = {
-    "abort",         "exit",        "_exit",       "_Exit",      "_amsg_exit",         "longjmp",
-    "ExitProcess",   "ExitThread",  "FatalAppExitA", "FatalExit", "_CxxThrowException", "__stack_chk_fail",
-    "__assert_fail", "__cxa_throw", "__chk_fail",  "_Unwind_Resume"};
+    "abort",         "exit",        "_exit",         "_Exit",         "_amsg_exit",         "longjmp",
+    "ExitProcess",   "ExitThread",  "FatalAppExitA", "FatalExit",     "_CxxThrowException", "__stack_chk_fail",
+    "__assert_fail", "__cxa_throw", "__chk_fail",    "_Unwind_Resume"};
 
 bool names_register(const Instruction& instruction, ZydisRegister reg) {
     const auto operands = instruction.visible();
@@ -83,7 +83,8 @@ private:
                         image_.path.string(), max_instructions);
         }
         auto site = program_.sites.find(place.address);
-        if (site == program_.sites.end()) site = program_.sites.emplace(place.address, read_site(image_, place.address)).first;
+        if (site == program_.sites.end())
+            site = program_.sites.emplace(place.address, read_site(image_, place.address)).first;
 
         if (const Import* import = image_.import_at(place.address); import != nullptr && !import->stubbed) {
             if (std::ranges::count(imports_that_never_return, import->name) == 0) mark_returning(function);
@@ -117,7 +118,8 @@ private:
         if (site.flow == Flow::stop) return;
         const bool unknown_callee = site.targets.empty() || site.targets.size() > 1;
         bool known_to_continue = false;
-        if (const auto hinted = hints_.targets.find(site.address); hinted != hints_.targets.end() && site.flow != Flow::next) {
+        if (const auto hinted = hints_.targets.find(site.address);
+            hinted != hints_.targets.end() && site.flow != Flow::next) {
             site.targets.insert(hinted->second.begin(), hinted->second.end());
             known_to_continue = site.flow == Flow::call && site.targets.erase(site.instruction->next()) != 0;
         }
@@ -196,7 +198,8 @@ Site read_site(const Image& image, Address address) {
     site.continues = site.flow == Flow::next || site.flow == Flow::branch;
     if (const auto target = instruction.direct_target(); target && site.flow != Flow::stop && site.flow != Flow::next) {
         site.targets = {*target};
-        const bool is_near_call = site.flow == Flow::call && !instruction.is_far() && instruction.info.operand_width == 32;
+        const bool is_near_call =
+            site.flow == Flow::call && !instruction.is_far() && instruction.info.operand_width == 32;
         if (is_near_call && only_pushes_address(image, instruction, *target)) site.flow = Flow::jump;
     }
     return site;

@@ -18,7 +18,8 @@ u32 store_through(std::span<const u8> code, std::size_t offset) {
     u32 size = 0;
     for (std::size_t head = 1; head <= 4 && head <= offset; ++head) {
         const auto instruction = decode(code.subspan(offset - head), 0);
-        if (!instruction || instruction->info.raw.disp.offset != head || instruction->info.raw.disp.size != 32) continue;
+        if (!instruction || instruction->info.raw.disp.offset != head || instruction->info.raw.disp.size != 32)
+            continue;
         for (const ZydisDecodedOperand& operand : instruction->visible()) {
             const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
             if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && written) size = operand.size / 8;

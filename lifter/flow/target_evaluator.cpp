@@ -50,7 +50,9 @@ private:
         return index_;
     }
 
-    Value unknown(Role role) { return role == Role::base && image_.got ? *image_.got : use_index(IndexKind::open, ~0U); }
+    Value unknown(Role role) {
+        return role == Role::base && image_.got ? *image_.got : use_index(IndexKind::open, ~0U);
+    }
 
     Value operand(std::size_t step, std::size_t number, Role role) {
         const ZydisDecodedOperand& source = path_[step]->operands[number];
@@ -116,8 +118,8 @@ private:
         const auto target = call.direct_target();
         const auto load = target ? decode(image_.bytes_at(*target), *target) : std::nullopt;
         return load && load->mnemonic() == ZYDIS_MNEMONIC_MOV && is_register(load->operands[0], wanted) &&
-               load->operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY && load->operands[1].mem.base == ZYDIS_REGISTER_ESP &&
-               load->operands[1].mem.disp.value == 0;
+               load->operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+               load->operands[1].mem.base == ZYDIS_REGISTER_ESP && load->operands[1].mem.disp.value == 0;
     }
 
     // A switch by `repne scas`: the index is the number of values that it passed over.

@@ -115,7 +115,8 @@ void analyse_x87_depth(Program& program) {
             function.has_x87 |= form != nullptr;
             function.has_mmx |= site.instruction->is_mmx();
             if (function.has_x87 || function.has_mmx || goes_to_unknown_code(site)) may_use_x87.insert(entry);
-            if (function.has_mmx || (form != nullptr && form->needs == X87Form::Needs::leavings)) sees_leavings.insert(entry);
+            if (function.has_mmx || (form != nullptr && form->needs == X87Form::Needs::leavings))
+                sees_leavings.insert(entry);
         }
     }
     may_use_x87 = spread(may_use_x87, callers);

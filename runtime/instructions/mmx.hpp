@@ -43,7 +43,8 @@ constexpr i64 get(u64 packed, unsigned i) {
 template <class Lane, class Function>
 constexpr u64 make(Function lane) {
     u64 packed = 0;
-    for (unsigned i = 0; i < count<Lane>; ++i) packed |= u64{static_cast<std::make_unsigned_t<Lane>>(lane(i))} << i * width<Lane>;
+    for (unsigned i = 0; i < count<Lane>; ++i)
+        packed |= u64{static_cast<std::make_unsigned_t<Lane>>(lane(i))} << i * width<Lane>;
     return packed;
 }
 

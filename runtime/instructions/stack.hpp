@@ -50,7 +50,8 @@ struct Stack {
         const Address frame = esp - sizeof(T);
         mem.cell<T>(frame) = static_cast<T>(ebp);
         for (u32 i = 1; i <= level; ++i) {
-            mem.cell<T>(frame - i * sizeof(T)) = i < level ? mem.cell<T>(ebp - i * sizeof(T)).load() : static_cast<T>(frame);
+            mem.cell<T>(frame - i * sizeof(T)) =
+                i < level ? mem.cell<T>(ebp - i * sizeof(T)).load() : static_cast<T>(frame);
         }
         const Address bottom = frame - level * sizeof(T) - size;
         mem.cell<T>(bottom).check_store(); // the processor makes sure that the frame exists
