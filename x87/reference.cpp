@@ -90,7 +90,11 @@ Reference& Reference::store(Slot destination) {
     return write(destination, value);
 }
 
-Reference& Reference::store_unchecked(Slot destination) { return store(destination); }
+Reference& Reference::store_unchecked(Slot destination) {
+    if (!state_.is_empty(0)) return store(destination);
+    report(begin());
+    return *this;
+}
 
 Reference& Reference::move_if(bool condition, Slot source) {
     Context context = begin();
@@ -136,7 +140,7 @@ Reference& Reference::compare_to_codes(Comparison comparison, Number source) {
 unsigned Reference::order(Comparison comparison, Slot source) {
     Context context = begin();
     const unsigned codes = soft::compare(context, comparison, operand(st0), operand(source));
-    report(context);
+    report(context, (context.raised & status::stack_fault) != 0 ? status::c1 : 0);
     return codes;
 }
 

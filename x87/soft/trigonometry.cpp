@@ -16,7 +16,7 @@ Reduced reduce(Number angle) {
     if (angle.exponent < -1) return {widen(angle)};
     constexpr Uint128 quarter_turn = pi.significand >> 62; // in units of 2^-65
     const Uint128 magnitude = Uint128{angle.significand} << (angle.exponent + 2);
-    const Uint128 turns = (magnitude + quarter_turn / 2) / quarter_turn;
+    const Uint128 turns = magnitude / quarter_turn + (magnitude % quarter_turn > quarter_turn / 2);
     const Uint128 nearest = turns * quarter_turn;
     const bool below = magnitude < nearest;
     const Wide rest = normalise({below ? nearest - magnitude : magnitude - nearest, 62, below != angle.negative});

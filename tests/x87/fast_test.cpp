@@ -1,0 +1,199 @@
+#include <gtest/gtest.h>
+
+#include "tests/x87/generator.hpp"
+#include "tests/x87/host.hpp"
+#include "tests/x87/judge.hpp"
+
+namespace podlift::x87::test {
+namespace {
+
+constexpr unsigned inputs = 3, capacity = 6;
+
+Situation without_popped_registers(Situation situation) {
+    for (unsigned i = 0; i < 8; ++i) {
+        if (situation.fpu.is_empty(i)) situation.fpu.st(i) = {};
+    }
+    return situation;
+}
+
+// One fast model, kept through a run of instructions, beside what the host makes of them.
+class Lockstep {
+public:
+    Lockstep(Generator& generator, std::uint16_t control)
+        : generator_(generator), expected_(generator.situation(control, inputs)), ours_(expected_), fpu_(ours_.fpu) {}
+
+    bool can_run(const Form& form) const {
+        const int depth = __builtin_popcount(expected_.fpu.occupied);
+        return form.fast != nullptr && static_cast<int>(form.reads) <= depth && depth + form.growth <= int{capacity};
+    }
+
+    // The registers are compared only if `spills`, since values must also be right when they never leave the model.
+    testing::AssertionResult step(const Form& form, bool spills) {
+        const Situation before = prepare(form);
+        form.fast(fpu_, ours_);
+        if (spills) fpu_.spill();
+        Situation seen = ours_;
+        if (!spills) {
+            seen.fpu = expected_.fpu;
+            seen.fpu.status = fpu_.status_word();
+            seen.fpu.control = fpu_.control_word();
+        }
+        if (without_popped_registers(seen) == without_popped_registers(expected_)) return testing::AssertionSuccess();
+        return testing::AssertionFailure() << form.name << ' ' << form.operands << "\nbefore " << describe(before)
+                                           << "host   " << describe(expected_) << "ours   " << describe(seen);
+    }
+
+    // As if a callee ran it.
+    void call(const Form& form) {
+        prepare(form);
+        fpu_.spill();
+        ours_ = on_reference(form, ours_);
+        fpu_.reload();
+    }
+
+private:
+    Situation prepare(const Form& form) {
+        generator_.fill_memory(form.memory, expected_);
+        ours_.memory = expected_.memory;
+        const Situation before = expected_;
+        expected_ = on_reference(form, before);
+        if (host_has_x87) expected_ = judge(form, before, expected_);
+        return before;
+    }
+
+    Generator& generator_;
+    Situation expected_, ours_;
+    TestedFast fpu_;
+};
+
+TEST(FastModel, MatchesTheHostInEveryFormAndMode) {
+    Generator generator(4);
+    for (const Form& form : all_forms()) {
+        if (form.fast == nullptr || form.reads > inputs) continue;
+        for (const std::uint16_t control : modes) {
+            const int cases = campaign(rounding_of(control) == Rounding::nearest ? 2000 : 200);
+            for (int i = 0; i < cases; ++i) ASSERT_TRUE(Lockstep(generator, control).step(form, true));
+        }
+    }
+}
+
+TEST(FastModel, MatchesTheHostThroughRandomPrograms) {
+    Generator generator(5);
+    std::vector<const Form*> forms;
+    for (const Form& form : all_forms()) {
+        const int weight = form.fast == nullptr ? 0 : form.growth > 0 && form.memory != Memory::none ? 6 : 1;
+        forms.insert(forms.end(), weight, &form);
+    }
+    for (int program = 0; program < campaign(40000); ++program) {
+        generator.only_ordinary = program % 4 != 0;
+        Lockstep lockstep(generator, modes[program % 3 * 4]);
+        for (int left = 40; left > 0;) {
+            const Form& form = *forms[generator.bits() % forms.size()];
+            if (!lockstep.can_run(form)) continue;
+            if (--left > 0 && generator.one_in(30)) {
+                lockstep.call(form);
+            } else {
+                ASSERT_TRUE(lockstep.step(form, left == 0 || generator.one_in(4))) << "program " << program;
+            }
+        }
+    }
+}
+
+// These have inline paths of their own.
+TEST(FastModel, MatchesTheHostOnLongIntegers) {
+    Generator generator(6);
+    const Form* load = nullptr;
+    std::vector<const Form*> operations;
+    for (const Form& form : all_forms()) {
+        if (form.name == "fild" && form.memory == Memory::i64) load = &form;
+        if (form.fast != nullptr && form.is_one_of({"fadd", "fsub", "fsubr", "fmul", "faddp", "fsubp"}) && form.reads < 3) {
+            operations.push_back(&form);
+        }
+    }
+    for (int i = 0; i < campaign(200000); ++i) {
+        Lockstep lockstep(generator, 0x27f);
+        if (i % 4 == 0) lockstep.call(*load);
+        ASSERT_TRUE(lockstep.step(*load, false));
+        ASSERT_TRUE(lockstep.step(*operations[generator.bits() % operations.size()], true));
+    }
+}
+
+TEST(FastModel, ThrowsAsTheReferenceDoesOnceExceptionsAreUnmasked) {
+    Generator generator(7);
+    const auto thrown_by = [](const auto& run) -> unsigned {
+        try {
+            run();
+        } catch (const UnmaskedException& exception) {
+            return exception.flags;
+        }
+        return 0;
+    };
+    for (const Form& form : all_forms()) {
+        for (int i = 0; form.fast != nullptr && form.reads <= inputs && i < campaign(600); ++i) {
+            Situation ours = generator.situation(0x27f, inputs);
+            generator.fill_memory(form.memory, ours);
+            Situation expected = ours;
+            const std::uint16_t control = modes[i % 12] & ~(1U << generator.between(0, 5));
+            TestedFast fast(ours.fpu);
+            Reference reference(expected.fpu);
+            ASSERT_EQ(thrown_by([&] { form.fast(fast.set_control_word(control), ours); }),
+                      thrown_by([&] { form.reference(reference.set_control_word(control), expected); }))
+                << form.name << ' ' << describe(expected);
+            ASSERT_EQ(ours.memory, expected.memory) << form.name;
+        }
+    }
+}
+
+TEST(FastModel, EntersOnlyWithItsInputsAndRoomAndEverythingMasked) {
+    using Model = Fast<2, 3>;
+    for (unsigned top = 0; top < 8; ++top) {
+        for (unsigned occupied = 0; occupied < 256; ++occupied) {
+            State state{0x27f, static_cast<std::uint16_t>(top << 11), static_cast<std::uint8_t>(occupied)};
+            EXPECT_EQ(Model::can_enter(state), !state.is_empty(0) && !state.is_empty(1) && state.is_empty(5) &&
+                                                   state.is_empty(6) && state.is_empty(7));
+            state.control &= ~status::zero_divide;
+            EXPECT_FALSE(Model::can_enter(state));
+        }
+    }
+}
+
+TEST(FastModel, ThrowsWhenEditedCodeLeavesItsStack) {
+    using Model = Fast<0, 2>;
+    State state;
+    EXPECT_THROW(Model(state).pop(), DepthExceeded);
+    EXPECT_THROW(Model(state).sin(), DepthExceeded);
+    EXPECT_THROW(Model(state).push(Constant::one).add(st0, st1), DepthExceeded);
+    EXPECT_THROW(Model(state).push(Constant::one).xch(st7), DepthExceeded);
+    EXPECT_THROW(Model(state).push(Constant::one).push(st0).push(st0), DepthExceeded);
+    EXPECT_THROW((Fast<0, 0>(state).push(Constant::one)), DepthExceeded);
+}
+
+TEST(FastModel, ThrowsWhenACalleeLeavesItsStack) {
+    const auto call = [](void (*callee)(Reference)) {
+        State state;
+        Fast<0, 2> fpu(state);
+        fpu.push(Constant::one).spill();
+        callee(Reference(state));
+        fpu.reload();
+    };
+    EXPECT_NO_THROW(call([](Reference fpu) { fpu.push(st0); }));
+    EXPECT_THROW(call([](Reference fpu) { fpu.push(st0).push(st0); }), DepthExceeded);
+    EXPECT_THROW(call([](Reference fpu) { fpu.pop().pop(); }), DepthExceeded);
+    EXPECT_THROW(call([](Reference fpu) { fpu.free(st0); }), DepthExceeded);
+}
+
+TEST(FastModel, HoldsAllEightRegistersAcrossACall) {
+    State ours, expected;
+    const auto fill = [](auto fpu) {
+        for (int i = 0; i < 8; ++i) fpu.push(static_cast<Constant>(i % 7));
+        fpu.spill();
+        fpu.reload();
+        fpu.add(st7, st0).spill();
+    };
+    fill(Fast<0, 8>(ours));
+    fill(Reference(expected));
+    EXPECT_EQ(ours, expected);
+}
+
+} // namespace
+} // namespace podlift::x87::test

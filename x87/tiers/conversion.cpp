@@ -1,0 +1,90 @@
+#include "x87/tiers/fallback.hpp"
+
+namespace podlift::x87::tiers {
+namespace {
+
+// A value rounded for memory, and a double of the sign of what that took from it.
+template <class T>
+struct Attempt {
+    T value{};
+    double lost = 0;
+    bool succeeded = false;
+};
+
+Attempt<Float64> attempt(Value value, Rounding rounding, Float64) {
+    if (is_boxed(value) || rounding != Rounding::nearest) return {};
+    if (is_narrow(value)) return {{bits_of(value.hi)}, 0, true};
+    const Value nearest = ordered_two_sum(value.hi, value.lo);
+    return {{bits_of(nearest.hi)}, nearest.lo, true};
+}
+
+Attempt<Float32> attempt(Value value, Rounding rounding, Float32) {
+    if (!(fits_float(value.hi) || is_zero(value.hi)) || rounding != Rounding::nearest) return {};
+    const double odd = rounded_to_odd(value);
+    const auto nearest = static_cast<float>(odd);
+    return {{__builtin_bit_cast(std::uint32_t, nearest)}, odd - nearest, true};
+}
+
+template <class Integer>
+    requires requires(Integer integer) { integer + 1; }
+Attempt<Integer> attempt(Value value, Rounding rounding, Integer) {
+    if (size_of(value.hi) >= size_of_power(50)) return {};
+    const double odd = rounded_to_odd(value);
+    double whole = (odd + 0x1.8p52) - 0x1.8p52;
+    if (rounding == Rounding::chop) whole = static_cast<double>(static_cast<std::int64_t>(odd));
+    if (rounding == Rounding::down) whole -= whole > odd;
+    if (rounding == Rounding::up) whole += whole < odd;
+    const auto integer = static_cast<std::int64_t>(whole);
+    return {static_cast<Integer>(integer), odd - whole, static_cast<Integer>(integer) == integer};
+}
+
+Attempt<Bcd> attempt(Value, Rounding, Bcd) { return {}; }
+
+template <class T>
+[[gnu::noinline]] Converted<T> convert_softly(State& state, double hi, double lo) {
+    soft::Context context{state.control};
+    T result{};
+    soft::convert(context, to_number({hi, lo}), result);
+    raise(state, context);
+    return {result, (context.raised & status::c1) != 0};
+}
+
+} // namespace
+
+template <class T>
+Converted<T> convert(State& state, Value value) {
+    const Attempt<T> quick = attempt(value, rounding_of(state.control), T{});
+    if (!quick.succeeded || (state.control & status::inexact) == 0) return convert_softly<T>(state, value.hi, value.lo);
+    if ((state.status & status::inexact) == 0 && quick.lost != 0) state.status |= status::inexact;
+    const bool opposite_signs = (bits_of(quick.lost) ^ bits_of(value.hi)) >> 63 != 0;
+    return {quick.value, static_cast<bool>(opposite_signs & !is_zero(quick.lost))};
+}
+
+template Converted<Float32> convert(State&, Value);
+template Converted<Float64> convert(State&, Value);
+template Converted<Bcd> convert(State&, Value);
+template Converted<std::int16_t> convert(State&, Value);
+template Converted<std::int32_t> convert(State&, Value);
+template Converted<std::int64_t> convert(State&, Value);
+
+Value load(State& state, soft::Number number) {
+    soft::Context context{state.control};
+    const Float80 result = soft::load(context, number);
+    raise(state, context);
+    return to_value(result);
+}
+
+unsigned compare(State& state, Comparison comparison, Value a, Value b) {
+    if (!is_boxed(a) && !is_boxed(b)) {
+        // A value half-way between two doubles has two forms, so take the one whose hi is even.
+        const Value x = ordered_two_sum(a.hi, a.lo), y = ordered_two_sum(b.hi, b.lo);
+        const double difference = x.hi != y.hi ? x.hi - y.hi : x.lo - y.lo;
+        return difference < 0 ? status::less : difference == 0 ? status::equal : status::greater;
+    }
+    soft::Context context{state.control};
+    const unsigned order = soft::compare(context, comparison, to_number(a), to_number(b));
+    raise(state, context);
+    return order;
+}
+
+} // namespace podlift::x87::tiers

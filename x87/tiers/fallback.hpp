@@ -1,0 +1,59 @@
+#pragma once
+
+#include "x87/reference.hpp"
+#include "x87/tiers/value.hpp"
+
+// What the fast model calls when its inline path does not apply. Each function is exact for any operands in any mode:
+// it tries pairs of doubles, then the soft float. Exception flags go into the State; its C1 is left meaningless.
+namespace podlift::x87 {
+
+// Thrown by the fast model when code uses more of the stack than its routine declares.
+struct DepthExceeded {};
+
+namespace tiers {
+
+// arithmetic.cpp. The reversed operations are not instantiated: callers swap the operands.
+template <Operation Op>
+Value calculate(State& state, Value a, Value b);
+
+// C1 after that calculation. It is a pure function of its own so that a compiler drops the calls that nothing reads.
+[[gnu::const]] bool rounds_up(Operation operation, unsigned control, Value a, Value b) noexcept;
+
+Value square_root(State& state, Value a);
+[[gnu::const]] bool root_rounds_up(unsigned control, Value a) noexcept;
+
+// conversion.cpp
+template <class T>
+struct Converted {
+    T value;
+    bool rounded_up;
+};
+
+template <class T>
+Converted<T> convert(State& state, Value value);
+
+Value load(State& state, soft::Number number);
+unsigned compare(State& state, Comparison comparison, Value a, Value b);
+
+// stack.cpp
+[[noreturn]] void exceed_depth();
+void raise(State& state, soft::Context context);
+
+// Runs an instruction of the reference model on a stack of `count` values, st0 first, and returns C1.
+bool run_reference(State& state, Reference& (Reference::*instruction)(), Value (&values)[2], unsigned count);
+
+// Replaces the `replaced` registers at the top of the State's stack.
+void write_stack(State& state, unsigned replaced, const Value* values, unsigned count);
+
+// Reads the registers above physical register `bottom`, and returns their count.
+unsigned read_stack(const State& state, unsigned bottom, Value* values, unsigned capacity);
+
+// Whether st0 to st(count - 1) are occupied, and the `room` registers that pushes would take next are empty.
+PODLIFT_X87_INLINE bool has_shape(const State& state, unsigned count, unsigned room) {
+    const unsigned from_top = state.occupied * 0x101U >> state.top();
+    const unsigned full = (1U << count) - 1, empty = 0xff00U >> room & 0xff;
+    return (from_top & (full | empty)) == full;
+}
+
+} // namespace tiers
+} // namespace podlift::x87

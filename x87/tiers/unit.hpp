@@ -1,0 +1,165 @@
+#pragma once
+
+#include "x87/tiers/fallback.hpp"
+
+namespace podlift::x87::tiers {
+
+// Where a value came from. This is nearly always a constant to the compiler, which then drops the tests that it rules out.
+enum class Origin : std::uint8_t {
+    rounded,      // no wider than the precision now in force, or than a double
+    long_integer, // a 64-bit integer
+    unknown,
+};
+
+struct Register {
+    Value value;
+    Origin origin = Origin::unknown;
+};
+
+// The inline paths of the fast model: what happens to values, wherever on the stack they are.
+class Unit {
+public:
+    PODLIFT_X87_INLINE explicit Unit(State& state) : state(state) { reload(); }
+
+    PODLIFT_X87_INLINE void reload() {
+        c1 = (state.status & status::c1) != 0;
+        update_gate();
+    }
+
+    // Host doubles do what the x87 does at 53 bits, rounding to nearest, once PE is set and masked.
+    PODLIFT_X87_INLINE void update_gate() {
+        const bool open = (state.control & 0xf20) == 0x220 && (state.status & status::inexact) != 0;
+        gate_ = open ? size_range : 0;
+    }
+
+    // With `Loads`, this is fld, which raises its operand's exceptions itself.
+    template <bool Loads>
+    PODLIFT_X87_INLINE Register read(Float32 source) {
+        const bool is_normal = (source.bits << 1) - (1U << 24) < 254U << 24;
+        if (is_normal || source.bits << 1 == 0) [[likely]] return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded};
+        return read_unusual<Loads>(soft::unpack(source));
+    }
+    template <bool Loads>
+    PODLIFT_X87_INLINE Register read(Float64 source) {
+        const double value = from_bits(source.bits);
+        if (is_in_range(value) || is_zero(value)) [[likely]] return {{value}, Origin::rounded};
+        return read_unusual<Loads>(soft::unpack(source));
+    }
+    template <bool>
+    PODLIFT_X87_INLINE Register read(std::int32_t source) { return {{static_cast<double>(source)}, Origin::rounded}; }
+    template <bool>
+    PODLIFT_X87_INLINE Register read(std::int64_t source) { return {from_integer(source), Origin::long_integer}; }
+    template <bool>
+    PODLIFT_X87_INLINE Register read(Float80 source) { return {to_value(source)}; }
+    template <bool>
+    PODLIFT_X87_INLINE Register read(Bcd source) { return {to_value(soft::unpack(source))}; }
+
+    PODLIFT_X87_INLINE void write(Value value, Float80& result) {
+        result = to_float80(value);
+        c1 = false;
+    }
+    PODLIFT_X87_INLINE void write(Value value, Float64& result) {
+        if (!is_narrow(value)) [[unlikely]] return convert_slowly(value, result);
+        result.bits = bits_of(value.hi);
+        c1 = false;
+    }
+    PODLIFT_X87_INLINE void write(Value value, Float32& result) {
+        if (gate_ == 0 || !is_narrow(value) || !fits_float(value.hi)) [[unlikely]] return convert_slowly(value, result);
+        const auto nearest = static_cast<float>(value.hi);
+        result.bits = __builtin_bit_cast(std::uint32_t, nearest);
+        c1 = __builtin_fabs(nearest) > __builtin_fabs(value.hi);
+    }
+    PODLIFT_X87_INLINE void write(Value value, std::int32_t& result) {
+        if (gate_ == 0 || !is_narrow(value) || size_of(value.hi) >= size_of_power(30)) [[unlikely]] return convert_slowly(value, result);
+        const double aligned = value.hi + 0x1.8p52;
+        result = static_cast<std::int32_t>(bits_of(aligned));
+        c1 = __builtin_fabs(aligned - 0x1.8p52) > __builtin_fabs(value.hi);
+    }
+    PODLIFT_X87_INLINE void write(Value value, auto& result) { convert_slowly(value, result); }
+
+    // `ByFloat` says that b is a float from memory.
+    template <Operation Op, bool ByFloat = false>
+    PODLIFT_X87_INLINE Register calculate(const Register& a, const Register& b) {
+        c1 = rounds_up(Op, state.control, a.value, b.value);
+        double result = 0;
+        if (try_doubles<Op, ByFloat>(a, b, result)) [[likely]] return {{result}, Origin::rounded};
+        const Value value = tiers::calculate<Op>(state, a.value, b.value);
+        update_gate();
+        return {value, Origin::rounded};
+    }
+
+    PODLIFT_X87_INLINE Register square_root(Value value) {
+        c1 = root_rounds_up(state.control, value);
+        if (is_narrow(value) && passes_gate(value.hi) && value.hi > 0) [[likely]] return {{__builtin_sqrt(value.hi)}, Origin::rounded};
+        const Value root = tiers::square_root(state, value);
+        update_gate();
+        return {root, Origin::rounded};
+    }
+
+    PODLIFT_X87_INLINE unsigned compare(Comparison comparison, Value a, Value b) {
+        if (!is_narrow(a) || !is_narrow(b)) [[unlikely]] return tiers::compare(state, comparison, a, b);
+        return (a.hi < b.hi ? status::less : 0) | (a.hi == b.hi ? status::equal : 0);
+    }
+
+    State& state; // has the control word, and the status word but for C1 and TOP
+    bool c1 = false;
+
+private:
+    template <bool Loads>
+    PODLIFT_X87_INLINE Register read_unusual(soft::Number number) {
+        return {Loads ? load(state, number) : to_value(number), Origin::rounded};
+    }
+
+    template <class T>
+    PODLIFT_X87_INLINE void convert_slowly(Value value, T& result) {
+        const Converted<T> converted = convert<T>(state, value);
+        result = converted.value;
+        c1 = converted.rounded_up;
+        update_gate();
+    }
+
+    // While the gate is open, a rounded value is narrow or boxed, and a box makes the result a NaN.
+    PODLIFT_X87_INLINE static bool is_not_wide(const Register& a) { return a.origin == Origin::rounded || is_narrow(a.value); }
+
+    PODLIFT_X87_INLINE bool passes_gate(double result) const { return size_of(result) - smallest_size < gate_; }
+
+    template <Operation Op, bool ByFloat>
+    PODLIFT_X87_INLINE bool try_doubles(const Register& a, const Register& b, double& result) const {
+        const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
+        if constexpr (Op == Operation::add || Op == Operation::sub) {
+            if (a.origin == Origin::long_integer || b.origin == Origin::long_integer) {
+                result = a.origin == Origin::long_integer ? wide_sum(x, y.hi) : wide_sum(y, x.hi);
+                return passes_gate(result) && is_not_wide(a.origin == Origin::long_integer ? b : a);
+            }
+            // A sum cannot be too small, and may be zero.
+            result = x.hi + y.hi;
+            return size_of(result) < gate_ && is_not_wide(a) && is_not_wide(b);
+        } else {
+            if (ByFloat && Op == Operation::mul && a.origin == Origin::long_integer) {
+                result = wide_product(x, y.hi);
+                return passes_gate(result);
+            }
+            result = Op == Operation::mul ? x.hi * y.hi : x.hi / y.hi;
+            return passes_gate(result) && is_not_wide(a) && is_not_wide(b);
+        }
+    }
+
+    // Rounded once, or zero if that is not certain.
+    static double wide_sum(Value wide, double narrow) {
+        const Value high = two_sum(wide.hi, narrow);
+        const double low = high.lo + wide.lo;
+        return low - high.lo == wide.lo && low - wide.lo == high.lo ? high.hi + low : 0;
+    }
+
+    // Rounded once: with a factor of 24 bits, every step but the first and the last is exact.
+    static double wide_product(Value wide, double factor) {
+        const Value parts = split(wide.hi);
+        const double high = wide.hi * factor;
+        return high + (((parts.hi * factor - high) + parts.lo * factor) + wide.lo * factor);
+    }
+
+    // The width of the range of results that host doubles may give: zero shuts them out, at no cost to the range test.
+    std::uint32_t gate_ = 0;
+};
+
+} // namespace podlift::x87::tiers
