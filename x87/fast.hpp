@@ -18,9 +18,7 @@ public:
                tiers::has_shape(state, Inputs, Peak);
     }
 
-    PODLIFT_X87_INLINE explicit Fast(State& state) : unit_(state), bottom_(state.physical(Inputs)) {
-        read_inputs();
-    }
+    PODLIFT_X87_INLINE explicit Fast(State& state) : unit_(state), bottom_(state.physical(Inputs)) { read_inputs(); }
 
     PODLIFT_X87_INLINE void spill() {
         State& state = unit_.state;
@@ -76,7 +74,9 @@ public:
     PODLIFT_X87_INLINE Fast& divr(auto to, const auto& source) { return reverse<Operation::div>(to, source); }
 
     PODLIFT_X87_INLINE Fast& compare(const auto& source) { return set_codes(order(Comparison::ordered, source)); }
-    PODLIFT_X87_INLINE Fast& compare_unordered(const auto& source) { return set_codes(order(Comparison::unordered, source)); }
+    PODLIFT_X87_INLINE Fast& compare_unordered(const auto& source) {
+        return set_codes(order(Comparison::unordered, source));
+    }
     PODLIFT_X87_INLINE Fast& compare(auto& flags, auto source) {
         set_flags(flags, order(Comparison::ordered, source));
         return *this;
@@ -105,7 +105,8 @@ public:
     }
     PODLIFT_X87_INLINE Fast& abs() {
         Value& value = at(st0).value;
-        if (!tiers::is_narrow(value)) [[unlikely]] return __builtin_signbit(value.hi) ? chs() : clear_c1();
+        if (!tiers::is_narrow(value)) [[unlikely]]
+            return __builtin_signbit(value.hi) ? chs() : clear_c1();
         value.hi = __builtin_fabs(value.hi);
         return clear_c1();
     }
@@ -129,12 +130,14 @@ public:
 
     PODLIFT_X87_INLINE std::uint16_t status_word() const {
         const unsigned top = unit_.state.physical(spilled_depth_ - depth_);
-        return (unit_.state.status & ~(status::c1 | status::top)) | (unit_.c1 ? status::c1 : 0) | top << status::top_shift;
+        return (unit_.state.status & ~(status::c1 | status::top)) | (unit_.c1 ? status::c1 : 0) |
+               top << status::top_shift;
     }
     PODLIFT_X87_INLINE std::uint16_t control_word() const { return unit_.state.control; }
     PODLIFT_X87_INLINE Fast& set_control_word(std::uint16_t control) {
         unit_.state.control = as_loaded(control);
-        if (!masks_everything(control)) [[unlikely]] Reference(unit_.state).wait();
+        if (!masks_everything(control)) [[unlikely]]
+            Reference(unit_.state).wait();
         unit_.update_gate();
         forget_origins();
         return *this;
@@ -162,9 +165,13 @@ private:
     }
 
     template <bool Loads, unsigned I>
-    PODLIFT_X87_INLINE Register read(St<I> source) { return at(source); }
+    PODLIFT_X87_INLINE Register read(St<I> source) {
+        return at(source);
+    }
     template <bool Loads>
-    PODLIFT_X87_INLINE Register read(const MemoryOperand auto& source) { return unit_.template read<Loads>(source.load()); }
+    PODLIFT_X87_INLINE Register read(const MemoryOperand auto& source) {
+        return unit_.template read<Loads>(source.load());
+    }
 
     PODLIFT_X87_INLINE Fast& clear_c1() {
         unit_.c1 = false;
@@ -212,7 +219,8 @@ private:
         return *this;
     }
 
-    // These recurse instead of looping: a variable index, even in a loop unrolled later, would keep the array in memory.
+    // These recurse instead of looping: a variable index, even in a loop unrolled later, would keep the array in
+    // memory.
     template <unsigned I = slots - 1>
     PODLIFT_X87_INLINE void shift_down() {
         if constexpr (I > 0) stack_[I] = stack_[I - 1], shift_down<I - 1>();

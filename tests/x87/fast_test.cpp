@@ -106,7 +106,8 @@ TEST(FastModel, MatchesTheHostOnLongIntegers) {
     std::vector<const Form*> operations;
     for (const Form& form : all_forms()) {
         if (form.name == "fild" && form.memory == Memory::i64) load = &form;
-        if (form.fast != nullptr && form.is_one_of({"fadd", "fsub", "fsubr", "fmul", "faddp", "fsubp"}) && form.reads < 3) {
+        if (form.fast != nullptr && form.is_one_of({"fadd", "fsub", "fsubr", "fmul", "faddp", "fsubp"}) &&
+            form.reads < 3) {
             operations.push_back(&form);
         }
     }

@@ -52,15 +52,16 @@ private:
 
     template <int Opcode, int ModRm, Models M = Models::both, class Call>
     void plain(const std::string& name, unsigned reads, int growth, Call) {
-        forms.push_back({name, "", Memory::none, reads, growth, on_host<Opcode, ModRm>, run<Call, Reference, St<0>, char>});
+        forms.push_back(
+            {name, "", Memory::none, reads, growth, on_host<Opcode, ModRm>, run<Call, Reference, St<0>, char>});
         if constexpr (M == Models::both) forms.back().fast = run<Call, TestedFast, St<0>, char>;
     }
 
     template <int Opcode, int Digit, class T, Models M = Models::both, class Call>
     void memory(const std::string& name, unsigned reads, int growth, Call) {
         constexpr int prefix = memory_of<T> == Memory::image16 ? 0x66 : 0x90;
-        forms.push_back({name, "m" + std::to_string(Cell<T>::size * 8), memory_of<T>, reads, growth,
-                         on_host<Opcode, Digit << 3 | 6, prefix>, run<Call, Reference, St<0>, T>});
+        forms.push_back({name, "m" + std::to_string(Cell<T>::size * 8), memory_of<T>, reads, growth, on_host < Opcode,
+                         Digit << 3 | 6, prefix >, run<Call, Reference, St<0>, T>});
         if constexpr (M == Models::both) forms.back().fast = run<Call, TestedFast, St<0>, T>;
     }
 

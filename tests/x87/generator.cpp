@@ -41,9 +41,9 @@ Float80 Generator::special() {
     case 3: return soft::infinity(negative);
     case 4: return encode(negative, top_exponent, pattern | quiet_bit);
     case 5: return encode(negative, top_exponent, (pattern & ~quiet_bit) | 1);
-    case 6: return encode(negative, 0, pattern >> between(1, 63));              // denormal
-    case 7: return encode(negative, 0, pattern);                                // pseudo-denormal
-    case 8: return encode(negative, top_exponent, pattern & ~integer_bit);      // pseudo-NaN or pseudo-infinity
+    case 6: return encode(negative, 0, pattern >> between(1, 63));               // denormal
+    case 7: return encode(negative, 0, pattern);                                 // pseudo-denormal
+    case 8: return encode(negative, top_exponent, pattern & ~integer_bit);       // pseudo-NaN or pseudo-infinity
     case 9: return encode(negative, between(1, 0x7ffe), pattern & ~integer_bit); // unnormal
     default: return soft::one(negative);
     }
@@ -51,7 +51,7 @@ Float80 Generator::special() {
 
 Float80 Generator::value() {
     // Where a format, an integer store or the fast model's range ends, and where a product of two gets there.
-    constexpr int edges[] = {-16382, -16350, -8191, -1074, -1022, -760, -700, -350, -149, -126, 15,  30,
+    constexpr int edges[] = {-16382, -16350, -8191, -1074, -1022, -760, -700, -350, -149, -126, 15,   30,
                              31,     50,     59,    63,    127,   350,  377,  700,  1023, 8191, 16383};
     switch (between(only_ordinary ? 3 : 0, 7)) {
     case 0:
@@ -69,7 +69,9 @@ Float80 Generator::value() {
 Float80 Generator::close_to(Float80 other) {
     if (one_in(2)) other.sign_exponent ^= soft::sign_bit;
     if (one_in(2)) other.significand ^= significand() >> between(1, 63);
-    const int exponent = (other.sign_exponent & top_exponent) + (one_in(2) ? 0 : one_in(2) ? between(-2, 2) : between(-67, 67));
+    const int exponent = (other.sign_exponent & top_exponent) + (one_in(2)   ? 0
+                                                                 : one_in(2) ? between(-2, 2)
+                                                                             : between(-67, 67));
     if (exponent > 0 && exponent < 0x7fff) other.sign_exponent = (other.sign_exponent & soft::sign_bit) | exponent;
     return other;
 }

@@ -7,7 +7,8 @@
 namespace podlift::x87::test {
 
 // The 12 combinations of precision and rounding, with every exception masked.
-inline constexpr std::uint16_t modes[] = {0x07f, 0x47f, 0x87f, 0xc7f, 0x27f, 0x67f, 0xa7f, 0xe7f, 0x37f, 0x77f, 0xb7f, 0xf7f};
+inline constexpr std::uint16_t modes[] = {0x07f, 0x47f, 0x87f, 0xc7f, 0x27f, 0x67f,
+                                          0xa7f, 0xe7f, 0x37f, 0x77f, 0xb7f, 0xf7f};
 
 // Seeded operands of every class, biased towards ties, carries, cancellation and the ends of each format's range.
 class Generator {

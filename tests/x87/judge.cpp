@@ -18,7 +18,8 @@ void allow_last_place(const Form& form, Situation& expected, const Situation& ou
     // Intel allows itself one and a half units with directed rounding.
     const unsigned allowed = host_is_amd() || rounding_of(ours.fpu.control) == Rounding::nearest ? 1 : 2;
     for (unsigned i = 0; i < (form.growth > 0 ? 2 : 1); ++i) {
-        if (!unpack(expected.fpu.st(i)).is_number() || steps_between(expected.fpu.st(i), ours.fpu.st(i)) > allowed) return;
+        if (!unpack(expected.fpu.st(i)).is_number() || steps_between(expected.fpu.st(i), ours.fpu.st(i)) > allowed)
+            return;
     }
     for (unsigned i = 0; i < (form.growth > 0 ? 2 : 1); ++i) expected.fpu.st(i) = ours.fpu.st(i);
     take_status(expected, ours, status::c1);

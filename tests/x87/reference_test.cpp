@@ -42,7 +42,8 @@ TEST_F(ReferenceModel, ThrowsWhenTheHostHasAnUnmaskedException) {
     unsigned seen = 0;
     for (const Form& form : all_forms()) {
         // Whether these are exact is the maker's business.
-        if (!host_is_amd() && (form.is_transcendental() || form.is_one_of({"fstpnce", "fprem", "fprem1", "fscale"}))) continue;
+        if (!host_is_amd() && (form.is_transcendental() || form.is_one_of({"fstpnce", "fprem", "fprem1", "fscale"})))
+            continue;
         for (int i = 0; i < campaign(1200); ++i) {
             const unsigned unmasked = 1U << generator.between(0, 5);
             Situation ours = generator.situation_for(form, modes[i % 12] & ~unmasked);
@@ -60,7 +61,8 @@ TEST_F(ReferenceModel, ThrowsWhenTheHostHasAnUnmaskedException) {
                 ASSERT_EQ(ours.memory, before.memory) << form.name;
             }
             ASSERT_EQ(thrown, (host.fpu.status & status::summary) != 0 ? unmasked : 0)
-                << form.name << ' ' << form.operands << '\n' << describe(before) << describe(host);
+                << form.name << ' ' << form.operands << '\n'
+                << describe(before) << describe(host);
             seen |= thrown;
         }
     }

@@ -75,9 +75,11 @@ struct Function {
 };
 
 constexpr Function functions[] = {
-    {"fsin", 0, 62, circular<mpfr_sin>},    {"fcos", 0, 62, circular<mpfr_cos>},  {"fsincos", 1, 62, circular<mpfr_sin>},
-    {"fsincos", 0, 62, circular<mpfr_cos>}, {"fptan", 1, 62, circular<mpfr_tan>}, {"fpatan", 0, 70, arctangent},
-    {"f2xm1", 0, -1, exp2_minus_1},         {"fyl2x", 0, 70, y_log2},             {"fyl2xp1", 0, -2, y_log2_1_plus},
+    {"fsin", 0, 62, circular<mpfr_sin>},    {"fcos", 0, 62, circular<mpfr_cos>},
+    {"fsincos", 1, 62, circular<mpfr_sin>}, {"fsincos", 0, 62, circular<mpfr_cos>},
+    {"fptan", 1, 62, circular<mpfr_tan>},   {"fpatan", 0, 70, arctangent},
+    {"f2xm1", 0, -1, exp2_minus_1},         {"fyl2x", 0, 70, y_log2},
+    {"fyl2xp1", 0, -2, y_log2_1_plus},
 };
 
 // Whether `ours` is the rounding of some number within 2^-96 of `exact`, relatively.
@@ -98,14 +100,16 @@ TEST(Transcendentals, RoundAResultThatIsGoodTo96Bits) {
         for (int i = 0; i < campaign(4000); ++i) {
             Situation before = generator.situation(modes[i % 12], 2);
             const bool near_one = generator.one_in(2);
-            before.fpu.st(0) = generator.ordinary(near_one ? -3 : -70, std::min(near_one ? 3 : 70, function.highest_exponent));
+            before.fpu.st(0) =
+                generator.ordinary(near_one ? -3 : -70, std::min(near_one ? 3 : 70, function.highest_exponent));
             before.fpu.st(1) = generator.ordinary(-3, 3);
             if (form.name == "fyl2x") before.fpu.st(0).sign_exponent &= soft::top_exponent;
             Real x(before.fpu.st(0)), y(before.fpu.st(1));
             function.exact(*x, *y);
             const Situation after = on_reference(form, before);
             ASSERT_TRUE(is_rounding_of(after.fpu.st(function.result), *x, rounding_of(before.fpu.control)))
-                << function.name << '\n' << describe(before) << describe(after);
+                << function.name << '\n'
+                << describe(before) << describe(after);
         }
     }
 }

@@ -115,8 +115,10 @@ PODLIFT_X87_INLINE bool knows_loss(Estimate estimate, Result result) {
 
 // Whether the result can be used. If so, this raises PE as it must.
 PODLIFT_X87_INLINE bool accept(State& state, Estimate estimate, Result result) {
-    if (!result.certain) [[unlikely]] return false;
-    if ((state.status & status::inexact) != 0) [[likely]] return true;
+    if (!result.certain) [[unlikely]]
+        return false;
+    if ((state.status & status::inexact) != 0) [[likely]]
+        return true;
     if (!knows_loss(estimate, result)) return false;
     if (result.lost != 0) state.status |= status::inexact;
     return true;
@@ -136,7 +138,8 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
     return zero == 0 && a.lo + b.lo == 0;
 }
 
-[[gnu::noinline]] Value calculate_softly(State& state, Operation operation, double a_hi, double a_lo, double b_hi, double b_lo) {
+[[gnu::noinline]] Value calculate_softly(State& state, Operation operation, double a_hi, double a_lo, double b_hi,
+                                         double b_lo) {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (double zero = 0; gives_zero(operation, state.control, a, b, zero)) return {zero};
     soft::Context context{state.control};
@@ -151,7 +154,8 @@ template <Operation Op>
 Value calculate(State& state, Value a, Value b) {
     const Estimate unrounded = estimate<Op>(a, b);
     const Result result = round(unrounded, state.control);
-    if (accept(state, unrounded, result)) [[likely]] return result.value;
+    if (accept(state, unrounded, result)) [[likely]]
+        return result.value;
     return calculate_softly(state, Op, a.hi, a.lo, b.hi, b.lo);
 }
 

@@ -4,7 +4,8 @@
 
 namespace podlift::x87::tiers {
 
-// Where a value came from. This is nearly always a constant to the compiler, which then drops the tests that it rules out.
+// Where a value came from. This is nearly always a constant to the compiler, which then drops the tests that it rules
+// out.
 enum class Origin : std::uint8_t {
     rounded,      // no wider than the precision now in force, or than a double
     long_integer, // a 64-bit integer
@@ -36,41 +37,54 @@ public:
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float32 source) {
         const bool is_normal = (source.bits << 1) - (1U << 24) < 254U << 24;
-        if (is_normal || source.bits << 1 == 0) [[likely]] return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded};
+        if (is_normal || source.bits << 1 == 0) [[likely]]
+            return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded};
         return read_unusual<Loads>(soft::unpack(source));
     }
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float64 source) {
         const double value = from_bits(source.bits);
-        if (is_in_range(value) || is_zero(value)) [[likely]] return {{value}, Origin::rounded};
+        if (is_in_range(value) || is_zero(value)) [[likely]]
+            return {{value}, Origin::rounded};
         return read_unusual<Loads>(soft::unpack(source));
     }
     template <bool>
-    PODLIFT_X87_INLINE Register read(std::int32_t source) { return {{static_cast<double>(source)}, Origin::rounded}; }
+    PODLIFT_X87_INLINE Register read(std::int32_t source) {
+        return {{static_cast<double>(source)}, Origin::rounded};
+    }
     template <bool>
-    PODLIFT_X87_INLINE Register read(std::int64_t source) { return {from_integer(source), Origin::long_integer}; }
+    PODLIFT_X87_INLINE Register read(std::int64_t source) {
+        return {from_integer(source), Origin::long_integer};
+    }
     template <bool>
-    PODLIFT_X87_INLINE Register read(Float80 source) { return {to_value(source)}; }
+    PODLIFT_X87_INLINE Register read(Float80 source) {
+        return {to_value(source)};
+    }
     template <bool>
-    PODLIFT_X87_INLINE Register read(Bcd source) { return {to_value(soft::unpack(source))}; }
+    PODLIFT_X87_INLINE Register read(Bcd source) {
+        return {to_value(soft::unpack(source))};
+    }
 
     PODLIFT_X87_INLINE void write(Value value, Float80& result) {
         result = to_float80(value);
         c1 = false;
     }
     PODLIFT_X87_INLINE void write(Value value, Float64& result) {
-        if (!is_narrow(value)) [[unlikely]] return convert_slowly(value, result);
+        if (!is_narrow(value)) [[unlikely]]
+            return convert_slowly(value, result);
         result.bits = bits_of(value.hi);
         c1 = false;
     }
     PODLIFT_X87_INLINE void write(Value value, Float32& result) {
-        if (gate_ == 0 || !is_narrow(value) || !fits_float(value.hi)) [[unlikely]] return convert_slowly(value, result);
+        if (gate_ == 0 || !is_narrow(value) || !fits_float(value.hi)) [[unlikely]]
+            return convert_slowly(value, result);
         const auto nearest = static_cast<float>(value.hi);
         result.bits = __builtin_bit_cast(std::uint32_t, nearest);
         c1 = __builtin_fabs(nearest) > __builtin_fabs(value.hi);
     }
     PODLIFT_X87_INLINE void write(Value value, std::int32_t& result) {
-        if (gate_ == 0 || !is_narrow(value) || size_of(value.hi) >= size_of_power(30)) [[unlikely]] return convert_slowly(value, result);
+        if (gate_ == 0 || !is_narrow(value) || size_of(value.hi) >= size_of_power(30)) [[unlikely]]
+            return convert_slowly(value, result);
         const double aligned = value.hi + 0x1.8p52;
         result = static_cast<std::int32_t>(bits_of(aligned));
         c1 = __builtin_fabs(aligned - 0x1.8p52) > __builtin_fabs(value.hi);
@@ -82,7 +96,8 @@ public:
     PODLIFT_X87_INLINE Register calculate(const Register& a, const Register& b) {
         c1 = rounds_up(Op, state.control, a.value, b.value);
         double result = 0;
-        if (try_doubles<Op, ByFloat>(a, b, result)) [[likely]] return {{result}, Origin::rounded};
+        if (try_doubles<Op, ByFloat>(a, b, result)) [[likely]]
+            return {{result}, Origin::rounded};
         const Value value = tiers::calculate<Op>(state, a.value, b.value);
         update_gate();
         return {value, Origin::rounded};
@@ -90,14 +105,16 @@ public:
 
     PODLIFT_X87_INLINE Register square_root(Value value) {
         c1 = root_rounds_up(state.control, value);
-        if (is_narrow(value) && passes_gate(value.hi) && value.hi > 0) [[likely]] return {{__builtin_sqrt(value.hi)}, Origin::rounded};
+        if (is_narrow(value) && passes_gate(value.hi) && value.hi > 0) [[likely]]
+            return {{__builtin_sqrt(value.hi)}, Origin::rounded};
         const Value root = tiers::square_root(state, value);
         update_gate();
         return {root, Origin::rounded};
     }
 
     PODLIFT_X87_INLINE unsigned compare(Comparison comparison, Value a, Value b) {
-        if (!is_narrow(a) || !is_narrow(b)) [[unlikely]] return tiers::compare(state, comparison, a, b);
+        if (!is_narrow(a) || !is_narrow(b)) [[unlikely]]
+            return tiers::compare(state, comparison, a, b);
         return (a.hi < b.hi ? status::less : 0) | (a.hi == b.hi ? status::equal : 0);
     }
 
@@ -119,7 +136,9 @@ private:
     }
 
     // While the gate is open, a rounded value is narrow or boxed, and a box makes the result a NaN.
-    PODLIFT_X87_INLINE static bool is_not_wide(const Register& a) { return a.origin == Origin::rounded || is_narrow(a.value); }
+    PODLIFT_X87_INLINE static bool is_not_wide(const Register& a) {
+        return a.origin == Origin::rounded || is_narrow(a.value);
+    }
 
     PODLIFT_X87_INLINE bool passes_gate(double result) const { return size_of(result) - smallest_size < gate_; }
 
