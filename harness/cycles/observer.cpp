@@ -3,28 +3,41 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/cycles/timings.hpp"
+
 namespace podlift::harness::cycles {
+
+CountedCase CycleObserver::count(Engine& engine, const Case& start, u64 budget) {
+    CountedCase counted;
+    for (std::size_t call = 0; call <= start.next_calls.size() && counted.result.outcome.returned(); ++call) {
+        engine.load(start, call);
+        counted.result = engine.execute(budget, this);
+        counted.profile.merge(finish(counted.result));
+    }
+    return counted;
+}
 
 bool CycleObserver::before(Address address, const Paused& engine) {
     if (running_ != nullptr && running_->is_repeated) {
-        const Cpu after = engine.cpu();
+        Cpu after;
+        engine.read_integers(after);
         feed_running(address, &after);
     } else if (running_ != nullptr) {
         feed_running(address, nullptr);
     }
     const Code& code = code_at(address);
     running_ = code.instruction ? &code : nullptr;
-    if (code.is_x87) {
+    if (code.needs_control_word) {
         before_ = engine.cpu();
     } else if (code.touches_memory) {
-        for (unsigned i = 0; i < 8; ++i) before_.*general_registers[i].member = engine.general_register(i);
-        if (code.is_repeated) before_.flags = engine.cpu().flags;
+        engine.read_integers(before_);
     }
     return true;
 }
 
 Profile CycleObserver::finish(const Result& result) {
-    if (running_ != nullptr && result.cpu.eip != running_->instruction->address) {
+    const bool has_state = result.outcome.reason != Reason::crash;
+    if (running_ != nullptr && has_state && result.cpu.eip != running_->instruction->address) {
         feed_running(result.cpu.eip, &result.cpu);
     }
     running_ = nullptr;
@@ -46,11 +59,11 @@ CycleObserver::Code CycleObserver::decode(Address address) const {
     if (!code.instruction) return code;
     const lifter::Instruction& instruction = *code.instruction;
     std::memcpy(code.bytes.data(), memory_.host(address), instruction.info.length);
-    code.touches_memory = std::ranges::any_of(instruction.operands, [](const ZydisDecodedOperand& operand) {
-        return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.type == ZYDIS_MEMOP_TYPE_MEM;
-    });
+    code.touches_memory = std::ranges::any_of(instruction.operands,
+                                              [&](const auto& operand) { return is_accessed(instruction, operand); });
     code.is_repeated = instruction.is_repeated();
-    code.is_x87 = instruction.is_x87();
+    const X87Timing* x87 = instruction.is_x87() ? x87_timing(instruction) : nullptr;
+    code.needs_control_word = x87 != nullptr && x87->role == X87Role::divide;
     return code;
 }
 

@@ -8,11 +8,19 @@
 
 namespace podlift::harness::cycles {
 
+struct CountedCase {
+    Result result;   // of its last call
+    Profile profile; // with a run for each call
+};
+
 // Counts the cycles of what an engine runs. One observer serves any number of runs, each ended by `finish`.
 class CycleObserver final : public Observer {
 public:
     // `memory` is the engine's.
     CycleObserver(Processor processor, const Space& memory) : memory_(memory), pipeline_(processor) {}
+
+    // Runs a case's calls on that engine for as long as they return, and finishes each.
+    CountedCase count(Engine& engine, const Case& start, u64 budget);
 
     bool before(Address address, const Paused& engine) override;
 
@@ -25,7 +33,7 @@ private:
         std::array<u8, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
         bool touches_memory = false;
         bool is_repeated = false;
-        bool is_x87 = false;
+        bool needs_control_word = false;
     };
 
     const Code& code_at(Address address);

@@ -26,7 +26,7 @@ std::string total_text(const Profile& profile) {
     std::string text = fmt::format("{}{} cycles on the {}", bound, profile.median(), title_of(profile.processor));
     if (profile.run_count() > 1) {
         text +=
-            fmt::format(": the median of {} cases, from {} to {}", profile.run_count(), profile.min(), profile.max());
+            fmt::format(": the median of {} calls, from {} to {}", profile.run_count(), profile.min(), profile.max());
     }
     return text + "\nCaches are taken as warm. The model follows published figures.\n";
 }
@@ -145,7 +145,7 @@ json to_json(const Profile& profile) {
             {"min", profile.min()},
             {"median", profile.median()},
             {"max", profile.max()},
-            {"cases", profile.run_count()},
+            {"calls", profile.run_count()},
             {"total_cycles", profile.cycles},
             {"executed", profile.executed()},
             {"untimed", untimed},

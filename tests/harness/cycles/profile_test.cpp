@@ -73,7 +73,7 @@ TEST(Merging, GivesSumsAndTheSpread) {
     EXPECT_EQ(nth(all, 3).in_v, 51);
     EXPECT_EQ(nth(all, 3).lost_to(Stall::mispredicted), (StallCost{6, 6 * 4}));
     EXPECT_EQ(all.loops.begin()->second.iterations, 51 - 3);
-    EXPECT_THAT(listing(all), HasSubstr("30 cycles on the Pentium (P54C): the median of 3 cases, from 28 to 68"));
+    EXPECT_THAT(listing(all), HasSubstr("30 cycles on the Pentium (P54C): the median of 3 calls, from 28 to 68"));
     EXPECT_THROW(all.merge(first_run(trace_code("nop"), p55c)), Error);
 }
 
