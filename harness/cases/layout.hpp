@@ -1,0 +1,41 @@
+#pragma once
+
+#include "harness/cases/case.hpp"
+#include "lifter/image/image.hpp"
+
+namespace podlift::harness {
+
+// Where cases keep their stack and buffers: a window of 1 GiB, cut into slots so that addresses repeat between cases.
+class Layout {
+public:
+    static constexpr u32 window_size = 0x40000000, slot_size = 0x40000, stack_size = 0x100000;
+    static constexpr u32 argument_room = 0x2000;
+
+    Layout() = default;
+    // Moves the window if the image is in its way.
+    explicit Layout(const lifter::Image& image);
+
+    Address stack_bottom() const { return window_ + slot_size; }
+    Address stack_top() const { return stack_bottom() + stack_size; }
+    Address entry_esp() const { return stack_top() - argument_room - 4; }
+
+    bool is_among_buffers(Address address) const { return address >= stack_top() && address < window_ + used_; }
+
+    // The stack and the thread blocks.
+    Layer thread_memory(u64 stack_junk) const;
+
+    // The address of the next buffer, which ends as near to the end of a page as its alignment allows.
+    // Throws Error when the window is full.
+    Address place_buffer(u64 size, u32 alignment);
+
+private:
+    Address window_ = 0x20000000;
+    u32 used_ = stack_size + 2 * slot_size;
+};
+
+// The whole pages that hold these bytes.
+Region pages_around(Address address, u32 size);
+
+Patch dword_patch(Address address, u32 value);
+
+} // namespace podlift::harness

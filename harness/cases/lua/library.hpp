@@ -1,0 +1,23 @@
+#pragma once
+
+#include <lua.hpp>
+#include <string_view>
+
+// Lua's own library, less all that reaches the host or varies between runs.
+namespace podlift::harness::lua {
+
+// library.cpp: the base functions, `string`, `table` and `math`, with the replacements below.
+void open_library(lua_State* state);
+
+// ordering.cpp: keys come as numbers, then strings, then false and true. The sort is stable.
+int ordered_next(lua_State* state);
+int ordered_pairs(lua_State* state);
+int stable_sort(lua_State* state);
+void push_sorted_keys(lua_State* state, int table);
+
+// mathematics.cpp: replaces the functions of the `math` table on top of the stack, and the ^ operator.
+void make_math_portable(lua_State* state);
+// As luaL_loadbuffer, for text only. The code's ^ is the portable one.
+int load_text(lua_State* state, std::string_view text, const char* name);
+
+} // namespace podlift::harness::lua
