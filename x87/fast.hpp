@@ -60,7 +60,7 @@ public:
     template <MemoryOperand Cell>
     PODLIFT_X87_INLINE Fast& store(const Cell& destination) {
         typename Cell::Value value{};
-        unit_.write(at(st0).value, value);
+        unit_.write(at(st0), value);
         destination.store(value);
         return *this;
     }
@@ -100,7 +100,7 @@ public:
     }
     PODLIFT_X87_INLINE Fast& chs() {
         Value& value = at(st0).value;
-        value = tiers::is_narrow(value) ? Value{-value.hi} : tiers::negated(value);
+        value = PODLIFT_X87_USUALLY(tiers::is_narrow(value)) ? Value{-value.hi} : tiers::negated(value.hi, value.lo);
         return clear_c1();
     }
     PODLIFT_X87_INLINE Fast& abs() {
@@ -236,7 +236,7 @@ private:
     template <unsigned I = 0>
     PODLIFT_X87_INLINE void copy_out(Value* values) const {
         if constexpr (I < slots) {
-            if (I < depth_) values[I] = stack_[I].value;
+            if (I < depth_) values[I] = {stack_[I].value.hi, stack_[I].value.lo};
             copy_out<I + 1>(values);
         }
     }

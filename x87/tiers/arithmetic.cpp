@@ -143,7 +143,7 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (double zero = 0; gives_zero(operation, state.control, a, b, zero)) return {zero};
     soft::Context context{state.control};
-    const Float80 result = soft::calculate(context, operation, to_number(a), to_number(b));
+    const Float80 result = soft::calculate(context, operation, to_number(a_hi, a_lo), to_number(b_hi, b_lo));
     raise(state, context);
     return to_value(result);
 }
@@ -151,7 +151,8 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
 } // namespace
 
 template <Operation Op>
-Value calculate(State& state, Value a, Value b) {
+Value calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
+ const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     const Estimate unrounded = estimate<Op>(a, b);
     const Result result = round(unrounded, state.control);
     if (accept(state, unrounded, result)) [[likely]]
@@ -159,12 +160,13 @@ Value calculate(State& state, Value a, Value b) {
     return calculate_softly(state, Op, a.hi, a.lo, b.hi, b.lo);
 }
 
-template Value calculate<Operation::add>(State&, Value, Value);
-template Value calculate<Operation::sub>(State&, Value, Value);
-template Value calculate<Operation::mul>(State&, Value, Value);
-template Value calculate<Operation::div>(State&, Value, Value);
+template Value calculate<Operation::add>(State&, double, double, double, double);
+template Value calculate<Operation::sub>(State&, double, double, double, double);
+template Value calculate<Operation::mul>(State&, double, double, double, double);
+template Value calculate<Operation::div>(State&, double, double, double, double);
 
-bool rounds_up(Operation operation, unsigned control, Value a, Value b) noexcept {
+bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
+ const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     const Estimate unrounded = operation == Operation::add   ? estimate<Operation::add>(a, b)
                                : operation == Operation::sub ? estimate<Operation::sub>(a, b)
                                : operation == Operation::mul ? estimate<Operation::mul>(a, b)
@@ -173,26 +175,26 @@ bool rounds_up(Operation operation, unsigned control, Value a, Value b) noexcept
     if (result.certain && knows_loss(unrounded, result)) return grew(result);
     if (double zero = 0; gives_zero(operation, control, a, b, zero)) return false;
     soft::Context context{control};
-    soft::calculate(context, operation, to_number(a), to_number(b));
+    soft::calculate(context, operation, to_number(a_hi, a_lo), to_number(b_hi, b_lo));
     return (context.raised & status::c1) != 0;
 }
 
-Value square_root(State& state, Value a) {
-    const Estimate unrounded = root(a);
+Value square_root(State& state, double hi, double lo) {
+    const Estimate unrounded = root({hi, lo});
     const Result result = round(unrounded, state.control);
     if (accept(state, unrounded, result)) return result.value;
     soft::Context context{state.control};
-    const Float80 soft_result = soft::square_root(context, to_number(a));
+    const Float80 soft_result = soft::square_root(context, to_number(hi, lo));
     raise(state, context);
     return to_value(soft_result);
 }
 
-bool root_rounds_up(unsigned control, Value a) noexcept {
-    const Estimate unrounded = root(a);
+bool root_rounds_up(unsigned control, double hi, double lo) noexcept {
+    const Estimate unrounded = root({hi, lo});
     const Result result = round(unrounded, control);
     if (result.certain && knows_loss(unrounded, result)) return grew(result);
     soft::Context context{control};
-    soft::square_root(context, to_number(a));
+    soft::square_root(context, to_number(hi, lo));
     return (context.raised & status::c1) != 0;
 }
 

@@ -44,7 +44,7 @@ template <class T>
 [[gnu::noinline]] Converted<T> convert_softly(State& state, double hi, double lo) {
     soft::Context context{state.control};
     T result{};
-    soft::convert(context, to_number({hi, lo}), result);
+    soft::convert(context, to_number(hi, lo), result);
     raise(state, context);
     return {result, (context.raised & status::c1) != 0};
 }
@@ -52,20 +52,20 @@ template <class T>
 } // namespace
 
 template <class T>
-Converted<T> convert(State& state, Value value) {
-    const Attempt<T> quick = attempt(value, rounding_of(state.control), T{});
-    if (!quick.succeeded || (state.control & status::inexact) == 0) return convert_softly<T>(state, value.hi, value.lo);
+Converted<T> convert(State& state, double hi, double lo) {
+    const Attempt<T> quick = attempt({hi, lo}, rounding_of(state.control), T{});
+    if (!quick.succeeded || (state.control & status::inexact) == 0) return convert_softly<T>(state, hi, lo);
     if ((state.status & status::inexact) == 0 && quick.lost != 0) state.status |= status::inexact;
-    const bool opposite_signs = (bits_of(quick.lost) ^ bits_of(value.hi)) >> 63 != 0;
+    const bool opposite_signs = (bits_of(quick.lost) ^ bits_of(hi)) >> 63 != 0;
     return {quick.value, static_cast<bool>(opposite_signs & !is_zero(quick.lost))};
 }
 
-template Converted<Float32> convert(State&, Value);
-template Converted<Float64> convert(State&, Value);
-template Converted<Bcd> convert(State&, Value);
-template Converted<std::int16_t> convert(State&, Value);
-template Converted<std::int32_t> convert(State&, Value);
-template Converted<std::int64_t> convert(State&, Value);
+template Converted<Float32> convert(State&, double, double);
+template Converted<Float64> convert(State&, double, double);
+template Converted<Bcd> convert(State&, double, double);
+template Converted<std::int16_t> convert(State&, double, double);
+template Converted<std::int32_t> convert(State&, double, double);
+template Converted<std::int64_t> convert(State&, double, double);
 
 Value load(State& state, soft::Number number) {
     soft::Context context{state.control};
@@ -74,7 +74,8 @@ Value load(State& state, soft::Number number) {
     return to_value(result);
 }
 
-unsigned compare(State& state, Comparison comparison, Value a, Value b) {
+unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo) {
+ const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (!is_boxed(a) && !is_boxed(b)) {
         // A value half-way between two doubles has two forms, so take the one whose hi is even.
         const Value x = ordered_two_sum(a.hi, a.lo), y = ordered_two_sum(b.hi, b.lo);
@@ -82,7 +83,7 @@ unsigned compare(State& state, Comparison comparison, Value a, Value b) {
         return difference < 0 ? status::less : difference == 0 ? status::equal : status::greater;
     }
     soft::Context context{state.control};
-    const unsigned order = soft::compare(context, comparison, to_number(a), to_number(b));
+    const unsigned order = soft::compare(context, comparison, to_number(a_hi, a_lo), to_number(b_hi, b_lo));
     raise(state, context);
     return order;
 }

@@ -14,13 +14,13 @@ namespace tiers {
 
 // arithmetic.cpp. The reversed operations are not instantiated: callers swap the operands.
 template <Operation Op>
-Value calculate(State& state, Value a, Value b);
+Value calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo);
 
 // C1 after that calculation. It is a pure function of its own so that a compiler drops the calls that nothing reads.
-[[gnu::const]] bool rounds_up(Operation operation, unsigned control, Value a, Value b) noexcept;
+[[gnu::const]] bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi, double b_lo) noexcept;
 
-Value square_root(State& state, Value a);
-[[gnu::const]] bool root_rounds_up(unsigned control, Value a) noexcept;
+Value square_root(State& state, double hi, double lo);
+[[gnu::const]] bool root_rounds_up(unsigned control, double hi, double lo) noexcept;
 
 // conversion.cpp
 template <class T>
@@ -30,10 +30,10 @@ struct Converted {
 };
 
 template <class T>
-Converted<T> convert(State& state, Value value);
+Converted<T> convert(State& state, double hi, double lo);
 
 Value load(State& state, soft::Number number);
-unsigned compare(State& state, Comparison comparison, Value a, Value b);
+unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo);
 
 // stack.cpp
 [[noreturn]] void exceed_depth();

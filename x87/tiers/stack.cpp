@@ -23,7 +23,7 @@ void write_stack(State& state, unsigned replaced, const Value* values, unsigned 
     for (unsigned i = 0; i < replaced; ++i) state.occupied &= ~(1 << state.physical(i));
     state.status = (state.status & ~status::top) | state.physical(replaced - count) << status::top_shift;
     for (unsigned i = 0; i < count; ++i) {
-        state.st(i) = to_float80(values[i]);
+        state.st(i) = to_float80(values[i].hi, values[i].lo);
         state.occupied |= 1 << state.physical(i);
     }
 }

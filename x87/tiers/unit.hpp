@@ -12,7 +12,16 @@ enum class Origin : std::uint8_t {
     unknown,
 };
 
+// It is copied field by field, which keeps a compiler from treating it as a block of memory.
 struct Register {
+    Register() = default;
+    PODLIFT_X87_INLINE Register(Value value, Origin origin = Origin::unknown) : value{value.hi, value.lo}, origin(origin) {}
+    PODLIFT_X87_INLINE Register(const Register& other) : value{other.value.hi, other.value.lo}, origin(other.origin) {}
+    PODLIFT_X87_INLINE Register& operator=(const Register& other) {
+        value.hi = other.value.hi, value.lo = other.value.lo, origin = other.origin;
+        return *this;
+    }
+
     Value value;
     Origin origin = Origin::unknown;
 };
@@ -29,22 +38,22 @@ public:
 
     // Host doubles do what the x87 does at 53 bits, rounding to nearest, once PE is set and masked.
     PODLIFT_X87_INLINE void update_gate() {
-        const bool open = (state.control & 0xf20) == 0x220 && (state.status & status::inexact) != 0;
-        gate_ = open ? size_range : 0;
+        const std::uint32_t words = state.control | std::uint32_t{state.status} << 16;
+        gate_ = (words & (status::inexact << 16 | 0xf20)) == (status::inexact << 16 | 0x220) ? size_range : 0;
     }
 
     // With `Loads`, this is fld, which raises its operand's exceptions itself.
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float32 source) {
         const bool is_normal = (source.bits << 1) - (1U << 24) < 254U << 24;
-        if (is_normal || source.bits << 1 == 0) [[likely]]
+        if (PODLIFT_X87_USUALLY(is_normal) || source.bits << 1 == 0)
             return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded};
         return read_unusual<Loads>(soft::unpack(source));
     }
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float64 source) {
         const double value = from_bits(source.bits);
-        if (is_in_range(value) || is_zero(value)) [[likely]]
+        if (PODLIFT_X87_USUALLY(is_in_range(value)) || is_zero(value))
             return {{value}, Origin::rounded};
         return read_unusual<Loads>(soft::unpack(source));
     }
@@ -65,56 +74,61 @@ public:
         return {to_value(soft::unpack(source))};
     }
 
-    PODLIFT_X87_INLINE void write(Value value, Float80& result) {
-        result = to_float80(value);
+    PODLIFT_X87_INLINE void write(const Register& source, Float80& result) {
+ const Value value = source.value;
+        result = to_float80(value.hi, value.lo);
         c1 = false;
     }
-    PODLIFT_X87_INLINE void write(Value value, Float64& result) {
-        if (!is_narrow(value)) [[unlikely]]
+    PODLIFT_X87_INLINE void write(const Register& source, Float64& result) {
+ const Value value = source.value;
+        if (!PODLIFT_X87_USUALLY(is_narrow(value)))
             return convert_slowly(value, result);
         result.bits = bits_of(value.hi);
         c1 = false;
     }
-    PODLIFT_X87_INLINE void write(Value value, Float32& result) {
-        if (gate_ == 0 || !is_narrow(value) || !fits_float(value.hi)) [[unlikely]]
+    PODLIFT_X87_INLINE void write(const Register& source, Float32& result) {
+ const Value value = source.value;
+        if (!PODLIFT_X87_USUALLY(gate_ != 0 && is_not_wide(source) && fits_float(value.hi)))
             return convert_slowly(value, result);
         const auto nearest = static_cast<float>(value.hi);
         result.bits = __builtin_bit_cast(std::uint32_t, nearest);
         c1 = __builtin_fabs(nearest) > __builtin_fabs(value.hi);
     }
-    PODLIFT_X87_INLINE void write(Value value, std::int32_t& result) {
-        if (gate_ == 0 || !is_narrow(value) || size_of(value.hi) >= size_of_power(30)) [[unlikely]]
+    PODLIFT_X87_INLINE void write(const Register& source, std::int32_t& result) {
+ const Value value = source.value;
+        if (!PODLIFT_X87_USUALLY(gate_ != 0 && is_not_wide(source) && size_of(value.hi) < size_of_power(30)))
             return convert_slowly(value, result);
         const double aligned = value.hi + 0x1.8p52;
         result = static_cast<std::int32_t>(bits_of(aligned));
         c1 = __builtin_fabs(aligned - 0x1.8p52) > __builtin_fabs(value.hi);
     }
-    PODLIFT_X87_INLINE void write(Value value, auto& result) { convert_slowly(value, result); }
+    PODLIFT_X87_INLINE void write(const Register& source, auto& result) {
+ convert_slowly(source.value, result); }
 
     // `ByFloat` says that b is a float from memory.
     template <Operation Op, bool ByFloat = false>
     PODLIFT_X87_INLINE Register calculate(const Register& a, const Register& b) {
-        c1 = rounds_up(Op, state.control, a.value, b.value);
+        c1 = rounds_up(Op, state.control, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         double result = 0;
-        if (try_doubles<Op, ByFloat>(a, b, result)) [[likely]]
+        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, result)))
             return {{result}, Origin::rounded};
-        const Value value = tiers::calculate<Op>(state, a.value, b.value);
+        const Value value = tiers::calculate<Op>(state, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         update_gate();
         return {value, Origin::rounded};
     }
 
     PODLIFT_X87_INLINE Register square_root(Value value) {
-        c1 = root_rounds_up(state.control, value);
-        if (is_narrow(value) && passes_gate(value.hi) && value.hi > 0) [[likely]]
+        c1 = root_rounds_up(state.control, value.hi, value.lo);
+        if (PODLIFT_X87_USUALLY(is_narrow(value) && passes_gate(value.hi) && value.hi > 0))
             return {{__builtin_sqrt(value.hi)}, Origin::rounded};
-        const Value root = tiers::square_root(state, value);
+        const Value root = tiers::square_root(state, value.hi, value.lo);
         update_gate();
         return {root, Origin::rounded};
     }
 
     PODLIFT_X87_INLINE unsigned compare(Comparison comparison, Value a, Value b) {
-        if (!is_narrow(a) || !is_narrow(b)) [[unlikely]]
-            return tiers::compare(state, comparison, a, b);
+        if (!PODLIFT_X87_USUALLY(is_narrow(a) && is_narrow(b)))
+            return tiers::compare(state, comparison, a.hi, a.lo, b.hi, b.lo);
         return (a.hi < b.hi ? status::less : 0) | (a.hi == b.hi ? status::equal : 0);
     }
 
@@ -129,7 +143,7 @@ private:
 
     template <class T>
     PODLIFT_X87_INLINE void convert_slowly(Value value, T& result) {
-        const Converted<T> converted = convert<T>(state, value);
+        const Converted<T> converted = convert<T>(state, value.hi, value.lo);
         result = converted.value;
         c1 = converted.rounded_up;
         update_gate();
@@ -137,25 +151,23 @@ private:
 
     // While the gate is open, a rounded value is narrow or boxed, and a box makes the result a NaN.
     PODLIFT_X87_INLINE static bool is_not_wide(const Register& a) {
-        return a.origin == Origin::rounded || is_narrow(a.value);
+        return a.origin == Origin::rounded || PODLIFT_X87_USUALLY(is_narrow(a.value));
     }
 
-    PODLIFT_X87_INLINE bool passes_gate(double result) const { return size_of(result) - smallest_size < gate_; }
+    PODLIFT_X87_INLINE bool passes_gate(double result) const { return PODLIFT_X87_USUALLY(size_of(result) - smallest_size < gate_); }
 
     template <Operation Op, bool ByFloat>
     PODLIFT_X87_INLINE bool try_doubles(const Register& a, const Register& b, double& result) const {
         const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
         if constexpr (Op == Operation::add || Op == Operation::sub) {
-            if (a.origin == Origin::long_integer || b.origin == Origin::long_integer) {
-                result = a.origin == Origin::long_integer ? wide_sum(x, y.hi) : wide_sum(y, x.hi);
-                return passes_gate(result) && is_not_wide(a.origin == Origin::long_integer ? b : a);
-            }
+            if (a.origin == Origin::long_integer) return passes_gate(result = wide_sum(x.hi, x.lo, y.hi)) && is_not_wide(b);
+            if (b.origin == Origin::long_integer) return passes_gate(result = wide_sum(y.hi, y.lo, x.hi)) && is_not_wide(a);
             // A sum cannot be too small, and may be zero.
             result = x.hi + y.hi;
-            return size_of(result) < gate_ && is_not_wide(a) && is_not_wide(b);
+            return PODLIFT_X87_USUALLY(size_of(result) < gate_) && is_not_wide(a) && is_not_wide(b);
         } else {
             if (ByFloat && Op == Operation::mul && a.origin == Origin::long_integer) {
-                result = wide_product(x, y.hi);
+                result = wide_product(x.hi, x.lo, y.hi);
                 return passes_gate(result);
             }
             result = Op == Operation::mul ? x.hi * y.hi : x.hi / y.hi;
@@ -164,17 +176,17 @@ private:
     }
 
     // Rounded once, or zero if that is not certain.
-    static double wide_sum(Value wide, double narrow) {
-        const Value high = two_sum(wide.hi, narrow);
-        const double low = high.lo + wide.lo;
-        return low - high.lo == wide.lo && low - wide.lo == high.lo ? high.hi + low : 0;
+    static double wide_sum(double hi, double lo, double narrow) {
+        const Value high = two_sum(hi, narrow);
+        const double low = high.lo + lo;
+        return low - high.lo == lo && low - lo == high.lo ? high.hi + low : 0;
     }
 
     // Rounded once: with a factor of 24 bits, every step but the first and the last is exact.
-    static double wide_product(Value wide, double factor) {
-        const Value parts = split(wide.hi);
-        const double high = wide.hi * factor;
-        return high + (((parts.hi * factor - high) + parts.lo * factor) + wide.lo * factor);
+    static double wide_product(double hi, double lo, double factor) {
+        const Value parts = split(hi);
+        const double high = hi * factor;
+        return high + (((parts.hi * factor - high) + parts.lo * factor) + lo * factor);
     }
 
     // The width of the range of results that host doubles may give: zero shuts them out, at no cost to the range test.

@@ -32,7 +32,8 @@ Value to_value(Float80 value) noexcept {
     return ordered_two_sum(static_cast<double>(high) * (unit * 0x1p11), static_cast<double>(low) * unit);
 }
 
-Float80 to_float80(Value value) noexcept {
+Float80 to_float80(double hi, double lo) noexcept {
+ const Value value{hi, lo};
     const std::uint64_t bits = bits_of(value.hi);
     const bool negative = (bits & double_sign) != 0;
     if (is_boxed(value)) {
@@ -55,14 +56,14 @@ Value to_value(soft::Number number) noexcept {
     return number.denormal ? box(soft::pack(number), true) : to_value(soft::pack(number));
 }
 
-soft::Number to_number(Value value) noexcept {
-    soft::Number number = soft::unpack(to_float80(value));
-    number.denormal |= is_boxed(value) && (bits_of(value.hi) & denormal_mark) != 0;
+soft::Number to_number(double hi, double lo) noexcept {
+    soft::Number number = soft::unpack(to_float80(hi, lo));
+    number.denormal |= is_boxed({hi}) && (bits_of(hi) & denormal_mark) != 0;
     return number;
 }
 
-Value negated(Value value) noexcept {
-    return {from_bits(bits_of(value.hi) ^ double_sign), is_boxed(value) ? value.lo : 0 - value.lo};
+Value negated(double hi, double lo) noexcept {
+    return {from_bits(bits_of(hi) ^ double_sign), is_boxed({hi}) ? lo : 0 - lo};
 }
 
 } // namespace podlift::x87::tiers

@@ -13,6 +13,9 @@
 #define PODLIFT_X87_INLINE [[gnu::always_inline]] inline
 #endif
 
+// Stronger than [[likely]]: a compiler must not give up a register on the inline path for the sake of a call.
+#define PODLIFT_X87_USUALLY(...) __builtin_expect_with_probability(__VA_ARGS__, 1, 0.9999)
+
 namespace podlift::x87::tiers {
 
 // A register of the fast model, in one of three forms.
@@ -20,6 +23,7 @@ namespace podlift::x87::tiers {
 //   wide:   hi + lo, which has at most 64 bits; |lo| is at most half of hi's last place.
 //   boxed:  any 80 bits. hi is a NaN, which fails every range test; lo is not +0.
 // Unboxed values are multiples of 2^-764 below 2^701, so that no step with them overflows or is denormal.
+// Functions that are not inlined take hi and lo apart: g++ would build such an argument in memory, on every path.
 struct Value {
     double hi = 0;
     double lo = 0;
@@ -76,12 +80,12 @@ inline double rounded_to_odd(Value value) {
 }
 
 [[gnu::const]] Value to_value(Float80 value) noexcept;
-[[gnu::const]] Float80 to_float80(Value value) noexcept;
+[[gnu::const]] Float80 to_float80(double hi, double lo) noexcept;
 
 // These keep what makes an operand raise an exception: that it is signalling, or denormal in its own format.
 [[gnu::const]] Value to_value(soft::Number number) noexcept;
-[[gnu::const]] soft::Number to_number(Value value) noexcept;
+[[gnu::const]] soft::Number to_number(double hi, double lo) noexcept;
 
-[[gnu::const]] Value negated(Value value) noexcept;
+[[gnu::const]] Value negated(double hi, double lo) noexcept;
 
 } // namespace podlift::x87::tiers
