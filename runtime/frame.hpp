@@ -18,6 +18,22 @@ struct Frame {
     Fpu& fpu;
     bool locals_are_current = true;
 
+    // Not an aggregate, which g++ would clear in memory first.
+    PODLIFT_INLINE Frame(Machine& machine, u32& eax, u32& ecx, u32& edx, u32& ebx, u32& esp, u32& ebp, u32& esi,
+                         u32& edi, Address& eip, Flags& flags, Fpu& fpu)
+        : machine(machine),
+          eax(eax),
+          ecx(ecx),
+          edx(edx),
+          ebx(ebx),
+          esp(esp),
+          ebp(ebp),
+          esi(esi),
+          edi(edi),
+          eip(eip),
+          flags(flags),
+          fpu(fpu) {}
+
     // Only a fault gets here with current locals. Flags are not saved then, which lets the compiler drop unread ones.
     PODLIFT_INLINE ~Frame() {
         if (locals_are_current) spill_registers(eip);

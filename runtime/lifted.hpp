@@ -17,22 +17,26 @@ namespace podlift {
 
 using x87::st0, x87::st1, x87::st2, x87::st3, x87::st4, x87::st5, x87::st6, x87::st7;
 
+// In a long function g++ does not remove a view that is never read, and then keeps the register behind it in memory.
+PODLIFT_INLINE void read_once(auto...) {}
+
 } // namespace podlift
 
 // Declares the locals of a routine: the registers and their parts, flags, mem, stack, fpu, cpu and at.
 #define PODLIFT_LOCALS_WITH(machine, Fpu)                                                                   \
     u32 eax = (machine).cpu.eax, ecx = (machine).cpu.ecx, edx = (machine).cpu.edx, ebx = (machine).cpu.ebx; \
     u32 esp = (machine).cpu.esp, ebp = (machine).cpu.ebp, esi = (machine).cpu.esi, edi = (machine).cpu.edi; \
-    [[maybe_unused]] LowByte al{eax}, cl{ecx}, dl{edx}, bl{ebx};                                            \
-    [[maybe_unused]] HighByte ah{eax}, ch{ecx}, dh{edx}, bh{ebx};                                           \
-    [[maybe_unused]] LowWord ax{eax}, cx{ecx}, dx{edx}, bx{ebx}, sp{esp}, bp{ebp}, si{esi}, di{edi};        \
+    LowByte al{eax}, cl{ecx}, dl{edx}, bl{ebx};                                                             \
+    HighByte ah{eax}, ch{ecx}, dh{edx}, bh{ebx};                                                            \
+    LowWord ax{eax}, cx{ecx}, dx{edx}, bx{ebx}, sp{esp}, bp{ebp}, si{esi}, di{edi};                         \
     Address eip = (machine).cpu.eip;                                                                        \
     Flags flags = (machine).cpu.flags;                                                                      \
-    [[maybe_unused]] const Memory mem = (machine).memory;                                                   \
-    [[maybe_unused]] const Stack stack{mem, esp};                                                           \
+    Memory mem = (machine).memory;                                                                          \
+    Stack stack{mem, esp};                                                                                  \
     Fpu fpu{(machine).cpu.fpu};                                                                             \
     Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip, flags, fpu};                     \
-    [[maybe_unused]] const InstructionMark<Fpu> at { cpu, eip }
+    [[maybe_unused]] InstructionMark<Fpu> at{cpu, eip};                                                     \
+    read_once(+al, +cl, +dl, +bl, +ah, +ch, +dh, +bh, +ax, +cx, +dx, +bx, +sp, +bp, +si, +di, stack.esp)
 
 #define PODLIFT_LOCALS(machine) PODLIFT_LOCALS_WITH(machine, x87::Reference)
 

@@ -152,7 +152,7 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
 
 template <Operation Op>
 Value calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
- const Value a{a_hi, a_lo}, b{b_hi, b_lo};
+    const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     const Estimate unrounded = estimate<Op>(a, b);
     const Result result = round(unrounded, state.control);
     if (accept(state, unrounded, result)) [[likely]]
@@ -166,7 +166,7 @@ template Value calculate<Operation::mul>(State&, double, double, double, double)
 template Value calculate<Operation::div>(State&, double, double, double, double);
 
 bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
- const Value a{a_hi, a_lo}, b{b_hi, b_lo};
+    const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     const Estimate unrounded = operation == Operation::add   ? estimate<Operation::add>(a, b)
                                : operation == Operation::sub ? estimate<Operation::sub>(a, b)
                                : operation == Operation::mul ? estimate<Operation::mul>(a, b)

@@ -75,7 +75,7 @@ Value load(State& state, soft::Number number) {
 }
 
 unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo) {
- const Value a{a_hi, a_lo}, b{b_hi, b_lo};
+    const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (!is_boxed(a) && !is_boxed(b)) {
         // A value half-way between two doubles has two forms, so take the one whose hi is even.
         const Value x = ordered_two_sum(a.hi, a.lo), y = ordered_two_sum(b.hi, b.lo);

@@ -17,7 +17,8 @@ template <Operation Op>
 Value calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo);
 
 // C1 after that calculation. It is a pure function of its own so that a compiler drops the calls that nothing reads.
-[[gnu::const]] bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi, double b_lo) noexcept;
+[[gnu::const]] bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi,
+                              double b_lo) noexcept;
 
 Value square_root(State& state, double hi, double lo);
 [[gnu::const]] bool root_rounds_up(unsigned control, double hi, double lo) noexcept;

@@ -15,7 +15,8 @@ enum class Origin : std::uint8_t {
 // It is copied field by field, which keeps a compiler from treating it as a block of memory.
 struct Register {
     Register() = default;
-    PODLIFT_X87_INLINE Register(Value value, Origin origin = Origin::unknown) : value{value.hi, value.lo}, origin(origin) {}
+    PODLIFT_X87_INLINE Register(Value value, Origin origin = Origin::unknown)
+        : value{value.hi, value.lo}, origin(origin) {}
     PODLIFT_X87_INLINE Register(const Register& other) : value{other.value.hi, other.value.lo}, origin(other.origin) {}
     PODLIFT_X87_INLINE Register& operator=(const Register& other) {
         value.hi = other.value.hi, value.lo = other.value.lo, origin = other.origin;
@@ -53,8 +54,7 @@ public:
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float64 source) {
         const double value = from_bits(source.bits);
-        if (PODLIFT_X87_USUALLY(is_in_range(value)) || is_zero(value))
-            return {{value}, Origin::rounded};
+        if (PODLIFT_X87_USUALLY(is_in_range(value)) || is_zero(value)) return {{value}, Origin::rounded};
         return read_unusual<Loads>(soft::unpack(source));
     }
     template <bool>
@@ -75,19 +75,18 @@ public:
     }
 
     PODLIFT_X87_INLINE void write(const Register& source, Float80& result) {
- const Value value = source.value;
+        const Value value = source.value;
         result = to_float80(value.hi, value.lo);
         c1 = false;
     }
     PODLIFT_X87_INLINE void write(const Register& source, Float64& result) {
- const Value value = source.value;
-        if (!PODLIFT_X87_USUALLY(is_narrow(value)))
-            return convert_slowly(value, result);
+        const Value value = source.value;
+        if (!PODLIFT_X87_USUALLY(is_narrow(value))) return convert_slowly(value, result);
         result.bits = bits_of(value.hi);
         c1 = false;
     }
     PODLIFT_X87_INLINE void write(const Register& source, Float32& result) {
- const Value value = source.value;
+        const Value value = source.value;
         if (!PODLIFT_X87_USUALLY(gate_ != 0 && is_not_wide(source) && fits_float(value.hi)))
             return convert_slowly(value, result);
         const auto nearest = static_cast<float>(value.hi);
@@ -95,23 +94,21 @@ public:
         c1 = __builtin_fabs(nearest) > __builtin_fabs(value.hi);
     }
     PODLIFT_X87_INLINE void write(const Register& source, std::int32_t& result) {
- const Value value = source.value;
+        const Value value = source.value;
         if (!PODLIFT_X87_USUALLY(gate_ != 0 && is_not_wide(source) && size_of(value.hi) < size_of_power(30)))
             return convert_slowly(value, result);
         const double aligned = value.hi + 0x1.8p52;
         result = static_cast<std::int32_t>(bits_of(aligned));
         c1 = __builtin_fabs(aligned - 0x1.8p52) > __builtin_fabs(value.hi);
     }
-    PODLIFT_X87_INLINE void write(const Register& source, auto& result) {
- convert_slowly(source.value, result); }
+    PODLIFT_X87_INLINE void write(const Register& source, auto& result) { convert_slowly(source.value, result); }
 
     // `ByFloat` says that b is a float from memory.
     template <Operation Op, bool ByFloat = false>
     PODLIFT_X87_INLINE Register calculate(const Register& a, const Register& b) {
         c1 = rounds_up(Op, state.control, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         double result = 0;
-        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, result)))
-            return {{result}, Origin::rounded};
+        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, result))) return {{result}, Origin::rounded};
         const Value value = tiers::calculate<Op>(state, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         update_gate();
         return {value, Origin::rounded};
@@ -154,14 +151,18 @@ private:
         return a.origin == Origin::rounded || PODLIFT_X87_USUALLY(is_narrow(a.value));
     }
 
-    PODLIFT_X87_INLINE bool passes_gate(double result) const { return PODLIFT_X87_USUALLY(size_of(result) - smallest_size < gate_); }
+    PODLIFT_X87_INLINE bool passes_gate(double result) const {
+        return PODLIFT_X87_USUALLY(size_of(result) - smallest_size < gate_);
+    }
 
     template <Operation Op, bool ByFloat>
     PODLIFT_X87_INLINE bool try_doubles(const Register& a, const Register& b, double& result) const {
         const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
         if constexpr (Op == Operation::add || Op == Operation::sub) {
-            if (a.origin == Origin::long_integer) return passes_gate(result = wide_sum(x.hi, x.lo, y.hi)) && is_not_wide(b);
-            if (b.origin == Origin::long_integer) return passes_gate(result = wide_sum(y.hi, y.lo, x.hi)) && is_not_wide(a);
+            if (a.origin == Origin::long_integer)
+                return passes_gate(result = wide_sum(x.hi, x.lo, y.hi)) && is_not_wide(b);
+            if (b.origin == Origin::long_integer)
+                return passes_gate(result = wide_sum(y.hi, y.lo, x.hi)) && is_not_wide(a);
             // A sum cannot be too small, and may be zero.
             result = x.hi + y.hi;
             return PODLIFT_X87_USUALLY(size_of(result) < gate_) && is_not_wide(a) && is_not_wide(b);

@@ -33,7 +33,7 @@ Value to_value(Float80 value) noexcept {
 }
 
 Float80 to_float80(double hi, double lo) noexcept {
- const Value value{hi, lo};
+    const Value value{hi, lo};
     const std::uint64_t bits = bits_of(value.hi);
     const bool negative = (bits & double_sign) != 0;
     if (is_boxed(value)) {
