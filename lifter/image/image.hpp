@@ -33,6 +33,7 @@ struct Section {
     Address address = 0;
     u32 size = 0;
     bool code = false;
+    std::optional<u32> file_offset; // PE only
 };
 
 struct Symbol {

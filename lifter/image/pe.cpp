@@ -84,6 +84,7 @@ private:
                               builder_.file_bytes(section.raw_offset, stored, "section " + name),
                               code || (section.flags & pe::section_writable) != 0});
             image_.sections.push_back({name, static_cast<Address>(base_ + section.address), size, code});
+            if (stored != 0) image_.sections.back().file_offset = section.raw_offset;
         }
         builder_.map(pieces);
     }

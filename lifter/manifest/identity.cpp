@@ -34,15 +34,27 @@ CheckResult run_check(const BuildCheck& check, const Image& image) {
             check.sha256 ? "sha256 " + hash_of(*bytes) : fmt::format("{:02x}", fmt::join(*bytes, " "))};
 }
 
+std::optional<std::size_t> file_offset(const KnownPatch& patch, const Image& image) {
+    if (!patch.address) return patch.offset;
+    for (const Section& section : image.sections) {
+        const u32 within = *patch.address - section.address;
+        if (section.file_offset && within < section.size) return std::size_t{*section.file_offset} + within;
+    }
+    return std::nullopt;
+}
+
 // The names of the listed patches that the file has, if they are its only differences from the expected build.
 std::vector<std::string> explaining_patches(const Manifest& manifest, const Image& image) {
     std::vector<std::string> names;
     std::string restored = image.file;
     for (const KnownPatch& patch : manifest.patches) {
         const std::string original(patch.original.begin(), patch.original.end());
-        if (patch.offset + original.size() > restored.size()) continue;
-        if (restored.compare(patch.offset, original.size(), original) == 0) continue;
-        restored.replace(patch.offset, original.size(), original);
+        const auto offset = file_offset(patch, image);
+        if (!offset || *offset + original.size() > restored.size()) continue;
+        const std::string present = restored.substr(*offset, original.size());
+        if (present == original) continue;
+        if (patch.replacement && Bytes(present.begin(), present.end()) != *patch.replacement) continue;
+        restored.replace(*offset, original.size(), original);
         if (std::ranges::find(names, patch.name) == names.end()) names.push_back(patch.name);
     }
     if (!manifest.sha256 || !manifest.accepts_hash(sha256(restored))) names.clear();

@@ -102,6 +102,8 @@ struct KnownPatch {
     std::string name;
     u32 offset = 0; // in the file
     Bytes original;
+    std::optional<Address> address;   // in a PE image, in place of the offset
+    std::optional<Bytes> replacement; // if given, other bytes there are not this patch
 };
 
 // One [routine.NAME] table, with the defaults of [binary] filled in.
@@ -122,7 +124,7 @@ struct RoutineEntry {
     std::vector<std::string> guesses;
     std::optional<std::string> sha256; // of the `size` bytes at its address: whole, or head...tail
     std::optional<u32> size;
-    std::optional<std::string> enter_at;       // the routine that its cases start in
+    std::optional<std::string> enter_at;       // where its cases start; with no inputs of its own, it takes that one's
     std::vector<std::string> stubs;            // routines; Manifest::stub describes each
     std::optional<std::vector<Location>> uses; // what it is said to read before writing
     std::optional<u16> pops;

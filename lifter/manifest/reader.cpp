@@ -70,8 +70,17 @@ OtherBuild other_build(const Field& table) {
 }
 
 KnownPatch known_patch(const Field& table) {
-    table.read({{"name", already_read}, {"offset", already_read}, {"original", already_read}});
-    return {table.require("name").text(), table.require("offset").number<u32>(), hex_bytes(table.require("original"))};
+    KnownPatch patch;
+    table.read({{"name", already_read},
+                {"offset", into(patch.offset, &Field::number<u32>)},
+                {"address", into(patch.address, &Field::address)},
+                {"original", already_read},
+                {"replacement", into(patch.replacement, hex_bytes)}});
+    patch.name = table.require("name").text();
+    if (!patch.address) table.require("offset");
+    if (patch.address && table.find("offset")) table.fail("a patch has either an 'offset' or an 'address'");
+    patch.original = hex_bytes(table.require("original"));
+    return patch;
 }
 
 ImportStub import_stub(const Field& table) {
@@ -109,6 +118,9 @@ public:
                                {"stub", each_entry(&ManifestReader::read_stub)},
                                {"routine", each_entry(&ManifestReader::read_routine)}});
         manifest_.globals = document_.globals;
+        for (RoutineEntry& entry : manifest_.routines) {
+            if (entry.enter_at && !entry.inputs) take_callers_cases(entry);
+        }
         return std::move(manifest_);
     }
 
@@ -201,6 +213,23 @@ private:
             if (manifest_.stub(name) == nullptr) manifest_.stubs.push_back({name, table.line()});
         }
         manifest_.routines.push_back(std::move(entry));
+    }
+
+    // The entry's own keys win. Expectations are about the caller, and stay with it.
+    void take_callers_cases(RoutineEntry& entry) const {
+        const RoutineEntry& caller = *manifest_.find(*entry.enter_at);
+        const Field table = document_.root().require("routine").require(entry.name);
+        entry.inputs = caller.inputs;
+        if (!entry.setup) entry.setup = caller.setup;
+        if (!table.find("cases")) entry.cases = caller.cases;
+        if (!table.find("budget")) entry.budget = caller.budget;
+        if (!table.find("control_words")) entry.control_words = caller.control_words;
+        if (!table.find("faults")) entry.faults = caller.faults;
+        if (!table.find("stubs")) {
+            entry.stubs = caller.stubs;
+            std::erase(entry.stubs, entry.name);
+        }
+        entry.guesses.insert(entry.guesses.end(), caller.guesses.begin(), caller.guesses.end());
     }
 
     Expectation expectation(const Field& table) const {
