@@ -119,6 +119,7 @@ one_256th: dd 0x1.0p-8
 %else
     movzx ebx, word [esi+%2+Span.light0]
     shr ebx, 4
+    and bl, 0xfe                 ; or the light's lowest bit would reach the top of a midpoint's v
     or bh, 0x10
     shl ebx, 16
     or edx, ebx

@@ -89,7 +89,9 @@ INLINE int fill_slices(int count) {
         Vertex *far = piece, *near = rest;
         for (const Vertex *current = polygon, *previous = polygon + count - 1; current < polygon + count;
              previous = current++) {
-            switch ((current->depth <= distance) | (previous->depth <= distance) << 1) {
+            int near_ends = (current->depth <= distance) | (previous->depth <= distance) << 1;
+            __asm__("" : "+r"(near_ends)); // hides its range, or GCC would use no jump table
+            switch (near_ends) {
             case 0: *far++ = *current; break;
             case 1:
                 cut_at_distance(far, previous, current, distance, nearness);
@@ -102,7 +104,7 @@ INLINE int fill_slices(int count) {
                 *far++ = *current;
                 break;
             case 3: *near++ = *current; break;
-            default: __builtin_unreachable();
+            default: break;
             }
         }
         if (far - piece >= 3) {
