@@ -1,0 +1,70 @@
+-- Ways to draw values, and the geometry that inputs are made of.
+draw = {}
+
+ONE = 0x10000 -- in 16.16
+
+-- Takes pairs of a weight and a value.
+function draw.weighted(...)
+  local choices, total = { ... }, 0
+  for i = 1, #choices, 2 do total = total + choices[i] end
+  local ticket = rand(1, total)
+  for i = 1, #choices, 2 do
+    ticket = ticket - choices[i]
+    if ticket <= 0 then return choices[i + 1] end
+  end
+end
+
+-- True in one case of every `period`, so that even a short run has the rare ones.
+function draw.every(period) return case % period == period - 1 end
+
+function draw.signed(limit) return rand(-limit, limit) end
+
+-- What earlier work might have left in a global.
+function draw.junk(address, size) put(address, get(buffer(size), size)) end
+
+local function turn(a, b, c) return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x) end
+
+-- `count` corners in the box, anticlockwise on the screen unless `clockwise`.
+-- Corners that rounding has pushed inward are dropped, and others repeated in their place.
+function draw.convex(count, left, top, width, height, clockwise)
+  local corners, start = {}, real(0, 1)
+  for i = 1, count do
+    local angle = 2 * math.pi * (start + (i + real(0, 0.8)) / count)
+    corners[i] = { x = left + math.floor(width * (1 + math.cos(angle)) / 2 + 0.5),
+                   y = top + math.floor(height * (1 - math.sin(angle)) / 2 + 0.5) }
+  end
+  local convex, i = { table.unpack(corners) }, 1
+  while i <= #convex do
+    local before = convex[(i - 2) % #convex + 1]
+    if #convex > 2 and turn(before, convex[i], convex[i % #convex + 1]) >= 0 then
+      table.remove(convex, i)
+      i = 1
+    else
+      i = i + 1
+    end
+  end
+  while #convex < count do
+    local doubled = rand(1, #convex)
+    table.insert(convex, doubled, convex[doubled])
+  end
+  for k = 1, count do corners[k] = convex[clockwise and count + 1 - k or k] end
+  return corners
+end
+
+-- Three unit vectors at right angles, in 16.16: left, up and forward. z is up, and the angles are degrees.
+function draw.axes(heading, pitch, roll)
+  local function sin_cos(degrees) return math.sin(degrees * math.pi / 180), math.cos(degrees * math.pi / 180) end
+  local sh, ch = sin_cos(heading)
+  local sp, cp = sin_cos(pitch)
+  local sr, cr = sin_cos(roll)
+  local left, up, forward = { -sh, ch, 0 }, { -ch * sp, -sh * sp, cp }, { ch * cp, sh * cp, sp }
+  local axes = { {}, {}, {} }
+  for i = 1, 3 do
+    axes[1][i] = math.floor((left[i] * cr + up[i] * sr) * ONE + 0.5)
+    axes[2][i] = math.floor((up[i] * cr - left[i] * sr) * ONE + 0.5)
+    axes[3][i] = math.floor(forward[i] * ONE + 0.5)
+  end
+  return axes
+end
+
+function draw.direction(heading, pitch) return draw.axes(heading, pitch, 0)[3] end

@@ -1,0 +1,88 @@
+-- Inputs for the clipper and the fillers.
+polygons = {}
+
+local FAR_PLANE = NEAR_PLANE * 0x140
+
+-- The caller's array has room for the corners that clipping adds, and both it and the scratch hold stale words.
+function polygons.clip()
+  local left, top, right, bottom = 0, 0, WIDTH - 1, HEIGHT - 1
+  if chance(0.5) then
+    left, top = rand(0, 300), rand(0, 200)
+    right, bottom = rand(left + 1, right), rand(top + 1, bottom)
+  end
+  game.set_clip(left, top, right, bottom)
+  draw.junk(clip_scratch, 32 * Vertex.size)
+
+  local vertices, count = buffer(41 * Vertex.size) + Vertex.size, chance(0.1) and rand(0, 2) or rand(3, 6)
+  local margin, beyond = draw.weighted(2, 0, 5, 200, 2, 2000), chance(0.12) and rand(1, 4)
+  for i = 0, count - 1 do
+    local x = chance(0.1) and one(left, right) or rand(left - margin, right + margin)
+    local y = chance(0.1) and one(top, bottom) or rand(top - margin, bottom + margin)
+    local outside = rand(1, 500)
+    x = beyond == 1 and left - outside or beyond == 2 and right + outside or x
+    y = beyond == 3 and top - outside or beyond == 4 and bottom + outside or y
+    Vertex(vertices, i):set { x = x, y = y, depth = rand(NEAR_PLANE, FAR_PLANE),
+                              u = rand(0, 0x7fff), v = rand(0, 0x7fff), light = rand(0, 0x7fff) }
+  end
+  reg.eax, reg.dl, reg.bl = vertices, count, rand(0, 255) & ~PERSPECTIVE | one(PERSPECTIVE, PERSPECTIVE, 0)
+end
+
+-- Corners on the screen: convex, or with this chance anywhere in their box.
+local function corners(count, clockwise, scattered)
+  local width = draw.weighted(1, rand(1, 8), 1, rand(9, 40), 3, rand(41, WIDTH - 1))
+  local height = draw.weighted(1, rand(0, 3), 4, rand(4, 60), 2, rand(61, HEIGHT - 1))
+  local left, top = rand(0, WIDTH - 1 - width), rand(0, HEIGHT - 1 - height)
+  local points = draw.convex(count, left, top, width, height, clockwise)
+  if chance(scattered) then
+    for i = 1, count do points[i] = { x = left + rand(0, width), y = top + rand(0, height) } end
+  end
+  return points
+end
+
+-- `describe` gives the fields besides x and y.
+local function new_polygon(points, describe)
+  game.vary_maps()
+  game.vary_mask_and_arena()
+  local vertices = buffer(#points * Vertex.size)
+  for i, point in ipairs(points) do
+    local vertex = Vertex(vertices, i - 1)
+    vertex:set(point)
+    vertex:set(describe())
+  end
+  return vertices
+end
+
+-- Edges are equal, straight or in perspective by their depth ratio, and may keep u or v constant.
+function polygons.rows()
+  local back_face, depth = chance(0.5), rand(NEAR_PLANE, 0x400000)
+  local u, v = rand(0, 0x7fff), rand(0, 0x7fff)
+  local points = corners(rand(3, 6), back_face ~= chance(0.1), 0)
+  reg.eax = new_polygon(points, function()
+    return { depth = depth * draw.weighted(2, 256, 6, rand(256, 1020), 1, one(254, 255, 257), 1, rand(1021, 0x14000)) // 256,
+             u = chance(0.4) and u or rand(0, 0x7fff), v = chance(0.4) and v or rand(0, 0x7fff), light = rand(0, 0x7fff) }
+  end)
+  reg.edx, reg.ecx = #points, one(0, 0, 1)
+  reg.ebx = (back_face and BACK_FACE or 0) | one(0, LIT, TEXTURED, LIT | TEXTURED, LIT | TEXTURED)
+  stack(buffer(4))
+end
+
+-- Full 32-bit values make the fillers' shifts wrap.
+local function fan_polygon(clockwise)
+  local wrapping, points = chance(0.3), corners(3 + case % 6, clockwise ~= chance(0.15), 0.3)
+  local function value() return wrapping and word() or rand(0, 0x7fff) end
+  return new_polygon(points, function() return { u = value(), v = value(), light = value() } end), #points
+end
+
+function polygons.fan()
+  local flags = rand(0, 255)
+  reg.eax, reg.edx = fan_polygon(flags & BACK_FACE ~= 0)
+  reg.ebx, reg.ecx = flags, one(0, 1)
+  stack(buffer(0x20))
+end
+
+function polygons.cloud_fan() reg.edx, reg.eax = fan_polygon(true) end
+
+function polygons.map()
+  reg.eax, reg.edx = fan_polygon(true)
+  watch("vertices", reg.eax, reg.edx * Vertex.size)
+end
