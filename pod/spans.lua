@@ -4,10 +4,15 @@ spans = {}
 local MOST_ROWS = 6
 local page
 
-function spans.setup(transparent)
-  game.build_tables()
+-- Enough for the kernels that are given their steps, or need none.
+function spans.setup_colours(transparent)
   game.random_shades()
   page = game.new_page(transparent or 0.1)
+end
+
+function spans.setup(transparent)
+  game.build_tables()
+  spans.setup_colours(transparent)
 end
 
 function spans.setup_whiten()
