@@ -56,7 +56,8 @@ function game.set_up_projection()
   i32[cut_plane], i32[far_plane] = NEAR_PLANE * 0x40, NEAR_PLANE * 0x140
   for _, kind in ipairs { 7, 8, 4, 5, 0, 1, 2, 3, 6 } do
     u8[screen_kind] = kind
-    if pcall(call, "setup_race_projection", {}) and i32[focal_x] == RACE_FOCAL and i32[focal_y] == RACE_FOCAL then return end
+    local returned = pcall(call, "setup_race_projection", {})
+    if returned and i32[focal_x] == RACE_FOCAL and i32[focal_y] == RACE_FOCAL then return end
   end
   check(false, "no screen kind makes setup_race_projection give the race's focal length")
 end

@@ -16,7 +16,9 @@ function objects.object()
 
   local count, size = rand(1, 40), chance(0.2) and 0x20000000 or 20 * ONE -- large sums show the rounding
   local vertices = buffer(count * VECTOR_SIZE)
-  for i = 0, count - 1 do put_vectors(vertices + i * VECTOR_SIZE, { draw.signed(size), draw.signed(size), draw.signed(size) }) end
+  for i = 0, count - 1 do
+    put_vectors(vertices + i * VECTOR_SIZE, { draw.signed(size), draw.signed(size), draw.signed(size) })
+  end
   readonly(vertices)
   for _, projected in ipairs { screen_x, screen_y } do draw.junk(projected, 4 * count + 4) end
   watch("screen", screen_x, 4 * count)
@@ -29,7 +31,8 @@ function objects.object()
 
   local object = Object(buffer(Object.size))
   fill(object.address, Object.size, 0)
-  object:set { vertex_count = count, kind = one(0, 0, 1, 2, 4), radius = chance(0.3) and 0 or 2 * size, vertices = vertices }
+  object:set { vertex_count = count, kind = one(0, 0, 1, 2, 4), vertices = vertices }
+  object.radius = chance(0.3) and 0 or 2 * size
   local matrix = draw.axes(real(0, 360), real(-90, 90), real(-180, 180))
   for i = 0, 8 do object.matrix[i] = matrix[i // 3 + 1][i % 3 + 1] end
   for i = 0, 2 do object.position[i] = eye[i + 1] + axes[3][i + 1] * ahead end

@@ -58,8 +58,9 @@ function polygons.rows()
   local u, v = rand(0, 0x7fff), rand(0, 0x7fff)
   local points = corners(rand(3, 6), back_face ~= chance(0.1), 0)
   reg.eax = new_polygon(points, function()
-    return { depth = depth * draw.weighted(2, 256, 6, rand(256, 1020), 1, one(254, 255, 257), 1, rand(1021, 0x14000)) // 256,
-             u = chance(0.4) and u or rand(0, 0x7fff), v = chance(0.4) and v or rand(0, 0x7fff), light = rand(0, 0x7fff) }
+    local ratio = draw.weighted(2, 256, 6, rand(256, 1020), 1, one(254, 255, 257), 1, rand(1021, 0x14000))
+    return { depth = depth * ratio // 256, light = rand(0, 0x7fff),
+             u = chance(0.4) and u or rand(0, 0x7fff), v = chance(0.4) and v or rand(0, 0x7fff) }
   end)
   reg.edx, reg.ecx = #points, one(0, 0, 1)
   reg.ebx = (back_face and BACK_FACE or 0) | one(0, LIT, TEXTURED, LIT | TEXTURED, LIT | TEXTURED)

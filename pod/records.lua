@@ -12,7 +12,8 @@ Triangle = record "i32 first_row count u_step v_step light_step" -- the rows fol
 Row = record "i32 x0 u v light x1"
 
 -- The widths of the count and the kind, and the order of the matrix, are guesses.
-Object = record "u32 vertex_count; @6 u16 kind; i32 radius; u32 vertices; @0x40 i32 matrix[9]; @0x98 i32 position[3]; @0x100"
+Object = record("u32 vertex_count; @6 u16 kind; i32 radius; u32 vertices;" ..
+                "@0x40 i32 matrix[9]; @0x98 i32 position[3]; @0x100")
 
 VECTOR_SIZE = 12
 

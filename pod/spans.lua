@@ -146,7 +146,8 @@ end
 -- Returns the triangle's header and the address after its rows.
 local function put_triangle(address, width, count)
   local triangle = Triangle(address)
-  triangle:set { first_row = rand(0, MOST_ROWS), count = count, u_step = carrying(), v_step = carrying(), light_step = carrying() }
+  triangle:set { first_row = rand(0, MOST_ROWS), count = count,
+                 u_step = carrying(), v_step = carrying(), light_step = carrying() }
   for i = 0, count - 1 do
     local row = Row(address + Triangle.size, i)
     row.x0, row.x1 = place_oddly(width)

@@ -1,0 +1,9 @@
+# The example, and a program that draws its scene both with the port and on Unicorn. scene_test.cpp builds this.
+cmake_minimum_required(VERSION 3.25)
+project(frames CXX)
+
+add_subdirectory(../../../examples/scene scene)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(UNICORN REQUIRED IMPORTED_TARGET unicorn)
+add_executable(frames frames.cpp)
+target_link_libraries(frames PRIVATE scene_drawing PkgConfig::UNICORN)
