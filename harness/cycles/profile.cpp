@@ -29,7 +29,12 @@ void Tally::merge(const Tally& other) {
     for (std::size_t i = 0; i < alone.size(); ++i) alone[i] += other.alone[i];
 }
 
-u64 LoopProfile::typical() const { return lengths.empty() ? 0 : std::ranges::max_element(lengths, is_rarer)->first; }
+std::optional<u64> LoopProfile::typical() const {
+    for (const auto& [length, times] : lengths) {
+        if (times > iterations / 2) return length;
+    }
+    return std::nullopt;
+}
 
 void LoopProfile::add(Address branch, u64 length) {
     last_branch = std::max(last_branch, branch);

@@ -58,7 +58,7 @@ struct LoopProfile {
     std::map<u64, u64> lengths; // iterations by their cycles; only the commoner ones, if there are very many
 
     double mean() const { return static_cast<double>(cycles) / static_cast<double>(iterations); }
-    u64 typical() const; // the commonest length
+    std::optional<u64> typical() const; // the length of more than half the iterations
 
     void add(Address branch, u64 length);
     void merge(const LoopProfile& other);

@@ -47,7 +47,8 @@ std::string loops_text(const Profile& profile) {
     std::string text =
         "\nCycles per iteration:\n" + fmt::format(row, "loop", "iterations", "typical", "mean", "min", "max");
     for (const auto& [head, loop] : profile.loops) {
-        text += fmt::format(row, fmt::format("{:#x}-{:#x}", head, loop.last_branch), loop.iterations, loop.typical(),
+        text += fmt::format(row, fmt::format("{:#x}-{:#x}", head, loop.last_branch), loop.iterations,
+                            loop.typical() ? std::to_string(*loop.typical()) : "-",
                             mean_text(loop.cycles, loop.iterations), loop.fastest, loop.slowest);
     }
     return text;
@@ -93,7 +94,7 @@ json loop_json(Address head, const LoopProfile& loop) {
     return {{"head", hex(head)},
             {"last_branch", hex(loop.last_branch)},
             {"iterations", loop.iterations},
-            {"cycles_per_iteration", loop.typical()},
+            {"cycles_per_iteration", loop.typical() ? json(*loop.typical()) : json(loop.mean())},
             {"mean", loop.mean()},
             {"min", loop.fastest},
             {"max", loop.slowest}};

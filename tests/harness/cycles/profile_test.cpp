@@ -63,6 +63,12 @@ TEST(Loops, ManyLengthsTakeBoundedMemoryAndKeepTheCommonest) {
     EXPECT_EQ(loop.typical(), 7);
 }
 
+TEST(Loops, WithNoTypicalLengthTheMeanIsReported) {
+    const Profile profile = loop_of(3);
+    EXPECT_EQ(profile.loops.begin()->second.typical(), std::nullopt);
+    EXPECT_EQ(to_json(profile)["loops"][0]["cycles_per_iteration"], (6 + 2) / 2);
+}
+
 TEST(Merging, GivesSumsAndTheSpread) {
     Profile all;
     for (const int iterations : {30, 10, 11}) all.merge(loop_of(iterations));

@@ -59,7 +59,7 @@ TEST_P(Example, TakesItsPublishedCyclesInThePublishedPipes) {
         SCOPED_TRACE(listing(profile));
         const bool is_loop = field("per") == "iteration";
         ASSERT_EQ(profile.loops.size(), is_loop ? 1 : 0);
-        EXPECT_EQ(is_loop ? profile.loops.begin()->second.typical() : profile.cycles, expected(processor));
+        EXPECT_EQ(is_loop ? profile.loops.begin()->second.typical().value() : profile.cycles, expected(processor));
 
         std::istringstream lines(source.substr(source.find("\ntimed_begin:")));
         std::size_t index = 0;
@@ -101,8 +101,8 @@ TEST(Published, RepeatedDoubleShiftHidesItsPrefixBehindOnePairButNotTwo) {
 // the delay loop counts as two instructions. On the P54C it never recovers from its first misprediction.
 TEST(Published, DelayLoopGivesTheMeasuredBogoMips) {
     const Trace trace = trace_code("dec eax | jns timed_begin", "mov eax, 50");
-    EXPECT_DOUBLE_EQ(2.0 / first_run(trace, p54c).loops.begin()->second.typical(), 0.40);
-    EXPECT_DOUBLE_EQ(2.0 / first_run(trace, p55c).loops.begin()->second.typical(), 2.00);
+    EXPECT_DOUBLE_EQ(2.0 / first_run(trace, p54c).loops.begin()->second.typical().value(), 0.40);
+    EXPECT_DOUBLE_EQ(2.0 / first_run(trace, p55c).loops.begin()->second.typical().value(), 2.00);
 }
 
 } // namespace
