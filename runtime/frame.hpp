@@ -14,13 +14,14 @@ struct Frame {
     Machine& machine;
     u32 &eax, &ecx, &edx, &ebx, &esp, &ebp, &esi, &edi;
     Address& eip;
-    Flags& flags;
-    Fpu& fpu;
+    // Members, not references: g++ splits a struct into scalars early only if no other struct holds its address.
+    Flags flags;
+    Fpu fpu;
     bool locals_are_current = true;
 
     // Not an aggregate, which g++ would clear in memory first.
     PODLIFT_INLINE Frame(Machine& machine, u32& eax, u32& ecx, u32& edx, u32& ebx, u32& esp, u32& ebp, u32& esi,
-                         u32& edi, Address& eip, Flags& flags, Fpu& fpu)
+                         u32& edi, Address& eip)
         : machine(machine),
           eax(eax),
           ecx(ecx),
@@ -31,8 +32,11 @@ struct Frame {
           esi(esi),
           edi(edi),
           eip(eip),
-          flags(flags),
-          fpu(fpu) {}
+          flags(machine.cpu.flags),
+          fpu(machine.cpu.fpu) {}
+
+    // The reference model is only a view of the machine, and its methods are calls: a copy keeps this frame out of them.
+    PODLIFT_INLINE std::conditional_t<std::is_same_v<Fpu, x87::Reference>, Fpu, Fpu&> x87_model() { return fpu; }
 
     // Only a fault gets here with current locals. Flags are not saved then, which lets the compiler drop unread ones.
     PODLIFT_INLINE ~Frame() {

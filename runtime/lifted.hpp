@@ -30,11 +30,11 @@ PODLIFT_INLINE void read_once(auto...) {}
     HighByte ah{eax}, ch{ecx}, dh{edx}, bh{ebx};                                                            \
     LowWord ax{eax}, cx{ecx}, dx{edx}, bx{ebx}, sp{esp}, bp{ebp}, si{esi}, di{edi};                         \
     Address eip = (machine).cpu.eip;                                                                        \
-    Flags flags = (machine).cpu.flags;                                                                      \
     Memory mem = (machine).memory;                                                                          \
     Stack stack{mem, esp};                                                                                  \
-    Fpu fpu{(machine).cpu.fpu};                                                                             \
-    Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip, flags, fpu};                     \
+    Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip}; \
+    [[maybe_unused]] Flags& flags = cpu.flags; \
+    [[maybe_unused]] auto&& fpu = cpu.x87_model(); \
     [[maybe_unused]] InstructionMark<Fpu> at{cpu, eip};                                                     \
     read_once(+al, +cl, +dl, +bl, +ah, +ch, +dh, +bh, +ax, +cx, +dx, +bx, +sp, +bp, +si, +di, stack.esp)
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "x87/tiers/unit.hpp"
 
 namespace podlift::x87 {
@@ -18,7 +20,7 @@ public:
                tiers::has_shape(state, Inputs, Peak);
     }
 
-    PODLIFT_X87_INLINE explicit Fast(State& state) : unit_(state), bottom_(state.physical(Inputs)) { read_inputs(); }
+    PODLIFT_X87_INLINE explicit Fast(State& state) : Fast(state, std::make_integer_sequence<unsigned, slots>{}) {}
 
     PODLIFT_X87_INLINE void spill() {
         State& state = unit_.state;
@@ -158,6 +160,10 @@ private:
 
     static constexpr unsigned capacity = Inputs + Peak, slots = capacity > 0 ? capacity : 1;
 
+    template <unsigned... I>
+    PODLIFT_X87_INLINE Fast(State& state, std::integer_sequence<unsigned, I...>)
+        : unit_(state), stack_{Register(I < Inputs ? tiers::to_value(state.st(I)) : Value{})...}, bottom_(state.physical(Inputs)) {}
+
     template <unsigned I>
     PODLIFT_X87_INLINE Register& at(St<I>) {
         if (I >= depth_) tiers::exceed_depth();
@@ -210,7 +216,7 @@ private:
     template <unsigned Takes, unsigned Gives>
     PODLIFT_X87_INLINE Fast& delegate(Reference& (Reference::*instruction)()) {
         Value values[2] = {at(st0).value, at(St<Takes - 1>{}).value};
-        if constexpr (Gives > Takes) push_register({});
+        if constexpr (Gives > Takes) push_register(Value{});
         if constexpr (Gives < Takes) pop();
         unit_.c1 = tiers::run_reference(unit_.state, instruction, values, Takes);
         unit_.update_gate();
@@ -228,10 +234,6 @@ private:
     template <unsigned I = 1>
     PODLIFT_X87_INLINE void shift_up() {
         if constexpr (I < slots) stack_[I - 1] = stack_[I], shift_up<I + 1>();
-    }
-    template <unsigned I = 0>
-    PODLIFT_X87_INLINE void read_inputs() {
-        if constexpr (I < Inputs) stack_[I].value = tiers::to_value(unit_.state.st(I)), read_inputs<I + 1>();
     }
     template <unsigned I = 0>
     PODLIFT_X87_INLINE void copy_out(Value* values) const {

@@ -10,10 +10,10 @@ namespace podlift::x87 {
 // A method is the instruction of that name; the popping forms chain pop().
 class Reference {
 public:
-    explicit Reference(State& state) : state_(state) {}
+    [[gnu::always_inline]] explicit Reference(State& state) : state_(state) {}
 
-    void spill() const {}
-    void reload() const {}
+    [[gnu::always_inline]] void spill() const {}
+    [[gnu::always_inline]] void reload() const {}
 
     Reference& push(Slot source);
     Reference& push(Constant constant);

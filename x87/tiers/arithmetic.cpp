@@ -1,3 +1,8 @@
+// g++ would pair hi with lo in vectors, by way of memory.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-slp-vectorize", "fp-contract=off")
+#endif
+
 #include "x87/tiers/fallback.hpp"
 
 namespace podlift::x87::tiers {
@@ -17,6 +22,7 @@ struct Result {
 };
 
 constexpr std::uint64_t exponent_mask = 0x7ffULL << 52;
+constexpr std::uint64_t float_unit = 1ULL << 29; // a float's last place among a double's bits
 
 PODLIFT_X87_INLINE double magnitude(double value) { return __builtin_fabs(value); }
 
@@ -73,11 +79,15 @@ PODLIFT_X87_INLINE Estimate estimate(Value a, Value b) {
 // An inexact estimate decides a rounding unless it lies this near to half-way, in last places.
 constexpr double margin = 0x1p-24;
 
-PODLIFT_X87_INLINE Result round_to_64(Estimate estimate) {
+PODLIFT_X87_INLINE double power_below(double value) { return from_bits(bits_of(value) & exponent_mask); }
+
+// The greatest power of two that the value reaches. It is not hi's if hi is one itself and lo points to zero.
+PODLIFT_X87_INLINE double binade_of(Value value) {
+    return power_below(from_bits(bits_of(value.hi) - ((bits_of(value.hi) ^ bits_of(value.lo)) >> 63)));
+}
+
+PODLIFT_X87_INLINE Result round_to_64(Estimate estimate, double binade) {
     const auto [hi, lo] = estimate.value;
-    // The result is in the binade below if hi is a power of two and lo points to zero.
-    const std::uint64_t inwards = (bits_of(hi) ^ bits_of(lo)) >> 63;
-    const double binade = from_bits((bits_of(hi) - inwards) & exponent_mask);
     // Its last place is the result's. hi is an even number of those, so ties go the right way.
     const double aligner = binade * 0x1.8p-11;
     const double kept = (lo + aligner) - aligner, lost = lo - kept;
@@ -90,7 +100,7 @@ PODLIFT_X87_INLINE Result round_to_53(Estimate estimate) {
 }
 
 PODLIFT_X87_INLINE Result round_to_24(Estimate estimate) {
-    constexpr std::uint64_t unit = 1ULL << 29;
+    constexpr std::uint64_t unit = float_unit;
     const auto [hi, lo] = estimate.value;
     const std::uint64_t odd = bits_of(rounded_to_odd(estimate.value));
     const double kept = from_bits((odd + unit / 2 - 1 + (odd / unit & 1)) & -unit);
@@ -101,7 +111,7 @@ PODLIFT_X87_INLINE Result round(Estimate estimate, unsigned control) {
     if (!is_in_range(estimate.value.hi)) return {};
     // Rounding to nearest, with the precision exception masked.
     switch (control & 0xf20) {
-    case 0x320: return round_to_64(estimate);
+    case 0x320: return round_to_64(estimate, binade_of(estimate.value));
     case 0x220: return round_to_53(estimate);
     case 0x020: return round_to_24(estimate);
     default: return {};
@@ -138,32 +148,54 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
     return zero == 0 && a.lo + b.lo == 0;
 }
 
-[[gnu::noinline]] Value calculate_softly(State& state, Operation operation, double a_hi, double a_lo, double b_hi,
+[[gnu::noinline]] Returned calculate_softly(State& state, Operation operation, double a_hi, double a_lo, double b_hi,
                                          double b_lo) {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
-    if (double zero = 0; gives_zero(operation, state.control, a, b, zero)) return {zero};
+    if (double zero = 0; gives_zero(operation, state.control, a, b, zero)) return returned({zero});
     soft::Context context{state.control};
     const Float80 result = soft::calculate(context, operation, to_number(a_hi, a_lo), to_number(b_hi, b_lo));
     raise(state, context);
-    return to_value(result);
+    return returned(to_value(result));
+}
+
+template <Operation Op>
+[[gnu::noinline]] Returned calculate_in_any_mode(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
+    const Estimate unrounded = estimate<Op>({a_hi, a_lo}, {b_hi, b_lo});
+    const Result result = round(unrounded, state.control);
+    return accept(state, unrounded, result) ? returned(result.value) : calculate_softly(state, Op, a_hi, a_lo, b_hi, b_lo);
+}
+
+template <Operation Op>
+PODLIFT_X87_INLINE double on_host(double a, double b) {
+    return Op == Operation::add ? a + b : Op == Operation::sub ? a - b : Op == Operation::mul ? a * b : a / b;
 }
 
 } // namespace
 
+// At 64 and 24 bits every operation comes here, so their common cases go first.
 template <Operation Op>
-Value calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
+Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
-    const Estimate unrounded = estimate<Op>(a, b);
-    const Result result = round(unrounded, state.control);
-    if (accept(state, unrounded, result)) [[likely]]
-        return result.value;
-    return calculate_softly(state, Op, a.hi, a.lo, b.hi, b.lo);
+    if (PODLIFT_X87_USUALLY(is_settled_at(state, 64))) {
+        const Estimate unrounded = estimate<Op>(a, b);
+        // A guess at the binade is ready long before the estimate is.
+        const double guess = power_below(on_host<Op>(a_hi, b_hi));
+        const Result result = round_to_64(unrounded, guess);
+        const bool guessed_right = (bits_of(result.value.hi) << 1) - (bits_of(guess) << 1) - 1 < (1ULL << 53) - 1;
+        if (PODLIFT_X87_USUALLY(is_in_range(guess) && guessed_right && result.certain)) return returned(result.value);
+    } else if (is_settled_at(state, 24) && is_narrow(a) && is_narrow(b)) {
+        // Rounding twice is rounding once, unless the first lands half-way.
+        const double first = on_host<Op>(a_hi, b_hi);
+        const std::uint64_t raised = bits_of(first) + float_unit / 2;
+        if (is_in_range(first) && raised % float_unit != 0) return returned({from_bits(raised & -float_unit)});
+    }
+    return calculate_in_any_mode<Op>(state, a_hi, a_lo, b_hi, b_lo);
 }
 
-template Value calculate<Operation::add>(State&, double, double, double, double);
-template Value calculate<Operation::sub>(State&, double, double, double, double);
-template Value calculate<Operation::mul>(State&, double, double, double, double);
-template Value calculate<Operation::div>(State&, double, double, double, double);
+template Returned calculate<Operation::add>(State&, double, double, double, double);
+template Returned calculate<Operation::sub>(State&, double, double, double, double);
+template Returned calculate<Operation::mul>(State&, double, double, double, double);
+template Returned calculate<Operation::div>(State&, double, double, double, double);
 
 bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};

@@ -1,3 +1,8 @@
+// g++ would pair hi with lo in vectors, by way of memory.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-slp-vectorize", "fp-contract=off")
+#endif
+
 #include "x87/tiers/fallback.hpp"
 
 namespace podlift::x87::tiers {
@@ -11,14 +16,14 @@ struct Attempt {
     bool succeeded = false;
 };
 
-Attempt<Float64> attempt(Value value, Rounding rounding, Float64) {
+PODLIFT_X87_INLINE Attempt<Float64> attempt(Value value, Rounding rounding, Float64) {
     if (is_boxed(value) || rounding != Rounding::nearest) return {};
     if (is_narrow(value)) return {{bits_of(value.hi)}, 0, true};
     const Value nearest = ordered_two_sum(value.hi, value.lo);
     return {{bits_of(nearest.hi)}, nearest.lo, true};
 }
 
-Attempt<Float32> attempt(Value value, Rounding rounding, Float32) {
+PODLIFT_X87_INLINE Attempt<Float32> attempt(Value value, Rounding rounding, Float32) {
     if (!(fits_float(value.hi) || is_zero(value.hi)) || rounding != Rounding::nearest) return {};
     const double odd = rounded_to_odd(value);
     const auto nearest = static_cast<float>(odd);
@@ -27,7 +32,7 @@ Attempt<Float32> attempt(Value value, Rounding rounding, Float32) {
 
 template <class Integer>
     requires requires(Integer integer) { integer + 1; }
-Attempt<Integer> attempt(Value value, Rounding rounding, Integer) {
+PODLIFT_X87_INLINE Attempt<Integer> attempt(Value value, Rounding rounding, Integer) {
     if (size_of(value.hi) >= size_of_power(50)) return {};
     const double odd = rounded_to_odd(value);
     double whole = (odd + 0x1.8p52) - 0x1.8p52;
@@ -38,7 +43,7 @@ Attempt<Integer> attempt(Value value, Rounding rounding, Integer) {
     return {static_cast<Integer>(integer), odd - whole, static_cast<Integer>(integer) == integer};
 }
 
-Attempt<Bcd> attempt(Value, Rounding, Bcd) { return {}; }
+PODLIFT_X87_INLINE Attempt<Bcd> attempt(Value, Rounding, Bcd) { return {}; }
 
 template <class T>
 [[gnu::noinline]] Converted<T> convert_softly(State& state, double hi, double lo) {

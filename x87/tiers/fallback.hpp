@@ -12,9 +12,20 @@ struct DepthExceeded {};
 
 namespace tiers {
 
+// Whether rounding is to nearest at this precision, and PE is masked and set, so that no one need look for it.
+PODLIFT_X87_INLINE bool is_settled_at(const State& state, int precision) {
+    const std::uint32_t words = state.control | std::uint32_t{state.status} << 16;
+    const std::uint32_t field = precision == 24 ? 0 : precision == 53 ? 0x200 : 0x300;
+    return (words & (status::inexact << 16 | 0xf20)) == (status::inexact << 16 | field | status::inexact);
+}
+
+// A Value on its way out of a hot function. g++ returns a struct through memory, but a complex number in registers.
+__extension__ using Returned = __complex__ double;
+PODLIFT_X87_INLINE Returned returned(Value value) { return Returned{value.hi, value.lo}; }
+
 // arithmetic.cpp. The reversed operations are not instantiated: callers swap the operands.
 template <Operation Op>
-Value calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo);
+Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo);
 
 // C1 after that calculation. It is a pure function of its own so that a compiler drops the calls that nothing reads.
 [[gnu::const]] bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi,

@@ -14,7 +14,6 @@ enum class Origin : std::uint8_t {
 
 // It is copied field by field, which keeps a compiler from treating it as a block of memory.
 struct Register {
-    Register() = default;
     PODLIFT_X87_INLINE Register(Value value, Origin origin = Origin::unknown)
         : value{value.hi, value.lo}, origin(origin) {}
     PODLIFT_X87_INLINE Register(const Register& other) : value{other.value.hi, other.value.lo}, origin(other.origin) {}
@@ -24,7 +23,7 @@ struct Register {
     }
 
     Value value;
-    Origin origin = Origin::unknown;
+    Origin origin;
 };
 
 // The inline paths of the fast model: what happens to values, wherever on the stack they are.
@@ -37,11 +36,7 @@ public:
         update_gate();
     }
 
-    // Host doubles do what the x87 does at 53 bits, rounding to nearest, once PE is set and masked.
-    PODLIFT_X87_INLINE void update_gate() {
-        const std::uint32_t words = state.control | std::uint32_t{state.status} << 16;
-        gate_ = (words & (status::inexact << 16 | 0xf20)) == (status::inexact << 16 | 0x220) ? size_range : 0;
-    }
+    PODLIFT_X87_INLINE void update_gate() { gate_ = is_settled_at(state, 53) ? size_range : 0; }
 
     // With `Loads`, this is fld, which raises its operand's exceptions itself.
     template <bool Loads>
@@ -109,9 +104,9 @@ public:
         c1 = rounds_up(Op, state.control, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         double result = 0;
         if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, result))) return {{result}, Origin::rounded};
-        const Value value = tiers::calculate<Op>(state, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
+        const Returned value = tiers::calculate<Op>(state, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         update_gate();
-        return {value, Origin::rounded};
+        return {{__real__ value, __imag__ value}, Origin::rounded};
     }
 
     PODLIFT_X87_INLINE Register square_root(Value value) {
