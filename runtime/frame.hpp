@@ -35,7 +35,8 @@ struct Frame {
           flags(machine.cpu.flags),
           fpu(machine.cpu.fpu) {}
 
-    // The reference model is only a view of the machine, and its methods are calls: a copy keeps this frame out of them.
+    // The reference model is only a view of the machine, and its methods are calls: a copy keeps this frame out of
+    // them.
     PODLIFT_INLINE std::conditional_t<std::is_same_v<Fpu, x87::Reference>, Fpu, Fpu&> x87_model() { return fpu; }
 
     // Only a fault gets here with current locals. Flags are not saved then, which lets the compiler drop unread ones.

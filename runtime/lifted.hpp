@@ -32,9 +32,9 @@ PODLIFT_INLINE void read_once(auto...) {}
     Address eip = (machine).cpu.eip;                                                                        \
     Memory mem = (machine).memory;                                                                          \
     Stack stack{mem, esp};                                                                                  \
-    Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip}; \
-    [[maybe_unused]] Flags& flags = cpu.flags; \
-    [[maybe_unused]] auto&& fpu = cpu.x87_model(); \
+    Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip};                                 \
+    [[maybe_unused]] Flags& flags = cpu.flags;                                                              \
+    [[maybe_unused]] auto&& fpu = cpu.x87_model();                                                          \
     [[maybe_unused]] InstructionMark<Fpu> at{cpu, eip};                                                     \
     read_once(+al, +cl, +dl, +bl, +ah, +ch, +dh, +bh, +ax, +cx, +dx, +bx, +sp, +bp, +si, +di, stack.esp)
 

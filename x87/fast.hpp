@@ -14,10 +14,8 @@ class Fast {
     static_assert(Inputs + Peak <= 8);
 
 public:
-    // Any mode would be exact, but with directed rounding the reference model is quicker.
     PODLIFT_X87_INLINE static bool can_enter(const State& state) {
-        return masks_everything(state.control) && rounding_of(state.control) == Rounding::nearest &&
-               tiers::has_shape(state, Inputs, Peak);
+        return masks_everything(state.control) && tiers::has_shape(state, Inputs, Peak);
     }
 
     PODLIFT_X87_INLINE explicit Fast(State& state) : Fast(state, std::make_integer_sequence<unsigned, slots>{}) {}
@@ -116,9 +114,17 @@ public:
         at(st0) = unit_.square_root(at(st0).value);
         return *this;
     }
+    PODLIFT_X87_INLINE Fast& rndint() {
+        const double hi = at(st0).value.hi, lo = at(st0).value.lo;
+        if (tiers::size_of(hi) >= tiers::size_of_power(50)) return delegate<1, 1>(&Reference::rndint);
+        const auto whole = tiers::round_to_small_whole(unit_.state, hi, lo);
+        at(st0) = {{whole.value}, Origin::rounded};
+        unit_.c1 = whole.rounded_up;
+        unit_.update_gate();
+        return *this;
+    }
 
     PODLIFT_X87_INLINE Fast& xam() { return delegate<1, 1>(&Reference::xam); }
-    PODLIFT_X87_INLINE Fast& rndint() { return delegate<1, 1>(&Reference::rndint); }
     PODLIFT_X87_INLINE Fast& scale() { return delegate<2, 2>(&Reference::scale); }
     PODLIFT_X87_INLINE Fast& xtract() { return delegate<1, 2>(&Reference::xtract); }
     PODLIFT_X87_INLINE Fast& prem() { return delegate<2, 2>(&Reference::prem); }
@@ -162,7 +168,9 @@ private:
 
     template <unsigned... I>
     PODLIFT_X87_INLINE Fast(State& state, std::integer_sequence<unsigned, I...>)
-        : unit_(state), stack_{Register(I < Inputs ? tiers::to_value(state.st(I)) : Value{})...}, bottom_(state.physical(Inputs)) {}
+        : unit_(state),
+          stack_{Register(I < Inputs ? tiers::to_value(state.st(I)) : Value{})...},
+          bottom_(state.physical(Inputs)) {}
 
     template <unsigned I>
     PODLIFT_X87_INLINE Register& at(St<I>) {

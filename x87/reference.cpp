@@ -27,7 +27,7 @@ soft::Number Reference::operand(Slot slot) const {
 
 void Reference::report(Context context, unsigned defined) {
     state_.status = (state_.status & ~defined) | context.raised;
-    wait();
+    if (!masks_everything(context.control)) wait();
 }
 
 Float80 Reference::read(Context& context, Slot slot) const {
@@ -60,7 +60,9 @@ Reference& Reference::push_value(Float80 value) { return push_result(begin(), va
 
 Reference& Reference::push_number(Number number) {
     Context context = begin();
-    const Float80 value = soft::load(context, number);
+    const bool is_normal = number.is_finite() && !number.denormal;
+    const Float80 value = is_normal ? soft::encode(number.negative, number.exponent + soft::bias, number.significand)
+                                    : soft::load(context, number);
     return push_result(context, value);
 }
 

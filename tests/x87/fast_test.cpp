@@ -71,7 +71,7 @@ TEST(FastModel, MatchesTheHostInEveryFormAndMode) {
     for (const Form& form : all_forms()) {
         if (form.fast == nullptr || form.reads > inputs) continue;
         for (const std::uint16_t control : modes) {
-            const int cases = campaign(rounding_of(control) == Rounding::nearest ? 2000 : 200);
+            const int cases = campaign(rounding_of(control) == Rounding::nearest ? 2000 : 400);
             for (int i = 0; i < cases; ++i) ASSERT_TRUE(Lockstep(generator, control).step(form, true));
         }
     }

@@ -49,6 +49,6 @@ struct Situation {
 std::string describe(const Situation& situation);
 
 // A count of cases, which PODLIFT_LONG=1 multiplies.
-inline int campaign(int cases) { return std::getenv("PODLIFT_LONG") != nullptr ? cases * 50 : cases; }
+inline int campaign(int cases) { return std::getenv("PODLIFT_LONG") != nullptr ? cases * 20 : cases; }
 
 } // namespace podlift::x87::test

@@ -4,7 +4,7 @@
 namespace podlift::x87::soft {
 namespace {
 
-Float80 round_result(Context& context, const Wide& value) {
+[[gnu::always_inline]] inline Float80 round_result(Context& context, Wide value) {
     return round(context, value, precision_of(context.control));
 }
 
@@ -13,21 +13,29 @@ bool has_smaller_magnitude(Number a, Number b) {
     return a.exponent != b.exponent ? a.exponent < b.exponent : a.significand < b.significand;
 }
 
-Float80 add(Context& context, Number a, Number b) {
+// Signs and sizes are hard to predict, so this selects instead of branching.
+Float80 add_finite(Context& context, Number a, Number b) {
     const bool subtracts = a.negative != b.negative;
-    if (subtracts && a.is_infinity() && b.is_infinity()) return invalid(context);
-    note_denormals(context, a, b);
-    const bool swapped = has_smaller_magnitude(a, b);
-    const Number &large = swapped ? b : a, &small = swapped ? a : b;
-    if (large.is_infinity()) return infinity(large.negative);
+    const int difference = a.exponent - b.exponent;
+    const bool swapped = difference < (a.significand < b.significand);
+    const std::uint64_t exchange = (a.significand ^ b.significand) & -std::uint64_t{swapped};
+    const int exponent = a.exponent - (difference & -int{swapped});
 
     // One bit of headroom takes the carry.
-    const int distance = small.is_zero() ? 0 : large.exponent - small.exponent;
-    const Uint128 x = Uint128{large.significand} << 63;
-    const Uint128 y = shift_right_sticky(Uint128{small.significand} << 63, distance);
-    const Uint128 sum = subtracts ? x - y : x + y;
-    if (sum == 0) return zero(subtracts ? rounding_of(context.control) == Rounding::down : a.negative);
-    return round_result(context, normalise({sum, large.exponent + 1, large.negative}));
+    const Uint128 large = Uint128{a.significand ^ exchange} << 63;
+    const Uint128 small = shift_right_sticky(Uint128{b.significand ^ exchange} << 63, __builtin_abs(difference));
+    const Uint128 sum = large + (small ^ -Uint128{subtracts}) + subtracts;
+    if (sum == 0) return zero(rounding_of(context.control) == Rounding::down);
+    return round_result(context, normalise({sum, exponent + 1, a.negative != (swapped & subtracts)}));
+}
+
+Float80 add(Context& context, Number a, Number b) {
+    if (a.is_infinity() && b.is_infinity() && a.negative != b.negative) return invalid(context);
+    note_denormals(context, a, b);
+    if (a.is_finite() && b.is_finite()) return add_finite(context, a, b);
+    if (a.is_infinity() || b.is_infinity()) return pack(a.is_infinity() ? a : b);
+    if (a.is_finite() || b.is_finite()) return round_result(context, widen(a.is_finite() ? a : b));
+    return zero(a.negative == b.negative ? a.negative : rounding_of(context.control) == Rounding::down);
 }
 
 Float80 subtract(Context& context, Number a, Number b) {
@@ -43,7 +51,9 @@ Float80 multiply(Context& context, Number a, Number b) {
     if (has_infinity) return infinity(negative);
     if (has_zero) return zero(negative);
     const Uint128 product = Uint128{a.significand} * b.significand;
-    return round_result(context, normalise({product, a.exponent + b.exponent + 1, negative}));
+    const bool reaches_two = product >> 127 != 0;
+    return round_result(
+        context, {product + (product & (Uint128{reaches_two} - 1)), a.exponent + b.exponent + reaches_two, negative});
 }
 
 Float80 divide(Context& context, Number a, Number b) {

@@ -9,7 +9,7 @@ std::uint64_t to_ieee(Context& context, Number a) {
     constexpr unsigned all_ones = (1 << ExponentBits) - 1;
     if (!a.is_number()) a = unpack(nan_result(context, a));
     Rounded fields{a.significand, a.is_zero() ? 0 : all_ones};
-    if (a.is_finite()) fields = round_to(context, widen(a), {FractionBits + 1, all_ones / 2});
+    if (a.is_finite()) fields = round_quickly_to(context, widen(a), {FractionBits + 1, all_ones / 2});
     const std::uint64_t sign_exponent = std::uint64_t{a.negative} << ExponentBits | fields.exponent;
     return sign_exponent << FractionBits | fields.significand << 1 >> (64 - FractionBits);
 }

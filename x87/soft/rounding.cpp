@@ -3,22 +3,6 @@
 namespace podlift::x87::soft {
 namespace {
 
-struct Cut {
-    std::uint64_t significand; // wraps to zero if it carried
-    bool inexact;
-    bool up;
-
-    bool carried() const { return up && significand == 0; }
-};
-
-Cut cut(Uint128 significand, int precision, Rounding rounding, bool negative) {
-    const std::uint64_t high = high_half(significand), low = low_half(significand);
-    const std::uint64_t unit = 1ULL << (64 - precision);
-    const std::uint64_t fraction = precision == 64 ? low : high << precision | (low != 0);
-    const bool up = rounds_up(rounding, negative, (high & unit) != 0, fraction);
-    return {(high & -unit) + up * unit, fraction != 0, up};
-}
-
 Rounded overflowed(Context& context, bool negative, Format format) {
     const bool to_infinity = rounds_up(rounding_of(context.control), negative, true, ~0ULL);
     context.raised |= status::overflow | rounding_status(true, to_infinity);
@@ -28,7 +12,7 @@ Rounded overflowed(Context& context, bool negative, Format format) {
 
 } // namespace
 
-Rounded round_to(Context& context, const Wide& value, Format format) {
+Rounded round_to(Context& context, Wide value, Format format) {
     const Rounding rounding = rounding_of(context.control);
     const int exponent = value.exponent + format.bias;
     const Cut normal = cut(value.significand, format.precision, rounding, value.negative);

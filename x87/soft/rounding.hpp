@@ -36,11 +36,28 @@ constexpr Uint128 shift_right_sticky(Uint128 value, int count) {
 // Whether a magnitude goes up to the next unit. `fraction` is what lies below the unit, left-aligned.
 constexpr bool rounds_up(Rounding rounding, bool negative, bool odd, std::uint64_t fraction) {
     if (rounding == Rounding::nearest) return fraction > integer_bit - odd;
-    return fraction != 0 && rounding == (negative ? Rounding::down : Rounding::up);
+    return rounding != Rounding::chop && ((fraction != 0) & (negative == (rounding == Rounding::down)));
 }
 
 // The bits that report a rounding: PE, and C1 if the magnitude grew.
 constexpr unsigned rounding_status(bool inexact, bool up) { return inexact * status::inexact | up * status::c1; }
+
+// A significand rounded to some number of bits.
+struct Cut {
+    std::uint64_t significand; // wraps to zero if it carried
+    bool inexact;
+    bool up;
+
+    bool carried() const { return up & (significand == 0); }
+};
+
+[[gnu::always_inline]] inline Cut cut(Uint128 significand, int precision, Rounding rounding, bool negative) {
+    const std::uint64_t high = high_half(significand), low = low_half(significand);
+    const std::uint64_t unit = 1ULL << (64 - precision);
+    const std::uint64_t fraction = precision == 64 ? low : high << precision | (low != 0);
+    const bool up = rounds_up(rounding, negative, (high & unit) != 0, fraction);
+    return {(high & -unit) + up * unit, fraction != 0, up};
+}
 
 struct Format {
     int precision;
@@ -53,11 +70,21 @@ struct Rounded {
     unsigned exponent;
 };
 
-// Every floating-point result passes through here: it alone raises overflow and underflow. `value` is not zero.
-Rounded round_to(Context& context, const Wide& value, Format format);
+// This alone raises overflow and underflow. `value` is not zero.
+Rounded round_to(Context& context, Wide value, Format format);
 
-inline Float80 round(Context& context, const Wide& value, int precision = 64) {
-    const Rounded rounded = round_to(context, value, {precision, bias});
+// The same, quickly if the result is far from both.
+[[gnu::always_inline]] inline Rounded round_quickly_to(Context& context, Wide value, Format format) {
+    const int exponent = value.exponent + format.bias;
+    if (exponent < 1 || exponent >= 2 * format.bias) [[unlikely]]
+        return round_to(context, value, format);
+    const Cut normal = cut(value.significand, format.precision, rounding_of(context.control), value.negative);
+    context.raised |= rounding_status(normal.inexact, normal.up);
+    return {normal.significand | integer_bit, static_cast<unsigned>(exponent + normal.carried())};
+}
+
+[[gnu::always_inline]] inline Float80 round(Context& context, Wide value, int precision = 64) {
+    const Rounded rounded = round_quickly_to(context, value, {precision, bias});
     return encode(value.negative, rounded.exponent, rounded.significand);
 }
 

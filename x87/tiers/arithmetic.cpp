@@ -78,6 +78,8 @@ PODLIFT_X87_INLINE Estimate estimate(Value a, Value b) {
 
 // An inexact estimate decides a rounding unless it lies this near to half-way, in last places.
 constexpr double margin = 0x1p-24;
+// A relative difference from an inexact estimate is real if it is more than this.
+constexpr double noise = 0x1p-96;
 
 PODLIFT_X87_INLINE double power_below(double value) { return from_bits(bits_of(value) & exponent_mask); }
 
@@ -99,6 +101,14 @@ PODLIFT_X87_INLINE Result round_to_53(Estimate estimate) {
     return {{hi}, lo, estimate.exact || hi + lo * (1 + margin) == hi};
 }
 
+PODLIFT_X87_INLINE Result round_directed_to_53(Estimate estimate, Rounding rounding) {
+    const auto [hi, lo] = estimate.value;
+    const bool inexact = lo != 0, inwards = inexact & ((lo < 0) != (hi < 0));
+    const bool away = inexact & (rounding != Rounding::chop) & ((hi < 0) == (rounding == Rounding::down));
+    const double kept = from_bits(bits_of(hi) - inwards + away);
+    return {{kept}, (hi - kept) + lo, estimate.exact || magnitude(lo) > magnitude(hi) * noise};
+}
+
 PODLIFT_X87_INLINE Result round_to_24(Estimate estimate) {
     constexpr std::uint64_t unit = float_unit;
     const auto [hi, lo] = estimate.value;
@@ -109,18 +119,21 @@ PODLIFT_X87_INLINE Result round_to_24(Estimate estimate) {
 
 PODLIFT_X87_INLINE Result round(Estimate estimate, unsigned control) {
     if (!is_in_range(estimate.value.hi)) return {};
-    // Rounding to nearest, with the precision exception masked.
+    // Rounding control, precision control, and the mask of the precision exception.
     switch (control & 0xf20) {
     case 0x320: return round_to_64(estimate, binade_of(estimate.value));
     case 0x220: return round_to_53(estimate);
     case 0x020: return round_to_24(estimate);
+    case 0x620:
+    case 0xa20:
+    case 0xe20: return round_directed_to_53(estimate, rounding_of(control));
     default: return {};
     }
 }
 
 // Whether `lost` tells if the result is inexact, and on which side.
 PODLIFT_X87_INLINE bool knows_loss(Estimate estimate, Result result) {
-    return estimate.exact || magnitude(result.lost) > magnitude(result.value.hi) * 0x1p-96;
+    return estimate.exact || magnitude(result.lost) > magnitude(result.value.hi) * noise;
 }
 
 // Whether the result can be used. If so, this raises PE as it must.
@@ -149,7 +162,7 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
 }
 
 [[gnu::noinline]] Returned calculate_softly(State& state, Operation operation, double a_hi, double a_lo, double b_hi,
-                                         double b_lo) {
+                                            double b_lo) {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (double zero = 0; gives_zero(operation, state.control, a, b, zero)) return returned({zero});
     soft::Context context{state.control};
@@ -162,7 +175,8 @@ template <Operation Op>
 [[gnu::noinline]] Returned calculate_in_any_mode(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
     const Estimate unrounded = estimate<Op>({a_hi, a_lo}, {b_hi, b_lo});
     const Result result = round(unrounded, state.control);
-    return accept(state, unrounded, result) ? returned(result.value) : calculate_softly(state, Op, a_hi, a_lo, b_hi, b_lo);
+    return accept(state, unrounded, result) ? returned(result.value)
+                                            : calculate_softly(state, Op, a_hi, a_lo, b_hi, b_lo);
 }
 
 template <Operation Op>

@@ -72,6 +72,11 @@ template Converted<std::int16_t> convert(State&, double, double);
 template Converted<std::int32_t> convert(State&, double, double);
 template Converted<std::int64_t> convert(State&, double, double);
 
+Converted<double> round_to_small_whole(State& state, double hi, double lo) {
+    const Converted<std::int64_t> whole = convert<std::int64_t>(state, hi, lo);
+    return {__builtin_copysign(static_cast<double>(whole.value), hi), whole.rounded_up};
+}
+
 Value load(State& state, soft::Number number) {
     soft::Context context{state.control};
     const Float80 result = soft::load(context, number);

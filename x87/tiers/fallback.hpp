@@ -44,6 +44,9 @@ struct Converted {
 template <class T>
 Converted<T> convert(State& state, double hi, double lo);
 
+// frndint, for a magnitude below 2^50.
+Converted<double> round_to_small_whole(State& state, double hi, double lo);
+
 Value load(State& state, soft::Number number);
 unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo);
 
