@@ -19,8 +19,9 @@ Situation without_popped_registers(Situation situation) {
 // One fast model, kept through a run of instructions, beside what the host makes of them.
 class Lockstep {
 public:
-    Lockstep(Generator& generator, std::uint16_t control)
-        : generator_(generator), expected_(generator.situation(control, inputs)), ours_(expected_), fpu_(ours_.fpu) {}
+    Lockstep(Generator& generator, std::uint16_t control) : Lockstep(generator, generator.situation(control, inputs)) {}
+    Lockstep(Generator& generator, const Situation& start)
+        : generator_(generator), expected_(start), ours_(start), fpu_(ours_.fpu) {}
 
     bool can_run(const Form& form) const {
         const int depth = __builtin_popcount(expected_.fpu.occupied);
@@ -95,6 +96,30 @@ TEST(FastModel, MatchesTheHostThroughRandomPrograms) {
             } else {
                 ASSERT_TRUE(lockstep.step(form, left == 0 || generator.one_in(4))) << "program " << program;
             }
+        }
+    }
+}
+
+// Results within 2^-100 of a rounding boundary, which pairs of doubles cannot tell from the boundary itself.
+TEST(FastModel, MatchesTheHostWhereTailsAlmostCancel) {
+    Generator generator(9);
+    const auto near_one = [&](int exponent) {
+        const std::uint64_t tail = 1ULL << generator.between(0, 10);
+        const bool negative = generator.one_in(2), below = generator.one_in(2);
+        return soft::encode(negative, soft::bias + exponent - below, below ? -tail : soft::integer_bit + tail);
+    };
+    for (const Form& form : all_forms()) {
+        if (form.operands != "st1" || !form.is_one_of({"fadd", "fsub", "fmul", "fdiv"})) continue;
+        for (int i = 0; i < campaign(40000); ++i) {
+            Situation start = generator.situation(modes[i % 12], inputs);
+            start.fpu.st(0) = near_one(0);
+            start.fpu.st(1) = near_one(0);
+            if (form.is_one_of({"fadd", "fsub"})) {
+                constexpr int boundaries[] = {23, 24, 52, 53};
+                start.fpu.st(0).significand ^= soft::integer_bit >> boundaries[generator.between(0, 3)];
+                start.fpu.st(1) = near_one(generator.between(-65, -53));
+            }
+            ASSERT_TRUE(Lockstep(generator, start).step(form, true));
         }
     }
 }
