@@ -37,7 +37,7 @@ struct Image {
 template <class T>
 concept MemoryOperand = requires { typename T::Value; };
 
-// destination = destination OPERATION source; the last two of each pair swap the operands.
+// destination = destination OPERATION source. subr and divr swap the two operands.
 enum class Operation : std::uint8_t { add, mul, sub, subr, div, divr };
 
 // Whether comparing a quiet NaN is an invalid operation (fcom) or not (fucom).

@@ -124,13 +124,24 @@ TEST(FastModel, MatchesTheHostWhereTailsAlmostCancel) {
     }
 }
 
+// The estimate of such a quotient is often off by a trace, which must not count as an inexact result.
+TEST(FastModel, MatchesTheHostOnExactQuotientsOfWideValues) {
+    Generator generator(10);
+    for (int i = 0; i < campaign(40000); ++i) {
+        Situation start = generator.situation(modes[i % 12], inputs);
+        const auto divisor = static_cast<std::int64_t>(generator.bits() >> 9);
+        start.fpu.st(0) = soft::pack(soft::unpack(divisor * generator.between(1, 255)));
+        start.fpu.st(1) = soft::pack(soft::unpack(divisor));
+        ASSERT_TRUE(Lockstep(generator, start).step(form_named("fdiv", "st1"), true));
+    }
+}
+
 // These have inline paths of their own.
 TEST(FastModel, MatchesTheHostOnLongIntegers) {
     Generator generator(6);
-    const Form* load = nullptr;
+    const Form& load = form_named("fild", "m64");
     std::vector<const Form*> operations;
     for (const Form& form : all_forms()) {
-        if (form.name == "fild" && form.memory == Memory::i64) load = &form;
         if (form.fast != nullptr && form.is_one_of({"fadd", "fsub", "fsubr", "fmul", "faddp", "fsubp"}) &&
             form.reads < 3) {
             operations.push_back(&form);
@@ -138,8 +149,8 @@ TEST(FastModel, MatchesTheHostOnLongIntegers) {
     }
     for (int i = 0; i < campaign(200000); ++i) {
         Lockstep lockstep(generator, 0x27f);
-        if (i % 4 == 0) lockstep.call(*load);
-        ASSERT_TRUE(lockstep.step(*load, false));
+        if (i % 4 == 0) lockstep.call(load);
+        ASSERT_TRUE(lockstep.step(load, false));
         ASSERT_TRUE(lockstep.step(*operations[generator.bits() % operations.size()], true));
     }
 }

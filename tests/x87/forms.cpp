@@ -210,9 +210,9 @@ const std::vector<Form>& all_forms() {
     return table.forms;
 }
 
-const Form& form_named(std::string_view name) {
+const Form& form_named(std::string_view name, std::string_view operands) {
     for (const Form& form : all_forms()) {
-        if (form.name == name) return form;
+        if (form.name == name && form.operands.starts_with(operands)) return form;
     }
     throw std::invalid_argument(std::string(name));
 }

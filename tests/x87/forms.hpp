@@ -28,6 +28,6 @@ struct Form {
 };
 
 const std::vector<Form>& all_forms();
-const Form& form_named(std::string_view name);
+const Form& form_named(std::string_view name, std::string_view operands = "");
 
 } // namespace podlift::x87::test

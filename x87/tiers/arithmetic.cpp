@@ -110,11 +110,10 @@ PODLIFT_X87_INLINE Result round_directed_to_53(Estimate estimate, Rounding round
 }
 
 PODLIFT_X87_INLINE Result round_to_24(Estimate estimate) {
-    constexpr std::uint64_t unit = float_unit;
     const auto [hi, lo] = estimate.value;
     const std::uint64_t odd = bits_of(rounded_to_odd(estimate.value));
-    const double kept = from_bits((odd + unit / 2 - 1 + (odd / unit & 1)) & -unit);
-    return {{kept}, (hi - kept) + lo, estimate.exact || bits_of(hi) % unit != unit / 2};
+    const double kept = from_bits((odd + float_unit / 2 - 1 + (odd / float_unit & 1)) & -float_unit);
+    return {{kept}, (hi - kept) + lo, estimate.exact || bits_of(hi) % float_unit != float_unit / 2};
 }
 
 PODLIFT_X87_INLINE Result round(Estimate estimate, unsigned control) {
