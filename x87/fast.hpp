@@ -192,7 +192,7 @@ private:
         return *this;
     }
 
-    PODLIFT_X87_INLINE Fast& push_register(Register pushed) {
+    PODLIFT_X87_INLINE Fast& push_register(const Register& pushed) {
         if (depth_ >= capacity) tiers::exceed_depth();
         ++depth_;
         shift_down();

@@ -129,8 +129,9 @@ TEST(FastModel, MatchesTheHostOnExactQuotientsOfWideValues) {
     Generator generator(10);
     for (int i = 0; i < campaign(40000); ++i) {
         Situation start = generator.situation(modes[i % 12], inputs);
-        const auto divisor = static_cast<std::int64_t>(generator.bits() >> 9);
-        start.fpu.st(0) = soft::pack(soft::unpack(divisor * generator.between(1, 255)));
+        const int quotient_bits = generator.between(2, 8);
+        const auto divisor = static_cast<std::int64_t>(generator.bits() >> (quotient_bits + 1));
+        start.fpu.st(0) = soft::pack(soft::unpack(divisor * generator.between(1, 1 << quotient_bits)));
         start.fpu.st(1) = soft::pack(soft::unpack(divisor));
         ASSERT_TRUE(Lockstep(generator, start).step(form_named("fdiv", "st1"), true));
     }
