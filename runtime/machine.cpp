@@ -45,7 +45,8 @@ void Machine::run_until(Routine routine, Address return_to) {
     if (call.depth > max_call_depth) stop(Reason::call_depth);
     try {
         do {
-            (routine != nullptr ? routine : follow_eip())(*this);
+            if (routine == nullptr) routine = follow_eip();
+            if (interceptor == nullptr || !interceptor->replace(routine, *this)) routine(*this);
             routine = std::exchange(tail_callee, nullptr);
         } while (routine != nullptr || cpu.eip != return_to);
     } catch (const ReturnPastCaller&) {

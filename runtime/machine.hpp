@@ -33,6 +33,16 @@ struct Program {
     Range imports; // where imports' slots point
 };
 
+// Lets a host program take the place of some routines.
+class Interceptor {
+public:
+    // Asked before each routine is entered. True if it has done the routine's work, its return included.
+    virtual bool replace(Routine routine, Machine& machine) = 0;
+
+protected:
+    ~Interceptor() = default;
+};
+
 // A CPU and its memory, and the way from one routine to the next.
 class Machine {
 public:
@@ -46,6 +56,7 @@ public:
 
     Cpu cpu;
     Memory memory;
+    Interceptor* interceptor = nullptr;
     unsigned max_call_depth = 10'000; // guest calls nest on the host's stack
     Address last_transfer = 0;        // the instruction that set eip
     Routine tail_callee = nullptr;    // spares the search for the code at eip

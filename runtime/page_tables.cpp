@@ -31,9 +31,9 @@ bool PageTables::allows(Address address, u32 size, u8 wanted) const {
     return true;
 }
 
-bool PageTables::holds_lifted_code(Address address, u32 size) const {
-    const Range* const end = lifted_code + lifted_code_count;
-    const Range* next = std::partition_point(lifted_code, end, [&](const Range& code) { return code.end <= address; });
+bool overlaps(const Range* ranges, std::size_t count, Address address, u32 size) {
+    const Range* const end = ranges + count;
+    const Range* next = std::partition_point(ranges, end, [&](const Range& code) { return code.end <= address; });
     return next != end && next->begin < u64{address} + size;
 }
 

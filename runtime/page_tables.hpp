@@ -19,6 +19,9 @@ struct Range {
     Address end = 0;
 };
 
+// The ranges are ascending.
+bool overlaps(const Range* ranges, std::size_t count, Address address, u32 size);
+
 // What the guest may do with each page. The tables lie just below guest memory, so one register reaches both.
 // All zeros is a valid state with nothing mapped. The first and the last page must stay unmapped.
 struct alignas(page_size) PageTables {
@@ -46,7 +49,7 @@ struct alignas(page_size) PageTables {
 
     void map(Address address, u32 size, u8 allowed);
     bool allows(Address address, u32 size, u8 wanted) const;
-    bool holds_lifted_code(Address address, u32 size) const;
+    bool holds_lifted_code(Address address, u32 size) const { return overlaps(lifted_code, lifted_code_count, address, size); }
 
     // Stops the run unless the store is allowed.
     [[gnu::cold]] void check_store(Address address, u32 size) const;

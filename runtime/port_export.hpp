@@ -18,6 +18,8 @@ struct PortExport {
         return -1;
     }
 
+    static bool holds_code(Address address, u32 size) { return overlaps(Exported.code, Exported.code_count, address, size); }
+
     static void map(u8* base, Address address, u32 size, u8 allowed) {
         PageTables& tables = PageTables::below(base);
         tables.lifted_code = Exported.code;
@@ -25,8 +27,29 @@ struct PortExport {
         tables.map(address, size, allowed);
     }
 
-    static void run(int routine, u8* base, Cpu* cpu, const Tracer* tracer, Outcome* outcome) {
+    struct Replacer final : Interceptor {
+        explicit Replacer(const PodliftReplacements* list) : list(list) {}
+
+        bool replace(Routine routine, Machine& machine) override {
+            for (std::size_t which = 0; which < list->count; ++which) {
+                const RoutineInfo& replaced = Exported.routines[list->routines[which]];
+                if (replaced.code != routine) continue;
+                Outcome outcome;
+                machine.last_transfer = machine.cpu.eip = replaced.address;
+                list->run(list->context, which, &machine.cpu, &outcome);
+                if (!outcome.returned()) stop(outcome.reason, outcome.detail);
+                return true;
+            }
+            return false;
+        }
+
+        const PodliftReplacements* list;
+    };
+
+    static void run(int routine, u8* base, Cpu* cpu, const Tracer* tracer, const PodliftReplacements* replacements, Outcome* outcome) {
         Machine machine(Exported, Memory(base));
+        Replacer replacer(replacements);
+        if (replacements != nullptr) machine.interceptor = &replacer;
         machine.memory.tables().tracer = tracer;
         machine.max_call_depth = 300'000; // more than fit on a case's stack, so that the guest overflows first
         machine.cpu = *cpu;
@@ -34,7 +57,7 @@ struct PortExport {
         *cpu = machine.cpu;
     }
 
-    static constexpr PodliftPort table{PodliftPort::current_version, sizeof(PageTables), find, map, run};
+    static constexpr PodliftPort table{PodliftPort::current_version, sizeof(PageTables), find, holds_code, map, run};
 };
 
 } // namespace podlift

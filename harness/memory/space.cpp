@@ -50,6 +50,13 @@ bool same_place(const Region& a, const Region& b) {
 
 } // namespace
 
+MappingChanges mapping_changes(const std::vector<Mapping>& before, const std::vector<Mapping>& after) {
+    MappingChanges changes;
+    std::ranges::set_difference(before, after, std::back_inserter(changes.gone));
+    std::ranges::set_difference(after, before, std::back_inserter(changes.added));
+    return changes;
+}
+
 // The image and the set-up layer are the baseline. Its pages are write-protected; the first store into one saves it
 // in the shadow and leaves it open. A case's own regions are always open, and are filled anew for each case.
 struct Space::Parts {
@@ -265,11 +272,6 @@ u64 Space::layout_version() const { return parts_->layout_version; }
 u64 Space::setup_version() const { return parts_->setup_version; }
 std::span<const Address> Space::touched_pages() const { return parts_->touched; }
 
-const Mapping* Space::mapping_at(Address address) const {
-    const auto after = std::ranges::upper_bound(parts_->mappings, address, {}, &Mapping::address);
-    return pages_[address / page_size].mapped ? &*std::prev(after) : nullptr;
-}
-
 // The first and the last page are never mapped, so a range that wraps fails too.
 bool Space::can_read(Address address, u32 size) const {
     bool allowed = true;
@@ -293,6 +295,16 @@ bool Space::write(Address address, std::span<const u8> bytes) {
     if (!can_write(address, static_cast<u32>(bytes.size()))) return false;
     std::ranges::copy(bytes, host(address));
     return true;
+}
+
+std::vector<Address> Space::changes_to_image(Address page) const {
+    std::vector<Address> changed;
+    const auto original = parts_->image.bytes_at(page);
+    if (original.empty() || std::memcmp(original.data(), host(page), page_size) == 0) return changed;
+    for (u32 offset = 0; offset < page_size; ++offset) {
+        if (original[offset] != *host(page + offset)) changed.push_back(page + offset);
+    }
+    return changed;
 }
 
 std::vector<Patch> Space::changes(const Case& loaded) const {

@@ -18,6 +18,13 @@ struct Mapping {
     auto operator<=>(const Mapping&) const = default;
 };
 
+struct MappingChanges {
+    std::vector<Mapping> gone, added;
+};
+
+// Both lists are ascending.
+MappingChanges mapping_changes(const std::vector<Mapping>& before, const std::vector<Mapping>& after);
+
 // One engine's guest memory: 4 GiB of host address space whose protections mirror the guest's.
 // It finds the pages that were written by write-protecting them, so it trusts no engine to report its stores.
 class Space {
@@ -47,7 +54,8 @@ public:
     u64 layout_version() const;
     // Changes whenever the set-up layer does, and with it perhaps any byte.
     u64 setup_version() const;
-    const Mapping* mapping_at(Address address) const;
+
+    bool is_executable(Address address) const { return pages_[address / page_size].executable; }
 
     // Every page that may differ from the image and the set-up layer, in no order.
     std::span<const Address> touched_pages() const;
@@ -63,6 +71,9 @@ public:
 
     // The bytes that differ from those that the loaded case started with, ascending.
     std::vector<Patch> changes(const Case& loaded) const;
+
+    // The addresses on this page of the image whose bytes are not those of the file as loaded.
+    std::vector<Address> changes_to_image(Address page) const;
 
 private:
     struct Parts;

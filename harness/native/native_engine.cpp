@@ -110,13 +110,7 @@ void NativeEngine::expect(std::span<const Address> instructions) {
 
 Result NativeEngine::execute(u64 budget, Observer* observer) {
     Result result{.cpu = start_};
-    result.outcome = observer != nullptr ? run_stepping(result, budget, observer) : run_free(result, budget);
-    return result;
-}
-
-Result NativeEngine::execute_stepping(u64 budget) {
-    Result result{.cpu = start_};
-    result.outcome = run_stepping(result, budget, nullptr);
+    result.outcome = observer != nullptr ? run_stepping(result, budget, *observer) : run_free(result, budget);
     return result;
 }
 
@@ -136,14 +130,14 @@ Outcome NativeEngine::run_free(Result& result, u64 budget) {
     return {Reason::budget};
 }
 
-Outcome NativeEngine::run_stepping(Result& result, u64 budget, Observer* observer) {
+Outcome NativeEngine::run_stepping(Result& result, u64 budget, Observer& observer) {
     Cpu& cpu = result.cpu;
     for (Address previous = 0; cpu.eip != return_address;) {
-        if (!is_executable(cpu.eip)) return {Reason::memory, cpu.eip};
+        if (!memory_.is_executable(cpu.eip)) return {Reason::memory, cpu.eip};
         const auto& instruction = code_.at(cpu.eip).instruction;
         const bool is_next_turn =
             std::exchange(previous, cpu.eip) == cpu.eip && instruction && instruction->is_repeated();
-        if (budget-- == 0 || (!is_next_turn && observer != nullptr && !observer->before(cpu.eip, PausedCpu(cpu))))
+        if (budget-- == 0 || (!is_next_turn && !observer.before(cpu.eip, PausedCpu(cpu))))
             return {Reason::budget};
         if (const auto end = step(result)) return *end;
     }
@@ -206,7 +200,7 @@ std::optional<Outcome> NativeEngine::step_x87(const Facts& facts, Cpu& cpu) {
 
 Outcome NativeEngine::place_fault(Outcome fault, Cpu& cpu) {
     if (fault.reason == Reason::breakpoint || fault.reason == Reason::overflow) --cpu.eip;
-    if (fault.reason != Reason::protection || !is_executable(cpu.eip)) return fault;
+    if (fault.reason != Reason::protection || !memory_.is_executable(cpu.eip)) return fault;
     // An access that wraps round the end of the address space breaks the segment's limit, not a page's rights.
     if (const auto& instruction = code_.at(cpu.eip).instruction;
         instruction && instruction->flow() != lifter::Flow::stop) {
@@ -215,11 +209,6 @@ Outcome NativeEngine::place_fault(Outcome fault, Cpu& cpu) {
         }
     }
     return fault;
-}
-
-bool NativeEngine::is_executable(Address address) const {
-    const Mapping* mapping = memory_.mapping_at(address);
-    return mapping != nullptr && mapping->executable;
 }
 
 } // namespace podlift::harness

@@ -25,9 +25,6 @@ public:
 
     Result execute(u64 budget, Observer* observer) override;
 
-    // Steps without an observer.
-    Result execute_stepping(u64 budget);
-
 private:
     struct Facts {
         Facts(const Environment& environment, Address address, std::optional<lifter::Instruction> decoded);
@@ -39,11 +36,10 @@ private:
     };
 
     Outcome run_free(Result& result, u64 budget);
-    Outcome run_stepping(Result& result, u64 budget, Observer* observer);
+    Outcome run_stepping(Result& result, u64 budget, Observer& observer);
     std::optional<Outcome> step(Result& result);
     std::optional<Outcome> step_x87(const Facts& facts, Cpu& cpu);
     Outcome place_fault(Outcome fault, Cpu& cpu);
-    bool is_executable(Address address) const;
 
     CodeCache<Facts> code_{environment_, memory_};
     std::vector<Address> breakpoints_;

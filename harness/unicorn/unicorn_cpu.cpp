@@ -2,8 +2,8 @@
 
 #include <unicorn/unicorn.h>
 
-#include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "harness/memory/system_page.hpp"
 #include "lifter/support/error.hpp"
@@ -103,17 +103,14 @@ void UnicornCpu::follow_memory() {
 }
 
 void UnicornCpu::map_changes() {
-    const std::vector<Mapping>& wanted = memory_.mappings();
-    std::vector<Mapping> gone, added;
-    std::ranges::set_difference(mapped_, wanted, std::back_inserter(gone));
-    std::ranges::set_difference(wanted, mapped_, std::back_inserter(added));
+    const auto [gone, added] = mapping_changes(mapped_, memory_.mappings());
     for (const Mapping& mapping : gone) check(uc_mem_unmap(engine_, mapping.address, mapping.size));
     for (const Mapping& mapping : added) {
         const u32 rights =
             UC_PROT_READ | (mapping.writable ? UC_PROT_WRITE : 0) | (mapping.executable ? UC_PROT_EXEC : 0);
         check(uc_mem_map_ptr(engine_, mapping.address, mapping.size, rights, memory_.host(mapping.address)));
     }
-    mapped_ = wanted;
+    mapped_ = memory_.mappings();
     layout_version_ = memory_.layout_version();
 }
 

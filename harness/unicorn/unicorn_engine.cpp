@@ -198,8 +198,7 @@ private:
 
     // A fault belongs to the last instruction seen, unless that has sent control where nothing can be fetched.
     Outcome place_fault(const std::optional<Outcome>& fault, Cpu& state) const {
-        const Mapping* mapping = memory_.mapping_at(state.eip);
-        if (mapping == nullptr || !mapping->executable) return {Reason::memory, state.eip};
+        if (!memory_.is_executable(state.eip)) return {Reason::memory, state.eip};
         state.eip = current_;
         return fault.value_or(Outcome{Reason::protection});
     }

@@ -53,8 +53,12 @@ Outcome run_guarded(std::chrono::milliseconds limit, const std::function<void()>
     return signal == tick_signal ? Outcome{Reason::budget} : Outcome{Reason::crash, static_cast<u32>(signal)};
 }
 
-void renew_guard() {
-    if (Guard* const guard = innermost) guard->ticks_left = guard->ticks_allowed;
+GuardPause::GuardPause() : paused_(innermost) { innermost = nullptr; }
+
+GuardPause::~GuardPause() {
+    auto* const guard = static_cast<Guard*>(paused_);
+    if (guard != nullptr) guard->ticks_left = guard->ticks_allowed;
+    innermost = guard;
 }
 
 } // namespace podlift::harness

@@ -12,7 +12,16 @@ namespace podlift::harness {
 // It makes no system call on the way in or out.
 Outcome run_guarded(std::chrono::milliseconds limit, const std::function<void()>& code);
 
-// Starts the innermost guarded call's time limit afresh.
-void renew_guard();
+// Lifts the guard for as long as it lives, and then starts the time limit afresh.
+class GuardPause {
+public:
+    GuardPause();
+    ~GuardPause();
+    GuardPause(const GuardPause&) = delete;
+    GuardPause& operator=(const GuardPause&) = delete;
+
+private:
+    void* paused_;
+};
 
 } // namespace podlift::harness

@@ -1,0 +1,58 @@
+#include "harness/compare/oracle.hpp"
+
+#include "harness/compare/differences.hpp"
+#include "harness/native/native_engine.hpp"
+#include "harness/unicorn/unicorn_engine.hpp"
+#include "harness/worker/worker.hpp"
+
+namespace podlift::harness {
+
+const char* name_of(OracleKind kind) { return kind == OracleKind::unicorn ? "unicorn" : "native"; }
+
+Oracle::Oracle(OracleKind kind, const Environment& environment, const lifter::Program& program)
+    : unicorn_(make_unicorn_engine(environment)), path_(environment, program) {
+    if (kind != OracleKind::native) return;
+    native_ = std::make_unique<NativeEngine>(environment);
+    confine_worker();
+}
+
+Oracle::~Oracle() = default;
+
+Engine& Oracle::engine() { return native_ ? *native_ : *unicorn_; }
+
+void Oracle::load(const Case& start, std::size_t call) {
+    case_ = &start;
+    call_ = call;
+    if (call == 0) {
+        is_stepping_ = false;
+        path_.begin_case(unicorn_->memory());
+    }
+    path_.begin_call();
+    if (!is_stepping_) unicorn_->load(start, call);
+    if (native_) native_->load(start, call);
+}
+
+Result Oracle::execute(u64 budget) {
+    if (is_stepping_) return native_->execute(budget, &path_);
+    Result scouted = unicorn_->execute(budget, &path_);
+    if (!native_ || scouted.outcome.reason == Reason::budget) return scouted;
+
+    native_->expect(path_.reached);
+    Result result = native_->execute(budget, nullptr);
+    const Side host{result, native_->memory()}, scout{scouted, unicorn_->memory()};
+    if (find_differences(scout, host, path_.undefined, PoppedRegisters::compared, 1).empty()) return result;
+    return step_from_the_start(budget);
+}
+
+Result Oracle::step_from_the_start(u64 budget) {
+    is_stepping_ = true;
+    path_.begin_case(native_->memory());
+    for (std::size_t call = 0;; ++call) {
+        path_.begin_call();
+        native_->load(*case_, call);
+        Result result = native_->execute(budget, &path_);
+        if (call == call_) return result;
+    }
+}
+
+} // namespace podlift::harness

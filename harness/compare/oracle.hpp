@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "harness/compare/path.hpp"
+
+namespace podlift::harness {
+
+class NativeEngine;
+
+enum class OracleKind { unicorn, native };
+
+const char* name_of(OracleKind kind);
+
+// Runs cases on Unicorn or on the host CPU, and follows their paths.
+//
+// Stepping the host CPU is a thousand times slower than letting it run, so Unicorn scouts each case for it. The result
+// is always the host's. Unicorn's path is taken for the host's only if their results agree; else the host is stepped.
+class Oracle {
+public:
+    // For the host CPU this confines the worker, so load libraries first.
+    Oracle(OracleKind kind, const Environment& environment, const lifter::Program& program);
+    ~Oracle();
+
+    // Calls must be run in order, from 0.
+    void load(const Case& start, std::size_t call);
+    Result execute(u64 budget);
+
+    // The engine whose results count.
+    Engine& engine();
+    Path& path() { return path_; }
+
+    // Whether the host CPU disagreed with its scout in this case.
+    bool has_overruled_unicorn() const { return is_stepping_; }
+    Corrections take_corrections() { return engine().take_corrections(); }
+
+private:
+    Result step_from_the_start(u64 budget);
+
+    std::unique_ptr<Engine> unicorn_;
+    std::unique_ptr<NativeEngine> native_;
+    Path path_;
+    const Case* case_ = nullptr;
+    std::size_t call_ = 0;
+    bool is_stepping_ = false;
+};
+
+} // namespace podlift::harness

@@ -1,0 +1,131 @@
+#include "harness/port/lifted_engine.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "harness/worker/guard.hpp"
+#include "lifter/support/error.hpp"
+#include "runtime/page_tables.hpp"
+
+namespace podlift::harness {
+namespace {
+
+// The library stays loaded until the worker ends.
+const PodliftPort& load_port(const std::filesystem::path& library) {
+    void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+    const auto* port = handle == nullptr ? nullptr : static_cast<const PodliftPort*>(dlsym(handle, "podlift_port"));
+    if (port == nullptr) throw Error("cannot load the port: {}", dlerror());
+    if (port->version != PodliftPort::current_version) {
+        throw Error("the port has version {} of the interface, and this podlift knows version {}", port->version, PodliftPort::current_version);
+    }
+    return *port;
+}
+
+// Far more than the slowest instructions need, since a slow port must never pass for an endless one.
+std::chrono::milliseconds time_for(u64 instructions) { return std::chrono::milliseconds(500 + instructions / 500); }
+
+} // namespace
+
+LiftedEngine::LiftedEngine(const Environment& environment, const std::filesystem::path& library)
+    : LiftedEngine(environment, load_port(library)) {}
+
+LiftedEngine::LiftedEngine(const Environment& environment, const PodliftPort& port)
+    : Engine(environment, Space::Placement::anywhere, port.headroom), port_(port) {
+    for (const auto& [address, stub] : environment.stubs) {
+        const int routine = port.find(stub->name.c_str());
+        if (routine < 0) continue;
+        stub_routines_.push_back(routine);
+        stubs_.push_back(stub);
+    }
+}
+
+bool LiftedEngine::bind(const std::string& routine) {
+    routine_ = port_.find(routine.c_str());
+    return routine_ >= 0;
+}
+
+void LiftedEngine::loaded() {
+    if (std::exchange(layout_version_, memory_.layout_version()) != memory_.layout_version()) {
+        const auto [gone, added] = mapping_changes(mapped_, memory_.mappings());
+        for (const Mapping& mapping : gone) port_.map(memory_.host(0), mapping.address, mapping.size, access::none);
+        for (const Mapping& mapping : added) {
+            port_.map(memory_.host(0), mapping.address, mapping.size,
+                      access::read | (mapping.writable ? access::write : 0) | (mapping.executable ? access::execute : 0));
+        }
+        mapped_ = memory_.mappings();
+    }
+
+    // The port checks its own stores, but not those that were made before it started.
+    if (std::exchange(setup_version_, memory_.setup_version()) != memory_.setup_version()) {
+        patched_by_setup_.reset();
+        for (const lifter::Segment& segment : environment_.image.segments) {
+            for (Address page = segment.address; page != segment.end() && !patched_by_setup_; page += page_size) {
+                if (!memory_.is_touched(page)) patched_by_setup_ = changed_code(page);
+            }
+        }
+    }
+    patched_by_case_.reset();
+    for (const Address page : memory_.touched_pages()) {
+        if (!patched_by_case_ && memory_.is_executable(page)) patched_by_case_ = changed_code(page);
+    }
+}
+
+std::optional<Address> LiftedEngine::changed_code(Address page) const {
+    if (!port_.holds_code(page, page_size)) return std::nullopt;
+    for (const Address address : memory_.changes_to_image(page)) {
+        if (port_.holds_code(address, 1)) return address;
+    }
+    return std::nullopt;
+}
+
+Result LiftedEngine::execute(u64 budget, Observer* observer) {
+    Result result{.cpu = start_};
+    if (const auto patched = patched_by_setup_ ? patched_by_setup_ : patched_by_case_) {
+        result.outcome = {Reason::code_write, *patched};
+        return result;
+    }
+    running_ = &result;
+    observer_ = observer;
+    steps_left_ = budget_ = budget;
+    stores_.clear();
+    const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0), [this] {
+        const Tracer tracer{this, on_instruction, on_store};
+        const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
+        port_.run(routine_, memory_.host(0), &running_->cpu, &tracer, stubs.count == 0 ? nullptr : &stubs, &running_->outcome);
+    });
+    running_ = nullptr;
+    if (!failure.returned()) result.outcome = failure;
+    return result;
+}
+
+bool LiftedEngine::on_instruction(void* context, Cpu* cpu) {
+    auto& engine = *static_cast<LiftedEngine*>(context);
+    const GuardPause pause;
+    const bool goes_on = engine.steps_left_-- != 0 && (engine.observer_ == nullptr || engine.observer_->before(cpu->eip, PausedCpu(*cpu)));
+    engine.stores_.clear();
+    return goes_on;
+}
+
+void LiftedEngine::on_store(void* context, Address address, u32 size) {
+    auto& stores = static_cast<LiftedEngine*>(context)->stores_;
+    const GuardPause pause;
+    // The turns of a string instruction are one store. An endless loop must not fill memory, nor keep the guard away.
+    if (!stores.empty() && (address == stores.back().address + stores.back().size || address + size == stores.back().address)) {
+        stores.back() = {std::min(address, stores.back().address), stores.back().size + size, false, true};
+    } else if (stores.size() < 100'000) {
+        stores.push_back({address, size, false, true});
+    } else {
+        stop(Reason::budget);
+    }
+}
+
+void LiftedEngine::on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* outcome) {
+    auto& engine = *static_cast<LiftedEngine*>(context);
+    const GuardPause pause;
+    const bool is_endless = engine.running_->calls.size() > engine.budget_;
+    *outcome = is_endless ? Outcome{Reason::budget} : run_stub(*engine.stubs_[which], *cpu, engine.memory_, engine.running_->calls).outcome;
+}
+
+} // namespace podlift::harness

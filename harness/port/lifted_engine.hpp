@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/engine/engine.hpp"
+#include "harness/engine/operands.hpp"
+#include "runtime/port_interface.hpp"
+
+namespace podlift::harness {
+
+// A compiled port, loaded into this process. Its code may do anything, so make it inside a worker.
+class LiftedEngine final : public Engine {
+public:
+    // Throws Error if the library is no port of a version that this program knows.
+    LiftedEngine(const Environment& environment, const std::filesystem::path& library);
+
+    // Chooses the routine that `execute` runs. False if the port lacks it.
+    bool bind(const std::string& routine);
+
+    // Only a traced build counts instructions and calls the observer.
+    Result execute(u64 budget, Observer* observer) override;
+
+    // In a traced build, what was stored since the observer was last called.
+    const std::vector<MemoryAccess>& stores() const { return stores_; }
+
+private:
+    LiftedEngine(const Environment& environment, const PodliftPort& port);
+
+    void loaded() override;
+    std::optional<Address> changed_code(Address page) const;
+
+    static bool on_instruction(void* context, Cpu* cpu);
+    static void on_store(void* context, Address address, u32 size);
+    static void on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* outcome);
+
+    const PodliftPort& port_;
+    int routine_ = -1;
+    std::vector<int> stub_routines_;
+    std::vector<const lifter::StubEntry*> stubs_;
+
+    std::vector<Mapping> mapped_;
+    u64 layout_version_ = 0, setup_version_ = 0;
+    std::optional<Address> patched_by_setup_, patched_by_case_;
+
+    Result* running_ = nullptr;
+    Observer* observer_ = nullptr;
+    u64 budget_ = 0, steps_left_ = 0;
+    std::vector<MemoryAccess> stores_;
+};
+
+} // namespace podlift::harness

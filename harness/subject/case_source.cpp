@@ -1,0 +1,33 @@
+#include "harness/subject/case_source.hpp"
+
+#include "harness/cases/case_file.hpp"
+#include "harness/compare/describe.hpp"
+#include "harness/unicorn/unicorn_engine.hpp"
+#include "lifter/support/error.hpp"
+
+namespace podlift::harness {
+
+CaseSource::CaseSource(const Subject& subject, const Routine& routine, const GeneratorOptions& options)
+    : environment_{subject.image()},
+      generator_(subject.image(), subject.manifest(), *routine.entry, options,
+                 [this](const Case& start, const lifter::RoutineEntry& callee) { return call(start, callee); }) {}
+
+Case CaseSource::make(u64 index) { return generator_.make(index); }
+
+CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {
+    if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);
+    const Result result = unicorn_->run(start, callee.budget);
+    if (result.outcome.reason == Reason::budget) {
+        throw Error("{} did not return within its budget of {} instructions", callee.name, callee.budget);
+    }
+    if (!result.outcome.returned()) throw Error("{} did not return: {}", callee.name, outcome_text(result.outcome, result.cpu.eip));
+    return {result.cpu, unicorn_->memory().changes(start)};
+}
+
+Case read_case_for(const std::filesystem::path& path, const Routine& routine) {
+    Case saved = read_case(path);
+    saved.cpu.eip = routine.start;
+    return saved;
+}
+
+} // namespace podlift::harness
