@@ -49,7 +49,9 @@ struct alignas(page_size) PageTables {
 
     void map(Address address, u32 size, u8 allowed);
     bool allows(Address address, u32 size, u8 wanted) const;
-    bool holds_lifted_code(Address address, u32 size) const { return overlaps(lifted_code, lifted_code_count, address, size); }
+    bool holds_lifted_code(Address address, u32 size) const {
+        return overlaps(lifted_code, lifted_code_count, address, size);
+    }
 
     // Stops the run unless the store is allowed.
     [[gnu::cold]] void check_store(Address address, u32 size) const;

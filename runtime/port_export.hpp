@@ -18,7 +18,9 @@ struct PortExport {
         return -1;
     }
 
-    static bool holds_code(Address address, u32 size) { return overlaps(Exported.code, Exported.code_count, address, size); }
+    static bool holds_code(Address address, u32 size) {
+        return overlaps(Exported.code, Exported.code_count, address, size);
+    }
 
     static void map(u8* base, Address address, u32 size, u8 allowed) {
         PageTables& tables = PageTables::below(base);
@@ -46,7 +48,8 @@ struct PortExport {
         const PodliftReplacements* list;
     };
 
-    static void run(int routine, u8* base, Cpu* cpu, const Tracer* tracer, const PodliftReplacements* replacements, Outcome* outcome) {
+    static void run(int routine, u8* base, Cpu* cpu, const Tracer* tracer, const PodliftReplacements* replacements,
+                    Outcome* outcome) {
         Machine machine(Exported, Memory(base));
         Replacer replacer(replacements);
         if (replacements != nullptr) machine.interceptor = &replacer;

@@ -25,8 +25,14 @@ Origin earlier(const Origin& a, const Origin& b) { return !a || (b && b->step < 
 // The oracle advances to each instruction that the port marks, and there the two are compared.
 class Lockstep final : public Observer {
 public:
-    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, const SourceIndex& index, PoppedRegisters popped)
-        : environment_(environment), oracle_(oracle.engine()), path_(oracle.path()), port_(port), index_(index), popped_(popped) {}
+    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, const SourceIndex& index,
+             PoppedRegisters popped)
+        : environment_(environment),
+          oracle_(oracle.engine()),
+          path_(oracle.path()),
+          port_(port),
+          index_(index),
+          popped_(popped) {}
 
     // Nothing if the call ends alike on both sides; else the culprit, which is null if no instruction is to blame.
     std::optional<Origin> run_call(u64 budget) {
@@ -42,14 +48,16 @@ public:
         if (!stepper_->has_ended() && stepper_->state().cpu.eip == result.cpu.eip) advance_oracle();
         if (!stepper_->has_ended()) return part({{eip}}, result);
 
-        const auto places = find_differences(oracle_side(), {result, port_.memory()}, path_.undefined, popped_, 1 << 16);
+        const auto places =
+            find_differences(oracle_side(), {result, port_.memory()}, path_.undefined, popped_, 1 << 16);
         goes_on_ = result.outcome.returned();
         if (places.empty()) return std::nullopt;
         if (places[0].kind == outcome || places[0].kind == eip) return part({places[0]}, result);
         absorb(result, result.outcome.returned());
         Origin first;
         for (const Place& place : places) {
-            if (const auto known = differing_.find(place); known != differing_.end()) first = earlier(first, known->second);
+            if (const auto known = differing_.find(place); known != differing_.end())
+                first = earlier(first, known->second);
         }
         return earlier(first, given_to_stub_);
     }
@@ -62,7 +70,8 @@ private:
         if (!std::exchange(is_at_start_, false) || !is_marked(stepper_->state().cpu.eip)) advance_oracle();
         if (stepper_->has_ended() || stepper_->state().cpu.eip != address) {
             // A trap that the oracle has met before the instruction, the port meets within it.
-            if (stepper_->has_ended() && stepper_->state().cpu.eip == address && !std::exchange(has_had_grace_, true)) return true;
+            if (stepper_->has_ended() && stepper_->state().cpu.eip == address && !std::exchange(has_had_grace_, true))
+                return true;
             parting_ = part({{eip}}, port_state_);
             return false;
         }
@@ -72,7 +81,8 @@ private:
     }
 
     bool is_marked(Address address) {
-        return marked_.find_or_make(address, [&] { return index_.marks(address) && !environment_.stubs.contains(address); });
+        return marked_.find_or_make(address,
+                                    [&] { return index_.marks(address) && !environment_.stubs.contains(address); });
     }
 
     void advance_oracle() {
@@ -102,7 +112,8 @@ private:
             for (const MemoryAccess& access : step.accesses) {
                 if (!access.read) continue;
                 auto each = differing_.lower_bound({memory, access.address});
-                for (; each != differing_.end() && each->first.index - access.address < access.size; ++each) first = earlier(first, each->second);
+                for (; each != differing_.end() && each->first.index - access.address < access.size; ++each)
+                    first = earlier(first, each->second);
             }
         }
         return first;
@@ -119,11 +130,13 @@ private:
         }
         const Origin inherited = differing_.empty() ? nullptr : tainted_input();
         std::erase_if(found_, [&](Place place) { return !has_whole_state && differing_.contains(place); });
-        for (auto each = differing_.begin(); has_whole_state && each != differing_.end() && each->first.kind != memory;) {
+        for (auto each = differing_.begin();
+             has_whole_state && each != differing_.end() && each->first.kind != memory;) {
             const auto still = std::ranges::find(found_, each->first);
-            const bool is_new = still != found_.end() && std::ranges::any_of(steps(), [&](const Step& step) {
-                return step.writes(each->first) && !step.reads(each->first) && each->first.kind != x87_status;
-            });
+            const bool is_new =
+                still != found_.end() && std::ranges::any_of(steps(), [&](const Step& step) {
+                    return step.writes(each->first) && !step.reads(each->first) && each->first.kind != x87_status;
+                });
             if (still == found_.end() || is_new) {
                 each = differing_.erase(each);
             } else {
@@ -139,7 +152,8 @@ private:
             const Origin origin = inherited ? inherited : blame(found_, port);
             for (const Place& place : found_) differing_[place] = origin;
         }
-        if (!given_to_stub_ && std::ranges::any_of(steps(), [](const Step& step) { return !step.footprint->instruction; })) {
+        if (!given_to_stub_ &&
+            std::ranges::any_of(steps(), [](const Step& step) { return !step.footprint->instruction; })) {
             for (const auto& [place, origin] : differing_) given_to_stub_ = earlier(given_to_stub_, origin);
         }
     }
@@ -170,25 +184,34 @@ private:
         if (steps().empty()) return nullptr;
         std::size_t chosen = 0;
         for (std::size_t i = 0; i < step_count_; ++i) {
-            if (std::ranges::any_of(places.first(std::min<std::size_t>(places.size(), 64)), [&](Place place) { return steps_[i].writes(place); })) chosen = i;
+            if (std::ranges::any_of(places.first(std::min<std::size_t>(places.size(), 64)),
+                                    [&](Place place) { return steps_[i].writes(place); }))
+                chosen = i;
         }
         const Step& step = steps_[chosen];
-        Culprit culprit{step.before.eip, text_at(step.before.eip), step.execution, total_steps_ - step_count_ + chosen + 1, step.inputs(),
-                        describe(places, oracle_side(), {port, port_.memory()})};
+        Culprit culprit{step.before.eip, text_at(step.before.eip),
+                        step.execution,  total_steps_ - step_count_ + chosen + 1,
+                        step.inputs(),   describe(places, oracle_side(), {port, port_.memory()})};
         // A side that has not ended has no outcome yet.
-        if (places[0].kind == outcome && !stepper_->has_ended()) culprit.results[0].oracle = "went on to " + hex(stepper_->state().cpu.eip);
-        if (places[0].kind == outcome && &port == &port_state_) culprit.results[0].port = "went on to " + hex(port.cpu.eip);
+        if (places[0].kind == outcome && !stepper_->has_ended())
+            culprit.results[0].oracle = "went on to " + hex(stepper_->state().cpu.eip);
+        if (places[0].kind == outcome && &port == &port_state_)
+            culprit.results[0].port = "went on to " + hex(port.cpu.eip);
         culprit.reads_undefined_flag = path_.undefined_reads.contains(culprit.address);
-        for (u64 number = culprit.step - std::min<u64>(culprit.step, history_length + 1); number + 1 < culprit.step; ++number) {
+        for (u64 number = culprit.step - std::min<u64>(culprit.step, history_length + 1); number + 1 < culprit.step;
+             ++number) {
             const Address address = history_[number % history_.size()];
-            if (total_steps_ - number <= history_.size()) culprit.history.push_back(fmt::format("{:#x}  {}", address, text_at(address)));
+            if (total_steps_ - number <= history_.size())
+                culprit.history.push_back(fmt::format("{:#x}  {}", address, text_at(address)));
         }
         return std::make_shared<const Culprit>(std::move(culprit));
     }
 
     std::string text_at(Address address) {
         const auto& instruction = code_.at(address).instruction;
-        return instruction ? instruction->text() : environment_.stubs.contains(address) ? "(a stub)" : "(no instruction)";
+        return instruction                            ? instruction->text()
+               : environment_.stubs.contains(address) ? "(a stub)"
+                                                      : "(no instruction)";
     }
 
     const Environment& environment_;
@@ -225,7 +248,9 @@ Bisection bisect(const Environment& environment, Oracle& oracle, LiftedEngine& t
         oracle.engine().load(failing, call);
         traced.load(failing, call);
         if (const auto origin = lockstep.run_call(budget)) {
-            if (!*origin) return {.reason = "no instruction made the difference: the port stores past `mem`, or before its first `at`"};
+            if (!*origin)
+                return {.reason =
+                            "no instruction made the difference: the port stores past `mem`, or before its first `at`"};
             const SourceLine* line = index.find((*origin)->address, failing.cpu.eip);
             return {**origin, "", line == nullptr ? std::nullopt : std::optional(*line)};
         }

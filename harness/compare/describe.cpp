@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -36,7 +37,8 @@ std::string call_text(const Result& own, const Result& other, std::size_t index)
     if (index >= other.calls.size() || other.calls[index].stub != a.stub) return a.stub->name;
     const RecordedCall& b = other.calls[index];
     for (std::size_t i = 0; i < 8; ++i) {
-        if (a.registers[i] != b.registers[i]) return fmt::format("{}: {} = {:#x}", a.stub->name, general_registers[i].name, a.registers[i]);
+        if (a.registers[i] != b.registers[i])
+            return fmt::format("{}: {} = {:#x}", a.stub->name, general_registers[i].name, a.registers[i]);
     }
     for (std::size_t i = 0; i < a.stack.size(); ++i) {
         if (a.stack[i] != b.stack[i]) return fmt::format("{}: stack{} = {:#x}", a.stub->name, i, a.stack[i]);
@@ -44,7 +46,8 @@ std::string call_text(const Result& own, const Result& other, std::size_t index)
     for (std::size_t i = 0; i < a.memory.size(); ++i) {
         const auto byte = std::ranges::mismatch(a.memory[i], b.memory[i]).in1;
         if (byte == a.memory[i].end()) continue;
-        return fmt::format("{}: [{} + {:#x}] = {:02x}", a.stub->name, a.stub->memory[i].at.name, byte - a.memory[i].begin(), *byte);
+        return fmt::format("{}: [{} + {:#x}] = {:02x}", a.stub->name, a.stub->memory[i].at.name,
+                           byte - a.memory[i].begin(), *byte);
     }
     return a.stub->name;
 }
@@ -74,8 +77,11 @@ std::vector<Difference> describe(std::span<const Place> places, const Side& orac
     while (!places.empty() && rows.size() < max_rows) {
         const Place place = places.front();
         u32 size = 1;
-        while (place.kind == memory && size < std::min(places.size(), max_bytes_in_row) && places[size] == Place{memory, place.index + size}) ++size;
-        rows.push_back({name_of(place, oracle.result.cpu.fpu), value_text(place, size, oracle, port), value_text(place, size, port, oracle)});
+        while (place.kind == memory && size < std::min(places.size(), max_bytes_in_row) &&
+               places[size] == Place{memory, place.index + size})
+            ++size;
+        rows.push_back({name_of(place, oracle.result.cpu.fpu), value_text(place, size, oracle, port),
+                        value_text(place, size, port, oracle)});
         places = places.subspan(size);
     }
     if (!places.empty()) rows.push_back({"and more", "", ""});
@@ -87,8 +93,9 @@ std::string hex(u64 value) { return fmt::format("{:#x}", value); }
 std::string bytes_text(std::span<const u8> bytes) { return fmt::format("{:02x}", fmt::join(bytes, " ")); }
 
 std::string flag_name(u32 mask) {
-    constexpr std::pair<u32, const char*> names[] = {{eflags::cf, "CF"}, {eflags::pf, "PF"}, {eflags::af, "AF"}, {eflags::zf, "ZF"},
-                                                     {eflags::sf, "SF"}, {eflags::df, "DF"}, {eflags::of, "OF"}};
+    constexpr std::pair<u32, const char*> names[] = {{eflags::cf, "CF"}, {eflags::pf, "PF"}, {eflags::af, "AF"},
+                                                     {eflags::zf, "ZF"}, {eflags::sf, "SF"}, {eflags::df, "DF"},
+                                                     {eflags::of, "OF"}};
     for (const auto& [bit, name] : names) {
         if (bit == mask) return name;
     }
@@ -99,7 +106,8 @@ std::string float_text(const x87::Float80& value) {
     const int exponent = value.sign_exponent & 0x7fff;
     double rough = std::ldexp(static_cast<double>(value.significand), exponent - 16383 - 63);
     if (exponent == 0x7fff) rough = value.significand << 1 == 0 ? INFINITY : NAN;
-    return fmt::format("{:04x}:{:016x} ({})", value.sign_exponent, value.significand, value.sign_exponent >> 15 != 0 ? -rough : rough);
+    return fmt::format("{:04x}:{:016x} ({})", value.sign_exponent, value.significand,
+                       value.sign_exponent >> 15 != 0 ? -rough : rough);
 }
 
 std::string x87_register_text(const x87::State& fpu, unsigned physical) {
@@ -115,7 +123,8 @@ std::string outcome_text(const Outcome& outcome, Address eip) {
         if (outcome.detail == eip) return fmt::format("jumped to {:#x}, where there is no code", eip);
         [[fallthrough]];
     case Reason::unknown_target:
-    case Reason::code_write: return fmt::format("{} ({:#x}) at {:#x}", podlift::name_of(outcome.reason), outcome.detail, eip);
+    case Reason::code_write:
+        return fmt::format("{} ({:#x}) at {:#x}", podlift::name_of(outcome.reason), outcome.detail, eip);
     default: return fmt::format("{} at {:#x}", podlift::name_of(outcome.reason), eip);
     }
 }

@@ -8,7 +8,8 @@ namespace {
 
 using enum Place::Kind;
 
-void find_memory_differences(const Space& oracle, const Space& port, const Undefined& undefined, std::size_t limit, std::vector<Place>& found) {
+void find_memory_differences(const Space& oracle, const Space& port, const Undefined& undefined, std::size_t limit,
+                             std::vector<Place>& found) {
     std::vector<Address> pages;
     const auto check = [&](Address page) {
         if (std::memcmp(oracle.host(page), port.host(page), page_size) != 0) pages.push_back(page);
@@ -36,7 +37,8 @@ void find_register_differences(const Cpu& a, const Cpu& b, std::vector<Place>& f
 }
 
 void find_flag_differences(const Cpu& a, const Cpu& b, u32 undefined, std::vector<Place>& found) {
-    for (u32 bits = (a.flags.pack() ^ b.flags.pack()) & ~undefined; bits != 0; bits &= bits - 1) found.push_back({flag, bits & -bits});
+    for (u32 bits = (a.flags.pack() ^ b.flags.pack()) & ~undefined; bits != 0; bits &= bits - 1)
+        found.push_back({flag, bits & -bits});
 }
 
 void find_x87_differences(const x87::State& a, const x87::State& b, PoppedRegisters popped, std::vector<Place>& found) {
@@ -53,14 +55,17 @@ bool bytes_differ(const Space& oracle, const Space& port, Address address, const
     const u8 expected = *oracle.host(address), actual = *port.host(address);
     if (expected == actual) return false;
     const auto pushed = undefined.memory.find(address);
-    return pushed == undefined.memory.end() || !pushed->second.is_still_there(expected) || !pushed->second.is_still_there(actual);
+    return pushed == undefined.memory.end() || !pushed->second.is_still_there(expected) ||
+           !pushed->second.is_still_there(actual);
 }
 
-std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined, PoppedRegisters popped, std::size_t byte_limit) {
+std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
+                                    PoppedRegisters popped, std::size_t byte_limit) {
     std::vector<Place> found;
     const Result &a = oracle.result, &b = port.result;
     if (a.outcome.reason != b.outcome.reason) found.push_back({outcome});
-    if (b.outcome.kind() == OutcomeKind::crash || b.outcome.kind() == OutcomeKind::budget) return found; // it left no state
+    if (b.outcome.kind() == OutcomeKind::crash || b.outcome.kind() == OutcomeKind::budget)
+        return found; // it left no state
 
     if (a.cpu.eip != b.cpu.eip) found.push_back({eip});
     find_register_differences(a.cpu, b.cpu, found);
@@ -68,7 +73,8 @@ std::vector<Place> find_differences(const Side& oracle, const Side& port, const 
         find_flag_differences(a.cpu, b.cpu, undefined.flags, found);
         find_x87_differences(a.cpu.fpu, b.cpu.fpu, popped, found);
     }
-    if (a.calls != b.calls) found.push_back({call, static_cast<u32>(std::ranges::mismatch(a.calls, b.calls).in1 - a.calls.begin())});
+    if (a.calls != b.calls)
+        found.push_back({call, static_cast<u32>(std::ranges::mismatch(a.calls, b.calls).in1 - a.calls.begin())});
     find_memory_differences(oracle.memory, port.memory, undefined, byte_limit, found);
     return found;
 }

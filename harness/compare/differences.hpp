@@ -10,7 +10,19 @@ namespace podlift::harness {
 
 // Something that two engines can disagree on.
 struct Place {
-    enum class Kind { outcome, eip, general, flag, segment, x87_control, x87_status, x87_tags, x87_register, call, memory };
+    enum class Kind {
+        outcome,
+        eip,
+        general,
+        flag,
+        segment,
+        x87_control,
+        x87_status,
+        x87_tags,
+        x87_register,
+        call,
+        memory
+    };
     Kind kind = Kind::outcome;
     u32 index = 0; // a register's number, physical for the x87; a flag's mask; a call's position; a byte's address
 

@@ -44,6 +44,14 @@ Result Oracle::execute(u64 budget) {
     return step_from_the_start(budget);
 }
 
+Result Oracle::run(const Case& start, u64 budget) {
+    for (std::size_t call = 0;; ++call) {
+        load(start, call);
+        Result result = execute(budget);
+        if (!result.outcome.returned() || call == start.next_calls.size()) return result;
+    }
+}
+
 Result Oracle::step_from_the_start(u64 budget) {
     is_stepping_ = true;
     path_.begin_case(native_->memory());

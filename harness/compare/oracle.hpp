@@ -26,6 +26,9 @@ public:
     void load(const Case& start, std::size_t call);
     Result execute(u64 budget);
 
+    // Runs a case's calls for as long as they return, and gives the last one's result.
+    Result run(const Case& start, u64 budget);
+
     // The engine whose results count.
     Engine& engine();
     Path& path() { return path_; }

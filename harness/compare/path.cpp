@@ -14,6 +14,7 @@ void Path::begin_case(const Space& memory) {
     memory_ = &memory;
     ++case_number_;
     steps = 0;
+    has_repeated = false;
     reached.clear();
     undefined.memory.clear();
     undefined_reads.clear();
@@ -29,7 +30,8 @@ void Path::begin_call() {
 Path::Facts& Path::facts_at(Address address) {
     return facts_.find_or_make(address, [&] {
         const lifter::Site* known = program_.find(address);
-        Facts facts{.address = address, .site = known != nullptr ? *known : lifter::read_site(environment_.image, address)};
+        Facts facts{.address = address,
+                    .site = known != nullptr ? *known : lifter::read_site(environment_.image, address)};
         if (environment_.stubs.contains(address)) facts.flow = Flow::ret;
         if (environment_.stubs.contains(address) || !facts.site.instruction) return facts;
 
@@ -38,7 +40,9 @@ Path::Facts& Path::facts_at(Address address) {
         facts.flow = facts.site.flow;
         facts.effect = lifter::flag_effect(instruction);
         const ZydisMnemonic mnemonic = instruction.mnemonic();
-        if (const CountSource source = count_source(instruction); source != CountSource::none && source != CountSource::one) facts.role = Role::counted;
+        if (const CountSource source = count_source(instruction);
+            source != CountSource::none && source != CountSource::one)
+            facts.role = Role::counted;
         if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD) facts.role = Role::pushes_flags;
         if (mnemonic == ZYDIS_MNEMONIC_POPF || mnemonic == ZYDIS_MNEMONIC_POPFD) facts.role = Role::pops_flags;
         return facts;
@@ -72,11 +76,13 @@ void Path::follow_transfer(Facts& from, Address to) {
         return;
     }
     if (from.flow != Flow::call) {
-        const auto call = std::find_if(pending_calls_.rbegin(), pending_calls_.rend(), [&](const Facts* each) { return each->next == to; });
+        const auto call = std::find_if(pending_calls_.rbegin(), pending_calls_.rend(),
+                                       [&](const Facts* each) { return each->next == to; });
         if (call != pending_calls_.rend()) {
             const Facts& caller = **call;
             pending_calls_.erase(std::prev(call.base()), pending_calls_.end());
-            if (!caller.site.continues && program_.find(caller.address) != nullptr) unforeseen.targets[caller.address].insert(to);
+            if (!caller.site.continues && program_.find(caller.address) != nullptr)
+                unforeseen.targets[caller.address].insert(to);
             return;
         }
     }
@@ -88,7 +94,9 @@ FlagEffect Path::special_effect(const Facts& facts, const Paused& engine) {
     const lifter::Instruction& instruction = *facts.site.instruction;
     if (facts.role == Role::counted) {
         const CountSource source = count_source(instruction);
-        if (source == CountSource::immediate) return flag_effect(instruction, *memory_->host(facts.address + instruction.info.raw.imm[0].offset));
+        if (source == CountSource::immediate)
+            return flag_effect(instruction, *memory_->host(facts.address + instruction.info.raw.imm[0].offset));
+        has_repeated |= source != CountSource::cl;
         return flag_effect(instruction, engine.general_register(ecx) & (source == CountSource::cx ? 0xffff : ~0U));
     }
 
@@ -100,14 +108,16 @@ FlagEffect Path::special_effect(const Facts& facts, const Paused& engine) {
         engine.read_integers(cpu);
         for (unsigned i = 0; i < 2; ++i) {
             const auto open = static_cast<u8>(undefined.flags >> 8 * i);
-            undefined.memory[top - instruction.info.operand_width / 8 + i] = {open, static_cast<u8>(cpu.flags.pack() >> 8 * i & ~open)};
+            undefined.memory[top - instruction.info.operand_width / 8 + i] = {
+                open, static_cast<u8>(cpu.flags.pack() >> 8 * i & ~open)};
         }
         return effect;
     }
     effect.defines = eflags::arithmetic;
     for (unsigned i = 0; i < 2; ++i) {
         const auto pushed = undefined.memory.find(top + i);
-        if (pushed != undefined.memory.end() && memory_->can_read(top + i, 1) && pushed->second.is_still_there(*memory_->host(top + i))) {
+        if (pushed != undefined.memory.end() && memory_->can_read(top + i, 1) &&
+            pushed->second.is_still_there(*memory_->host(top + i))) {
             effect.undefines |= u32{pushed->second.undefined} << 8 * i;
         }
     }

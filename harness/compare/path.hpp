@@ -27,7 +27,8 @@ struct Undefined {
 // Follows an oracle through a case, and finds what only the path can tell.
 class Path final : public Observer {
 public:
-    Path(const Environment& environment, const lifter::Program& program) : environment_(environment), program_(program) {}
+    Path(const Environment& environment, const lifter::Program& program)
+        : environment_(environment), program_(program) {}
 
     void begin_case(const Space& memory);
     void begin_call();
@@ -37,6 +38,7 @@ public:
 
     // Of the current case.
     u64 steps = 0;
+    bool has_repeated = false; // some step was a repeated string instruction
     std::vector<Address> reached;
     Undefined undefined;
     std::set<Address> undefined_reads; // instructions that read an undefined flag

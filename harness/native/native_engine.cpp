@@ -137,8 +137,7 @@ Outcome NativeEngine::run_stepping(Result& result, u64 budget, Observer& observe
         const auto& instruction = code_.at(cpu.eip).instruction;
         const bool is_next_turn =
             std::exchange(previous, cpu.eip) == cpu.eip && instruction && instruction->is_repeated();
-        if (budget-- == 0 || (!is_next_turn && !observer.before(cpu.eip, PausedCpu(cpu))))
-            return {Reason::budget};
+        if (budget-- == 0 || (!is_next_turn && !observer.before(cpu.eip, PausedCpu(cpu)))) return {Reason::budget};
         if (const auto end = step(result)) return *end;
     }
     return {};

@@ -35,7 +35,9 @@ struct Compiler {
         try {
             version = run_program(command + Command{"--version"}).output;
         } catch (const Error& error) {
-            throw Error("a C++20 compiler is needed to build the port, but podlift {}; install g++, or name another in CXX", error.what());
+            throw Error(
+                "a C++20 compiler is needed to build the port, but podlift {}; install g++, or name another in CXX",
+                error.what());
         }
     }
 
@@ -56,10 +58,12 @@ Command flags_for(const std::string& name, PortBuild build) {
 // From the first error on, and no more than fits on a screen.
 std::string excerpt(std::string output, const fs::path& drafts, const fs::path& shown_as) {
     boost::replace_all(output, drafts.string() + "/", shown_as.empty() ? "" : (shown_as / "").string());
-    if (const auto error = output.find("error"); error != std::string::npos) output.erase(0, output.rfind('\n', error) + 1);
+    if (const auto error = output.find("error"); error != std::string::npos)
+        output.erase(0, output.rfind('\n', error) + 1);
     std::istringstream lines(output);
     std::string kept, line;
-    for (int count = 0; count < 6 && std::getline(lines, line); ++count) kept += (count == 0 ? "" : "\n") + line.substr(0, 300);
+    for (int count = 0; count < 6 && std::getline(lines, line); ++count)
+        kept += (count == 0 ? "" : "\n") + line.substr(0, 300);
     return kept;
 }
 
@@ -68,7 +72,8 @@ struct Unit {
     fs::path object;
 };
 
-std::vector<Unit> units_of(const lifter::Sources& sources, const Compiler& compiler, const Cache& cache, const BuildOptions& options) {
+std::vector<Unit> units_of(const lifter::Sources& sources, const Compiler& compiler, const Cache& cache,
+                           const BuildOptions& options) {
     std::string library_headers, port_headers;
     for (const auto& [name, text] : sources) {
         if (!name.ends_with(".cpp")) (is_library_file(name) ? library_headers : port_headers) += name + sha256(text);
@@ -99,8 +104,9 @@ BuiltPort build_port(const lifter::Sources& sources, const BuildOptions& options
     }
     std::vector<Command> commands;
     for (const Unit& unit : missing) {
-        commands.push_back(compiler.command + flags_for(unit.name, options.build) +
-                           Command{"-I", drafts.path(), "-c", drafts.path() / unit.name, "-o", drafts.draft_of(unit.object)});
+        commands.push_back(
+            compiler.command + flags_for(unit.name, options.build) +
+            Command{"-I", drafts.path(), "-c", drafts.path() / unit.name, "-o", drafts.draft_of(unit.object)});
     }
     BuiltPort port;
     const auto show_progress = [&] {
@@ -109,7 +115,8 @@ BuiltPort build_port(const lifter::Sources& sources, const BuildOptions& options
     show_progress();
     run_programs(commands, options.jobs, [&](std::size_t index, const ProgramResult& result) {
         if (result.status == 0) drafts.publish(missing[index].object);
-        if (result.status != 0) port.failures[missing[index].name] = excerpt(result.output, drafts.path(), options.shown_as);
+        if (result.status != 0)
+            port.failures[missing[index].name] = excerpt(result.output, drafts.path(), options.shown_as);
         ++port.compiled;
         show_progress();
     });
@@ -124,7 +131,8 @@ BuiltPort build_port(const lifter::Sources& sources, const BuildOptions& options
     port.library = cache.path_of(sha256(quote_command(link)) + ".so");
     if (!cache.has(port.library)) {
         const ProgramResult result = run_program(link + Command{"-o", drafts.draft_of(port.library)});
-        if (result.status != 0) throw Error("the port does not link:\n{}", excerpt(result.output, drafts.path(), options.shown_as));
+        if (result.status != 0)
+            throw Error("the port does not link:\n{}", excerpt(result.output, drafts.path(), options.shown_as));
         drafts.publish(port.library);
         cache.drop_unused();
     }

@@ -49,7 +49,8 @@ void Cache::drop_unused() const {
 Drafts::Drafts(const Cache& cache) {
     std::string pattern = cache.path_of("drafts-XXXXXX");
     if (mkdtemp(pattern.data()) == nullptr) {
-        throw Error("{}: cannot write to the build cache: {}; set PODLIFT_CACHE to another folder", cache.path_of("").string(), std::strerror(errno));
+        throw Error("{}: cannot write to the build cache: {}; set PODLIFT_CACHE to another folder",
+                    cache.path_of("").string(), std::strerror(errno));
     }
     path_ = pattern;
 }

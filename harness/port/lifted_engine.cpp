@@ -18,7 +18,8 @@ const PodliftPort& load_port(const std::filesystem::path& library) {
     const auto* port = handle == nullptr ? nullptr : static_cast<const PodliftPort*>(dlsym(handle, "podlift_port"));
     if (port == nullptr) throw Error("cannot load the port: {}", dlerror());
     if (port->version != PodliftPort::current_version) {
-        throw Error("the port has version {} of the interface, and this podlift knows version {}", port->version, PodliftPort::current_version);
+        throw Error("the port has version {} of the interface, and this podlift knows version {}", port->version,
+                    PodliftPort::current_version);
     }
     return *port;
 }
@@ -51,8 +52,9 @@ void LiftedEngine::loaded() {
         const auto [gone, added] = mapping_changes(mapped_, memory_.mappings());
         for (const Mapping& mapping : gone) port_.map(memory_.host(0), mapping.address, mapping.size, access::none);
         for (const Mapping& mapping : added) {
-            port_.map(memory_.host(0), mapping.address, mapping.size,
-                      access::read | (mapping.writable ? access::write : 0) | (mapping.executable ? access::execute : 0));
+            port_.map(
+                memory_.host(0), mapping.address, mapping.size,
+                access::read | (mapping.writable ? access::write : 0) | (mapping.executable ? access::execute : 0));
         }
         mapped_ = memory_.mappings();
     }
@@ -93,7 +95,8 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
     const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0), [this] {
         const Tracer tracer{this, on_instruction, on_store};
         const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
-        port_.run(routine_, memory_.host(0), &running_->cpu, &tracer, stubs.count == 0 ? nullptr : &stubs, &running_->outcome);
+        port_.run(routine_, memory_.host(0), &running_->cpu, &tracer, stubs.count == 0 ? nullptr : &stubs,
+                  &running_->outcome);
     });
     running_ = nullptr;
     if (!failure.returned()) result.outcome = failure;
@@ -103,7 +106,8 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
 bool LiftedEngine::on_instruction(void* context, Cpu* cpu) {
     auto& engine = *static_cast<LiftedEngine*>(context);
     const GuardPause pause;
-    const bool goes_on = engine.steps_left_-- != 0 && (engine.observer_ == nullptr || engine.observer_->before(cpu->eip, PausedCpu(*cpu)));
+    const bool goes_on = engine.steps_left_-- != 0 &&
+                         (engine.observer_ == nullptr || engine.observer_->before(cpu->eip, PausedCpu(*cpu)));
     engine.stores_.clear();
     return goes_on;
 }
@@ -112,7 +116,8 @@ void LiftedEngine::on_store(void* context, Address address, u32 size) {
     auto& stores = static_cast<LiftedEngine*>(context)->stores_;
     const GuardPause pause;
     // The turns of a string instruction are one store. An endless loop must not fill memory, nor keep the guard away.
-    if (!stores.empty() && (address == stores.back().address + stores.back().size || address + size == stores.back().address)) {
+    if (!stores.empty() &&
+        (address == stores.back().address + stores.back().size || address + size == stores.back().address)) {
         stores.back() = {std::min(address, stores.back().address), stores.back().size + size, false, true};
     } else if (stores.size() < 100'000) {
         stores.push_back({address, size, false, true});
@@ -125,7 +130,8 @@ void LiftedEngine::on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* 
     auto& engine = *static_cast<LiftedEngine*>(context);
     const GuardPause pause;
     const bool is_endless = engine.running_->calls.size() > engine.budget_;
-    *outcome = is_endless ? Outcome{Reason::budget} : run_stub(*engine.stubs_[which], *cpu, engine.memory_, engine.running_->calls).outcome;
+    *outcome = is_endless ? Outcome{Reason::budget}
+                          : run_stub(*engine.stubs_[which], *cpu, engine.memory_, engine.running_->calls).outcome;
 }
 
 } // namespace podlift::harness

@@ -1,18 +1,22 @@
 #include "harness/subject/case_source.hpp"
 
-#include "harness/cases/case_file.hpp"
 #include "harness/compare/describe.hpp"
 #include "harness/unicorn/unicorn_engine.hpp"
 #include "lifter/support/error.hpp"
 
 namespace podlift::harness {
 
-CaseSource::CaseSource(const Subject& subject, const Routine& routine, const GeneratorOptions& options)
-    : environment_{subject.image()},
-      generator_(subject.image(), subject.manifest(), *routine.entry, options,
-                 [this](const Case& start, const lifter::RoutineEntry& callee) { return call(start, callee); }) {}
+CaseSource::CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options)
+    : environment_{subject.image()}, saved_(options.saved) {
+    if (saved_) {
+        saved_->cpu.eip = routine.start;
+        return;
+    }
+    generator_.emplace(subject.image(), subject.manifest(), *routine.entry, options.generator,
+                       [this](const Case& start, const lifter::RoutineEntry& callee) { return call(start, callee); });
+}
 
-Case CaseSource::make(u64 index) { return generator_.make(index); }
+Case CaseSource::make(u64 index) { return saved_ ? *saved_ : generator_->make(index); }
 
 CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {
     if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);
@@ -20,14 +24,9 @@ CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& calle
     if (result.outcome.reason == Reason::budget) {
         throw Error("{} did not return within its budget of {} instructions", callee.name, callee.budget);
     }
-    if (!result.outcome.returned()) throw Error("{} did not return: {}", callee.name, outcome_text(result.outcome, result.cpu.eip));
+    if (!result.outcome.returned())
+        throw Error("{} did not return: {}", callee.name, outcome_text(result.outcome, result.cpu.eip));
     return {result.cpu, unicorn_->memory().changes(start)};
-}
-
-Case read_case_for(const std::filesystem::path& path, const Routine& routine) {
-    Case saved = read_case(path);
-    saved.cpu.eip = routine.start;
-    return saved;
 }
 
 } // namespace podlift::harness

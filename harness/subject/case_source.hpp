@@ -8,11 +8,16 @@
 
 namespace podlift::harness {
 
-// A routine's cases. Set-up calls run guest code on Unicorn, so make it inside a worker.
+struct CaseOptions {
+    GeneratorOptions generator;
+    std::optional<Case> saved; // it stands for every case
+};
+
+// A routine's cases. Set-up calls run guest code on Unicorn.
 class CaseSource {
 public:
     // Throws Error if the set-up fails.
-    CaseSource(const Subject& subject, const Routine& routine, const GeneratorOptions& options);
+    CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options);
 
     Case make(u64 index);
 
@@ -21,10 +26,8 @@ private:
 
     Environment environment_;
     std::unique_ptr<Engine> unicorn_;
-    Generator generator_;
+    std::optional<Case> saved_;
+    std::optional<Generator> generator_;
 };
-
-// Reads a saved case, and points it at the routine's entry in this binary.
-Case read_case_for(const std::filesystem::path& path, const Routine& routine);
 
 } // namespace podlift::harness

@@ -24,7 +24,8 @@ Routine locate_routine(const RoutineEntry& entry, const lifter::Image& image) {
         routine.address = address;
     } catch (const Error& problem) {
         const auto is_its_symbol = [&](const lifter::Symbol& symbol) { return symbol.name == entry.symbol; };
-        routine.obstacle = {!entry.not_placed && std::ranges::any_of(image.symbols, is_its_symbol) ? error : skipped, problem.what()};
+        routine.obstacle = {!entry.not_placed && std::ranges::any_of(image.symbols, is_its_symbol) ? error : skipped,
+                            problem.what()};
     }
     return routine;
 }
@@ -53,7 +54,8 @@ Routine Subject::place(const RoutineEntry& entry) const {
     if (entry.lift_only) {
         routine.obstacle = {skipped, "lift only: " + *entry.lift_only};
     } else if (routine.start == 0) {
-        routine.obstacle = {skipped, fmt::format("absent: it is entered through {}, which is not in this binary", routine.start_name)};
+        routine.obstacle = {
+            skipped, fmt::format("absent: it is entered through {}, which is not in this binary", routine.start_name)};
     }
     return routine;
 }
@@ -91,7 +93,8 @@ Environment Subject::environment_for(const Routine& routine) const {
 
 PoppedRegisters Subject::popped_registers(const Routine& routine) const {
     const auto is_fast = [&](Address entry) { return program_.functions.at(entry).fast_x87; };
-    return std::ranges::any_of(program_.call_tree(routine.start), is_fast) ? PoppedRegisters::ignored : PoppedRegisters::compared;
+    return std::ranges::any_of(program_.call_tree(routine.start), is_fast) ? PoppedRegisters::ignored
+                                                                           : PoppedRegisters::compared;
 }
 
 std::set<Address> Subject::runnable_instructions() const {

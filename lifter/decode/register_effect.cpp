@@ -5,9 +5,11 @@ namespace {
 
 bool ignores_its_operands(const Instruction& instruction) {
     const ZydisMnemonic mnemonic = instruction.mnemonic();
-    if (mnemonic != ZYDIS_MNEMONIC_XOR && mnemonic != ZYDIS_MNEMONIC_SUB && mnemonic != ZYDIS_MNEMONIC_SBB) return false;
+    if (mnemonic != ZYDIS_MNEMONIC_XOR && mnemonic != ZYDIS_MNEMONIC_SUB && mnemonic != ZYDIS_MNEMONIC_SBB)
+        return false;
     const auto &first = instruction.operands[0], &second = instruction.operands[1];
-    return first.type == ZYDIS_OPERAND_TYPE_REGISTER && second.type == first.type && first.reg.value == second.reg.value;
+    return first.type == ZYDIS_OPERAND_TYPE_REGISTER && second.type == first.type &&
+           first.reg.value == second.reg.value;
 }
 
 } // namespace
@@ -35,7 +37,8 @@ RegisterEffect register_effect(const Instruction& instruction) {
         }
     }
     if (instruction.mnemonic() == ZYDIS_MNEMONIC_XLAT) effect.reads |= bytes_of(ZYDIS_REGISTER_AL);
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_BSF || instruction.mnemonic() == ZYDIS_MNEMONIC_BSR) effect.overwrites = 0;
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_BSF || instruction.mnemonic() == ZYDIS_MNEMONIC_BSR)
+        effect.overwrites = 0;
     if (ignores_its_operands(instruction)) effect.reads = 0;
     return effect;
 }

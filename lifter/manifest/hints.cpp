@@ -64,6 +64,7 @@ CodeHints read_hints(const Field& table) {
 std::string to_manifest_text(const CodeHints& hints) { return hints.empty() ? "" : "[code]\n" + hint_lines(hints); }
 
 std::filesystem::path learned_path(const Manifest& manifest) {
+    if (!manifest.learned_file.empty()) return manifest.learned_file;
     return std::filesystem::path(manifest.path).replace_extension(".learned.toml");
 }
 

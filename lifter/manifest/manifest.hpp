@@ -134,8 +134,9 @@ struct RoutineEntry {
 
 struct Manifest {
     std::filesystem::path path;
-    std::optional<std::string> sha256; // whole, or head...tail
-    std::optional<std::string> name;   // of the expected build
+    std::filesystem::path learned_file; // if it is not to be beside the manifest
+    std::optional<std::string> sha256;  // whole, or head...tail
+    std::optional<std::string> name;    // of the expected build
     std::vector<BuildCheck> checks;
     std::vector<OtherBuild> other_builds;
     std::vector<KnownPatch> patches;

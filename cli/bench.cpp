@@ -1,0 +1,72 @@
+#include "harness/bench/bench.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/common.hpp"
+#include "harness/native/native_engine.hpp"
+#include "harness/report/json.hpp"
+#include "harness/report/table.hpp"
+
+namespace podlift::cli {
+namespace {
+
+using harness::Json;
+using Time = std::optional<double>;
+
+std::string time_text(Time time) { return time ? fmt::format("{:.0f}", *time) : "-"; }
+std::string ratio_text(Time a, Time b) { return a && b ? fmt::format("{:.2f}", *a / *b) : "-"; }
+Json time_json(Time time) { return time ? Json(*time) : Json(); }
+
+Status bench(const Arguments& arguments) {
+    const harness::CaseOptions cases = case_options_of(arguments);
+    const u64 count = arguments.number("cases", 1, 1'000'000).value_or(128);
+    const auto subject = subject_of(arguments);
+    const auto build = arguments.has("unchecked") ? harness::PortBuild::unchecked : harness::PortBuild::optimised;
+    const harness::BuiltPort port = harness::TestedPort(*subject, port_choice_of(arguments)).build(build);
+    if (const auto& obstacle = harness::native_engine_obstacle()) warn(*obstacle);
+
+    Json routines;
+    std::vector<harness::Row> rows{
+        {"routine", "cases", "lifted ns", "native ns", "unicorn ns", "lifted / native", "unicorn / lifted"}};
+    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+        show_progress("timing " + routine.name(), rows.size(), subject->routines().size());
+        const harness::Timing timing = harness::bench(*subject, routine, cases, count, port);
+        if (timing.disagreement) {
+            warn(fmt::format("{} is not timed: the port is wrong in case {}, which `podlift fuzz` will show",
+                             routine.name(), *timing.disagreement));
+            return Status::mismatch;
+        }
+        if (timing.cases == 0) throw Error("no case returned, so there is nothing to time");
+        rows.push_back({routine.name(), std::to_string(timing.cases), time_text(timing.lifted_ns),
+                        time_text(timing.native_ns), time_text(timing.unicorn_ns),
+                        ratio_text(timing.lifted_ns, timing.native_ns),
+                        ratio_text(timing.unicorn_ns, timing.lifted_ns)});
+        routines.push_back({{"name", routine.name()},
+                            {"cases", timing.cases},
+                            {"lifted_ns", time_json(timing.lifted_ns)},
+                            {"native_ns", time_json(timing.native_ns)},
+                            {"unicorn_ns", time_json(timing.unicorn_ns)}});
+        return Status::success;
+    });
+    print(harness::table(rows, "lrrrrrr"));
+    if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
+    return status;
+}
+
+} // namespace
+
+CommandSpec bench_command() {
+    return {"bench",
+            "Time the port, the host CPU and Unicorn on the same cases",
+            {"BINARY"},
+            subject_options() + std::vector<Option>{control_word_option,
+                                                    {"unchecked", nullptr, "build the port without checks on memory"},
+                                                    {"cases", "N", "cases for each routine (default 128)"},
+                                                    seed_option,
+                                                    port_option,
+                                                    jobs_option},
+            "podlift bench kernels.exe -m kernels.toml --cw 0x27f",
+            bench};
+}
+
+} // namespace podlift::cli

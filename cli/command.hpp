@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lifter/support/error.hpp"
+#include "lifter/support/types.hpp"
+
+namespace podlift::cli {
+
+// The exit status.
+enum class Status { success = 0, mismatch = 1, usage = 2, undecided = 3, interrupted = 130 };
+
+struct Option {
+    const char* name;  // "long", or "long,s"
+    const char* value; // how the help calls it; null for a switch
+    const char* help;
+};
+
+// What the user typed. A value that does not fit throws Error, with the option's name.
+class Arguments {
+public:
+    explicit Arguments(std::map<std::string, std::vector<std::string>> values) : values_(std::move(values)) {}
+
+    bool has(const std::string& name) const { return values_.contains(name); }
+    std::vector<std::string> all(const std::string& name) const;
+    std::optional<std::string> text(const std::string& name) const;
+    std::string required(const std::string& name) const;
+    // Decimal, or hex after 0x.
+    std::optional<u64> number(const std::string& name, u64 lowest, u64 highest) const;
+    // Its position among the words; 0 if the option is absent.
+    std::size_t choice(const std::string& name, const std::vector<std::string>& words) const;
+
+private:
+    std::map<std::string, std::vector<std::string>> values_;
+};
+
+struct CommandSpec {
+    const char* name;
+    const char* summary;
+    std::vector<const char*>
+        positionals; // such as "BINARY", read by that name; a last one ending in "..." takes the rest
+    std::vector<Option> options;
+    const char* example;
+    Status (*run)(const Arguments&);
+};
+
+std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second);
+
+// Parses the words after the command's name, and runs it or prints its help.
+Status run_command(const CommandSpec& command, const std::vector<std::string>& words);
+
+CommandSpec lift_command();
+CommandSpec fuzz_command();
+CommandSpec bisect_command();
+CommandSpec run_case_command();
+CommandSpec bench_command();
+
+} // namespace podlift::cli

@@ -1,0 +1,104 @@
+#include "cli/common.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "harness/cases/case_file.hpp"
+#include "lifter/manifest/identity.hpp"
+#include "lifter/support/files.hpp"
+
+namespace podlift::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_identity(const lifter::Manifest& manifest, const lifter::Image& image) {
+    using enum lifter::Identity::Kind;
+    const lifter::Identity identity = identify(manifest, image);
+    if (identity.kind == expected || identity.kind == patched) return;
+    const std::string wanted = manifest.name ? *manifest.name : "the binary";
+    warn(fmt::format(
+        "{} is {}not {} that {} describes, so its addresses may be wrong. `podlift inspect` shows what differs, "
+        "and `podlift match` carries a manifest over to another build",
+        image.path.string(), identity.kind == other ? identity.build + ", " : "", wanted, manifest.path.string()));
+}
+
+} // namespace
+
+std::vector<Option> subject_options() {
+    return {{"manifest,m", "FILE", "the manifest (default: ./routines.toml, else the one for POD)"},
+            {"routine,r", "NAME", "a routine or a group; may be repeated (default: all)"},
+            {"json", "FILE", "write the report as JSON too"}};
+}
+
+lifter::Manifest manifest_of(const Arguments& arguments) {
+    if (const auto path = arguments.text("manifest")) return lifter::read_manifest(*path);
+    if (fs::exists("routines.toml")) return lifter::read_manifest("routines.toml");
+    lifter::Manifest installed = lifter::read_manifest(data_dir() / "routines.toml");
+    installed.learned_file = "routines.learned.toml"; // the installed folder is not the user's to write
+    return installed;
+}
+
+harness::CaseOptions case_options_of(const Arguments& arguments) {
+    harness::CaseOptions options;
+    options.generator.seed = arguments.number("seed", 0, ~u64{0}).value_or(1);
+    options.generator.control_word = arguments.number("cw", 0, 0xffff);
+    if (const auto path = arguments.text("case")) options.saved = harness::read_case(*path);
+    if (options.saved && options.generator.control_word)
+        throw Error("--cw cannot be used with --case, which holds its own control word");
+    return options;
+}
+
+unsigned jobs_of(const Arguments& arguments) {
+    cpu_set_t cores{};
+    sched_getaffinity(0, sizeof cores, &cores);
+    return arguments.number("jobs", 1, 1024).value_or(std::max(CPU_COUNT(&cores), 1));
+}
+
+harness::PortChoice port_choice_of(const Arguments& arguments) {
+    return {arguments.text("port"), jobs_of(arguments), show_progress};
+}
+
+std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases) {
+    lifter::Manifest manifest = manifest_of(arguments);
+    lifter::Image image = lifter::load_image(arguments.required("BINARY"), manifest.load);
+    std::vector<std::string> names = arguments.all("routine");
+    if (cases.saved) {
+        const std::string& own = cases.saved->routine;
+        if (manifest.find(own) == nullptr)
+            throw Error("{}: its routine, '{}', is not in {}", *arguments.text("case"), own, manifest.path.string());
+        if (std::ranges::count(manifest.select(names), manifest.find(own)) == 0)
+            throw Error("{}: it is a case of '{}', which -r leaves out", *arguments.text("case"), own);
+        names = {own};
+    }
+    auto subject = std::make_unique<harness::Subject>(std::move(manifest), std::move(image), names);
+    check_identity(subject->manifest(), subject->image());
+    return subject;
+}
+
+Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act) {
+    bool has_run = false, has_error = false, has_mismatch = false;
+    for (const harness::Routine& routine : subject.routines()) {
+        try {
+            if (routine.obstacle && routine.obstacle->kind == harness::Obstacle::Kind::error)
+                throw Error("{}", routine.obstacle->reason);
+            if (routine.obstacle) {
+                warn(fmt::format("{} is skipped: {}", routine.name(), routine.obstacle->reason));
+                continue;
+            }
+            const Status status = act(routine);
+            has_run = true;
+            has_error |= status == Status::undecided;
+            has_mismatch |= status == Status::mismatch;
+        } catch (const Error& error) {
+            clear_progress();
+            fmt::print(stderr, "podlift: {}: {}\n", routine.name(), error.what());
+            has_error = true;
+        }
+    }
+    return has_mismatch ? Status::mismatch : has_error || !has_run ? Status::undecided : Status::success;
+}
+
+} // namespace podlift::cli

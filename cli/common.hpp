@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "harness/subject/case_source.hpp"
+#include "harness/subject/tested_port.hpp"
+
+// The options that several commands share, and what they stand for.
+namespace podlift::cli {
+
+std::vector<Option> subject_options();
+
+inline constexpr Option seed_option{"seed", "S", "the seed of the cases (default 1)"};
+inline constexpr Option control_word_option{"cw", "WORD", "the x87 control word of every case, such as 0x27f"};
+inline constexpr Option case_option{"case", "FILE", "a saved case"};
+inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as they are, instead of lifting"};
+inline constexpr Option jobs_option{"jobs,j", "N", "processes at once (default: one for each core)"};
+inline constexpr Option oracle_option{"oracle", "NAME", "what to compare with: unicorn (default) or native"};
+
+lifter::Manifest manifest_of(const Arguments& arguments);
+harness::CaseOptions case_options_of(const Arguments& arguments);
+harness::PortChoice port_choice_of(const Arguments& arguments);
+unsigned jobs_of(const Arguments& arguments);
+
+// Warns if the binary is not the manifest's. A saved case selects its own routine.
+std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases = {});
+
+// Calls `act` for each routine that can run, and reports the others, and any Error, without ending the command.
+Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act);
+
+} // namespace podlift::cli

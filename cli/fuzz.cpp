@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/common.hpp"
+#include "harness/report/fuzz_text.hpp"
+#include "harness/report/json.hpp"
+
+// `bisect` is `fuzz` with one saved case.
+namespace podlift::cli {
+namespace {
+
+using harness::Verdict;
+
+harness::TextStyle style_of(const Arguments& arguments) {
+    Command command{program_name(), "bisect", arguments.required("BINARY")};
+    for (const std::string option : {"manifest", "port", "oracle"}) {
+        if (const auto value = arguments.text(option)) command.insert(command.end(), {"--" + option, *value});
+    }
+    return {wants_colour(), command, arguments.text("port").value_or("")};
+}
+
+Status status_of(const harness::FuzzReport& report, const Arguments& arguments) {
+    const auto has = [&](Verdict verdict) {
+        return std::ranges::count(report.routines, verdict, &harness::RoutineReport::verdict) > 0;
+    };
+    if (has(Verdict::mismatch)) return Status::mismatch;
+    if (is_interrupted()) return Status::interrupted;
+    const bool has_run = has(Verdict::match) || arguments.has("dry-run");
+    return has(Verdict::inconclusive) || has(Verdict::error) || !has_run ? Status::undecided : Status::success;
+}
+
+Status fuzz(const Arguments& arguments) {
+    harness::FuzzOptions options{
+        .cases = arguments.number("cases", 1, u64{1} << 48),
+        .source = case_options_of(arguments),
+        .saved_case_file = arguments.text("case").value_or(""),
+        .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),
+        .port = port_choice_of(arguments),
+        .out = arguments.text("out").value_or("podlift-out"),
+        .is_interrupted = is_interrupted};
+    if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
+    const auto subject = subject_of(arguments, options.source);
+    catch_interrupt();
+    const harness::FuzzReport report =
+        arguments.has("dry-run") ? try_lua(*subject, options) : harness::fuzz(*subject, options);
+
+    if (!report.lessons.empty()) {
+        print(fmt::format(
+            "The oracle jumped to or patched code in ways that the port had not foreseen, so it was lifted again.\n"
+            "This is now in {}, which `lift` reads too:\n{}\n",
+            learned_path(subject->manifest()).string(), to_manifest_text(report.lessons)));
+    }
+    print(fuzz_text(report, style_of(arguments)));
+    if (const auto path = arguments.text("json")) {
+        harness::Json routines;
+        for (const harness::RoutineReport& routine : report.routines)
+            routines.push_back(json_of(routine, report.oracle));
+        harness::write_report(*path, routines);
+    }
+    return status_of(report, arguments);
+}
+
+} // namespace
+
+CommandSpec fuzz_command() {
+    return {"fuzz",
+            "Compare the port with an oracle on many cases, and bisect a mismatch",
+            {"BINARY"},
+            subject_options() +
+                std::vector<Option>{
+                    {"cases", "N", "cases for each routine (default: the manifest's)"},
+                    {"time", "SECONDS", "run cases for this long, shared evenly among the routines"},
+                    seed_option,
+                    control_word_option,
+                    oracle_option,
+                    port_option,
+                    jobs_option,
+                    {"out", "DIR", "where failing cases go (default: podlift-out)"},
+                    {"dry-run", nullptr, "only try each entry's Lua, even if the binary lacks the routine"}},
+            "podlift fuzz WINPOD.EXE -r clip_polygon --cases 100000 --oracle native",
+            fuzz};
+}
+
+CommandSpec bisect_command() {
+    return {"bisect",
+            "Find the first instruction at which a saved case differs",
+            {"BINARY"},
+            subject_options() + std::vector<Option>{case_option, oracle_option, port_option, jobs_option},
+            "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
+            [](const Arguments& arguments) { return arguments.required("case"), fuzz(arguments); }};
+}
+
+} // namespace podlift::cli

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include "cli/common.hpp"
+#include "harness/report/json.hpp"
+#include "lifter/emit/project.hpp"
+
+namespace podlift::cli {
+namespace {
+
+using harness::Json;
+
+Status lift(const Arguments& arguments) {
+    const std::string folder = arguments.required("output");
+    const auto subject = subject_of(arguments);
+    const lifter::Program& program = subject->program();
+
+    Json routines = Json::array();
+    std::vector<const lifter::RoutineEntry*> lifted;
+    bool has_error = false;
+    for (const harness::Routine& routine : subject->routines()) {
+        if (routine.address) {
+            lifted.push_back(routine.entry);
+            routines.push_back({{"name", routine.name()},
+                                {"address", harness::hex(*routine.address)},
+                                {"instructions", program.own_instructions(*routine.address).size()}});
+            continue;
+        }
+        has_error |= routine.obstacle->kind == harness::Obstacle::Kind::error;
+        routines.push_back({{"name", routine.name()}, {"address", nullptr}, {"reason", routine.obstacle->reason}});
+        warn(fmt::format("{} is not lifted: {}", routine.name(), routine.obstacle->reason));
+    }
+
+    Json traps = Json::array();
+    if (!lifted.empty()) {
+        lifter::Port port = subject->lift();
+        lifter::add_project_files(port.sources, subject->image(), lifted[0]->control_words[0]);
+        write_project(folder, port.sources,
+                      arguments.has("force") ? lifter::EditedFiles::overwrite : lifter::EditedFiles::refuse);
+        if (!port.traps.empty()) print("The port stops with a trap if it comes to one of these:\n");
+        for (const lifter::Trap& trap : port.traps) {
+            print(fmt::format("  {:#x}  {}\n", trap.address, trap.what));
+            traps.push_back({{"address", harness::hex(trap.address)}, {"what", trap.what}});
+        }
+        print(fmt::format("{}: {} routines, as {} functions of {} instructions\n", folder, lifted.size(),
+                          program.functions.size(), program.sites.size()));
+    }
+    if (const auto path = arguments.text("json")) harness::write_report(*path, routines, {{"traps", traps}});
+    return has_error || lifted.empty() ? Status::undecided : Status::success;
+}
+
+} // namespace
+
+CommandSpec lift_command() {
+    return {"lift",
+            "Write the routines as a CMake project of C++ that builds alone",
+            {"BINARY"},
+            subject_options() + std::vector<Option>{{"output,o", "DIR", "the port's folder"},
+                                                    {"force", nullptr, "overwrite files that have been edited"}},
+            "podlift lift WINPOD.EXE -r spans -o port",
+            lift};
+}
+
+} // namespace podlift::cli

@@ -1,0 +1,112 @@
+#include "harness/compare/trial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lifter/flow/patches.hpp"
+
+namespace podlift::harness {
+
+using enum Finding::Kind;
+
+Finding Trial::run(const Case& start, const TrialRules& rules) {
+    Finding finding;
+    for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
+        oracle.load(start, call);
+        if (call == 0) {
+            watched_.resize(start.watches.size());
+            for (std::size_t i = 0; i < watched_.size(); ++i) {
+                watched_[i].assign(start.watches[i].size, 0);
+                oracle.engine().memory().read(start.watches[i].address, watched_[i]);
+            }
+        }
+        const Path& path = oracle.path();
+        finding.oracle = oracle.execute(rules.budget);
+        if (finding.oracle.outcome.reason == Reason::budget) return finding.kind = exhausted, finding;
+        if (rules.learns && !path.unforeseen.empty())
+            return finding.kind = unforeseen, finding.lessons = path.unforeseen, finding;
+
+        // A repeated instruction is one step of the path, and may have taken the whole budget.
+        port.load(start, call);
+        const Result result = port.execute(path.has_repeated ? rules.budget : path.steps, nullptr);
+        if (result.outcome.kind() == OutcomeKind::trap && explain_trap(result, rules, finding)) return finding;
+
+        const Side expected{finding.oracle, oracle.engine().memory()}, actual{result, port.memory()};
+        if (const auto places = find_differences(expected, actual, path.undefined, rules.popped, 200);
+            !places.empty()) {
+            finding.kind = differed;
+            finding.differences = describe(places, expected, actual);
+            return finding;
+        }
+        if (!result.outcome.returned()) break;
+    }
+    return finding;
+}
+
+// False if the trap is no gap in the port: the oracle has met it too, or the port had gone astray before.
+bool Trial::explain_trap(const Result& trapped, const TrialRules& rules, Finding& finding) {
+    const Address address = trapped.cpu.eip, detail = trapped.outcome.detail;
+    Path& path = oracle.path();
+    if (!path.has_reached(address)) return false;
+    switch (trapped.outcome.reason) {
+    case Reason::unsupported: {
+        const auto instruction = decode_at(oracle.engine().memory(), address);
+        finding.problem = fmt::format("`{}` at {:#x} is not an instruction of the Pentium Pro or the Pentium MMX",
+                                      instruction ? instruction->text() : "", address);
+        break;
+    }
+    case Reason::unknown_target:
+        if (!path.has_reached(detail)) return false;
+        finding.problem = fmt::format("the port has no code for {:#x}, where {:#x} goes", detail, address);
+        finding.lessons.targets[address] = {detail};
+        break;
+    case Reason::code_write: learn_patches(detail, finding); break;
+    default: return false;
+    }
+    const bool is_lesson = rules.learns && !finding.lessons.patched.empty();
+    finding.kind = is_lesson ? unforeseen : port_trapped;
+    if (!is_lesson && !finding.lessons.empty()) {
+        finding.problem +=
+            "; lift again with this in the manifest:\n" + to_manifest_text(std::exchange(finding.lessons, {}));
+    }
+    return true;
+}
+
+// The port stops at the first such store. The oracle has gone on, and its memory shows the others.
+void Trial::learn_patches(Address stored, Finding& finding) {
+    const Space& memory = oracle.engine().memory();
+    finding.problem = fmt::format("the code at {:#x} is patched at run time", stored);
+    for (const auto& [address, site] : program_.sites) {
+        if (!site.instruction || address >= lifter::import_area) continue;
+        const auto original = environment_.image.bytes_at(address);
+        for (Address byte = address; byte != site.instruction->next(); ++byte) {
+            if (byte != stored && *memory.host(byte) == original[byte - address]) continue;
+            if (immediate_bytes(*site.instruction).contains(byte) ||
+                displacement_bytes(*site.instruction).contains(byte)) {
+                const bool is_known = immediate_bytes(*site.instruction).contains(byte) ? site.patched_immediate
+                                                                                        : site.patched_displacement;
+                if (!is_known || byte == stored) finding.lessons.patched.insert(byte);
+                continue;
+            }
+            finding.problem = fmt::format(
+                "the opcode of `{}` at {:#x} is patched at run time; only immediates and displacements can be",
+                site.instruction->text(), address);
+            finding.lessons = {};
+            return;
+        }
+    }
+}
+
+bool Trial::has_changed(const Case& start, const std::string& watch) {
+    const Space& memory = oracle.engine().memory();
+    for (std::size_t i = 0; i < start.watches.size(); ++i) {
+        const Watch& each = start.watches[i];
+        if (each.name == watch && memory.can_read(each.address, each.size) &&
+            !std::equal(watched_[i].begin(), watched_[i].end(), memory.host(each.address)))
+            return true;
+    }
+    return false;
+}
+
+} // namespace podlift::harness

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "harness/compare/describe.hpp"
+#include "harness/compare/oracle.hpp"
+#include "harness/port/lifted_engine.hpp"
+
+namespace podlift::harness {
+
+struct TrialRules {
+    u64 budget = 0;
+    PoppedRegisters popped = PoppedRegisters::compared;
+    bool learns = false; // what the program has not foreseen is a lesson, not an error
+};
+
+struct Finding {
+    enum class Kind {
+        agreed,
+        exhausted,    // the oracle ran out of budget, so there is nothing to compare
+        unforeseen,   // the port must be lifted again with `lessons`
+        port_trapped, // where the original goes on; `problem` says why
+        differed,
+    };
+    Kind kind = Kind::agreed;
+    Result oracle; // of the last call that ran
+    lifter::CodeHints lessons;
+    std::string problem;
+    std::vector<Difference> differences;
+};
+
+// Runs cases on an oracle and on a port, and compares them after each call. Make it inside a worker.
+class Trial {
+public:
+    Trial(const Environment& environment, const lifter::Program& program, const std::filesystem::path& library,
+          OracleKind kind)
+        : environment_(environment),
+          program_(program),
+          port(environment, library),
+          oracle(kind, environment, program) {}
+
+    Finding run(const Case& start, const TrialRules& rules);
+
+    // Whether the oracle's last run changed the memory that the case watches under this name.
+    bool has_changed(const Case& start, const std::string& watch);
+
+private:
+    bool explain_trap(const Result& trapped, const TrialRules& rules, Finding& finding);
+    void learn_patches(Address stored, Finding& finding);
+
+    const Environment& environment_;
+    const lifter::Program& program_;
+    std::vector<Bytes> watched_;
+
+public:
+    LiftedEngine port; // before the oracle, which may confine the worker
+    Oracle oracle;
+};
+
+} // namespace podlift::harness

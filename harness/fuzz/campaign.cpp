@@ -1,0 +1,169 @@
+#include "harness/fuzz/campaign.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "harness/compare/trial.hpp"
+#include "harness/worker/wire.hpp"
+#include "harness/worker/worker.hpp"
+#include "lifter/support/error.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using lifter::Expectation;
+
+// Turns count this shard's cases from 0.
+struct Board {
+    alignas(64) std::atomic<u64> next_turn;
+    alignas(64) std::atomic<u64> end_turn;
+    std::atomic<bool> is_stopping;
+};
+
+struct Seat {
+    std::atomic<u64> case_index;
+};
+
+class Worker {
+public:
+    Worker(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options)
+        : subject_(subject),
+          entry_(*routine.entry),
+          environment_(subject.environment_for(routine)),
+          rules_{entry_.budget, subject.popped_registers(routine), options.learns},
+          source_(subject, routine, options.source),
+          trial_(environment_, subject.program(), port.library, options.oracle) {
+        bind_routine(trial_.port, port, routine);
+        if (!port.failures.empty())
+            compiler_message_ = "\nthe port does not compile:\n" + port.failures.begin()->second;
+        tally_.expectations.resize(entry_.expect.size());
+    }
+
+    // False if the case has failed.
+    bool run(u64 index) {
+        try {
+            const Case start = source_.make(index);
+            Finding finding = trial_.run(start, rules_);
+            count(start, finding);
+            if (finding.kind != Finding::Kind::differed && finding.kind != Finding::Kind::port_trapped) return true;
+            const std::vector<Address>& reached = trial_.oracle.path().reached;
+            if (!finding.problem.empty())
+                finding.problem = fmt::format("case {}: {}{}", index, finding.problem, compiler_message_);
+            tally_.failure = {index, finding.problem, finding.differences, {reached.begin(), reached.end()}};
+        } catch (const Error& error) {
+            tally_.failure = {index, error.what()};
+        }
+        return false;
+    }
+
+    const Tally& finish() {
+        tally_.corrections = trial_.oracle.take_corrections();
+        return tally_;
+    }
+
+private:
+    void count(const Case& start, const Finding& finding) {
+        ++tally_.cases;
+        tally_.lessons.merge(finding.lessons);
+        if (finding.kind == Finding::Kind::exhausted) return void(++tally_.exhausted);
+
+        const Path& path = trial_.oracle.path();
+        const Result& result = finding.oracle;
+        const bool is_astray = result.outcome.reason == Reason::memory && result.outcome.detail == result.cpu.eip;
+        ++(result.outcome.returned() ? tally_.returned
+                                     : tally_.endings[{result.outcome.reason, is_astray ? 0 : result.cpu.eip}]);
+        tally_.overruled += trial_.oracle.has_overruled_unicorn();
+        tally_.undefined_reads.insert(path.undefined_reads.begin(), path.undefined_reads.end());
+        for (const Address address : path.reached) {
+            counted_.find_or_make(address, [&] { return tally_.reached.insert(address).second; });
+        }
+        for (std::size_t i = 0; i < entry_.expect.size(); ++i)
+            tally_.expectations[i] += holds(entry_.expect[i], start, result);
+    }
+
+    bool holds(const Expectation& expectation, const Case& start, const Result& result) {
+        switch (expectation.kind) {
+        case Expectation::Kind::changed: return trial_.has_changed(start, expectation.name);
+        case Expectation::Kind::reached:
+            return trial_.oracle.path().has_reached(
+                expectation.address ? *expectation.address : subject_.address_of(expectation.name).value_or(0));
+        case Expectation::Kind::nonzero:
+            return result.outcome.returned() &&
+                   value_at(expectation.location, result.cpu, trial_.oracle.engine().memory()) != 0;
+        case Expectation::Kind::faulted:
+            return result.outcome.kind() == OutcomeKind::fault && result.cpu.eip == expectation.address;
+        }
+        return false;
+    }
+
+    const Subject& subject_;
+    const lifter::RoutineEntry& entry_;
+    Environment environment_;
+    TrialRules rules_;
+    CaseSource source_;
+    Trial trial_;
+    std::string compiler_message_;
+    AddressTable<bool> counted_;
+    Tally tally_;
+};
+
+Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options,
+                u64 turns) {
+    const auto jobs = static_cast<unsigned>(std::clamp<u64>(turns, 1, options.jobs));
+    const u64 batch = std::clamp<u64>(turns / jobs / 256, 1, 32);
+    const Shared<Board> board;
+    const std::vector<Shared<Seat>> seats(jobs);
+    board->end_turn = turns;
+
+    const auto work = [&](unsigned number) {
+        Worker worker(subject, routine, port, options);
+        for (u64 turn = 0, batch_end = 0;; ++turn) {
+            if (turn == batch_end) {
+                if (board->is_stopping) break;
+                batch_end = (turn = board->next_turn.fetch_add(batch)) + batch;
+            }
+            if (turn >= board->end_turn) break;
+            const u64 index = turn * options.shard.count + options.shard.index;
+            seats[number]->case_index.store(index, std::memory_order_relaxed);
+            if (worker.run(index)) continue;
+            for (u64 end = board->end_turn; turn < end && !board->end_turn.compare_exchange_weak(end, turn);) {
+            }
+            break;
+        }
+        return to_wire(worker.finish());
+    };
+    const auto tick = [&] {
+        if (options.should_stop && options.should_stop()) board->is_stopping = true;
+        if (options.progress) options.progress(routine.name(), std::min<u64>(board->next_turn, turns), turns);
+    };
+
+    Tally total;
+    const std::vector<WorkerExit> exits = run_workers(jobs, work, tick);
+    for (unsigned number = 0; number < jobs; ++number) {
+        const WorkerExit& exit = exits[number];
+        if (exit.kind == WorkerExit::Kind::failed) throw Error("{}", exit.text);
+        if (exit.kind == WorkerExit::Kind::died)
+            throw Error("case {}: {}", seats[number]->case_index.load(), exit.problem());
+        total.add(from_wire<Tally>(exit.text));
+    }
+    return total;
+}
+
+} // namespace
+
+Tally run_campaign(const Subject& subject, const Routine& routine, const BuiltPort& port,
+                   const CampaignOptions& options) {
+    const auto turns_below = [&](u64 end) {
+        return end / options.shard.count + (end % options.shard.count > options.shard.index);
+    };
+    Tally tally = run_turns(subject, routine, port, options, turns_below(options.cases));
+    if (!tally.failure || options.jobs == 1) return tally;
+
+    // Other workers may have counted cases beyond the failure, so those up to it are run again.
+    CampaignOptions again = options;
+    again.should_stop = nullptr;
+    Tally exact = run_turns(subject, routine, port, again, turns_below(tally.failure->index + 1));
+    return exact.failure ? exact : tally;
+}
+
+} // namespace podlift::harness

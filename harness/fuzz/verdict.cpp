@@ -1,0 +1,144 @@
+#include "harness/fuzz/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lifter/manifest/identity.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using lifter::Expectation;
+
+Coverage coverage_of(const std::set<Address>& instructions, const std::set<Address>& reached) {
+    return {instructions.size(), static_cast<std::size_t>(std::ranges::count_if(
+                                     instructions, [&](Address address) { return reached.contains(address); }))};
+}
+
+RoutineReport measure(const Subject& subject, const Routine& routine, Tally tally) {
+    RoutineReport report{.entry = routine.entry, .tally = std::move(tally)};
+    if (!routine.address) return report;
+    const std::set<Address> own = subject.program().own_instructions(*routine.address);
+    report.own = coverage_of(own, report.tally.reached);
+    report.callees = coverage_of(subject.program().callee_instructions(*routine.address), report.tally.reached);
+    std::ranges::set_difference(own, report.tally.reached, std::back_inserter(report.missed));
+    return report;
+}
+
+std::optional<std::string> lack_of_results(const RoutineReport& report) {
+    const Tally& tally = report.tally;
+    u64 results = tally.returned;
+    std::pair<Ending, u64> commonest;
+    for (const auto& [ending, count] : tally.endings) {
+        if (report.is_listed(ending)) results += count;
+        if (!report.is_listed(ending) && count > commonest.second) commonest = {ending, count};
+    }
+    if (tally.cases == 0) return "no case ran";
+    if (2 * results >= tally.cases) return std::nullopt;
+
+    const std::string lack =
+        fmt::format("only {} of {} cases returned or ended in a listed fault", results, tally.cases);
+    if (tally.exhausted > commonest.second) {
+        return fmt::format("{}; {} ran past {} instructions. Give smaller counts, or raise `budget`", lack,
+                           tally.exhausted, report.entry->budget);
+    }
+    const Reason reason = commonest.first.reason;
+    const char* const advice = reason == Reason::import   ? "Give the import a stub with [import.NAME]"
+                               : reason == Reason::memory ? "Check the pointers and sizes in `inputs`"
+                               : Outcome{reason}.kind() == OutcomeKind::fault
+                                   ? "Change `inputs`, or list the address in `faults` if that is a normal result"
+                                   : "Change `inputs` to avoid that path";
+    return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, ending_text(commonest.first), advice);
+}
+
+// It names the branches that only ever went one way, since they are what the inputs have to turn.
+std::optional<std::string> lack_of_coverage(const Subject& subject, const Routine& routine,
+                                            const RoutineReport& report) {
+    if (report.own.percent() >= report.entry->coverage) return std::nullopt;
+    const std::string lack = fmt::format("the cases reached {} of {} instructions, and {}% are required",
+                                         report.own.covered, report.own.instructions, report.entry->coverage);
+    if (report.own.covered == 0)
+        return fmt::format("{}; {} never calls it with these inputs", lack, routine.start_name);
+
+    std::vector<std::string> branches;
+    const auto is_missed = [&](Address address) { return std::ranges::binary_search(report.missed, address); };
+    for (const Address address : subject.program().own_instructions(*routine.address)) {
+        const lifter::Site& site = subject.program().sites.at(address);
+        const bool leads_to_missed =
+            std::ranges::any_of(site.targets, is_missed) || (site.continues && is_missed(site.instruction->next()));
+        if (!is_missed(address) && leads_to_missed && branches.size() < 3)
+            branches.push_back(fmt::format("`{}` at {:#x}", site.instruction->text(), address));
+    }
+    return fmt::format("{}. Write inputs that get past {}", lack, fmt::join(branches, ", "));
+}
+
+std::optional<std::string> unmet(const Expectation& expectation, u64 count, u64 cases) {
+    constexpr const char* kinds[] = {"changed", "reached", "nonzero", "faulted"};
+    const double percent = cases == 0 ? 0 : 100.0 * static_cast<double>(count) / static_cast<double>(cases);
+    std::string wanted;
+    if (expectation.at_least && percent < *expectation.at_least)
+        wanted = fmt::format("at least {}%", *expectation.at_least);
+    if (expectation.at_most && percent > *expectation.at_most)
+        wanted = fmt::format("at most {}%", *expectation.at_most);
+    if (!expectation.at_least && !expectation.at_most && count == 0) wanted = "some";
+    if (wanted.empty()) return std::nullopt;
+    return fmt::format(
+        "`{} = {}` held in {:.1f}% of the cases, and line {} expects it in {}. Check the set-up and the inputs",
+        kinds[static_cast<int>(expectation.kind)], expectation.name, percent, expectation.line, wanted);
+}
+
+void add_warnings(const Subject& subject, RoutineReport& report) {
+    if (!has_expected_bytes(*report.entry, subject.image()))
+        report.warnings.emplace_back("its bytes do not have the entry's sha256");
+    for (const Address address : report.tally.undefined_reads) {
+        report.warnings.push_back(
+            fmt::format("{:#x} reads a flag that is undefined there, so processors may differ", address));
+    }
+}
+
+} // namespace
+
+const char* name_of(Verdict verdict) {
+    constexpr const char* names[] = {"match", "mismatch", "inconclusive", "error", "skipped"};
+    return names[static_cast<int>(verdict)];
+}
+
+bool RoutineReport::is_listed(const Ending& ending) const {
+    return Outcome{ending.reason}.kind() == OutcomeKind::fault && entry->faults.contains(ending.address);
+}
+
+std::string ending_text(const Ending& ending) {
+    return ending.address == 0 ? "a jump to where there is no code"
+                               : fmt::format("{} at {:#x}", podlift::name_of(ending.reason), ending.address);
+}
+
+RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally, Evidence evidence) {
+    RoutineReport report = measure(subject, routine, std::move(tally));
+    add_warnings(subject, report);
+    if (const auto& failure = report.tally.failure) {
+        report.verdict = failure->problem.empty() ? Verdict::mismatch : Verdict::error;
+        if (report.verdict == Verdict::error) report.reasons = {failure->problem};
+        return report;
+    }
+    const auto note = [&](const std::optional<std::string>& lack) {
+        if (lack) report.reasons.push_back(*lack);
+    };
+    note(lack_of_results(report));
+    if (evidence == Evidence::campaign && report.tally.cases > 0) {
+        note(lack_of_coverage(subject, routine, report));
+        for (std::size_t i = 0; i < report.entry->expect.size(); ++i)
+            note(unmet(report.entry->expect[i], report.tally.expectations.at(i), report.tally.cases));
+    }
+    report.verdict = report.reasons.empty() ? Verdict::match : Verdict::inconclusive;
+    return report;
+}
+
+RoutineReport report_obstacle(const Subject& subject, const Routine& routine, const Obstacle& obstacle) {
+    RoutineReport report = measure(subject, routine, {});
+    report.verdict = obstacle.kind == Obstacle::Kind::skipped ? Verdict::skipped : Verdict::error;
+    report.reasons = {obstacle.reason};
+    return report;
+}
+
+} // namespace podlift::harness

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/bisect/bisect.hpp"
+#include "harness/fuzz/tally.hpp"
+#include "harness/subject/subject.hpp"
+
+namespace podlift::harness {
+
+enum class Verdict { match, mismatch, inconclusive, error, skipped };
+
+const char* name_of(Verdict verdict);
+
+struct Coverage {
+    std::size_t instructions = 0;
+    std::size_t covered = 0;
+
+    double percent() const {
+        return instructions == 0 ? 0 : 100.0 * static_cast<double>(covered) / static_cast<double>(instructions);
+    }
+};
+
+struct Mismatch {
+    std::filesystem::path case_file;
+    Bisection bisection;
+};
+
+struct RoutineReport {
+    const lifter::RoutineEntry* entry = nullptr;
+    Verdict verdict = Verdict::skipped;
+    std::vector<std::string> reasons; // for any verdict but match and mismatch
+    std::vector<std::string> warnings;
+    Tally tally;
+    Coverage own, callees;
+    std::vector<Address> missed; // of its own instructions
+    std::optional<Mismatch> mismatch;
+
+    bool is_listed(const Ending& ending) const;
+};
+
+// One saved case can show agreement, but neither coverage nor the entry's expectations.
+enum class Evidence { campaign, one_case };
+
+RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally, Evidence evidence);
+
+// For a routine that was not run.
+RoutineReport report_obstacle(const Subject& subject, const Routine& routine, const Obstacle& obstacle);
+
+std::string ending_text(const Ending& ending);
+
+} // namespace podlift::harness

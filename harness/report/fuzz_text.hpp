@@ -1,0 +1,17 @@
+#pragma once
+
+#include "harness/fuzz/fuzz.hpp"
+#include "lifter/support/process.hpp"
+
+namespace podlift::harness {
+
+struct TextStyle {
+    bool colour = false;
+    Command bisect_command; // all but --case
+    std::filesystem::path port_folder;
+};
+
+// What needs saying about each routine, and then the table.
+std::string fuzz_text(const FuzzReport& report, const TextStyle& style);
+
+} // namespace podlift::harness

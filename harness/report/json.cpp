@@ -1,0 +1,95 @@
+#include "harness/report/json.hpp"
+
+#include <fmt/format.h>
+
+#include "lifter/support/files.hpp"
+
+namespace podlift::harness {
+namespace {
+
+Json json_of(const std::vector<Difference>& differences) {
+    Json list = Json::array();
+    for (const Difference& each : differences)
+        list.push_back({{"what", each.what}, {"oracle", each.oracle}, {"port", each.port}});
+    return list;
+}
+
+Json json_of(const Mismatch& mismatch, const Failure& failure) {
+    const Bisection& bisection = mismatch.bisection;
+    Json json{{"case", mismatch.case_file.empty() ? Json() : Json(mismatch.case_file.string())},
+              {"address", nullptr},
+              {"index", failure.index},
+              {"differences", json_of(failure.differences)}};
+    if (const auto& culprit = bisection.culprit) {
+        json.update({{"address", hex(culprit->address)},
+                     {"disassembly", culprit->disassembly},
+                     {"execution", culprit->execution},
+                     {"step", culprit->step},
+                     {"inputs", culprit->inputs},
+                     {"results", json_of(culprit->results)}});
+    } else {
+        json["reason"] = bisection.reason;
+    }
+    if (bisection.line) json.update({{"file", bisection.line->file}, {"line", bisection.line->number}});
+    return json;
+}
+
+} // namespace
+
+void write_report(const std::filesystem::path& path, const Json& routines, const Json& more) {
+    Json report{{"format", report_format}, {"routines", routines.is_null() ? Json::array() : routines}};
+    report.update(more);
+    write_file(path, report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+Json json_of(const RoutineReport& routine, OracleKind oracle) {
+    const Tally& tally = routine.tally;
+    Json faults = Json::array(), corrections = Json::object();
+    for (const auto& [ending, count] : tally.endings) {
+        faults.push_back({{"kind", name_of(Outcome{ending.reason}.kind())},
+                          {"reason", podlift::name_of(ending.reason)},
+                          {"address", ending.address == 0 ? Json() : Json(hex(ending.address))},
+                          {"cases", count},
+                          {"listed", routine.is_listed(ending)}});
+    }
+    for (std::size_t i = 0; i < tally.corrections.counts.size(); ++i) {
+        if (tally.corrections.counts[i] > 0) corrections[deviations[i].name] = tally.corrections.counts[i];
+    }
+    Json json{{"name", routine.entry->name},
+              {"verdict", name_of(routine.verdict)},
+              {"oracle", name_of(oracle)},
+              {"cases", tally.cases},
+              {"returned", tally.returned},
+              {"exhausted", tally.exhausted},
+              {"faults", faults},
+              {"instructions", routine.own.instructions},
+              {"covered", routine.own.covered},
+              {"missed", hex_list(tally.cases == 0 ? std::vector<Address>() : routine.missed)},
+              {"callee_instructions", routine.callees.instructions},
+              {"callees_covered", routine.callees.covered},
+              {"corrections", corrections},
+              {"unicorn_overruled", tally.overruled},
+              {"reasons", routine.reasons},
+              {"warnings", routine.warnings},
+              {"guesses", routine.entry->guesses}};
+    if (routine.mismatch) json["mismatch"] = json_of(*routine.mismatch, *tally.failure);
+    return json;
+}
+
+Json json_of(const std::string& name, const RunReport& run) {
+    Json registers, changes = Json::array();
+    for (unsigned i = 0; i < 8; ++i) registers[general_registers[i].name] = hex(run.registers[i]);
+    registers.update({{"eip", hex(run.eip)}, {"eflags", hex(run.eflags)}});
+    for (const Patch& change : run.changes)
+        changes.push_back(
+            {{"address", hex(change.address)}, {"bytes", fmt::format("{:02x}", fmt::join(change.bytes, ""))}});
+    return {{"name", name},
+            {"outcome", name_of(run.outcome.kind())},
+            {"reason", podlift::name_of(run.outcome.reason)},
+            {"registers", registers},
+            {"x87", {{"control", hex(run.x87_control)}, {"status", hex(run.x87_status)}, {"stack", run.x87_stack}}},
+            {"stub_calls", run.stub_calls},
+            {"changes", changes}};
+}
+
+} // namespace podlift::harness

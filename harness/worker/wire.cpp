@@ -1,0 +1,66 @@
+#include "harness/worker/wire.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/bench/bench.hpp"
+#include "harness/bisect/bisect.hpp"
+#include "harness/fuzz/tally.hpp"
+#include "harness/run/run.hpp"
+
+template <class Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+    static void to_json(json& text, const std::optional<Value>& value) { text = value ? json(*value) : json(); }
+    static void from_json(const json& text, std::optional<Value>& value) {
+        value = text.is_null() ? std::nullopt : std::optional(text.get<Value>());
+    }
+};
+
+namespace podlift {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, reason, detail)
+}
+
+namespace podlift::lifter {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeHints, targets, patched, no_return)
+}
+
+namespace podlift::harness {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, what, oracle, port)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Corrections, counts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ending, reason, address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, index, problem, differences, reached)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, returned, exhausted, overruled, endings, reached, undefined_reads,
+                                   expectations, corrections, lessons, failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, number, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Culprit, address, disassembly, execution, step, inputs, results, history,
+                                   reads_undefined_flag)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bisection, culprit, reason, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Patch, address, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReport, outcome, eip, registers, eflags, x87_control, x87_status, x87_stack,
+                                   stub_calls, changes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, cases, lifted_ns, unicorn_ns, native_ns, disagreement)
+
+// CBOR, because text from Lua or a compiler need not be UTF-8.
+template <class Value>
+std::string to_wire(const Value& value) {
+    std::string text;
+    nlohmann::json::to_cbor(nlohmann::json(value), text);
+    return text;
+}
+
+template <class Value>
+Value from_wire(const std::string& text) {
+    return nlohmann::json::from_cbor(text).get<Value>();
+}
+
+#define PODLIFT_TRAVELS(Value)                  \
+    template std::string to_wire(const Value&); \
+    template Value from_wire(const std::string&)
+
+PODLIFT_TRAVELS(Tally);
+PODLIFT_TRAVELS(std::vector<Tally>);
+PODLIFT_TRAVELS(Bisection);
+PODLIFT_TRAVELS(RunReport);
+PODLIFT_TRAVELS(Timing);
+
+} // namespace podlift::harness
