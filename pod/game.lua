@@ -51,15 +51,22 @@ function game.new_frame(rows, width, offset)
   return frame + (offset or 0)
 end
 
--- Which screen kind means 640 x 480 is not documented, so this tries each until the race's focal length comes out.
+-- Which screen kind means 640 x 480 is not documented, so this tries each, and keeps one that gives the race's focal
+-- length. Those that the game can set up at all are left in game.screen_kinds.
 function game.set_up_projection()
   i32[cut_plane], i32[far_plane] = NEAR_PLANE * 0x40, NEAR_PLANE * 0x140
-  for _, kind in ipairs { 7, 8, 4, 5, 0, 1, 2, 3, 6 } do
+  game.screen_kinds = {}
+  local race_kind
+  for kind = 0, 8 do
     u8[screen_kind] = kind
-    local returned = pcall(call, "setup_race_projection", {})
-    if returned and i32[focal_x] == RACE_FOCAL and i32[focal_y] == RACE_FOCAL then return end
+    if pcall(call, "setup_race_projection", {}) then
+      table.insert(game.screen_kinds, kind)
+      if i32[focal_x] == RACE_FOCAL and i32[focal_y] == RACE_FOCAL then race_kind = race_kind or kind end
+    end
   end
-  check(false, "no screen kind makes setup_race_projection give the race's focal length")
+  check(race_kind ~= nil, "no screen kind makes setup_race_projection give the race's focal length")
+  u8[screen_kind] = race_kind or 0
+  call("setup_race_projection", {})
 end
 
 function game.set_clip(left, top, right, bottom)

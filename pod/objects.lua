@@ -3,6 +3,7 @@ objects = {}
 
 -- The set-up has already run, so a case changes the planes and empties a table to show that it runs again.
 function objects.projection()
+  u8[screen_kind] = one(table.unpack(game.screen_kinds))
   i32[cut_plane], i32[far_plane] = rand(0x100000, 0x800000), rand(0x800000, 0x4000000)
   fill(recip_z_table, 4 * 1024, 0)
   watch("table", recip_z_table, 4 * 1024)
