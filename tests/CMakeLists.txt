@@ -11,10 +11,11 @@ add_custom_target(kernels ALL DEPENDS ${PROJECT_BINARY_DIR}/kernels.exe)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC podlift_lifter GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC podlift_lifter nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 podlift_expose_folder(test_support tests)
+target_compile_options(test_support PRIVATE -O0)
 
 # One program per folder of tests: tests/harness/cases/ becomes build/tests/harness_cases_test.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -30,7 +31,7 @@ foreach(folder ${folders})
   if(TARGET podlift_${layer})
     target_link_libraries(${name} PRIVATE podlift_${layer})
   else()
-    target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json PNG::PNG)
+    target_link_libraries(${name} PRIVATE PNG::PNG)
     add_dependencies(${name} podlift standin)
   endif()
   add_dependencies(${name} kernels)
