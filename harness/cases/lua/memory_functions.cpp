@@ -22,7 +22,6 @@ constexpr Scalar scalar_types[] = {{"u8", 1, Kind::unsigned_integer},
                                    {"f64", 8, Kind::real}};
 
 constexpr u32 max_alignment = 0x1000000;
-constexpr u32 bytes_per_step = 16;
 
 const Scalar& own_type(lua_State* state) { return scalar_types[lua_tointeger(state, lua_upvalueindex(2))]; }
 

@@ -11,14 +11,11 @@ namespace podlift::harness::lua {
 namespace {
 
 constexpr int hook_interval = 10'000;
+constexpr std::size_t large_block = 4096;
 
 // Lua cuts long file names short, so scripts go by a tag until a message leaves the sandbox.
 constexpr std::string_view tag_prefix = "<script ";
 std::string script_tag(std::size_t number) { return fmt::format("{}{}>", tag_prefix, number); }
-
-void* allocate(void* arena, void* block, std::size_t old_size, std::size_t new_size) {
-    return static_cast<Arena*>(arena)->reallocate(block, old_size, new_size);
-}
 
 void count_steps(lua_State* state, lua_Debug*) { Sandbox::of(state).charge(hook_interval); }
 
@@ -63,7 +60,18 @@ std::vector<std::string> names_in(lua_State* state, int table) {
     return names;
 }
 
-Sandbox::Sandbox() : state_(lua_newstate(allocate, &arena_)) {
+// One instruction can build a huge string, so large blocks count as work, and bring the next check forward.
+void* Sandbox::allocate(void* self, void* block, std::size_t old_size, std::size_t new_size) {
+    auto& sandbox = *static_cast<Sandbox*>(self);
+    if (new_size >= large_block && new_size <= Arena::capacity) {
+        sandbox.steps_ += new_size / bytes_per_step;
+        if (sandbox.out_of_steps()) lua_sethook(sandbox.state_, count_steps, LUA_MASKCOUNT, 1);
+    }
+    return sandbox.arena_.reallocate(block, old_size, new_size);
+}
+
+Sandbox::Sandbox() {
+    state_ = lua_newstate(allocate, this);
     *static_cast<Sandbox**>(lua_getextraspace(state_)) = this;
     open_library(state_);
     lua_pushglobaltable(state_);

@@ -11,6 +11,9 @@
 
 namespace podlift::harness::lua {
 
+// Work on this many bytes counts as one instruction.
+inline constexpr u32 bytes_per_step = 16;
+
 // A compiled script, by its reference in Lua's registry.
 enum class Chunk : int {};
 
@@ -40,10 +43,11 @@ public:
     bool out_of_steps() const { return steps_ > step_limit; }
 
 private:
+    static void* allocate(void* self, void* block, std::size_t old_size, std::size_t new_size);
     [[noreturn]] void throw_error(int status, const lifter::Script& script);
 
     Arena arena_;
-    lua_State* state_;
+    lua_State* state_ = nullptr;
     u64 steps_ = 0;
     std::vector<std::pair<Chunk, lifter::Script>> scripts_;
 };

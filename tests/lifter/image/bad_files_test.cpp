@@ -1,0 +1,81 @@
+#include "tests/lifter/image/images.hpp"
+
+namespace podlift::testing {
+namespace {
+
+using namespace lifter;
+
+class BadFiles : public ::testing::Test {
+protected:
+    std::string refusal(std::string_view contents, const LoadOptions& options = {}) {
+        write_file(path, contents);
+        const std::string message = error_of([&] { load_image(path, options); });
+        EXPECT_THAT(message, ::testing::StartsWith(path.string() + ": "));
+        return message;
+    }
+
+    static std::string kernels_with(std::size_t offset, u32 value) {
+        return read_file(build_dir() / "kernels.exe").replace(offset, 4, reinterpret_cast<const char*>(&value), 4);
+    }
+
+    // Whatever loads must keep the promises of Image.
+    void corrupt_and_load(const std::string& original, u64 count) {
+        u64 loaded = 0;
+        for (u64 seed = 0; seed < count; ++seed) {
+            write_file(path, corrupt(original, seed));
+            Image image;
+            const std::string message = error_of([&] { image = load_image(path); });
+            ASSERT_THAT(message, ::testing::AnyOf("no error", ::testing::StartsWith(path.string()))) << seed;
+            loaded += image.segments.empty() ? 0 : 1;
+            u64 end = 0;
+            for (const Segment& segment : image.segments) {
+                ASSERT_TRUE(segment.address >= end && (segment.address | segment.bytes.size()) % 0x1000 == 0) << seed;
+                end = segment.address + segment.bytes.size();
+            }
+            for (const Address place : image.relocations) ASSERT_TRUE(image.dword_at(place)) << seed;
+        }
+        EXPECT_GT(loaded, count / 10);
+        EXPECT_LT(loaded, count);
+    }
+
+    ScratchDir folder;
+    std::filesystem::path path = folder / "bad fïle.exe";
+};
+
+TEST_F(BadFiles, EachGetsItsOwnMessage) {
+    EXPECT_THAT(error_of([&] { load_image(path); }), AllOf(HasSubstr(path.string()), HasSubstr("No such file")));
+    EXPECT_THAT(error_of([&] { load_image(folder.path()); }), HasSubstr("directory"));
+    EXPECT_THAT(refusal(""), HasSubstr("empty"));
+    EXPECT_THAT(refusal("just text"), HasSubstr("not a PE or ELF file"));
+    EXPECT_THAT(refusal("MZ"), HasSubstr("truncated"));
+    EXPECT_THAT(refusal(read_file(zlib_dll).substr(0, 5000)), AllOf(HasSubstr("truncated"), HasSubstr(".text")));
+    EXPECT_THAT(refusal(read_file(libm_so).substr(0, 5000)), HasSubstr("truncated"));
+    EXPECT_THAT(refusal(read_file(t32_exe.parent_path() / "t64.exe")), HasSubstr("64-bit PE"));
+    EXPECT_THAT(refusal(read_file(libm_so).replace(4, 1, "\2")), HasSubstr("64-bit ELF"));
+    EXPECT_THAT(refusal(kernels_with(0x80, 0x454c)), HasSubstr("not a PE file"));
+    EXPECT_THAT(refusal(kernels_with(0x84, 0x301c0)), HasSubstr("machine 0x1c0"));
+    EXPECT_THAT(refusal(kernels_with(0xb4, 0xfcf00000)), HasSubstr("must end below 0xfd000000")); // ImageBase
+    EXPECT_THAT(refusal(kernels_with(0x1d8, 0x70000000)), HasSubstr("limit of 256 MiB"));         // the size of .bss
+    EXPECT_THAT(refusal("code", {.raw = true}), HasSubstr("needs `base`"));
+}
+
+TEST_F(BadFiles, AnyFileLoadsAsARawDump) {
+    write_file(path, "MZ\x90\xc3");
+    const Image image = load_image(path, {.base = 0x10ffe, .raw = true});
+    EXPECT_EQ(image.dword_at(0x10ffe), 0xc3905a4d);
+    EXPECT_TRUE(image.in_code_section(0x11001) && is_writable(image, 0x11001));
+    EXPECT_FALSE(image.in_code_section(0x11002));
+}
+
+TEST_F(BadFiles, CorruptPeFilesLoadOrAreRefused) {
+    corrupt_and_load(read_file(zlib_dll), rounds(400));
+    corrupt_and_load(read_file(libgcc_dll), rounds(60));
+}
+
+TEST_F(BadFiles, CorruptElfFilesLoadOrAreRefused) {
+    corrupt_and_load(read_file(build_library(folder, {"-z", "pack-relative-relocs", "--hash-style=gnu"})),
+                     rounds(2000));
+}
+
+} // namespace
+} // namespace podlift::testing
