@@ -53,6 +53,12 @@ std::size_t Arguments::choice(const std::string& name, const Words& words) const
     return found - words.begin();
 }
 
+Arguments Arguments::with(const std::string& name, Words values) const {
+    Arguments changed = *this;
+    changed.values_[name] = std::move(values);
+    return changed;
+}
+
 std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;

@@ -33,6 +33,9 @@ public:
     // Its position among the words; 0 if the option is absent.
     std::size_t choice(const std::string& name, const std::vector<std::string>& words) const;
 
+    // As if these values had been typed for the option.
+    Arguments with(const std::string& name, std::vector<std::string> values) const;
+
 private:
     std::map<std::string, std::vector<std::string>> values_;
 };
@@ -55,6 +58,9 @@ Status run_command(const CommandSpec& command, const std::vector<std::string>& w
 CommandSpec lift_command();
 CommandSpec fuzz_command();
 CommandSpec bisect_command();
+CommandSpec export_command();
+CommandSpec replay_command();
+CommandSpec depends_command();
 CommandSpec run_case_command();
 CommandSpec bench_command();
 

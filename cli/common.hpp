@@ -17,6 +17,7 @@ inline constexpr Option control_word_option{"cw", "WORD", "the x87 control word 
 inline constexpr Option case_option{"case", "FILE", "a saved case"};
 inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as they are, instead of lifting"};
 inline constexpr Option jobs_option{"jobs,j", "N", "processes at once (default: one for each core)"};
+inline constexpr Option html_option{"html", "FILE", "write the report as a web page too"};
 inline constexpr Option oracle_option{"oracle", "NAME", "what to compare with: unicorn (default) or native"};
 
 lifter::Manifest manifest_of(const Arguments& arguments);

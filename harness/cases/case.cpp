@@ -4,8 +4,24 @@
 #include <cstring>
 
 #include "harness/cases/random.hpp"
+#include "lifter/support/error.hpp"
 
 namespace podlift::harness {
+
+FrameShape frame_shape(u32 width, u32 height, std::string_view format, std::optional<u32> pitch) {
+    constexpr u32 max_side = 4096, max_pitch = 0x10000;
+    const auto* const name = std::ranges::find(pixel_format_names, format);
+    if (name == std::end(pixel_format_names))
+        throw Error("a frame's format must be rgb565, rgb555 or 8bit, not '{}'", format);
+    if (width == 0 || height == 0 || width > max_side || height > max_side)
+        throw Error("a frame's width and height must be from 1 to {}", max_side);
+    FrameShape shape{width, height, static_cast<PixelFormat>(name - pixel_format_names)};
+    const u32 row_size = width * shape.pixel_size();
+    shape.pitch = pitch.value_or(row_size);
+    if (shape.pitch < row_size || shape.pitch > max_pitch)
+        throw Error("this frame's pitch must be from {} to {} bytes", row_size, max_pitch);
+    return shape;
+}
 
 void fill_junk(u64 seed, Address address, std::span<u8> bytes) {
     if (seed == 0) {

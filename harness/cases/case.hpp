@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,13 +49,46 @@ struct NextCall {
     bool operator==(const NextCall&) const = default;
 };
 
+enum class PixelFormat { rgb565, rgb555, eight_bit };
+
+inline constexpr const char* pixel_format_names[] = {"rgb565", "rgb555", "8bit"};
+
+// How memory is to be shown as a picture.
+struct FrameShape {
+    u32 width = 0, height = 0;
+    PixelFormat format = PixelFormat::rgb565;
+    u32 pitch = 0; // bytes from one row to the next
+
+    u32 pixel_size() const { return format == PixelFormat::eight_bit ? 1 : 2; }
+    // To the end of the last pixel.
+    u32 size() const { return (height - 1) * pitch + width * pixel_size(); }
+    bool operator==(const FrameShape&) const = default;
+};
+
+// Without a pitch the rows are adjacent. Throws Error if these make no frame.
+FrameShape frame_shape(u32 width, u32 height, std::string_view format, std::optional<u32> pitch);
+
 // Memory that an entry's expectations refer to by name.
 struct Watch {
     std::string name;
     Address address = 0;
     u32 size = 0;
+    std::optional<FrameShape> frame;
 
     bool operator==(const Watch&) const = default;
+};
+
+struct Extent {
+    Address address = 0;
+    u32 size = 0;
+
+    bool contains(Address byte) const { return byte - address < size; }
+};
+
+// What only the maker of a case knows: which of its values nobody chose. A saved case does not hold it.
+struct JunkNotes {
+    std::vector<std::array<u32, 8>> unset_bits; // of the general registers, for each call
+    std::vector<Extent> buffers;                // as they were asked for; the rest of their pages is padding
 };
 
 // One call of a routine, as plain data. Memory is the image, then `setup`, then `memory`.
@@ -66,6 +101,7 @@ struct Case {
     Layer memory;
     std::vector<NextCall> next_calls;
     std::vector<Watch> watches;
+    JunkNotes junk; // empty unless GeneratorOptions asks for it
 };
 
 // The junk that a region with this seed holds from `address` on. Each byte depends on the seed and its address alone.

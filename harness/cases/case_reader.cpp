@@ -1,7 +1,5 @@
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
 #include "harness/cases/case_file.hpp"
+#include "harness/cases/case_json.hpp"
 #include "harness/cases/draft.hpp"
 #include "harness/cases/layout.hpp"
 #include "harness/cases/portable_math.hpp"
@@ -16,132 +14,47 @@ namespace {
 
 using Json = nlohmann::json;
 
-// A value in the file, which may be absent, and the way to it. Accessors throw Error if it is of another kind.
-class Value {
-public:
-    Value(const Json* json, std::string place) : json_(json), place_(std::move(place)) {}
-
-    bool present() const { return json_ != nullptr; }
-    const Json& json() const {
-        if (!present()) fail("is missing");
-        return *json_;
-    }
-
-    [[noreturn]] void fail(const std::string& problem) const {
-        throw Error("{} {}", place_.empty() ? "the case" : place_.substr(1), problem);
-    }
-
-    void allow_keys(const std::vector<std::string>& known) const {
-        if (!present()) return;
-        if (!json_->is_object()) fail("must be an object");
-        for (const auto& item : json_->items()) {
-            if (std::ranges::find(known, item.key()) != known.end()) continue;
-            fail(fmt::format("has the unknown key '{}'{}", item.key(), nearest_hint(item.key(), known)));
-        }
-    }
-
-    Value operator[](const std::string& key) const {
-        return {present() && json_->contains(key) ? &json_->at(key) : nullptr, place_ + "." + key};
-    }
-
-    // An absent list is empty.
-    template <class Convert>
-    auto list(Convert convert) const {
-        std::vector<decltype(convert(*this))> items;
-        if (!present()) return items;
-        if (!json_->is_array()) fail("must be a list");
-        for (const Json& item : *json_) items.push_back(convert({&item, fmt::format("{}[{}]", place_, items.size())}));
-        return items;
-    }
-
-    std::string text() const {
-        if (!json().is_string()) fail("must be a string");
-        return json_->get<std::string>();
-    }
-
-    template <class Number>
-    Number number() const {
-        std::optional<u64> value;
-        if (json().is_number_unsigned()) value = json_->get<u64>();
-        if (json_->is_string() && (text().starts_with("0x") || text().starts_with("0X"))) value = parse_hex(text());
-        constexpr u64 highest = std::numeric_limits<Number>::max();
-        if (!value || *value > highest)
-            fail(fmt::format("must be a number or a hex string from 0 to \"{:#x}\"", highest));
-        return static_cast<Number>(*value);
-    }
-
-    template <class Number>
-    Number number_or(Number fallback) const {
-        return present() ? number<Number>() : fallback;
-    }
-
-private:
-    const Json* json_;
-    std::string place_;
-};
-
-u32 to_dword(const Value& value) {
-    const Json& json = value.json();
-    const bool negative = json.type() == Json::value_t::number_integer && json.get<i64>() >= INT32_MIN;
-    return negative ? static_cast<u32>(json.get<i64>()) : value.number<u32>();
-}
-
-void check_extent(const Value& value, Address address, u64 size) {
+void check_extent(const FileValue& value, Address address, u64 size) {
     if (address + size > 0x100000000 - page_size) value.fail("runs past the end of memory");
 }
 
-Patch to_patch(const Value& value) {
-    value.allow_keys({"address", "bytes", "text"});
-    Patch patch{value["address"].number<Address>()};
-    if (value["text"].present()) {
-        if (value["bytes"].present()) value.fail("has both 'bytes' and 'text'");
-        const std::string text = value["text"].text();
-        patch.bytes.assign(text.begin(), text.end());
-    } else if (auto bytes = parse_hex_bytes(value["bytes"].text())) {
-        patch.bytes = std::move(*bytes);
-    } else {
-        value["bytes"].fail("must be pairs of hex digits");
-    }
-    check_extent(value, patch.address, patch.bytes.size());
-    return patch;
-}
-
-Region to_region(const Value& value) {
+Region to_region(const FileValue& value) {
     value.allow_keys({"address", "size", "writable", "junk"});
     const auto address = value["address"].number<Address>(), size = value["size"].number<u32>();
     if (size == 0 || size > Layout::window_size) value["size"].fail("must be from 1 byte to 1 GiB");
     check_extent(value, address, size);
     Region region = pages_around(address, size);
     region.junk = value["junk"].number_or<u64>(0);
-    if (const Value writable = value["writable"]; writable.present()) {
+    if (const FileValue writable = value["writable"]; writable.present()) {
         if (!writable.json().is_boolean()) writable.fail("must be true or false");
         region.writable = writable.json().get<bool>();
     }
     return region;
 }
 
-Layer to_layer(const Value& value) {
-    value.allow_keys({"regions", "patches"});
-    return {value["regions"].list(to_region), value["patches"].list(to_patch)};
+FrameShape to_frame(const FileValue& value) {
+    value.allow_keys({"width", "height", "format", "pitch"});
+    const auto width = value["width"].number<u32>(), height = value["height"].number<u32>();
+    const auto pitch = value["pitch"].present() ? std::optional(value["pitch"].number<u32>()) : std::nullopt;
+    const std::string format = value["format"].text();
+    try {
+        return frame_shape(width, height, format, pitch);
+    } catch (const Error& error) {
+        value.fail(fmt::format("is wrong: {}", error.what()));
+    }
 }
 
-Watch to_watch(const Value& value) {
-    value.allow_keys({"name", "address", "size"});
-    Watch watch{value["name"].text(), value["address"].number<Address>(), value["size"].number<u32>()};
+Watch to_watch(const FileValue& value) {
+    value.allow_keys({"name", "address", "size", "frame"});
+    Watch watch{value["name"].text(), value["address"].number<Address>()};
+    if (value["frame"].present()) watch.frame = to_frame(value["frame"]);
+    watch.size = watch.frame ? value["size"].number_or(watch.frame->size()) : value["size"].number<u32>();
+    if (watch.frame && watch.size < watch.frame->size()) value["size"].fail("is less than the frame's");
     check_extent(value, watch.address, watch.size);
     return watch;
 }
 
-x87::Float80 to_float80(const Value& value) {
-    if (value.json().is_number()) return portable::widen(value.json().get<double>());
-    const std::string text = value.text();
-    const auto high = parse_hex(text.substr(0, 6));
-    const auto low = text.size() == 22 ? parse_hex("0x" + text.substr(6)) : std::nullopt;
-    if (!high || !low || *high > 0xffff) value.fail("must be a number, or 0x and 20 hex digits");
-    return {*low, static_cast<u16>(*high)};
-}
-
-x87::State to_fpu(const Value& value) {
+x87::State to_fpu(const FileValue& value) {
     value.allow_keys({"control", "status", "stack", "occupied", "registers"});
     x87::State fpu{x87::as_loaded(value["control"].number_or<u16>(0x27f)), value["status"].number_or<u16>(0),
                    value["occupied"].number_or<u8>(0)};
@@ -152,15 +65,15 @@ x87::State to_fpu(const Value& value) {
     return fpu;
 }
 
-u16 to_selector(const Value& value) {
+u16 to_selector(const FileValue& value) {
     const u16 selector = value.number_or(data_selector);
     if (!keeps_flat_model(Segment::ds, selector)) value.fail("must be a flat selector: 0x23 or 0x2b");
     return selector;
 }
 
 // The keys that a case shares with each of its further calls.
-NextCall to_call(const Value& value, std::vector<Patch> patches) {
-    const Value registers = value["registers"];
+NextCall to_call(const FileValue& value, std::vector<Patch> patches) {
+    const FileValue registers = value["registers"];
     registers.allow_keys({"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eflags", "ds", "es"});
     Cpu cpu{.esp = Layout().entry_esp(),
             .flags = Flags::unpack(registers["eflags"].number_or<u32>(0)),
@@ -178,31 +91,78 @@ NextCall to_call(const Value& value, std::vector<Patch> patches) {
     return {cpu, std::move(patches)};
 }
 
-NextCall to_next_call(const Value& value) {
+NextCall to_next_call(const FileValue& value) {
     value.allow_keys({"registers", "x87", "stack", "patches"});
     return to_call(value, value["patches"].list(to_patch));
 }
 
-Case to_case(const Value& value) {
+Case to_case(const FileValue& value) {
     if (const u32 format = value["format"].number_or(case_format); format != case_format) {
         value.fail(fmt::format("has format {}; this podlift reads format {}", format, case_format));
     }
-    value.allow_keys({"format", "routine", "seed", "index", "registers", "x87", "stack", "memory", "next_calls",
-                      "watches", "setup"});
+    Case read = to_case_inputs(value, {"format", "routine", "setup"});
+    read.routine = value["routine"].text();
+    read.setup =
+        std::make_shared<const Layer>(value["setup"].present() ? to_layer(value["setup"]) : Layout().thread_memory(0));
+    return read;
+}
+
+} // namespace
+
+u32 to_dword(const FileValue& value) {
+    const Json& json = value.json();
+    const bool negative = json.type() == Json::value_t::number_integer && json.get<i64>() >= INT32_MIN;
+    return negative ? static_cast<u32>(json.get<i64>()) : value.number<u32>();
+}
+
+Patch to_patch(const FileValue& value) {
+    value.allow_keys({"address", "bytes", "text"});
+    Patch patch{value["address"].number<Address>()};
+    if (value["text"].present()) {
+        if (value["bytes"].present()) value.fail("has both 'bytes' and 'text'");
+        const std::string text = value["text"].text();
+        patch.bytes.assign(text.begin(), text.end());
+    } else if (auto bytes = parse_hex_bytes(value["bytes"].text())) {
+        patch.bytes = std::move(*bytes);
+    } else {
+        value["bytes"].fail("must be pairs of hex digits");
+    }
+    check_extent(value, patch.address, patch.bytes.size());
+    return patch;
+}
+
+Layer to_layer(const FileValue& value) {
+    value.allow_keys({"regions", "patches"});
+    return {value["regions"].list(to_region), value["patches"].list(to_patch)};
+}
+
+x87::Float80 to_float80(const FileValue& value) {
+    if (value.json().is_number()) return portable::widen(value.json().get<double>());
+    const std::string text = value.text();
+    const auto high = parse_hex(text.substr(0, 6));
+    const auto low = text.size() == 22 ? parse_hex("0x" + text.substr(6)) : std::nullopt;
+    if (!high || !low || *high > 0xffff) value.fail("must be a number, or 0x and 20 hex digits");
+    return {*low, static_cast<u16>(*high)};
+}
+
+Case to_case_inputs(const FileValue& value, std::vector<std::string> more_keys) {
+    more_keys.insert(more_keys.end(),
+                     {"seed", "index", "registers", "x87", "stack", "memory", "next_calls", "watches"});
+    value.allow_keys(more_keys);
     Layer memory = to_layer(value["memory"]);
     NextCall first = to_call(value, std::move(memory.patches));
-    return {.routine = value["routine"].text(),
-            .seed = value["seed"].number_or<u64>(0),
+    return {.seed = value["seed"].number_or<u64>(0),
             .index = value["index"].number_or<u64>(0),
             .cpu = first.cpu,
-            .setup = std::make_shared<const Layer>(value["setup"].present() ? to_layer(value["setup"])
-                                                                            : Layout().thread_memory(0)),
             .memory = {std::move(memory.regions), std::move(first.patches)},
             .next_calls = value["next_calls"].list(to_next_call),
             .watches = value["watches"].list(to_watch)};
 }
 
-} // namespace
+std::string problem_of(const Json::exception& error) {
+    const std::string_view message = error.what();
+    return std::string(message.substr(message.find("] ") + 2, 300));
+}
 
 Case read_case(const std::filesystem::path& path) {
     const std::string text = read_file(path);
@@ -210,8 +170,7 @@ Case read_case(const std::filesystem::path& path) {
         const Json json = Json::parse(text);
         return to_case({&json, ""});
     } catch (const Json::exception& error) {
-        const std::string_view message = error.what(); // it starts with the library's own code, in brackets
-        throw Error("{}: {}", path.string(), message.substr(message.find("] ") + 2, 300));
+        throw Error("{}: {}", path.string(), problem_of(error));
     } catch (const Error& error) {
         throw Error("{}: {}", path.string(), error.what());
     }

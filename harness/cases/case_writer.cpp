@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
 #include "harness/cases/case_file.hpp"
+#include "harness/cases/case_json.hpp"
 #include "lifter/support/files.hpp"
 
 namespace podlift::harness {
@@ -21,10 +19,6 @@ Json list(const Items& items, Convert convert) {
     return converted;
 }
 
-Json from_patch(const Patch& patch) {
-    return {{"address", hex(patch.address)}, {"bytes", fmt::format("{:02x}", fmt::join(patch.bytes, ""))}};
-}
-
 Json from_region(const Region& region) {
     return {{"address", hex(region.address)},
             {"size", hex(region.size)},
@@ -32,15 +26,16 @@ Json from_region(const Region& region) {
             {"junk", hex(region.junk)}};
 }
 
-Json from_layer(const Layer& layer) {
-    return {{"regions", list(layer.regions, from_region)}, {"patches", list(layer.patches, from_patch)}};
-}
-
 Json from_watch(const Watch& watch) {
-    return {{"name", watch.name}, {"address", hex(watch.address)}, {"size", hex(watch.size)}};
+    Json object{{"name", watch.name}, {"address", hex(watch.address)}, {"size", hex(watch.size)}};
+    if (const auto& frame = watch.frame) {
+        object["frame"] = {{"width", frame->width},
+                           {"height", frame->height},
+                           {"format", pixel_format_names[static_cast<int>(frame->format)]},
+                           {"pitch", frame->pitch}};
+    }
+    return object;
 }
-
-Json from_float80(x87::Float80 value) { return fmt::format("0x{:04x}{:016x}", value.sign_exponent, value.significand); }
 
 void add_cpu(Json& object, const Cpu& cpu) {
     Json& registers = object["registers"];
@@ -64,12 +59,28 @@ Json from_next_call(const NextCall& call) {
 
 } // namespace
 
-void save_case(const std::filesystem::path& path, const Case& saved) {
-    Json file = {{"format", case_format}, {"routine", saved.routine}, {"seed", saved.seed}, {"index", saved.index}};
+Json from_patch(const Patch& patch) {
+    return {{"address", hex(patch.address)}, {"bytes", fmt::format("{:02x}", fmt::join(patch.bytes, ""))}};
+}
+
+Json from_layer(const Layer& layer) {
+    return {{"regions", list(layer.regions, from_region)}, {"patches", list(layer.patches, from_patch)}};
+}
+
+Json from_float80(x87::Float80 value) { return fmt::format("0x{:04x}{:016x}", value.sign_exponent, value.significand); }
+
+Json from_case_inputs(const Case& saved) {
+    Json file = {{"seed", saved.seed}, {"index", saved.index}};
     add_cpu(file, saved.cpu);
     file["memory"] = from_layer(saved.memory);
     if (!saved.next_calls.empty()) file["next_calls"] = list(saved.next_calls, from_next_call);
     if (!saved.watches.empty()) file["watches"] = list(saved.watches, from_watch);
+    return file;
+}
+
+void save_case(const std::filesystem::path& path, const Case& saved) {
+    Json file = {{"format", case_format}, {"routine", saved.routine}};
+    file.update(from_case_inputs(saved));
     file["setup"] = from_layer(saved.setup ? *saved.setup : Layer{});
     write_file(path, file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }

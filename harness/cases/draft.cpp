@@ -67,6 +67,7 @@ void Draft::finish_setup() {
     memory.finish_setup();
     from_setup_ = inputs_;
     setup_watches_ = case_.watches;
+    setup_junk_ = case_.junk;
 }
 
 void Draft::start_case(u64 index) {
@@ -74,7 +75,8 @@ void Draft::start_case(u64 index) {
     random = Random(junk_.next());
     const u16 drawn = entry_.control_words[junk_.up_to(entry_.control_words.size() - 1)];
     control_word_ = options_.control_word.value_or(drawn);
-    case_ = {.routine = entry_.name, .seed = options_.seed, .index = index, .watches = setup_watches_};
+    case_ = {
+        .routine = entry_.name, .seed = options_.seed, .index = index, .watches = setup_watches_, .junk = setup_junk_};
     finished_calls_ = 0;
     memory.start_case();
     start_call();
@@ -97,6 +99,11 @@ void Draft::start_call() {
 void Draft::finish_call() {
     const Cpu cpu = to_cpu(inputs_, entry_point_, control_word_, junk_.next());
     memory.store(cpu.esp, dword_patch(cpu.esp, return_address).bytes);
+    if (options_.notes_junk) {
+        auto& unset = case_.junk.unset_bits.emplace_back();
+        std::ranges::transform(inputs_.assigned, unset.begin(), std::bit_not());
+        unset[esp_number] = 0;
+    }
     if (finished_calls_++ == 0) {
         case_.cpu = cpu;
         case_.memory.patches = memory.patches();
@@ -118,6 +125,12 @@ Case Draft::finish_case() {
     case_.setup = memory.shared();
     case_.memory.regions = memory.case_regions();
     return std::move(case_);
+}
+
+Address Draft::add_buffer(u64 size, u32 alignment) {
+    const Address address = memory.add_buffer(size, alignment, junk_.next() | 1);
+    if (options_.notes_junk) case_.junk.buffers.push_back({address, static_cast<u32>(size)});
+    return address;
 }
 
 u32 Draft::read_register(const lifter::Location& location) const {

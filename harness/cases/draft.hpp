@@ -32,7 +32,7 @@ public:
     void start_next_call();
     Case finish_case();
 
-    Address add_buffer(u64 size, u32 alignment) { return memory.add_buffer(size, alignment, junk_.next() | 1); }
+    Address add_buffer(u64 size, u32 alignment);
     u32 read_register(const lifter::Location& location) const;
     void assign_register(const lifter::Location& location, u32 value);
     void add_arguments(std::span<const u8> bytes);
@@ -64,6 +64,7 @@ private:
 
     CallInputs from_setup_, inputs_;
     std::vector<Watch> setup_watches_;
+    JunkNotes setup_junk_;
     u16 control_word_ = 0;
     unsigned finished_calls_ = 0;
     Case case_;

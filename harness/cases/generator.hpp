@@ -25,6 +25,7 @@ struct GeneratorOptions {
     // Tries the Lua without the real binary: `call` returns zero registers without running, `check` never fails,
     // and unmapped memory reads as 0 and ignores stores.
     bool dry_run = false;
+    bool notes_junk = false; // fills in Case::junk
 };
 
 // Makes a routine's cases from its Lua. A case depends only on the seed, the routine's name and its index.

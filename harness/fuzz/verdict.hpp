@@ -24,6 +24,8 @@ struct Coverage {
 struct Mismatch {
     std::filesystem::path case_file;
     Bisection bisection;
+    std::optional<Case> failing;
+    std::filesystem::path port_library; // the build that gave the verdict
 };
 
 struct RoutineReport {

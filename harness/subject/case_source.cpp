@@ -7,7 +7,7 @@
 namespace podlift::harness {
 
 CaseSource::CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options)
-    : environment_{subject.image()}, saved_(options.saved) {
+    : environment_{subject.image()}, saved_(options.saved), setup_observer_(options.setup_observer) {
     if (saved_) {
         saved_->cpu.eip = routine.start;
         return;
@@ -20,7 +20,7 @@ Case CaseSource::make(u64 index) { return saved_ ? *saved_ : generator_->make(in
 
 CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {
     if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);
-    const Result result = unicorn_->run(start, callee.budget);
+    const Result result = unicorn_->run(start, callee.budget, setup_observer_);
     if (result.outcome.reason == Reason::budget) {
         throw Error("{} did not return within its budget of {} instructions", callee.name, callee.budget);
     }

@@ -10,7 +10,8 @@ namespace podlift::harness {
 
 struct CaseOptions {
     GeneratorOptions generator;
-    std::optional<Case> saved; // it stands for every case
+    std::optional<Case> saved;          // it stands for every case
+    Observer* setup_observer = nullptr; // it follows the routines that Lua's `call` runs
 };
 
 // A routine's cases. Set-up calls run guest code on Unicorn.
@@ -27,6 +28,7 @@ private:
     Environment environment_;
     std::unique_ptr<Engine> unicorn_;
     std::optional<Case> saved_;
+    Observer* setup_observer_;
     std::optional<Generator> generator_;
 };
 

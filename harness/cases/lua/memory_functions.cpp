@@ -86,6 +86,13 @@ int watch(lua_State* state) {
     return 0;
 }
 
+int frame(lua_State* state) {
+    const auto pitch = lua_isnoneornil(state, 6) ? std::nullopt : std::optional(to_size(state, 6));
+    const FrameShape shape = frame_shape(to_size(state, 3), to_size(state, 4), check_text(state, 5), pitch);
+    draft_of(state).watch({std::string(check_text(state, 1)), to_address(state, 2), shape.size(), shape});
+    return 0;
+}
+
 } // namespace
 
 std::span<const Scalar> scalars() { return scalar_types; }
@@ -123,6 +130,12 @@ void add_memory_functions(lua_State* state, Draft& draft) {
                  {"get", guarded<get>},
                  {"fill", guarded<fill>},
                  {"watch", guarded<watch>}});
+    // Many a binary has a global of this name, and the manifest's comes first.
+    lua_pushglobaltable(state);
+    lua_pushliteral(state, "frame");
+    const bool is_taken = lua_rawget(state, -2) != LUA_TNIL;
+    lua_pop(state, 2);
+    if (!is_taken) set_globals(state, draft, {{"frame", guarded<frame>}});
     for (const Scalar& type : scalar_types) {
         lua_pushinteger(state, &type - scalar_types);
         set_global_object(state, draft, type.name,
