@@ -63,5 +63,6 @@ CommandSpec replay_command();
 CommandSpec depends_command();
 CommandSpec run_case_command();
 CommandSpec bench_command();
+CommandSpec mutate_command();
 
 } // namespace podlift::cli

@@ -37,6 +37,7 @@ struct RoutineReport {
     Coverage own, callees;
     std::vector<Address> missed; // of its own instructions
     std::optional<Mismatch> mismatch;
+    std::vector<const lifter::RoutineEntry*> hand_ports; // those that its cases ran
 
     bool is_listed(const Ending& ending) const;
 };

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -24,11 +25,14 @@ struct BuildOptions {
     Progress progress;
 };
 
+struct HandPorts;
+
 struct BuiltPort {
     std::filesystem::path library;
     // What the compiler said of each file under routines/ that it refused. The library lacks their routines.
     std::map<std::string, std::string> failures;
-    std::size_t compiled = 0; // the files that were not in the cache
+    std::size_t compiled = 0;                    // the files that were not in the cache
+    std::shared_ptr<const HandPorts> hand_ports; // if any take the place of its routines
 };
 
 // Throws Error if there is no compiler, or the port as a whole does not build.

@@ -92,20 +92,38 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
     observer_ = observer;
     steps_left_ = budget_ = budget;
     stores_.clear();
-    const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0), [this] {
-        const Tracer tracer{this, on_instruction, on_store};
-        const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
-        port_.run(routine_, memory_.host(0), &running_->cpu, &tracer, stubs.count == 0 ? nullptr : &stubs,
-                  &running_->outcome);
-    });
+    const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0),
+                                        [this] { running_->outcome = run_routine(routine_, running_->cpu); });
     running_ = nullptr;
     if (!failure.returned()) result.outcome = failure;
     return result;
 }
 
+Outcome LiftedEngine::run_routine(int routine, Cpu& cpu) {
+    const Tracer tracer{this, on_instruction, on_store};
+    const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
+    Outcome outcome;
+    port_.run(routine, memory_.host(0), &cpu, &tracer, stubs.count == 0 ? nullptr : &stubs, &outcome);
+    return outcome;
+}
+
+bool LiftedEngine::replace(const std::string& routine, std::function<Outcome(Cpu&)> code) {
+    const int number = port_.find(routine.c_str());
+    if (number < 0) return false;
+    stub_routines_.push_back(number);
+    replacements_.push_back(std::move(code));
+    return true;
+}
+
+Outcome LiftedEngine::call(const char* routine, Cpu& cpu) {
+    const int number = port_.find(routine);
+    return number < 0 ? Outcome{Reason::unknown_target} : run_routine(number, cpu);
+}
+
 bool LiftedEngine::on_instruction(void* context, Cpu* cpu) {
     auto& engine = *static_cast<LiftedEngine*>(context);
     const GuardPause pause;
+    if (engine.meddler != nullptr) engine.meddler->before(*cpu);
     const bool goes_on = engine.steps_left_-- != 0 &&
                          (engine.observer_ == nullptr || engine.observer_->before(cpu->eip, PausedCpu(*cpu)));
     engine.stores_.clear();
@@ -128,6 +146,7 @@ void LiftedEngine::on_store(void* context, Address address, u32 size) {
 
 void LiftedEngine::on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* outcome) {
     auto& engine = *static_cast<LiftedEngine*>(context);
+    if (which >= engine.stubs_.size()) return void(*outcome = engine.replacements_[which - engine.stubs_.size()](*cpu));
     const GuardPause pause;
     const bool is_endless = engine.running_->calls.size() > engine.budget_;
     *outcome = is_endless ? Outcome{Reason::budget}

@@ -1,12 +1,24 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "harness/engine/engine.hpp"
 #include "harness/engine/operands.hpp"
 #include "runtime/port_interface.hpp"
 
 namespace podlift::harness {
+
+class HandRunner;
+
+// Changes a traced port's state between instructions.
+class Meddler {
+public:
+    virtual void before(Cpu& cpu) = 0;
+
+protected:
+    ~Meddler() = default;
+};
 
 // A compiled port, loaded into this process. Its code may do anything, so make it inside a worker.
 class LiftedEngine final : public Engine {
@@ -23,7 +35,17 @@ public:
     // In a traced build, what was stored since the observer was last called.
     const std::vector<MemoryAccess>& stores() const { return stores_; }
 
+    // Lets `code` do a routine's work, its return included. False if the port lacks the routine.
+    bool replace(const std::string& routine, std::function<Outcome(Cpu&)> code);
+    // For such code: runs another routine, whose return address is on the stack.
+    Outcome call(const char* routine, Cpu& cpu);
+
+    Meddler* meddler = nullptr;
+    std::shared_ptr<HandRunner> hand_runner; // null unless hand ports replace some routines
+
 private:
+    Outcome run_routine(int routine, Cpu& cpu);
+
     LiftedEngine(const Environment& environment, const PodliftPort& port);
 
     void loaded() override;
@@ -37,6 +59,7 @@ private:
     int routine_ = -1;
     std::vector<int> stub_routines_;
     std::vector<const lifter::StubEntry*> stubs_;
+    std::vector<std::function<Outcome(Cpu&)>> replacements_; // in stub_routines_, they follow the stubs
 
     std::vector<Mapping> mapped_;
     u64 layout_version_ = 0, setup_version_ = 0;

@@ -11,6 +11,8 @@ struct PortChoice {
     std::optional<std::filesystem::path> folder; // the user's sources; without it, those that `lift` would write
     unsigned jobs = 1;
     Progress progress;
+    bool uses_hand_ports = false;
+    std::vector<std::filesystem::path> hand_files; // these come before the entries' own
 };
 
 // The sources that a command tests.
@@ -33,6 +35,7 @@ private:
     PortChoice choice_;
     lifter::Sources sources_;
     SourceIndex index_;
+    mutable std::shared_ptr<const HandPorts> hand_ports_; // built when first needed
 };
 
 // Throws Error, with what the compiler said if that is why, unless the port has the routine.

@@ -34,7 +34,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, returned, exhausted, overruled,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, number, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Culprit, address, disassembly, execution, step, inputs, results, history,
                                    reads_undefined_flag)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bisection, culprit, reason, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Link, address, disassembly, execution, step, inputs, from_case)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lookalike, address, disassembly, fault, what, is_exact)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bisection, culprit, reason, line, is_of_hand_port, chain, lookalikes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Patch, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReport, outcome, eip, registers, eflags, x87_control, x87_status, x87_stack,
                                    stub_calls, changes)

@@ -106,6 +106,27 @@ struct KnownPatch {
     std::optional<Bytes> replacement; // if given, other bytes there are not this patch
 };
 
+// What a hand port of a routine need not reproduce.
+struct Scratch {
+    struct Memory {
+        Address address = 0;
+        u32 size = 0;
+    };
+    std::vector<std::string> names;  // of everything, for reports
+    std::vector<Location> locations; // registers and stack arguments
+    u32 flags = 0;                   // a mask of EFLAGS
+    bool x87_status = false;
+    std::vector<Memory> memory;
+};
+
+// A planted fault that no input can expose.
+struct EquivalentFault {
+    Address address = 0;
+    std::string fault;
+    std::string reason;
+    int line = 0;
+};
+
 // One [routine.NAME] table, with the defaults of [binary] filled in.
 struct RoutineEntry {
     std::string name;
@@ -129,6 +150,9 @@ struct RoutineEntry {
     std::optional<std::vector<Location>> uses; // what it is said to read before writing
     std::optional<u16> pops;
     std::vector<Expectation> expect;
+    std::optional<std::filesystem::path> hand_port; // a source file or a shared library
+    Scratch scratch;
+    std::vector<EquivalentFault> equivalent;
     std::optional<std::string> not_placed; // why it has no address in this build
 };
 

@@ -97,6 +97,45 @@ StubEntry::Memory recorded_memory(const Field& table) {
     return memory;
 }
 
+void add_scratch(Scratch& scratch, const Field& item) {
+    static const std::map<std::string, u32> flags{{"CF", 0x1},  {"PF", 0x4},   {"AF", 0x10},    {"ZF", 0x40},
+                                                  {"SF", 0x80}, {"OF", 0x800}, {"flags", 0x8d5}};
+    if (!item.is_text()) {
+        item.read({{"address", already_read}, {"size", already_read}});
+        const Scratch::Memory memory{item.require("address").address(), size(item.require("size"))};
+        scratch.memory.push_back(memory);
+        scratch.names.push_back(fmt::format("{} bytes at {:#x}", memory.size, memory.address));
+        return;
+    }
+    const std::string& name = scratch.names.emplace_back(item.text());
+    if (const auto flag = flags.find(name); flag != flags.end()) {
+        scratch.flags |= flag->second;
+    } else if (name == "x87_status") {
+        scratch.x87_status = true;
+    } else if (const auto location = parse_location(name); location && name != "esp" && name != "sp") {
+        scratch.locations.push_back(*location);
+    } else {
+        item.fail(
+            "'{}' cannot be scratch; name a register other than esp, a stack argument, a flag such as \"CF\", "
+            "\"flags\", \"x87_status\", or {{ address = ..., size = ... }}",
+            name);
+    }
+}
+
+Scratch scratch_list(const Field& list) {
+    Scratch scratch;
+    for (const Field& item : list.items()) add_scratch(scratch, item);
+    return scratch;
+}
+
+EquivalentFault equivalent_fault(const Field& table) {
+    table.read({{"address", already_read}, {"fault", already_read}, {"reason", already_read}});
+    EquivalentFault mark{table.require("address").address(), table.require("fault").text(),
+                         table.require("reason").text(), table.line()};
+    if (mark.reason.empty()) table.fail("an equivalent fault needs a reason");
+    return mark;
+}
+
 class ManifestReader {
 public:
     explicit ManifestReader(const std::filesystem::path& path) : document_(path) { manifest_.path = path; }
@@ -148,9 +187,13 @@ private:
         if (manifest_.load.raw) table.require("base");
     }
 
-    Script library(const Field& field) const {
+    std::filesystem::path beside_manifest(const Field& field) const {
         std::error_code ignored;
-        const auto path = std::filesystem::canonical(manifest_.path, ignored).parent_path() / field.text();
+        return std::filesystem::canonical(manifest_.path, ignored).parent_path() / field.text();
+    }
+
+    Script library(const Field& field) const {
+        const auto path = beside_manifest(field);
         try {
             return {normalise_text(read_file(path, max_library_size)), path.string()};
         } catch (const Error& error) {
@@ -200,6 +243,9 @@ private:
                     {"stubs", each_into(entry.stubs, routine)},
                     {"uses", [&](const Field& list) { each_into(entry.uses.emplace(), &Field::location)(list); }},
                     {"pops", into(entry.pops, &Field::number<u16>)},
+                    {"hand_port", into(entry.hand_port, [this](const Field& file) { return beside_manifest(file); })},
+                    {"scratch", into(entry.scratch, scratch_list)},
+                    {"equivalent", each_into(entry.equivalent, equivalent_fault)},
                     {"expect", each_into(entry.expect, [this](const Field& item) { return expectation(item); })}});
         if (entry.name.empty()) table.fail("a routine needs a name");
         if (entry.address && entry.symbol) table.fail("routine '{}' has both an 'address' and a 'symbol'", entry.name);
