@@ -14,7 +14,8 @@ constexpr std::size_t max_imports = 0x10000, max_entries = 4'000'000, max_name_l
 void write_import(const Import& import, const LoadOptions& options, u8* code) {
     const auto found = options.stubs.find(import.name);
     if (found == options.stubs.end()) {
-        std::memcpy(code, "\x0f\x0b", 2); // ud2
+        code[0] = 0x0f; // ud2
+        code[1] = 0x0b;
         return;
     }
     const ImportStub& stub = found->second;
@@ -134,13 +135,17 @@ void ImageBuilder::finish() {
 
     // Exports come first at each address, and stand for their copies in the full symbol table.
     auto& symbols = image.symbols;
-    std::ranges::stable_sort(symbols, {}, [](const Symbol& symbol) { return std::tie(symbol.address, symbol.name); });
+    std::ranges::sort(symbols, {}, [](const Symbol& symbol) {
+        return std::tuple(symbol.address, std::string_view(symbol.name), !symbol.exported,
+                          std::string_view(symbol.version));
+    });
     const auto repeats = [](const Symbol& first, const Symbol& next) {
         return first.address == next.address && first.name == next.name && !next.exported;
     };
     symbols.erase(std::unique(symbols.begin(), symbols.end(), repeats), symbols.end());
-    std::ranges::stable_sort(symbols, {}, [](const Symbol& symbol) {
-        return std::tuple(symbol.address, !symbol.exported, !symbol.default_version);
+    std::ranges::sort(symbols, {}, [](const Symbol& symbol) {
+        return std::tuple(symbol.address, !symbol.exported, !symbol.default_version, std::string_view(symbol.name),
+                          std::string_view(symbol.version));
     });
 }
 

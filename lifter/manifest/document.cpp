@@ -14,6 +14,7 @@ namespace podlift::lifter {
 namespace {
 
 constexpr std::size_t max_manifest_size = std::size_t{16} << 20;
+constexpr std::ptrdiff_t max_dots = 10'000;
 constexpr u64 current_format = 1;
 
 bool has_hex_prefix(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
@@ -31,7 +32,13 @@ bool lower_hex_prefixes(std::string& line) {
 
 Document::Document(const std::filesystem::path& path) : file(path.string()) {
     std::istringstream text(normalise_text(read_file(path, max_manifest_size)));
-    for (std::string line; std::getline(text, line);) lines.push_back(line);
+    for (std::string line; std::getline(text, line);) {
+        lines.push_back(line);
+        // The TOML parser recurses once for each part of a dotted key.
+        if (std::ranges::count(line, '.') > max_dots) {
+            throw Error("{}:{}: the line is over the limit of {} dots", file, lines.size(), max_dots);
+        }
+    }
     parse();
     const auto format = root().find("format");
     if (format && format->number(1, UINT32_MAX) > current_format) {

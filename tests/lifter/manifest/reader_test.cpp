@@ -172,6 +172,7 @@ TEST_F(ManifestTest, GivesTheLineAndCauseOfEachMistake) {
         {routine + "expect = [{ at_least = 5 }]", ":3: an expectation needs exactly one"},
         {routine + "expect = [{ reached = 'b' }]", ":3: unknown routine 'b'"},
         {routine + "[stub.b]", ":3: unknown routine 'b'"},
+        {"\n" + std::regex_replace(std::string(20'000, 'a'), std::regex("a"), "a.") + "a = 1", ":2: the line is over"},
         {"routine = 3", ":1: 'routine' must be a table"},
         {"[binary]\nsha256 = 'abc'", ":2: 'sha256' must be 64 hex digits"},
         {"[binary]\nformat = 'raw'", ":1: 'binary' needs the key 'base'"},
