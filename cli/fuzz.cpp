@@ -4,6 +4,7 @@
 
 #include "cli/common.hpp"
 #include "harness/report/fuzz_text.hpp"
+#include "harness/report/html_fuzz.hpp"
 #include "harness/report/json.hpp"
 
 // `bisect` is `fuzz` with one saved case.
@@ -58,6 +59,8 @@ Status fuzz(const Arguments& arguments) {
             routines.push_back(json_of(routine, report.oracle));
         harness::write_report(*path, routines);
     }
+    if (const auto path = arguments.text("html"))
+        write_page(*path, harness::html::fuzz_page(*subject, report, arguments.has("case") ? "bisect" : "fuzz"));
     return status_of(report, arguments);
 }
 
@@ -76,6 +79,7 @@ CommandSpec fuzz_command() {
                     oracle_option,
                     port_option,
                     jobs_option,
+                    html_option,
                     {"out", "DIR", "where failing cases go (default: podlift-out)"},
                     {"dry-run", nullptr, "only try each entry's Lua, even if the binary lacks the routine"}},
             "podlift fuzz WINPOD.EXE -r clip_polygon --cases 100000 --oracle native",
@@ -86,7 +90,7 @@ CommandSpec bisect_command() {
     return {"bisect",
             "Find the first instruction at which a saved case differs",
             {"BINARY"},
-            subject_options() + std::vector<Option>{case_option, oracle_option, port_option, jobs_option},
+            subject_options() + std::vector<Option>{case_option, oracle_option, port_option, jobs_option, html_option},
             "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
             [](const Arguments& arguments) { return arguments.required("case"), fuzz(arguments); }};
 }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "harness/fuzz/fuzz.hpp"
+#include "harness/report/html.hpp"
+
+namespace podlift::harness::html {
+
+Text verdict_of(Verdict verdict);
+
+// Marks each line of the listings as reached or not.
+void mark_coverage(Section& section, const std::set<Address>& reached);
+
+// A section for each of the subject's routines, in their order. A failing case that has frames is run once more.
+Page fuzz_page(const Subject& subject, const FuzzReport& report, const std::string& command);
+
+} // namespace podlift::harness::html
