@@ -14,8 +14,8 @@ function draw.weighted(...)
   end
 end
 
--- True in one case of every `period`, so that even a short run has the rare ones.
-function draw.every(period) return case % period == period - 1 end
+-- True in case `first` and then once in every `period`, so that even a short run has the rare ones.
+function draw.every(period, first) return case % period == first end
 
 function draw.signed(limit) return rand(-limit, limit) end
 

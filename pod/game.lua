@@ -110,7 +110,7 @@ end
 function game.vary_mask_and_arena()
   u32[arena_ptr] = arena + 4 * rand(0, 255)
   watch("arena", arena + 0x404, ARENA_SIZE - 0x404)
-  if draw.every(10) then
+  if draw.every(10, 4) then
     fill(mask, MASK_ROWS * MASK_PITCH, 0xff)
   elseif chance(0.6) then
     local line, inverted, band = rand(0, WIDTH), chance(0.5), ""

@@ -58,13 +58,13 @@ function sky.clouds()
   local heading, pitch = real(0, 360), real(-20, 80)
   put_vectors(light_direction, draw.direction(heading + 180 + real(-120, 120), real(-80, -5)))
   local below = rand(0x400000, 0x9ffffff)
-  if draw.every(16) then
+  if draw.every(16, 1) then
     below, pitch = rand(0, 0x8000), real(30, 80)
-  elseif draw.every(15) then
+  elseif draw.every(16, 2) then
     below = one(-1, 0x9ffffff, 0xa000000)
   end
   local eye = { draw.signed(0x8000000), draw.signed(0x8000000), i32[cloud_height] - below }
-  for frame = 1, draw.every(61) and 10 or 1 do
+  for frame = 1, draw.every(64, 3) and 10 or 1 do
     if frame > 1 then
       again()
       game.start_frame()
@@ -77,10 +77,10 @@ end
 function sky.cloud_edge()
   local heading = real(0, 360)
   local a, b = draw.direction(heading, real(-50, 10.5)), draw.direction(heading + real(-40, 40), real(10.6, 80))
-  if draw.every(20) then
-    a = one({ 0, 0, ONE }, { ONE, 0, 0 }, b)
+  if draw.every(20, 1) then
+    a = one({ 0, 0, ONE }, { ONE, 0, 0 }, { 0, -ONE, 0 })
     b = a
-  elseif draw.every(21) then
+  elseif draw.every(20, 2) then
     b = { -a[1], -a[2], rand(0, 2) - a[3] } -- the sum is too short to normalise
   elseif chance(0.1) then
     a[3] = CLOUD_ELEVATION
@@ -124,7 +124,7 @@ function sky.flare()
   local x, y = set_sun_view()
   call("place_sun_marker", { eax = x, edx = y })
   u8[pixel_format], u32[dither] = case % 4, chance(0.25) and 1 or 0
-  u32[sun_enabled] = draw.every(19) and 0 or 1
-  if draw.every(17) then u8[frame + u32[sun_marker] + rand(0, 1)] = 0 end
+  u32[sun_enabled] = draw.every(19, 1) and 0 or 1
+  if draw.every(19, 2) then u8[frame + u32[sun_marker] + rand(0, 1)] = 0 end
   draw.junk(vertex_buffer, 32 * Vertex.size)
 end

@@ -175,7 +175,7 @@ end
 
 -- The first row walks through every pair of a start within 8 bytes and a width from -3 to 26.
 function spans.cloud()
-  local width, count = one(WIDTH, 320), draw.every(50) and 0 or rand(1, MOST_ROWS)
+  local width, count = one(WIDTH, 320), draw.every(53, 5) and 0 or rand(1, MOST_ROWS)
   local address = buffer(TRIANGLE_SIZE)
   local triangle, rows = put_triangle(address, width, count), address + Triangle.size
   local x = 4 * rand(1, 60) + case % 4
