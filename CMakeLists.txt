@@ -27,6 +27,7 @@ podlift_layer(harness USES podlift_runtime podlift_lifter nlohmann_json::nlohman
               PkgConfig::LUA asmjit::asmjit PkgConfig::SECCOMP Boost::context PNG::PNG ${CMAKE_DL_LIBS})
 add_subdirectory(cli)
 add_subdirectory(pod/standin)
+add_subdirectory(examples)
 
 # The program finds its data relative to itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/podlift)

@@ -111,6 +111,9 @@ routine %1
 .next:
     end_rows Row_size, .row
 .done:
+%if CLOUD
+    continue_at 502 - 1
+%endif
     ret
 %endmacro
 

@@ -68,4 +68,5 @@ routine span_horizon
     store_texel ax, edi-4
 .next:
     end_rows Span_size, .row
+    continue_at 401 - 1
     ret

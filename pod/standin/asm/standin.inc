@@ -13,7 +13,7 @@ global %1
 section .data.%1 progbits alloc noexec write align=1
 %endmacro
 
-; Goes on at this offset from the routine's entry, for the instructions whose own address is documented.
+; Goes on at this offset from the routine's entry, where an instruction's address or a size is documented.
 %macro continue_at 1
     jmp short %%there
     times %1 - ($ - $$) int3

@@ -100,4 +100,6 @@ ROUTINE void build_horizon(const Camera* camera) {
         for (int late = 0; late < 2; ++late) lists += fill_part(vertex_buffer, count, late);
     }
     *horizon_block = lists;
+    // A detour gives the routine its documented extent.
+    __asm__ volatile("jmp 1f\n .pushsection .text.horizon_end, \"ax\"\n 1: jmp 2f\n .popsection\n 2:");
 }
