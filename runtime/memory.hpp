@@ -12,6 +12,13 @@ inline constexpr bool checks_memory = false;
 inline constexpr bool checks_memory = true;
 #endif
 
+// A port's header names parts of its image. A file that does not start with that header checks every access.
+#if defined(PODLIFT_ALWAYS_READABLE) && !defined(PODLIFT_TRACE)
+constexpr Range always_readable{PODLIFT_ALWAYS_READABLE}, always_writable{PODLIFT_ALWAYS_WRITABLE};
+#else
+constexpr Range always_readable, always_writable;
+#endif
+
 // The 80-bit formats are padded on the host.
 template <class T>
 inline constexpr u32 size_in_memory = sizeof(T);
@@ -30,16 +37,17 @@ public:
     Cell(const Cell&) = default;
 
     PODLIFT_INLINE T load() const {
-        if (checks_memory && !PageTables::fits<size>(tables().read_limit, address_)) stop(Reason::memory, address_);
+        if (needs_check(always_readable.begin, always_readable.end) && !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_))
+            stop(Reason::memory, address_);
         T value{};
         __builtin_memcpy(static_cast<void*>(&value), base_ + address_, size);
         return value;
     }
 
     PODLIFT_INLINE void check_store() const {
-        if (checks_memory && !PageTables::fits<size>(tables().write_limit, address_)) [[unlikely]] {
-            tables().check_store(address_, size);
-        }
+        if (!needs_check(always_writable.begin, always_writable.end) || PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_))
+            return;
+        if (!tables().accepts_store(address_, size)) tables().refuse_store(address_, size);
     }
 
     PODLIFT_INLINE void store(T value) const {
@@ -59,6 +67,10 @@ public:
 
 private:
     static constexpr u32 size = size_in_memory<T>;
+
+    PODLIFT_INLINE bool needs_check(Address safe_begin, Address safe_end) const {
+        return checks_memory && !(__builtin_constant_p(address_) && address_ >= safe_begin && u64{address_} + size <= safe_end);
+    }
 
     PODLIFT_INLINE const PageTables& tables() const { return PageTables::below(base_); }
 

@@ -37,9 +37,12 @@ bool overlaps(const Range* ranges, std::size_t count, Address address, u32 size)
     return next != end && next->begin < u64{address} + size;
 }
 
-void PageTables::check_store(Address address, u32 size) const {
-    if (!allows(address, size, access::write)) stop(Reason::memory, address);
-    if (holds_lifted_code(address, size)) stop(Reason::code_write, address);
+bool PageTables::accepts_store(Address address, u32 size) const noexcept {
+    return allows(address, size, access::write) && !holds_lifted_code(address, size);
+}
+
+void PageTables::refuse_store(Address address, u32 size) const {
+    stop(allows(address, size, access::write) ? Reason::code_write : Reason::memory, address);
 }
 
 } // namespace podlift

@@ -39,12 +39,15 @@ struct alignas(page_size) PageTables {
 
     PODLIFT_INLINE static PageTables& below(u8* base) { return reinterpret_cast<PageTables*>(base)[-1]; }
 
+    // `table` is the offset of read_limit or write_limit. From a pointer to the table, g++ would make a second base.
     template <u32 Size>
-    PODLIFT_INLINE static bool fits(const u32* limits, Address address) {
-        const u32 limit = limits[address / page_size];
+    PODLIFT_INLINE static bool fits(const u8* base, std::size_t table, Address address) {
+        u32 limit = 0;
+        const auto offset = static_cast<std::ptrdiff_t>(table + std::size_t{address / page_size} * sizeof limit - sizeof(PageTables));
+        __builtin_memcpy(&limit, base + offset, sizeof limit);
         if constexpr (Size == 1) return limit != 0;
-        if constexpr (Size <= 4) return address - (4 - Size) < limit;
-        return u64{address} + (Size - 4) < limit;
+        // The sum wraps only in the first page or the last, whose limit is 0.
+        return address + Size - 4 < limit;
     }
 
     void map(Address address, u32 size, u8 allowed);
@@ -53,8 +56,9 @@ struct alignas(page_size) PageTables {
         return overlaps(lifted_code, lifted_code_count, address, size);
     }
 
-    // Stops the run unless the store is allowed.
-    [[gnu::cold]] void check_store(Address address, u32 size) const;
+    // Two functions, because g++ keeps few values in registers across a call that may either throw or return.
+    [[gnu::cold, gnu::pure]] bool accepts_store(Address address, u32 size) const noexcept;
+    [[gnu::cold, noreturn]] void refuse_store(Address address, u32 size) const;
 };
 
 } // namespace podlift

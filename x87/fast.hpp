@@ -41,13 +41,13 @@ public:
 
     PODLIFT_X87_INLINE Fast& push(const auto& source) { return push_register(read<true>(source)); }
     PODLIFT_X87_INLINE Fast& push(Constant constant) {
-        if (constant == Constant::one) return push_register({{1}, Origin::rounded});
-        if (constant == Constant::zero) return push_register({{0}, Origin::rounded});
+        if (constant == Constant::one) return push_register({{1}, Origin::rounded, 0});
+        if (constant == Constant::zero) return push_register({{0}, Origin::rounded, 0});
         return push_register({tiers::to_value(soft::constant(control_word(), constant))});
     }
     PODLIFT_X87_INLINE Fast& pop() {
         at(st0);
-        --depth_;
+        if (--depth_ == 0) unit_.forget_boxes();
         shift_up();
         return *this;
     }
@@ -120,7 +120,7 @@ public:
         const auto whole = tiers::round_to_small_whole(unit_.state, hi, lo);
         at(st0) = {{whole.value}, Origin::rounded};
         unit_.c1 = whole.rounded_up;
-        unit_.update_gate();
+        unit_.finish_fallback();
         return *this;
     }
 
@@ -144,9 +144,8 @@ public:
     PODLIFT_X87_INLINE std::uint16_t control_word() const { return unit_.state.control; }
     PODLIFT_X87_INLINE Fast& set_control_word(std::uint16_t control) {
         unit_.state.control = as_loaded(control);
-        if (!masks_everything(control)) [[unlikely]]
-            Reference(unit_.state).wait();
-        unit_.update_gate();
+        unit_.adopt_control_word();
+        unit_.trap_if_unmasked();
         forget_origins();
         return *this;
     }
@@ -256,7 +255,7 @@ private:
     }
     template <unsigned I = 0>
     PODLIFT_X87_INLINE void forget_origins() {
-        if constexpr (I < slots) stack_[I].origin = Origin::unknown, forget_origins<I + 1>();
+        if constexpr (I < slots) stack_[I] = Register(stack_[I].value), forget_origins<I + 1>();
     }
 
     tiers::Unit unit_;

@@ -15,8 +15,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int rounds = 5;
-// A small case ends sooner than the branch predictor would forget it, so a round takes in many.
+constexpr int rounds = 9;
+// A round takes in many cases, so that the branch predictor does not learn them by heart.
 constexpr u64 cases_per_group = 32;
 
 double nanoseconds_since(Clock::time_point start) {
@@ -36,35 +36,49 @@ std::optional<double> time_case(Engine& engine, const Case& start, u64 budget) {
     return total;
 }
 
+// What surrounds a port's run in LiftedEngine::execute: the clock and the guard.
+double time_empty_guard() {
+    const auto began = Clock::now();
+    run_guarded(std::chrono::seconds(1), [] {});
+    return nanoseconds_since(began);
+}
+
 struct Contender {
     Engine* engine; // null once it has failed to run a case
-    bool pays_for_entry;
+    bool is_port;
     double total = 0;
+    double entry_cost = 1e18;
     std::vector<double> best{};
 
     void run_round(const std::vector<Case>& group, u64 budget) {
         best.resize(group.size(), 1e18);
         for (std::size_t i = 0; i < group.size() && engine != nullptr; ++i) {
             std::optional<double> time;
-            run_guarded(std::chrono::seconds(20), [&] { time = time_case(*engine, group[i], budget); });
+            // Loading another case remaps pages. The misses that follow cost every engine the same, and would draw
+            // each ratio towards 1, so a first run takes them.
+            run_guarded(std::chrono::seconds(20), [&] {
+                if (time_case(*engine, group[i], budget)) time = time_case(*engine, group[i], budget);
+            });
             if (!time) engine = nullptr;
             best[i] = std::min(best[i], time.value_or(0));
         }
+        if (engine != nullptr) entry_cost = std::min(entry_cost, time_entry(group.back()));
     }
 
     void finish_group(const std::vector<Case>& group) {
-        const double entry = engine != nullptr && !pays_for_entry ? entry_cost(group.front()) : 0;
         for (std::size_t i = 0; i < group.size(); ++i)
-            total += best[i] - entry * static_cast<double>(1 + group[i].next_calls.size());
+            total += best[i] - entry_cost * static_cast<double>(1 + group[i].next_calls.size());
         best.clear();
+        entry_cost = 1e18;
     }
 
-    double entry_cost(Case empty) const {
+    // Measured as a case is, by a second run, so that the two minima are alike.
+    double time_entry(Case empty) const {
         empty.cpu.eip = return_address;
         empty.next_calls.clear();
-        double cost = 1e18;
-        for (int round = 0; round < rounds; ++round) cost = std::min(cost, time_case(*engine, empty, 1).value_or(0));
-        return cost;
+        const auto once = [&] { return is_port ? time_empty_guard() : time_case(*engine, empty, 1).value_or(0); };
+        once();
+        return once();
     }
 
     std::optional<double> mean(u64 cases) const {

@@ -28,9 +28,35 @@ void add_folder(Sources& sources, const fs::path& root, const std::string& folde
     }
 }
 
-std::string header_text(const Names& names) {
-    std::string text = R"(#pragma once
+// The longest run of the image's pages that pass the test.
+std::string longest_run_text(const Image& image, const auto& qualifies) {
+    ByteRange longest{}, run{};
+    for (const Segment& segment : image.segments) {
+        for (Address page = segment.address; page != segment.end(); page += page_size) {
+            if (!qualifies(segment, page)) continue;
+            run = {page == run.end ? run.begin : page, page + page_size};
+            if (run.end - run.begin > longest.end - longest.begin) longest = run;
+        }
+    }
+    return fmt::format("{:#x}, {:#x}", longest.begin, longest.end);
+}
 
+std::string image_ranges_text(const Image& image, const Program& program) {
+    const auto baked = baked_bytes(program);
+    const auto takes_any_store = [&](const Segment& segment, Address page) {
+        const auto code = std::ranges::upper_bound(baked, page, {}, &ByteRange::end);
+        return segment.writable && (code == baked.end() || code->begin >= page + page_size);
+    };
+    return fmt::format(R"(// The image stays mapped, so an access to a constant address in these ranges needs no check.
+#define PODLIFT_ALWAYS_READABLE {}
+#define PODLIFT_ALWAYS_WRITABLE {}
+)",
+                       longest_run_text(image, [](const Segment&, Address) { return true; }),
+                       longest_run_text(image, takes_any_store));
+}
+
+std::string header_text(const Image& image, const Program& program, const Names& names) {
+    std::string text = "#pragma once\n\n" + image_ranges_text(image, program) + R"(
 #include "runtime/machine.hpp"
 
 namespace podlift {
@@ -129,7 +155,7 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
     const Names names(image, program, routines, globals);
     Port port;
     for (const auto* folder : {"runtime", "x87"}) add_folder(port.sources, data_dir(), folder);
-    port.sources["port.hpp"] = header_text(names);
+    port.sources["port.hpp"] = header_text(image, program, names);
     port.sources["port.cpp"] = contents_text(image, program, names);
 
     for (const std::vector<Address>& entries : group_into_files(program, routines, options.routines_per_file)) {

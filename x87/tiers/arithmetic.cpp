@@ -161,7 +161,7 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
 }
 
 [[gnu::noinline]] Returned calculate_softly(State& state, Operation operation, double a_hi, double a_lo, double b_hi,
-                                            double b_lo) {
+                                            double b_lo) noexcept {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (double zero = 0; gives_zero(operation, state.control, a, b, zero)) return returned({zero});
     soft::Context context{state.control};
@@ -171,7 +171,7 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
 }
 
 template <Operation Op>
-[[gnu::noinline]] Returned calculate_in_any_mode(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
+[[gnu::noinline]] Returned calculate_in_any_mode(State& state, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
     const Estimate unrounded = estimate<Op>({a_hi, a_lo}, {b_hi, b_lo});
     const Result result = round(unrounded, state.control);
     return accept(state, unrounded, result) ? returned(result.value)
@@ -187,7 +187,7 @@ PODLIFT_X87_INLINE double on_host(double a, double b) {
 
 // At 64 and 24 bits every operation comes here, so their common cases go first.
 template <Operation Op>
-Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) {
+Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (PODLIFT_X87_USUALLY(is_settled_at(state, 64))) {
         const Estimate unrounded = estimate<Op>(a, b);
@@ -205,10 +205,10 @@ Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b
     return calculate_in_any_mode<Op>(state, a_hi, a_lo, b_hi, b_lo);
 }
 
-template Returned calculate<Operation::add>(State&, double, double, double, double);
-template Returned calculate<Operation::sub>(State&, double, double, double, double);
-template Returned calculate<Operation::mul>(State&, double, double, double, double);
-template Returned calculate<Operation::div>(State&, double, double, double, double);
+template Returned calculate<Operation::add>(State&, double, double, double, double) noexcept;
+template Returned calculate<Operation::sub>(State&, double, double, double, double) noexcept;
+template Returned calculate<Operation::mul>(State&, double, double, double, double) noexcept;
+template Returned calculate<Operation::div>(State&, double, double, double, double) noexcept;
 
 bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
@@ -224,7 +224,7 @@ bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, 
     return (context.raised & status::c1) != 0;
 }
 
-Value square_root(State& state, double hi, double lo) {
+Value square_root(State& state, double hi, double lo) noexcept {
     const Estimate unrounded = root({hi, lo});
     const Result result = round(unrounded, state.control);
     if (accept(state, unrounded, result)) return result.value;

@@ -46,7 +46,7 @@ PODLIFT_X87_INLINE Attempt<Integer> attempt(Value value, Rounding rounding, Inte
 PODLIFT_X87_INLINE Attempt<Bcd> attempt(Value, Rounding, Bcd) { return {}; }
 
 template <class T>
-[[gnu::noinline]] Converted<T> convert_softly(State& state, double hi, double lo) {
+[[gnu::noinline]] Converted<T> convert_softly(State& state, double hi, double lo) noexcept {
     soft::Context context{state.control};
     T result{};
     soft::convert(context, to_number(hi, lo), result);
@@ -57,7 +57,7 @@ template <class T>
 } // namespace
 
 template <class T>
-Converted<T> convert(State& state, double hi, double lo) {
+Converted<T> convert(State& state, double hi, double lo) noexcept {
     const Attempt<T> quick = attempt({hi, lo}, rounding_of(state.control), T{});
     if (!quick.succeeded || (state.control & status::inexact) == 0) return convert_softly<T>(state, hi, lo);
     if ((state.status & status::inexact) == 0 && quick.lost != 0) state.status |= status::inexact;
@@ -65,26 +65,37 @@ Converted<T> convert(State& state, double hi, double lo) {
     return {quick.value, static_cast<bool>(opposite_signs & !is_zero(quick.lost))};
 }
 
-template Converted<Float32> convert(State&, double, double);
-template Converted<Float64> convert(State&, double, double);
-template Converted<Bcd> convert(State&, double, double);
-template Converted<std::int16_t> convert(State&, double, double);
-template Converted<std::int32_t> convert(State&, double, double);
-template Converted<std::int64_t> convert(State&, double, double);
+template Converted<Float32> convert(State&, double, double) noexcept;
+template Converted<Float64> convert(State&, double, double) noexcept;
+template Converted<Bcd> convert(State&, double, double) noexcept;
+template Converted<std::int16_t> convert(State&, double, double) noexcept;
+template Converted<std::int32_t> convert(State&, double, double) noexcept;
+template Converted<std::int64_t> convert(State&, double, double) noexcept;
 
-Converted<double> round_to_small_whole(State& state, double hi, double lo) {
+Converted<double> round_to_small_whole(State& state, double hi, double lo) noexcept {
     const Converted<std::int64_t> whole = convert<std::int64_t>(state, hi, lo);
     return {__builtin_copysign(static_cast<double>(whole.value), hi), whole.rounded_up};
 }
 
-Value load(State& state, soft::Number number) {
+template <class Format>
+Value load(State& state, Format source) noexcept {
     soft::Context context{state.control};
-    const Float80 result = soft::load(context, number);
+    const Float80 result = soft::load(context, soft::unpack(source));
     raise(state, context);
     return to_value(result);
 }
 
-unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo) {
+template <class Format>
+Value operand(Format source) noexcept {
+    return to_value(soft::unpack(source));
+}
+
+template Value load(State&, Float32) noexcept;
+template Value load(State&, Float64) noexcept;
+template Value operand(Float32) noexcept;
+template Value operand(Float64) noexcept;
+
+unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
     const Value a{a_hi, a_lo}, b{b_hi, b_lo};
     if (!is_boxed(a) && !is_boxed(b)) {
         // A value half-way between two doubles has two forms, so take the one whose hi is even.

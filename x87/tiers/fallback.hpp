@@ -5,6 +5,7 @@
 
 // What the fast model calls when its inline path does not apply. Each function is exact for any operands in any mode:
 // it tries pairs of doubles, then the soft float. Exception flags go into the State; its C1 is left meaningless.
+// They never throw, since g++ keeps no double in a register across a call that may either throw or return.
 namespace podlift::x87 {
 
 // Thrown by the fast model when code uses more of the stack than its routine declares.
@@ -19,19 +20,23 @@ PODLIFT_X87_INLINE bool is_settled_at(const State& state, int precision) {
     return (words & (status::inexact << 16 | 0xf20)) == (status::inexact << 16 | field | status::inexact);
 }
 
+PODLIFT_X87_INLINE std::uint16_t unmasked_exceptions(const State& state) {
+    return state.status & ~state.control & status::exceptions;
+}
+
 // A Value on its way out of a hot function. g++ returns a struct through memory, but a complex number in registers.
 __extension__ using Returned = __complex__ double;
 PODLIFT_X87_INLINE Returned returned(Value value) { return Returned{value.hi, value.lo}; }
 
 // arithmetic.cpp. The reversed operations are not instantiated: callers swap the operands.
 template <Operation Op>
-Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo);
+Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) noexcept;
 
 // C1 after that calculation. It is a pure function of its own so that a compiler drops the calls that nothing reads.
 [[gnu::const]] bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi,
                               double b_lo) noexcept;
 
-Value square_root(State& state, double hi, double lo);
+Value square_root(State& state, double hi, double lo) noexcept;
 [[gnu::const]] bool root_rounds_up(unsigned control, double hi, double lo) noexcept;
 
 // conversion.cpp
@@ -42,23 +47,29 @@ struct Converted {
 };
 
 template <class T>
-Converted<T> convert(State& state, double hi, double lo);
+Converted<T> convert(State& state, double hi, double lo) noexcept;
 
 // frndint, for a magnitude below 2^50.
-Converted<double> round_to_small_whole(State& state, double hi, double lo);
+Converted<double> round_to_small_whole(State& state, double hi, double lo) noexcept;
 
-Value load(State& state, soft::Number number);
-unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo);
+// A Float32 or a Float64 that is not a narrow value: as fld loads it, and as the operand of a calculation.
+template <class Format>
+Value load(State& state, Format source) noexcept;
+template <class Format>
+[[gnu::const]] Value operand(Format source) noexcept;
+
+unsigned compare(State& state, Comparison comparison, double a_hi, double a_lo, double b_hi, double b_lo) noexcept;
 
 // stack.cpp
 [[noreturn]] void exceed_depth();
-void raise(State& state, soft::Context context);
+[[noreturn]] void throw_unmasked(State& state);
+void raise(State& state, soft::Context context) noexcept;
 
 // Runs an instruction of the reference model on a stack of `count` values, st0 first, and returns C1.
 bool run_reference(State& state, Reference& (Reference::*instruction)(), Value (&values)[2], unsigned count);
 
 // Replaces the `replaced` registers at the top of the State's stack.
-void write_stack(State& state, unsigned replaced, const Value* values, unsigned count);
+void write_stack(State& state, unsigned replaced, const Value* values, unsigned count) noexcept;
 
 // Reads the registers above physical register `bottom`, and returns their count.
 unsigned read_stack(const State& state, unsigned bottom, Value* values, unsigned capacity);

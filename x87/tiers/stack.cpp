@@ -4,10 +4,12 @@ namespace podlift::x87::tiers {
 
 void exceed_depth() { throw DepthExceeded{}; }
 
-void raise(State& state, soft::Context context) {
-    state.status |= context.raised & status::exceptions;
-    if (!masks_everything(state.control)) Reference(state).wait();
+void throw_unmasked(State& state) {
+    state.status |= status::summary | status::busy;
+    throw UnmaskedException{unmasked_exceptions(state)};
 }
+
+void raise(State& state, soft::Context context) noexcept { state.status |= context.raised & status::exceptions; }
 
 bool run_reference(State& state, Reference& (Reference::*instruction)(), Value (&values)[2], unsigned count) {
     State scratch{state.control, state.status};
@@ -19,7 +21,7 @@ bool run_reference(State& state, Reference& (Reference::*instruction)(), Value (
     return (scratch.status & status::c1) != 0;
 }
 
-void write_stack(State& state, unsigned replaced, const Value* values, unsigned count) {
+void write_stack(State& state, unsigned replaced, const Value* values, unsigned count) noexcept {
     for (unsigned i = 0; i < replaced; ++i) state.occupied &= ~(1 << state.physical(i));
     state.status = (state.status & ~status::top) | state.physical(replaced - count) << status::top_shift;
     for (unsigned i = 0; i < count; ++i) {

@@ -12,49 +12,75 @@ enum class Origin : std::uint8_t {
     unknown,
 };
 
+// While the gate is open, a value with a reach of r is a double, a multiple of 2^-r, and at most 2^r. A result whose
+// reach is within the range needs no test. Like the origin, this is nearly always a constant to the compiler.
+inline constexpr unsigned integer_reach = 32, float_reach = 149, any_reach = largest_exponent;
+
 // It is copied field by field, which keeps a compiler from treating it as a block of memory.
 struct Register {
-    PODLIFT_X87_INLINE Register(Value value, Origin origin = Origin::unknown)
-        : value{value.hi, value.lo}, origin(origin) {}
-    PODLIFT_X87_INLINE Register(const Register& other) : value{other.value.hi, other.value.lo}, origin(other.origin) {}
+    PODLIFT_X87_INLINE Register(Value value, Origin origin = Origin::unknown, unsigned reach = any_reach)
+        : value{value.hi, value.lo}, origin(origin), reach(reach) {}
+    PODLIFT_X87_INLINE Register(const Register& other) : Register(other.value, other.origin, other.reach) {}
     PODLIFT_X87_INLINE Register& operator=(const Register& other) {
-        value.hi = other.value.hi, value.lo = other.value.lo, origin = other.origin;
+        value.hi = other.value.hi, value.lo = other.value.lo, origin = other.origin, reach = other.reach;
         return *this;
     }
 
     Value value;
     Origin origin;
+    unsigned reach;
 };
 
 // The inline paths of the fast model: what happens to values, wherever on the stack they are.
 class Unit {
 public:
-    PODLIFT_X87_INLINE explicit Unit(State& state) : state(state) { reload(); }
+    PODLIFT_X87_INLINE explicit Unit(State& state) : state(state), c1((state.status & status::c1) != 0) { update_gate(); }
 
     PODLIFT_X87_INLINE void reload() {
         c1 = (state.status & status::c1) != 0;
+        adopt_control_word();
+    }
+
+    // After this no register may keep its origin or its reach.
+    PODLIFT_X87_INLINE void adopt_control_word() {
+        may_trap_ = true;
+        forget_boxes();
         update_gate();
     }
 
-    PODLIFT_X87_INLINE void update_gate() { gate_ = is_settled_at(state, 53) ? size_range : 0; }
+    // For when no register has a reach.
+    PODLIFT_X87_INLINE void forget_boxes() { open_gate_ = size_range; }
+
+    PODLIFT_X87_INLINE void update_gate() { gate_ = is_settled_at(state, 53) ? open_gate_ : 0; }
+
+    PODLIFT_X87_INLINE void trap_if_unmasked() {
+        if (may_trap_ && unmasked_exceptions(state) != 0) throw_unmasked(state);
+    }
+
+    PODLIFT_X87_INLINE void finish_fallback() {
+        trap_if_unmasked();
+        update_gate();
+    }
 
     // With `Loads`, this is fld, which raises its operand's exceptions itself.
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float32 source) {
         const bool is_normal = (source.bits << 1) - (1U << 24) < 254U << 24;
         if (PODLIFT_X87_USUALLY(is_normal) || source.bits << 1 == 0)
-            return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded};
-        return read_unusual<Loads>(soft::unpack(source));
+            return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded, float_reach};
+        // It may be boxed. The gate stays shut for as long as it is around, so that its reach can be a constant.
+        gate_ = open_gate_ = 0;
+        return {read_unusual<Loads>(source), Origin::rounded, float_reach};
     }
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float64 source) {
         const double value = from_bits(source.bits);
         if (PODLIFT_X87_USUALLY(is_in_range(value)) || is_zero(value)) return {{value}, Origin::rounded};
-        return read_unusual<Loads>(soft::unpack(source));
+        return {read_unusual<Loads>(source), Origin::rounded};
     }
     template <bool>
     PODLIFT_X87_INLINE Register read(std::int32_t source) {
-        return {{static_cast<double>(source)}, Origin::rounded};
+        return {{static_cast<double>(source)}, Origin::rounded, integer_reach};
     }
     template <bool>
     PODLIFT_X87_INLINE Register read(std::int64_t source) {
@@ -103,10 +129,11 @@ public:
     PODLIFT_X87_INLINE Register calculate(const Register& a, const Register& b) {
         c1 = rounds_up(Op, state.control, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         double result = 0;
-        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, result))) return {{result}, Origin::rounded};
+        const unsigned reach = reach_of<Op>(a.reach, b.reach);
+        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, reach, result))) return {{result}, Origin::rounded, reach};
         const Returned value = tiers::calculate<Op>(state, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
-        update_gate();
-        return {{__real__ value, __imag__ value}, Origin::rounded};
+        finish_fallback();
+        return {{__real__ value, __imag__ value}, Origin::rounded, reach};
     }
 
     PODLIFT_X87_INLINE Register square_root(Value value) {
@@ -114,13 +141,16 @@ public:
         if (PODLIFT_X87_USUALLY(is_narrow(value) && passes_gate(value.hi) && value.hi > 0))
             return {{__builtin_sqrt(value.hi)}, Origin::rounded};
         const Value root = tiers::square_root(state, value.hi, value.lo);
-        update_gate();
+        finish_fallback();
         return {root, Origin::rounded};
     }
 
     PODLIFT_X87_INLINE unsigned compare(Comparison comparison, Value a, Value b) {
-        if (!PODLIFT_X87_USUALLY(is_narrow(a) && is_narrow(b)))
-            return tiers::compare(state, comparison, a.hi, a.lo, b.hi, b.lo);
+        if (!PODLIFT_X87_USUALLY(is_narrow(a) && is_narrow(b))) {
+            const unsigned order = tiers::compare(state, comparison, a.hi, a.lo, b.hi, b.lo);
+            trap_if_unmasked();
+            return order;
+        }
         return (a.hi < b.hi ? status::less : 0) | (a.hi == b.hi ? status::equal : 0);
     }
 
@@ -129,8 +159,11 @@ public:
 
 private:
     template <bool Loads>
-    PODLIFT_X87_INLINE Register read_unusual(soft::Number number) {
-        return {Loads ? load(state, number) : to_value(number), Origin::rounded};
+    PODLIFT_X87_INLINE Value read_unusual(auto source) {
+        if constexpr (!Loads) return operand(source);
+        const Value value = load(state, source);
+        trap_if_unmasked();
+        return value;
     }
 
     template <class T>
@@ -138,7 +171,7 @@ private:
         const Converted<T> converted = convert<T>(state, value.hi, value.lo);
         result = converted.value;
         c1 = converted.rounded_up;
-        update_gate();
+        finish_fallback();
     }
 
     // While the gate is open, a rounded value is narrow or boxed, and a box makes the result a NaN.
@@ -150,9 +183,19 @@ private:
         return PODLIFT_X87_USUALLY(size_of(result) - smallest_size < gate_);
     }
 
+    template <Operation Op>
+    PODLIFT_X87_INLINE static unsigned reach_of(unsigned a, unsigned b) {
+        const unsigned reach = Op == Operation::div ? any_reach : Op == Operation::mul ? a + b : (a > b ? a : b) + 1;
+        return reach < any_reach ? reach : any_reach;
+    }
+
     template <Operation Op, bool ByFloat>
-    PODLIFT_X87_INLINE bool try_doubles(const Register& a, const Register& b, double& result) const {
+    PODLIFT_X87_INLINE bool try_doubles(const Register& a, const Register& b, unsigned reach, double& result) const {
         const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
+        if (reach < any_reach) {
+            result = Op == Operation::mul ? x.hi * y.hi : x.hi + y.hi;
+            return PODLIFT_X87_USUALLY(gate_ != 0);
+        }
         if constexpr (Op == Operation::add || Op == Operation::sub) {
             if (a.origin == Origin::long_integer)
                 return passes_gate(result = wide_sum(x.hi, x.lo, y.hi)) && is_not_wide(b);
@@ -187,6 +230,8 @@ private:
 
     // The width of the range of results that host doubles may give: zero shuts them out, at no cost to the range test.
     std::uint32_t gate_ = 0;
+    std::uint32_t open_gate_ = size_range;
+    bool may_trap_ = false; // everything is masked at entry
 };
 
 } // namespace podlift::x87::tiers
