@@ -13,7 +13,7 @@ void PageTables::map(Address address, u32 size, u8 allowed) {
 
     const auto readable = [&](u32 page) { return (rights[page] & access::read) != 0; };
     const auto writable = [&](u32 page) {
-        return (rights[page] & access::write) != 0 && !holds_lifted_code(page * page_size, page_size);
+        return readable(page) && (rights[page] & access::write) != 0 && !holds_lifted_code(page * page_size, page_size);
     };
     const auto limit = [](u32 page, const auto& usable) -> u32 {
         return usable(page) ? (page + (usable(page + 1) ? 2 : 1)) * page_size - 3 : 0;

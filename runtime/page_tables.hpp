@@ -45,7 +45,8 @@ struct alignas(page_size) PageTables {
         u32 limit = 0;
         const auto offset = static_cast<std::ptrdiff_t>(table + std::size_t{address / page_size} * sizeof limit - sizeof(PageTables));
         __builtin_memcpy(&limit, base + offset, sizeof limit);
-        if constexpr (Size == 1) return limit != 0;
+        // The same as limit != 0, in one instruction less.
+        if constexpr (Size == 1) return address / page_size < limit;
         // The sum wraps only in the first page or the last, whose limit is 0.
         return address + Size - 4 < limit;
     }

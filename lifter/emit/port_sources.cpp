@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 
 // Beyond this many instructions, further callees go into a file of their own, so that they compile side by side.
 constexpr std::size_t instructions_per_file = 1500;
+constexpr u32 page_size = 0x1000;
 
 bool is_cpp(const fs::path& path) {
     return path.extension() == ".cpp" || path.extension() == ".hpp" || path.extension() == ".h";
