@@ -50,6 +50,7 @@ bool is_library_file(const std::string& name) { return name.starts_with("runtime
 // Only the routines differ between the builds, so the rest is shared.
 Command flags_for(const std::string& name, PortBuild build) {
     Command flags{"-std=c++20", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-DPODLIFT_HARNESS", "-w", "-O2"};
+    flags.emplace_back("-fno-tree-slp-vectorize"); // as in the port's CMakeLists.txt
     if (name.starts_with("routines/") && build == PortBuild::traced) flags = flags + Command{"-O1", "-DPODLIFT_TRACE"};
     if (name.starts_with("routines/") && build == PortBuild::unchecked) flags.emplace_back("-DPODLIFT_UNCHECKED");
     return flags + words_of("CXXFLAGS");

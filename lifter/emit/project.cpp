@@ -32,6 +32,8 @@ target_include_directories(port PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(port PUBLIC cxx_std_20)
 # A fused multiply-add rounds once where the x87 rounds twice.
 target_compile_options(port PUBLIC -ffp-contract=off PRIVATE -Wall -Wextra)
+# Packing guest registers into vectors costs more than it saves.
+target_compile_options(port PRIVATE -fno-tree-slp-vectorize)
 if(PODLIFT_UNCHECKED)
   target_compile_definitions(port PUBLIC PODLIFT_UNCHECKED)
 endif()
