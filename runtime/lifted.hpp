@@ -30,7 +30,7 @@ PODLIFT_INLINE void read_once(auto...) {}
     HighByte ah{eax}, ch{ecx}, dh{edx}, bh{ebx};                                                            \
     LowWord ax{eax}, cx{ecx}, dx{edx}, bx{ebx}, sp{esp}, bp{ebp}, si{esi}, di{edi};                         \
     Address eip = (machine).cpu.eip;                                                                        \
-    Memory mem{(machine).memory, esp};                                                                        \
+    Memory mem{(machine).memory, esp};                                                                      \
     Stack stack{mem, esp};                                                                                  \
     Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip};                                 \
     [[maybe_unused]] Flags& flags = cpu.flags;                                                              \

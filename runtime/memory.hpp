@@ -53,7 +53,8 @@ public:
     Cell(const Cell&) = default;
 
     PODLIFT_INLINE T load() const {
-        if (needs_check(always_readable.begin, always_readable.end) && !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_))
+        if (needs_check(always_readable.begin, always_readable.end) &&
+            !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_))
             stop(Reason::memory, address_);
         T value{};
         __builtin_memcpy(static_cast<void*>(&value), origin_ + offset_, size);
@@ -61,7 +62,8 @@ public:
     }
 
     PODLIFT_INLINE void check_store() const {
-        if (!needs_check(always_writable.begin, always_writable.end) || PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_))
+        if (!needs_check(always_writable.begin, always_writable.end) ||
+            PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_))
             return;
         if (!tables().accepts_store(address_, size)) tables().refuse_store(address_, size);
     }
@@ -86,7 +88,8 @@ private:
     static_assert(size <= StackWindow::widest_access);
 
     PODLIFT_INLINE bool needs_check(Address safe_begin, Address safe_end) const {
-        return checks_memory && !PODLIFT_X87_USUALLY(is_trusted_) && !(__builtin_constant_p(address_) && address_ >= safe_begin && u64{address_} + size <= safe_end);
+        return checks_memory && !PODLIFT_X87_USUALLY(is_trusted_) &&
+               !(__builtin_constant_p(address_) && address_ >= safe_begin && u64{address_} + size <= safe_end);
     }
 
     PODLIFT_INLINE const PageTables& tables() const { return PageTables::below(base_); }

@@ -43,7 +43,8 @@ struct alignas(page_size) PageTables {
     template <u32 Size>
     PODLIFT_INLINE static bool fits(const u8* base, std::size_t table, Address address) {
         u32 limit = 0;
-        const auto offset = static_cast<std::ptrdiff_t>(table + std::size_t{address / page_size} * sizeof limit - sizeof(PageTables));
+        const auto offset =
+            static_cast<std::ptrdiff_t>(table + std::size_t{address / page_size} * sizeof limit - sizeof(PageTables));
         __builtin_memcpy(&limit, base + offset, sizeof limit);
         // The same as limit != 0, in one instruction less.
         if constexpr (Size == 1) return address / page_size < limit;

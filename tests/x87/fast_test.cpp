@@ -156,6 +156,23 @@ TEST(FastModel, MatchesTheHostOnLongIntegers) {
     }
 }
 
+// Short chains of floats skip the range test. Longer ones leave a double's range, and must not.
+TEST(FastModel, MatchesTheHostOnChainsOfExtremeFloats) {
+    Generator generator(11);
+    const Form* const forms[] = {&form_named("fmul", "m32"),  &form_named("fmul", "m32"), &form_named("fmul", "m32"),
+                                 &form_named("fmul", "st0"),  &form_named("fadd", "m32"), &form_named("fsub", "m32"),
+                                 &form_named("fimul", "m32"), &form_named("fst", "m32"),  &form_named("fst", "m64")};
+    for (int i = 0; i < campaign(40000); ++i) {
+        const int lowest = i % 2 == 0 ? -150 : 124;
+        generator.exponents = {lowest, lowest + (i % 2 == 0 ? 30 : 4)};
+        Lockstep lockstep(generator, 0x27f);
+        ASSERT_TRUE(lockstep.step(form_named(i % 3 == 0 ? "fild" : "fld", "m32"), false));
+        for (int left = generator.between(1, 14); left > 0; --left) {
+            ASSERT_TRUE(lockstep.step(*forms[generator.bits() % std::size(forms)], left == 1)) << "chain " << i;
+        }
+    }
+}
+
 TEST(FastModel, ThrowsAsTheReferenceDoesOnceExceptionsAreUnmasked) {
     Generator generator(7);
     const auto thrown_by = [](const auto& run) -> unsigned {

@@ -50,6 +50,7 @@ Float80 Generator::special() {
 }
 
 Float80 Generator::value() {
+    if (exponents) return ordinary(exponents->first, exponents->second);
     // Where a format, an integer store or the fast model's range ends, and where a product of two gets there.
     constexpr int edges[] = {-16382, -16350, -8191, -1074, -1022, -760, -700, -350, -149, -126, 15,   30,
                              31,     50,     59,    63,    127,   350,  377,  700,  1023, 8191, 16383};

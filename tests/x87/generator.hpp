@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <random>
 
 #include "tests/x87/forms.hpp"
@@ -29,6 +30,7 @@ public:
     void fill_memory(Memory kind, Situation& situation);
 
     bool only_ordinary = false;
+    std::optional<std::pair<int, int>> exponents; // if set, every value is ordinary and within them
 
 private:
     std::uint64_t significand();

@@ -171,7 +171,8 @@ bool gives_zero(Operation operation, unsigned control, Value a, Value b, double&
 }
 
 template <Operation Op>
-[[gnu::noinline]] Returned calculate_in_any_mode(State& state, double a_hi, double a_lo, double b_hi, double b_lo) noexcept {
+[[gnu::noinline]] Returned calculate_in_any_mode(State& state, double a_hi, double a_lo, double b_hi,
+                                                 double b_lo) noexcept {
     const Estimate unrounded = estimate<Op>({a_hi, a_lo}, {b_hi, b_lo});
     const Result result = round(unrounded, state.control);
     return accept(state, unrounded, result) ? returned(result.value)

@@ -34,7 +34,9 @@ struct Register {
 // The inline paths of the fast model: what happens to values, wherever on the stack they are.
 class Unit {
 public:
-    PODLIFT_X87_INLINE explicit Unit(State& state) : state(state), c1((state.status & status::c1) != 0) { update_gate(); }
+    PODLIFT_X87_INLINE explicit Unit(State& state) : state(state), c1((state.status & status::c1) != 0) {
+        update_gate();
+    }
 
     PODLIFT_X87_INLINE void reload() {
         c1 = (state.status & status::c1) != 0;
@@ -65,9 +67,10 @@ public:
     // With `Loads`, this is fld, which raises its operand's exceptions itself.
     template <bool Loads>
     PODLIFT_X87_INLINE Register read(Float32 source) {
-        const bool is_normal = (source.bits << 1) - (1U << 24) < 254U << 24;
-        if (PODLIFT_X87_USUALLY(is_normal) || source.bits << 1 == 0)
+        const bool is_normal = ((source.bits + 0x800000) & 0x7f000000) != 0; // the exponent field is not 0 or 255
+        if (PODLIFT_X87_USUALLY(is_normal))
             return {{__builtin_bit_cast(float, source.bits)}, Origin::rounded, float_reach};
+        if (source.bits << 1 == 0) return {{from_bits(std::uint64_t{source.bits} << 32)}, Origin::rounded, float_reach};
         // It may be boxed. The gate stays shut for as long as it is around, so that its reach can be a constant.
         gate_ = open_gate_ = 0;
         return {read_unusual<Loads>(source), Origin::rounded, float_reach};
@@ -108,8 +111,8 @@ public:
     }
     PODLIFT_X87_INLINE void write(const Register& source, Float32& result) {
         const Value value = source.value;
-        if (!PODLIFT_X87_USUALLY(gate_ != 0 && is_not_wide(source) && fits_float(value.hi)))
-            return convert_slowly(value, result);
+        const bool fits = source.reach <= 126 || PODLIFT_X87_USUALLY(fits_float(value.hi));
+        if (!PODLIFT_X87_USUALLY(gate_ != 0 && is_not_wide(source) && fits)) return convert_slowly(value, result);
         const auto nearest = static_cast<float>(value.hi);
         result.bits = __builtin_bit_cast(std::uint32_t, nearest);
         c1 = __builtin_fabs(nearest) > __builtin_fabs(value.hi);
@@ -130,7 +133,8 @@ public:
         c1 = rounds_up(Op, state.control, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         double result = 0;
         const unsigned reach = reach_of<Op>(a.reach, b.reach);
-        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, reach, result))) return {{result}, Origin::rounded, reach};
+        if (PODLIFT_X87_USUALLY(try_doubles<Op, ByFloat>(a, b, reach, result)))
+            return {{result}, Origin::rounded, reach};
         const Returned value = tiers::calculate<Op>(state, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
         finish_fallback();
         return {{__real__ value, __imag__ value}, Origin::rounded, reach};

@@ -1,0 +1,163 @@
+// frame_time [CONTROL_WORD]: times the example's frame in the port and on the host CPU, guest code only. x86-64 Linux.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <stdexcept>
+#include <string>
+
+#include "scene.hpp"
+
+// Runs 32-bit code. `words` holds eax, edx, ebx, ecx, esi, edi, esp and eip. The guest returns to a copy of the way
+// back.
+extern "C" podlift::u32 enter_guest(const podlift::u32* words);
+extern "C" const podlift::u8 way_back[], way_back_end[];
+extern "C" void back_in_host();
+
+asm(R"(
+    .intel_syntax noprefix
+    .lcomm host_rsp, 8
+    .text
+enter_guest:
+    push rbx; push rbp; push r12; push r13; push r14; push r15
+    mov [rip + host_rsp], rsp
+    mov eax, 0x2b; mov ds, eax; mov es, eax
+    mov esp, [rdi + 24]
+    push 0x23; mov eax, [rdi + 28]; push rax
+    mov eax, [rdi]; mov edx, [rdi + 4]; mov ebx, [rdi + 8]; mov ecx, [rdi + 12]; mov esi, [rdi + 16]; mov edi, [rdi + 20]
+    retfq
+back_in_host:
+    mov rsp, [rip + host_rsp]
+    pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx
+    ret
+way_back:
+    .byte 0xea; .long 0x10007; .word 0x33  # a far jump to the next line, as 64-bit code
+    jmp [rip]                              # to the address that follows the copy
+way_back_end:
+    .att_syntax
+)");
+
+namespace {
+
+using namespace scene;
+using Clock = std::chrono::steady_clock;
+
+constexpr int rounds = 40;
+constexpr Address way_out = 0x10000;
+// The way out and the image, and all that the scene allocates.
+constexpr podlift::Range areas[] = {{way_out, 0x800000}, {0x20000000, 0x21000000}};
+
+struct Call {
+    podlift::Routine routine;
+    double best_ns;
+};
+
+// Both kinds of run have the same memory, which lies at the guest's own addresses too and takes no page faults.
+class TimedGame : public Game {
+public:
+    TimedGame(bool is_native, u16 control_word, std::vector<Call>& calls) : is_native_(is_native), calls_(calls) {
+        process_.cpu.fpu.control = control_word;
+        asm volatile("fninit; fldcw %0" : : "m"(control_word));
+        const auto end_of_copy = static_cast<Address>(way_out + (way_back_end - way_back));
+        store_all<u8>(way_out, {way_back, way_back_end});
+        store(end_of_copy, &back_in_host);
+        for (const podlift::Range& area : areas) share(area);
+    }
+
+    u32 call(podlift::Routine routine, const Registers& registers, std::initializer_list<u32> stack) override {
+        const std::span routines(port::program.routines, port::program.routine_count);
+        const Address entry = std::ranges::find(routines, routine, &podlift::RoutineInfo::code)->address;
+        const double overhead = is_native_ ? time_of([&] { run_natively(way_out, {}, {}); }) : time_of([] {});
+        overhead_ns = std::min(overhead_ns, overhead);
+        u32 eax = 0;
+        const double time = time_of(
+            [&] { eax = is_native_ ? run_natively(entry, registers, stack) : Game::call(routine, registers, stack); });
+        // The set-up of tables comes first, and is no part of a frame.
+        if (count_ == 0 && routine != port::draw_object_flat) return eax;
+        if (count_ == calls_.size()) calls_.push_back({routine, time});
+        calls_[count_].best_ns = std::min(calls_[count_].best_ns, time);
+        ++count_;
+        return eax;
+    }
+
+    double overhead_ns = 1e18;
+
+private:
+    static double time_of(const auto& work) {
+        const auto began = Clock::now();
+        work();
+        return std::chrono::duration<double, std::nano>(Clock::now() - began).count();
+    }
+
+    void share(podlift::Range area) {
+        const std::size_t size = area.end - area.begin;
+        u8* const own = process_.memory.host(area.begin);
+        const int file = memfd_create("guest", 0);
+        if (write(file, own, size) != static_cast<ssize_t>(size)) throw std::runtime_error("cannot share memory");
+        for (void* place : {static_cast<void*>(own), reinterpret_cast<void*>(std::uintptr_t{area.begin})}) {
+            if (mmap(place, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED)
+                throw std::runtime_error("cannot map the guest at its own addresses");
+            for (std::size_t i = 0; i < size; i += podlift::page_size) static_cast<volatile u8*>(place)[i] = own[i];
+        }
+        close(file);
+    }
+
+    u32 run_natively(Address entry, const Registers& registers, std::initializer_list<u32> stack) {
+        const Address esp = process_.cpu.esp - 0x104;
+        store(esp, way_out);
+        store_all<u32>(esp + 4, stack);
+        const auto [eax, edx, ebx, ecx, esi, edi] = registers;
+        const u32 words[] = {eax, edx, ebx, ecx, esi, edi, esp, entry};
+        return enter_guest(words);
+    }
+
+    bool is_native_;
+    std::vector<Call>& calls_;
+    std::size_t count_ = 0;
+};
+
+struct Times {
+    double port = 0, native = 0;
+};
+
+void print_row(const std::string& name, Times times) {
+    std::printf("%-20s %9.1f %9.1f %13.2f\n", name.c_str(), times.port / 1e3, times.native / 1e3,
+                times.port / times.native);
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+    const auto control_word = static_cast<u16>(argc > 1 ? std::stoi(argv[1], nullptr, 0) : 0x27f);
+    std::vector<Call> calls[2];
+    double overhead[2] = {1e18, 1e18};
+    for (int round = 0; round < rounds; ++round) {
+        std::vector<u16> frames[2];
+        for (const bool is_native : {false, true}) {
+            TimedGame game(is_native, control_word, calls[is_native]);
+            frames[is_native] = draw_scene(game);
+            overhead[is_native] = std::min(overhead[is_native], game.overhead_ns);
+        }
+        if (frames[0] != frames[1] || calls[0].size() != calls[1].size()) throw std::runtime_error("the frames differ");
+    }
+
+    const std::span routines(port::program.routines, port::program.routine_count);
+    std::map<std::string, Times> by_routine;
+    Times whole;
+    for (std::size_t i = 0; i < calls[0].size(); ++i) {
+        const char* const name = std::ranges::find(routines, calls[0][i].routine, &podlift::RoutineInfo::code)->name;
+        for (Times* times : {&by_routine[name], &whole}) {
+            times->port += calls[0][i].best_ns - overhead[0];
+            times->native += calls[1][i].best_ns - overhead[1];
+        }
+    }
+    std::printf("routine                port us native us port / native\n");
+    for (const auto& [name, times] : by_routine) print_row(name, times);
+    print_row("whole frame", whole);
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "frame_time: %s\n", error.what());
+    return 1;
+}
