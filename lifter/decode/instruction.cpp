@@ -17,10 +17,11 @@ ZydisDecoder make_decoder() {
     return decoder;
 }
 
-ZydisFormatter make_formatter() {
+ZydisFormatter make_formatter(bool shows_size) {
     ZydisFormatter formatter;
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, shows_size);
     for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
                                ZYDIS_FORMATTER_PROP_IMM_PADDING}) {
         ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
@@ -139,7 +140,9 @@ bool Instruction::is_supported() const {
 }
 
 std::string Instruction::text() const {
-    static const ZydisFormatter formatter = make_formatter();
+    static const ZydisFormatter terse = make_formatter(false), sized = make_formatter(true);
+    // Zydis leaves out the size of a lone operand, although `fld` can have three.
+    const ZydisFormatter& formatter = visible().size() == 1 && flow() == Flow::next ? sized : terse;
     std::array<char, 256> line{};
     const ZydisDecodedOperand unused{}; // Zydis aborts on a null pointer even if there are no operands
     ZydisFormatterFormatInstruction(&formatter, &info, operands.empty() ? &unused : operands.data(),

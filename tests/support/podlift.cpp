@@ -48,6 +48,7 @@ void Workspace::edit(const std::string& file, const std::string& from, const std
 
 std::string podlift_program() { return build_dir() / "podlift"; }
 std::string kernels_exe() { return build_dir() / "kernels.exe"; }
+std::string sdl2_gfx_so() { return build_dir() / "i386/libsdl2-gfx-1.0-0/usr/lib/i386-linux-gnu/libSDL2_gfx-1.0.so.0"; }
 std::string manifest_for(const std::string& name) { return source_dir() / "tests/manifests" / (name + ".toml"); }
 
 bool wants_long_tests() { return std::getenv("PODLIFT_LONG") != nullptr; }

@@ -39,6 +39,8 @@ public:
 
 std::string podlift_program();
 std::string kernels_exe();
+// scripts/test unpacks it.
+std::string sdl2_gfx_so();
 // One of tests/manifests/, such as "kernels".
 std::string manifest_for(const std::string& name);
 
