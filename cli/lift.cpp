@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/common.hpp"
+#include "harness/cycles/count.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/emit/project.hpp"
 
@@ -8,6 +9,20 @@ namespace podlift::cli {
 namespace {
 
 using harness::Json;
+
+// An instruction that several routines run gets its cost in the first.
+lifter::Annotator cycle_comments(const Arguments& arguments, const harness::Subject& subject) {
+    constexpr u64 cases = 20;
+    const auto processor = harness::cycles::parse_processor(arguments.text("cpu").value_or("p54c"));
+    std::map<Address, harness::cycles::InstructionCost> costs;
+    for_each_routine(subject, [&](const harness::Routine& routine) {
+        costs.merge(harness::cycles::count(subject, routine, {processor, {}, cases}).instructions);
+        return Status::success;
+    });
+    return [costs](const lifter::Function&, Address address) {
+        return costs.contains(address) ? "[" + costs.at(address).brief + "]" : "";
+    };
+}
 
 Status lift(const Arguments& arguments) {
     const std::string folder = arguments.required("output");
@@ -32,7 +47,8 @@ Status lift(const Arguments& arguments) {
 
     Json traps = Json::array();
     if (!lifted.empty()) {
-        lifter::Port port = subject->lift();
+        lifter::Port port =
+            subject->lift({.annotate = arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr});
         lifter::add_project_files(port.sources, subject->image(), lifted[0]->control_words[0]);
         write_project(folder, port.sources,
                       arguments.has("force") ? lifter::EditedFiles::overwrite : lifter::EditedFiles::refuse);
@@ -54,8 +70,12 @@ CommandSpec lift_command() {
     return {"lift",
             "Write the routines as a CMake project of C++ that builds alone",
             {"BINARY"},
-            subject_options() + std::vector<Option>{{"output,o", "DIR", "the port's folder"},
-                                                    {"force", nullptr, "overwrite files that have been edited"}},
+            subject_options() +
+                std::vector<Option>{
+                    {"output,o", "DIR", "the port's folder"},
+                    {"force", nullptr, "overwrite files that have been edited"},
+                    {"cycles", nullptr, "add each instruction's Pentium pipe and mean cycles to its comment"},
+                    {"cpu", "NAME", "for --cycles: p54c (default) or p55c"}},
             "podlift lift WINPOD.EXE -r spans -o port",
             lift};
 }

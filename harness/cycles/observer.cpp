@@ -18,6 +18,7 @@ CountedCase CycleObserver::count(Engine& engine, const Case& start, u64 budget) 
 }
 
 bool CycleObserver::before(Address address, const Paused& engine) {
+    if (stubs_.contains(address)) return true;
     if (running_ != nullptr && running_->is_repeated) {
         Cpu after;
         engine.read_integers(after);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "harness/cycles/pipeline.hpp"
 #include "harness/engine/address_table.hpp"
@@ -18,6 +19,9 @@ class CycleObserver final : public Observer {
 public:
     // `memory` is the engine's.
     CycleObserver(Processor processor, const Space& memory) : memory_(memory), pipeline_(processor) {}
+
+    // Only an oracle stops at a stub, which is no instruction of the binary's.
+    void pass_over(Address stub) { stubs_.insert(stub); }
 
     // Runs a case's calls on that engine for as long as they return, and finishes each.
     CountedCase count(Engine& engine, const Case& start, u64 budget);
@@ -41,6 +45,7 @@ private:
     void feed_running(Address next, const Cpu* after);
 
     const Space& memory_;
+    std::set<Address> stubs_;
     Pipeline pipeline_;
     AddressTable<Code> code_;
     const Code* running_ = nullptr; // fed once it is known where it went

@@ -4,7 +4,9 @@
 
 #include "harness/bench/bench.hpp"
 #include "harness/bisect/bisect.hpp"
+#include "harness/cycles/count.hpp"
 #include "harness/fuzz/tally.hpp"
+#include "harness/inspect/probe.hpp"
 #include "harness/run/run.hpp"
 
 template <class Value>
@@ -23,6 +25,11 @@ namespace podlift::lifter {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeHints, targets, patched, no_return)
 }
 
+namespace podlift::harness::cycles {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InstructionCost, brief, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, listing, json, summary, instructions, unfinished)
+} // namespace podlift::harness::cycles
+
 namespace podlift::harness {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, what, oracle, port)
@@ -37,6 +44,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Culprit, address, disassembly, execution, ste
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Link, address, disassembly, execution, step, inputs, from_case)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lookalike, address, disassembly, fault, what, is_exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bisection, culprit, reason, line, is_of_hand_port, chain, lookalikes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZeroTable, reader, first, last)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Yield, results, covered)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, cases, yield, zero_tables, better_from, better_yield)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Patch, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReport, outcome, eip, registers, eflags, x87_control, x87_status, x87_stack,
                                    stub_calls, changes)
@@ -62,6 +72,8 @@ Value from_wire(const std::string& text) {
 PODLIFT_TRAVELS(Tally);
 PODLIFT_TRAVELS(std::vector<Tally>);
 PODLIFT_TRAVELS(Bisection);
+PODLIFT_TRAVELS(Probe);
+PODLIFT_TRAVELS(cycles::Count);
 PODLIFT_TRAVELS(RunReport);
 PODLIFT_TRAVELS(Timing);
 

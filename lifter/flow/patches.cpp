@@ -1,7 +1,8 @@
 #include "lifter/flow/patches.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "lifter/flow/code_scan.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -13,11 +14,11 @@ bool is_lifted(const Program& program, Address address) {
     return site.instruction && address < site.instruction->next();
 }
 
-// The size of the store whose displacement is the dword at `offset`, or 0.
-u32 store_through(std::span<const u8> code, std::size_t offset) {
+// The size of the store whose displacement is the dword at `place`, or 0.
+u32 store_through(const Image& image, Address place) {
     u32 size = 0;
-    for (std::size_t head = 1; head <= 4 && head <= offset; ++head) {
-        const auto instruction = decode(code.subspan(offset - head), 0);
+    for (u32 head = 1; head <= 4; ++head) {
+        const auto instruction = decode(image.bytes_at(place - head), 0);
         if (!instruction || instruction->info.raw.disp.offset != head || instruction->info.raw.disp.size != 32)
             continue;
         for (const ZydisDecodedOperand& operand : instruction->visible()) {
@@ -30,17 +31,10 @@ u32 store_through(std::span<const u8> code, std::size_t offset) {
 
 // The writer may be a set-up routine that is not lifted, so this looks at every byte of the code sections.
 void add_direct_stores(const Program& program, const Image& image, std::set<Address>& patched) {
-    for (const Section& section : image.sections) {
-        if (!section.code) continue;
-        auto code = image.bytes_at(section.address);
-        code = code.first(std::min<std::size_t>(code.size(), section.size));
-        for (std::size_t offset = 1; offset + 4 <= code.size(); ++offset) {
-            Address target = 0;
-            std::memcpy(&target, &code[offset], 4);
-            if (!is_lifted(program, target)) continue;
-            for (u32 i = store_through(code, offset); i > 0; --i) patched.insert(target + i - 1);
-        }
-    }
+    for_each_dword_of_code(image, [&](Address place, Address target) {
+        if (!is_lifted(program, target)) return;
+        for (u32 i = store_through(image, place); i > 0; --i) patched.insert(target + i - 1);
+    });
 }
 
 } // namespace

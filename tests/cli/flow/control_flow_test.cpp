@@ -34,7 +34,6 @@ const std::vector<GuestRoutine> idioms{
      "reg.eax = one(0, 0, 1)", whole},
     {"recursive", "test ecx, ecx | jz .out | push ecx | dec ecx | call recursive | pop ecx | add eax, ecx | .out: ret",
      "reg.ecx = rand(0, 3000)", whole},
-    {"leaves_early", "call .outer | inc eax | ret | .outer: call .inner | ud2 | .inner: add esp, 4 | ret"},
     {"patches",
      "mov [.immediate + 1], eax | mov [.displacement + 2], esi | jmp .immediate | .immediate: mov ebx, 0x11111111 | "
      ".displacement: mov ecx, [0x4f0000] | ret",
@@ -71,6 +70,7 @@ const std::vector<GuestRoutine> surprises{
      "reg.esi, reg.edi, reg.ebp, reg.bl = 0x401208, 0x40120e, buffer(128), rand(0, 100)"},
     {"by_setup", "add eax, 0x11111111 | ret", "", "setup = 'u32[0x401301] = 5'"},
     {"skips_data", "call .callee | dd 0xffffffff | inc ebx | ret | .callee: add dword [esp], 4 | ret"},
+    {"leaves_early", "call .outer | inc eax | ret | .outer: call .inner | ud2 | .inner: add esp, 4 | ret"},
 };
 
 TEST(ControlFlow, WhatWasNotForeseenIsLearnedAndLiftReadsIt) {
