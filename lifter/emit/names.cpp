@@ -20,7 +20,10 @@ constexpr auto keywords =
 
 constexpr auto macros = "assert errno i386 linux offsetof stderr stdin stdout unix alloca strdupa strndupa";
 
-// Besides mnemonics and registers.
+constexpr auto instructions = "aaa aad aam aas adc add arpl bound bsf bsr bswap bt btc btr bts cmp cmpxchg cmpxchg8b daa das dec div "
+                              "idiv imul inc lahf mul neg rcl rcr rol ror sahf sar sbb shl shld shr shrd sub test xadd xchg";
+
+// Besides registers, and MMX instructions, which all begin with p.
 constexpr auto vocabulary =
     "Address Fast Fpu Image Machine Program Range Reason Routine RoutineInfo Segment Flags Memory Stack Frame LowByte "
     "HighByte LowWord InstructionMark MmxRegister FarPointer above and_ at below_or_equal cmov cmps code_selector "
@@ -31,10 +34,12 @@ constexpr auto vocabulary =
 
 std::set<std::string> reserved_words() {
     std::set<std::string> words;
-    std::istringstream text(fmt::format("{} {} {}", keywords, macros, vocabulary));
+    std::istringstream text(fmt::format("{} {} {} {}", keywords, macros, instructions, vocabulary));
     for (std::string word; text >> word;) words.insert(word);
-    for (int i = 0; i <= ZYDIS_MNEMONIC_MAX_VALUE; ++i)
-        words.insert(ZydisMnemonicGetString(static_cast<ZydisMnemonic>(i)));
+    for (int i = 0; i <= ZYDIS_MNEMONIC_MAX_VALUE; ++i) {
+        const std::string mnemonic = ZydisMnemonicGetString(static_cast<ZydisMnemonic>(i));
+        if (mnemonic.starts_with('p')) words.insert(mnemonic);
+    }
     for (int i = 0; i <= ZYDIS_REGISTER_MAX_VALUE; ++i)
         words.insert(ZydisRegisterGetString(static_cast<ZydisRegister>(i)));
     return words;
