@@ -2,12 +2,30 @@
 
 #include "cli/common.hpp"
 #include "harness/cycles/count.hpp"
+#include "harness/report/html.hpp"
 #include "harness/report/json.hpp"
 
 namespace podlift::cli {
 namespace {
 
 using harness::Json;
+
+namespace html = harness::html;
+
+html::Section section_of(const harness::Subject& subject, const harness::Routine& routine,
+                         const harness::cycles::Count& count) {
+    html::Section section = html::section_for(subject, routine);
+    section.cells = {std::to_string(count.cycles)};
+    section.remarks = {{count.listing.substr(0, count.listing.find("\naddress"))}};
+    section.columns = {{"pipe"}, {"count", true}, {"cycles", true}};
+    for (const auto& [address, cost] : count.instructions) {
+        html::Line* const line = section.line_at(address);
+        if (line == nullptr) continue;
+        line->cells = {cost.pipe, std::to_string(cost.count), std::to_string(cost.cycles)};
+        if (!cost.reasons.empty()) line->notes = {{cost.reasons}};
+    }
+    return section;
+}
 
 Status cycles(const Arguments& arguments) {
     harness::cycles::CountOptions options{harness::cycles::parse_processor(arguments.text("cpu").value_or("p54c")),
@@ -21,6 +39,8 @@ Status cycles(const Arguments& arguments) {
     }
 
     Json routines;
+    html::Page page = html::page_for(*subject, "cycles");
+    page.columns = {{"cycles", true}};
     const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
         const harness::cycles::Count count = harness::cycles::count(*subject, routine, options);
         print(fmt::format("{}{}: {}", routines.empty() ? "" : "\n", routine.name(), count.listing));
@@ -30,9 +50,11 @@ Status cycles(const Arguments& arguments) {
         Json report{{"name", routine.name()}, {"unfinished", count.unfinished}};
         report.update(Json::parse(count.json));
         routines.push_back(report);
+        page.sections.push_back(section_of(*subject, routine, count));
         return count.unfinished == options.cases ? Status::undecided : Status::success;
     });
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
+    if (const auto path = arguments.text("html")) write_page(*path, page);
     return status;
 }
 
@@ -45,6 +67,7 @@ CommandSpec cycles_command() {
             subject_options() +
                 std::vector<Option>{{"cpu", "NAME", "p54c, the Pentium (default), or p55c, the Pentium MMX"},
                                     case_option,
+                                    {"html", "FILE", "write the report as a web page too"},
                                     {"cases", "N", "the spread over the routine's first N cases (default 1)"},
                                     {"engine", "NAME", "where the trace comes from: unicorn (default) or lifted"},
                                     seed_option,

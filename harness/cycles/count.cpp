@@ -1,6 +1,5 @@
 #include "harness/cycles/count.hpp"
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "harness/cycles/observer.hpp"
@@ -37,10 +36,10 @@ Count count(const Subject& subject, const Routine& routine, const CountOptions& 
         }
         count.listing = listing(all);
         count.json = to_json(all).dump();
-        count.summary = count.listing.substr(0, count.listing.find('\n'));
+        count.cycles = all.median();
         for (const auto& [address, each] : all.instructions) {
-            count.instructions[address] = {cost_text(each), fmt::format("{}, {} times, {} cycles  {}", pipe_text(each),
-                                                                        each.count(), each.cycles, reasons_text(each))};
+            count.instructions[address] = {cost_text(each), std::string(pipe_text(each)), reasons_text(each),
+                                           each.count(), each.cycles};
         }
         return to_wire(count);
     }));

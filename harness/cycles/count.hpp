@@ -15,14 +15,15 @@ struct CountOptions {
 
 struct InstructionCost {
     std::string brief; // its pipe and mean cost
-    std::string detail;
+    std::string pipe, reasons;
+    u64 count = 0, cycles = 0;
 };
 
 // A routine's profile, in the forms that reports show.
 struct Count {
     std::string listing;
     std::string json;
-    std::string summary;
+    u64 cycles = 0; // of the median call
     std::map<Address, InstructionCost> instructions;
     u64 unfinished = 0; // cases that did not return, and were counted as far as they went
 };

@@ -26,8 +26,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeHints, targets, patched, no_return)
 }
 
 namespace podlift::harness::cycles {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InstructionCost, brief, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, listing, json, summary, instructions, unfinished)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InstructionCost, brief, pipe, reasons, count, cycles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, listing, json, cycles, instructions, unfinished)
 } // namespace podlift::harness::cycles
 
 namespace podlift::harness {

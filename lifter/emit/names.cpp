@@ -20,8 +20,9 @@ constexpr auto keywords =
 
 constexpr auto macros = "assert errno i386 linux offsetof stderr stdin stdout unix alloca strdupa strndupa";
 
-constexpr auto instructions = "aaa aad aam aas adc add arpl bound bsf bsr bswap bt btc btr bts cmp cmpxchg cmpxchg8b daa das dec div "
-                              "idiv imul inc lahf mul neg rcl rcr rol ror sahf sar sbb shl shld shr shrd sub test xadd xchg";
+constexpr auto instructions =
+    "aaa aad aam aas adc add arpl bound bsf bsr bswap bt btc btr bts cmp cmpxchg cmpxchg8b daa das dec div "
+    "idiv imul inc lahf mul neg rcl rcr rol ror sahf sar sbb shl shld shr shrd sub test xadd xchg";
 
 // Besides registers, and MMX instructions, which all begin with p.
 constexpr auto vocabulary =

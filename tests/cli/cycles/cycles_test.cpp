@@ -24,7 +24,8 @@ TEST(Cycles, ALoopAndItsComments) {
     const Workspace here;
     write_guest(here, {{"negate", ".again: mov [edi], eax | add edi, 4 | dec ecx | jnz .again | ret",
                         "reg.ecx, reg.edi = 1000, buffer(4000)"}});
-    const Ran ran = here.podlift({"cycles", "guest.exe"});
+    const Ran ran = here.podlift({"cycles", "guest.exe", "--html", "cycles.html"});
+    EXPECT_THAT(here.read("cycles.html"), HasSubstr("misprediction"));
     EXPECT_NEAR(ran.routine("negate")["cycles"].get<double>(), 2000, 20);
 
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port", "--cycles"}).status, 0);

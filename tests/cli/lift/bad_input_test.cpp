@@ -91,8 +91,9 @@ TEST_F(BadInput, AnyNameStaysText) {
                       "quote\\\" */ \\\\", "two\\nlines",          "caf\\u00e9", "9",   "port", "errno"};
     std::vector<GuestRoutine> routines;
     for (std::size_t i = 0; i < names.size(); ++i) {
-        routines.push_back({"routine" + std::to_string(i), "mov eax, [0x4f0000] | mov [0x4f0004], eax | " +
-                                                         (i == 0 ? "ret" : "jmp routine" + std::to_string(i - 1))});
+        routines.push_back(
+            {"routine" + std::to_string(i), "mov eax, [0x4f0000] | mov [0x4f0004], eax | " +
+                                                (i == 0 ? "ret" : "jmp routine" + std::to_string(i - 1))});
         manifest += "[routine.\"" + names[i] +
                     "\"]\ninputs = ''\ncases = 5\naddress = " + std::to_string(0x401000 + guest_spacing * i) + "\n";
     }
