@@ -55,7 +55,7 @@ public:
             const Case failing = CaseSource(subject_, routine, options_.source).make(failure.index);
             save(failing, report);
             mismatch.failing = failing;
-            mismatch.port_library = built_.library;
+            mismatch.port = built_;
             const BuiltPort traced = port_.build(PortBuild::traced, failure.reached);
             mismatch.bisection = from_wire<Bisection>(run_in_worker([&] {
                 const Environment environment = subject_.environment_for(routine);

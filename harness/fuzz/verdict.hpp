@@ -4,6 +4,7 @@
 
 #include "harness/bisect/bisect.hpp"
 #include "harness/fuzz/tally.hpp"
+#include "harness/port/build.hpp"
 #include "harness/subject/subject.hpp"
 
 namespace podlift::harness {
@@ -25,7 +26,7 @@ struct Mismatch {
     std::filesystem::path case_file;
     Bisection bisection;
     std::optional<Case> failing;
-    std::filesystem::path port_library; // the build that gave the verdict
+    BuiltPort port; // the build that gave the verdict
 };
 
 struct RoutineReport {

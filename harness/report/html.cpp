@@ -104,8 +104,29 @@ std::string differences_table(const Comparison& sides, const std::vector<Differe
     return markup + "</table>\n";
 }
 
+std::string chain_markup(const std::vector<Link>& chain) {
+    const std::vector<Column> columns{
+        {"address"}, {"instruction"}, {"run", true}, {"it read"}, {"of that, from the case"}};
+    std::string markup =
+        fmt::format("<h3>The instructions behind it, the last first</h3>\n<table class=\"code\">\n<tr>{}</tr>\n",
+                    headings(columns));
+    for (const Link& link : chain) {
+        markup += fmt::format("<tr>{}</tr>\n",
+                              cells(columns, {hex(link.address), link.disassembly, std::to_string(link.execution),
+                                              fmt::format("{}", fmt::join(link.inputs, ", ")),
+                                              fmt::format("{}", fmt::join(link.from_case, ", "))}));
+    }
+    return markup + "</table>\n";
+}
+
+std::string lookalike_markup(const Lookalike& slip) {
+    return paragraph({fmt::format("With this fault at {:#x} ({}), the original gives the port's {}: {}.", slip.address,
+                                  slip.disassembly, slip.is_exact ? "whole result" : "first wrong value", slip.what)});
+}
+
 std::string bisection_markup(const Comparison& comparison, const Bisection& bisection) {
-    std::string markup = "<h3>The first instruction that differs</h3>\n";
+    std::string markup = bisection.is_of_hand_port ? "<h3>The instruction that produced the first wrong value</h3>\n"
+                                                   : "<h3>The first instruction that differs</h3>\n";
     if (!bisection.culprit) return markup + paragraph({bisection.reason});
     const Culprit& culprit = *bisection.culprit;
     markup += paragraph({fmt::format("It is {:#x}, in its run number {}, at step {}.", culprit.address,
@@ -121,6 +142,8 @@ std::string bisection_markup(const Comparison& comparison, const Bisection& bise
     markup += differences_table(comparison, culprit.results);
     if (const auto& line = bisection.line)
         markup += element("pre", {fmt::format("{}:{}:\n{}", line->file, line->number, line->text)}) + "\n";
+    if (!bisection.chain.empty()) markup += chain_markup(bisection.chain);
+    for (const Lookalike& slip : bisection.lookalikes) markup += lookalike_markup(slip);
     return markup;
 }
 

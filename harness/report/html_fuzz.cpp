@@ -14,8 +14,8 @@ std::vector<FramePair> capture_frames(const Subject& subject, const Routine& rou
     if (frames.empty()) return frames;
     const std::string captured = run_in_worker([&] {
         const Environment environment = subject.environment_for(routine);
-        Trial trial(environment, subject.program(), mismatch.port_library, oracle);
-        bind_routine(trial.port, {mismatch.port_library}, routine);
+        Trial trial(environment, subject.program(), mismatch.port.library, oracle);
+        bind_routine(trial.port, mismatch.port, routine);
         trial.run(*mismatch.failing, {routine.entry->budget, subject.popped_registers(routine)});
         std::string all;
         for (const FramePair& frame : frames) {

@@ -5,6 +5,9 @@
 #include "harness/bench/bench.hpp"
 #include "harness/bisect/bisect.hpp"
 #include "harness/cycles/count.hpp"
+#include "harness/depends/depends.hpp"
+#include "harness/fixtures/export.hpp"
+#include "harness/fixtures/replay.hpp"
 #include "harness/fuzz/tally.hpp"
 #include "harness/inspect/probe.hpp"
 #include "harness/run/run.hpp"
@@ -47,6 +50,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bisection, culprit, reason, line, is_of_hand_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ZeroTable, reader, first, last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Yield, results, covered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, cases, yield, zero_tables, better_from, better_yield)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Effect, cases, changed, first_case, outputs, instructions, lowest, highest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JunkSource, kind, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependencies, cases, studied, control_word, knows_registers, control_words, junk)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exported, text, cases, returned, exhausted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FrameShape, width, height, format, pitch)
+namespace html {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FramePair, name, address, shape, expected, actual)
+}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReplayFailure, position, call, differences, frames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replay, verdict, reasons, cases, returned, failed_lines, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Patch, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReport, outcome, eip, registers, eflags, x87_control, x87_status, x87_stack,
                                    stub_calls, changes)
@@ -74,6 +87,9 @@ PODLIFT_TRAVELS(std::vector<Tally>);
 PODLIFT_TRAVELS(Bisection);
 PODLIFT_TRAVELS(Probe);
 PODLIFT_TRAVELS(cycles::Count);
+PODLIFT_TRAVELS(Dependencies);
+PODLIFT_TRAVELS(Exported);
+PODLIFT_TRAVELS(Replay);
 PODLIFT_TRAVELS(RunReport);
 PODLIFT_TRAVELS(Timing);
 

@@ -1,0 +1,52 @@
+#include "cli/common.hpp"
+#include "harness/depends/report.hpp"
+#include "harness/report/json.hpp"
+
+namespace podlift::cli {
+namespace {
+
+constexpr u64 default_cases = 200;
+
+Status depends(const Arguments& arguments) {
+    const auto cases = arguments.number("cases", 1, u64{1} << 48);
+    harness::DependsOptions options{.generator = case_options_of(arguments).generator, .jobs = jobs_of(arguments)};
+    for (const std::string& word : arguments.all("against"))
+        options.control_words.push_back(arguments.with("against", {word}).number("against", 0, 0xffff).value());
+    const auto subject = subject_of(arguments);
+
+    harness::Json routines;
+    harness::html::Page page = harness::dependencies_page(*subject);
+    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+        options.cases = cases.value_or(std::min(routine.entry->cases, default_cases));
+        const harness::Dependencies found = find_dependencies(*subject, routine, options);
+        print(dependencies_text(*subject, routine, found));
+        routines.push_back(json_of(routine, found));
+        if (arguments.has("html")) page.sections.push_back(dependencies_section(*subject, routine, found));
+        return is_inconclusive(found) ? Status::undecided : Status::success;
+    });
+    if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
+    if (const auto path = arguments.text("html")) write_page(*path, page);
+    return status;
+}
+
+} // namespace
+
+CommandSpec depends_command() {
+    return {
+        "depends",
+        "Find the results that depend on the x87 control word or on junk",
+        {"BINARY"},
+        subject_options() +
+            std::vector<Option>{
+                {"cases", "N", "cases for each routine (default: the manifest's, up to 200)"},
+                seed_option,
+                {"cw", "WORD", "the control word to start from (default: the entry's first)"},
+                {"against", "WORD",
+                 "a control word to try; may be repeated (default: the other precisions, and rounding toward zero)"},
+                jobs_option,
+                html_option},
+        "podlift depends WINPOD.EXE -r clip_polygon --against 0x37f",
+        depends};
+}
+
+} // namespace podlift::cli

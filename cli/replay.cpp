@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/common.hpp"
+#include "harness/cases/case_file.hpp"
+#include "harness/fixtures/report.hpp"
+#include "harness/report/json.hpp"
+#include "lifter/emit/project.hpp"
+
+namespace podlift::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using harness::EngineKind;
+using harness::Fixture;
+using harness::Verdict;
+
+std::set<fs::path> files_in(const fs::path& given) {
+    if (!fs::is_directory(given)) return {given};
+    std::set<fs::path> files;
+    for (const fs::directory_entry& entry : fs::directory_iterator(given)) {
+        if (entry.path().extension() == harness::fixture_extension) files.insert(entry.path());
+    }
+    if (files.empty()) throw Error("{} holds no fixture (*{})", given.string(), harness::fixture_extension);
+    return files;
+}
+
+// Those of the routines that -r selects.
+std::vector<Fixture> fixtures_of(const Arguments& arguments) {
+    const lifter::Manifest manifest = manifest_of(arguments);
+    const auto selected = manifest.select(arguments.all("routine"));
+    const auto control_word = arguments.number("cw", 0, 0xffff);
+    std::vector<Fixture> fixtures;
+    for (const std::string& given : arguments.all("FIXTURE...")) {
+        for (const fs::path& file : files_in(given)) {
+            Fixture fixture = harness::read_fixture(file);
+            const lifter::RoutineEntry* entry = manifest.find(fixture.routine);
+            if (entry == nullptr)
+                throw Error("{}: its routine, '{}', is not in {}", file.string(), fixture.routine,
+                            manifest.path.string());
+            if (control_word) override_control_word(fixture, *control_word);
+            if (std::ranges::count(selected, entry) > 0) fixtures.push_back(std::move(fixture));
+        }
+    }
+    if (fixtures.empty()) throw Error("-r leaves out every fixture");
+    return fixtures;
+}
+
+void save_failing_case(harness::ReplayReport& report, const fs::path& folder) {
+    const harness::FixtureCase& failing = report.fixture->cases.at(report.replay.failure->position);
+    const fs::path file = folder / fmt::format("{}-line{}.json", report.fixture->path.stem().string(), failing.line);
+    try {
+        lifter::make_private_folder(folder);
+        save_case(file, failing.start);
+        report.case_file = file;
+    } catch (const Error& error) {
+        warn(fmt::format("the failing case was not saved: {}", error.what()));
+    }
+}
+
+Status status_of(const std::vector<harness::ReplayReport>& reports) {
+    const auto has = [&](Verdict verdict) {
+        return std::ranges::any_of(reports, [&](const auto& report) { return report.replay.verdict == verdict; });
+    };
+    if (has(Verdict::mismatch)) return Status::mismatch;
+    return has(Verdict::inconclusive) || has(Verdict::error) || !has(Verdict::match) ? Status::undecided
+                                                                                     : Status::success;
+}
+
+Status replay_fixtures(const Arguments& arguments) {
+    const std::vector<std::string> engines{"lifted", "unicorn", "native"};
+    const std::size_t choice = arguments.choice("engine", engines);
+    const auto engine = static_cast<EngineKind>(choice);
+    if (engine != EngineKind::lifted && arguments.has("port")) throw Error("--port needs --engine lifted");
+    const std::vector<Fixture> fixtures = fixtures_of(arguments);
+    std::vector<std::string> names(fixtures.size());
+    std::ranges::transform(fixtures, names.begin(), &Fixture::routine);
+    const auto subject = subject_of(arguments.with("routine", names));
+
+    harness::BuiltPort port;
+    std::optional<std::string> build_error;
+    if (engine == EngineKind::lifted) {
+        const harness::TestedPort sources(*subject, port_choice_of(arguments));
+        try {
+            port = sources.build(harness::PortBuild::optimised);
+        } catch (const Error& error) {
+            build_error = error.what();
+        }
+    }
+
+    std::vector<harness::ReplayReport> reports;
+    harness::Json routines;
+    for (const Fixture& fixture : fixtures) {
+        if (fixture.binary && !lifter::hash_matches(*fixture.binary, subject->image().sha256))
+            warn(fmt::format("{} was made from another binary, whose SHA-256 is {}", fixture.path.string(),
+                             *fixture.binary));
+        const auto& routine = *std::ranges::find(subject->routines(), fixture.routine, &harness::Routine::name);
+        harness::ReplayReport& report =
+            reports.emplace_back(harness::ReplayReport{&routine, &fixture, engines[choice]});
+        report.replay = build_error ? harness::Replay{Verdict::error, {*build_error}}
+                                    : replay(*subject, routine, fixture, engine, port);
+        if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"));
+        routines.push_back(json_of(report));
+    }
+    print(replay_text(reports));
+    if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
+    if (const auto path = arguments.text("html")) write_page(*path, replay_page(*subject, reports));
+    return status_of(reports);
+}
+
+} // namespace
+
+CommandSpec replay_command() {
+    return {"replay",
+            "Run fixtures on one engine, and compare with the results that they hold",
+            {"BINARY", "FIXTURE..."},
+            subject_options() + std::vector<Option>{{"engine", "NAME", "lifted (default), unicorn or native"},
+                                                    port_option,
+                                                    control_word_option,
+                                                    jobs_option,
+                                                    html_option,
+                                                    {"out", "DIR", "where failing cases go (default: podlift-out)"}},
+            "podlift replay WINPOD.EXE fixtures --port port",
+            replay_fixtures};
+}
+
+} // namespace podlift::cli
