@@ -47,7 +47,10 @@ public:
 
     PODLIFT_INLINE operator T() const { return static_cast<T>(whole_ >> Shift); }
     PODLIFT_INLINE Part& operator=(T value) {
-        whole_ = (whole_ & ~(u32{static_cast<T>(~0U)} << Shift)) | u32{value} << Shift;
+        // g++ makes one byte move of this, and several instructions of a mask and a shift.
+        u32 whole = whole_;
+        __builtin_memcpy(reinterpret_cast<u8*>(&whole) + Shift / 8, &value, sizeof value);
+        whole_ = whole;
         return *this;
     }
     PODLIFT_INLINE Part& operator=(const Part& other) { return *this = static_cast<T>(other); }
