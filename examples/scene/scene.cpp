@@ -3,6 +3,7 @@
 #include "scene.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "world.hpp"
 
@@ -149,14 +150,13 @@ private:
 
     // The span lists of the faces that show, the nearest first.
     std::vector<Address> fill_world(const std::vector<Face>& faces) {
-        std::vector<std::pair<i32, Quad>> quads;
+        std::multimap<i32, Quad> quads; // by depth, with the ground last
         for (const Face& face : faces) {
             Quad quad{};
             if (!project(face, quad) || !faces_camera(quad)) continue;
             const bool is_ground = face.corners[0].z == 0 && face.corners[2].z == 0;
-            quads.emplace_back(quad[0].depth + quad[2].depth + (is_ground ? 1000 * one : 0), quad);
+            quads.emplace(quad[0].depth + quad[2].depth + (is_ground ? 1000 * one : 0), quad);
         }
-        std::ranges::stable_sort(quads, {}, &std::pair<i32, Quad>::first);
 
         std::vector<Address> lists;
         for (const auto& [depth, quad] : quads) {

@@ -50,4 +50,4 @@ add_custom_target(standin ALL DEPENDS ${executables})
 # Never built. It tells clang-tidy and editors how the C sources are compiled.
 list(FILTER sources INCLUDE REGEX "\\.c$")
 add_library(standin_c_sources OBJECT EXCLUDE_FROM_ALL ${sources})
-target_compile_options(standin_c_sources PRIVATE ${target_flags})
+target_compile_options(standin_c_sources PRIVATE ${target_flags} -Wno-unknown-attributes)

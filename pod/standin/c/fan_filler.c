@@ -82,15 +82,15 @@ ROUTINE int fill_cloud_triangle(const Vertex* a, const Vertex* b) {
 }
 
 // Unrolled for three to eight vertices, behind a jump table.
-#define FOR_EACH_TRIANGLE(count, statement)          \
-    switch (count) {                                 \
-    case 8: statement; __attribute__((fallthrough)); \
-    case 7: statement; __attribute__((fallthrough)); \
-    case 6: statement; __attribute__((fallthrough)); \
-    case 5: statement; __attribute__((fallthrough)); \
-    case 4: statement; __attribute__((fallthrough)); \
-    case 3: statement; break;                        \
-    default: break;                                  \
+#define FOR_EACH_TRIANGLE(count, call)            \
+    switch (count) {                              \
+    case 8: (call); __attribute__((fallthrough)); \
+    case 7: (call); __attribute__((fallthrough)); \
+    case 6: (call); __attribute__((fallthrough)); \
+    case 5: (call); __attribute__((fallthrough)); \
+    case 4: (call); __attribute__((fallthrough)); \
+    case 3: (call); break;                        \
+    default: break;                               \
     }
 
 INLINE int* open_fan(Vertex* vertices, int count) {

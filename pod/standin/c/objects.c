@@ -52,7 +52,7 @@ ROUTINE void flat_lights(const Object* object) {
 
 ROUTINE void draw_object_flat(const Object* object, const Camera* camera) {
     if (object->kind != 1 && object->kind != 4 && !skip_cull && !sphere_in_view(object, camera)) return;
-    View view;
+    View view = {0};
     call_with_ebx(object_view, object, camera, &view, 0);
     transform_object(object, &view);
     flat_lights(object);

@@ -71,14 +71,11 @@ INLINE Fixed div16(Fixed a, Fixed b) {
 
 INLINE int clamp(int value, int low, int high) { return value > high ? high : value < low ? low : value; }
 
-INLINE u32 float_bits(float value) {
-    u32 bits;
-    __builtin_memcpy(&bits, &value, 4);
-    return bits;
-}
-
-INLINE float float_from_bits(u32 bits) {
+typedef union {
     float value;
-    __builtin_memcpy(&value, &bits, 4);
-    return value;
-}
+    u32 bits;
+} FloatBits;
+
+INLINE u32 float_bits(float value) { return (FloatBits){.value = value}.bits; }
+
+INLINE float float_from_bits(u32 bits) { return (FloatBits){.bits = bits}.value; }
