@@ -26,7 +26,7 @@ u32 other_junk(u32 junk, OtherJunk kind, Random& random) {
 }
 
 std::string register_part_name(unsigned number, u32 mask) {
-    const std::string name = general_registers[number].name;
+    std::string name = general_registers[number].name;
     if (mask == ~0U) return name;
     if (mask == 0xffff) return name.substr(1);
     if (number < 4 && (mask == 0xff || mask == 0xff00)) return {name[1], mask == 0xff ? 'l' : 'h'};

@@ -18,7 +18,8 @@ constexpr std::size_t shown_instructions = 4;
 template <class Key>
 std::vector<std::pair<Key, u64>> commonest_first(const std::map<Key, u64>& counts) {
     std::vector<std::pair<Key, u64>> sorted(counts.begin(), counts.end());
-    std::ranges::stable_sort(sorted, std::greater(), &std::pair<Key, u64>::second);
+    std::ranges::sort(
+        sorted, [](const auto& a, const auto& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
     return sorted;
 }
 

@@ -17,7 +17,7 @@ constexpr std::string_view head = R"(<!DOCTYPE html>
 <style>
 :root { color-scheme: light dark; --rule: #8884; --faint: #6b7280; --good: #15803d; --doubtful: #a16207; --bad: #c81e1e }
 @media (prefers-color-scheme: dark) { :root { --faint: #9ca3af; --good: #4ade80; --doubtful: #facc15; --bad: #f87171 } }
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 82em; margin: 2em auto; padding: 0 1.5em }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 88em; margin: 2em auto; padding: 0 1.5em }
 h1 { font-size: 1.5em; margin-bottom: .2em }
 h2 { font-size: 1.25em; border-top: 1px solid var(--rule); padding-top: 1em; margin-top: 1.5em }
 h3 { font-size: 1em; margin: 1.4em 0 .4em }
