@@ -45,10 +45,11 @@ end
 -- A frame of a few rows, watched as "frame". Some drawers go a pixel past the end of a span.
 function game.new_frame(rows, width, offset)
   local size = rows * width * 2 + 16
-  local frame = buffer(size, 8)
-  watch("frame", frame, size)
+  local pixels = buffer(size, 8)
+  watch("frame", pixels, size)
+  frame("frame", pixels + (offset or 0), width, rows, "rgb565")
   u32[pitch] = width * 2
-  return frame + (offset or 0)
+  return pixels + (offset or 0)
 end
 
 -- Which screen kind means 640 x 480 is not documented, so this tries each, and keeps one that gives the race's focal
