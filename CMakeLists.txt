@@ -35,6 +35,8 @@ foreach(entry runtime x87 pod routines.toml)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${PROJECT_BINARY_DIR}/share/podlift/${entry} SYMBOLIC)
 endforeach()
 
+include(cmake/install.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

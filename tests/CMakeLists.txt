@@ -17,6 +17,8 @@ set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
 podlift_expose_folder(test_support tests)
 target_compile_options(test_support PRIVATE -O0)
 
+add_subdirectory(fuzzers)
+
 # One program per folder of tests: tests/harness/cases/ becomes build/tests/harness_cases_test.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)

@@ -6,6 +6,7 @@
 
 #include "harness/cases/lua/library.hpp"
 #include "harness/cases/portable_math.hpp"
+#include "harness/worker/guard.hpp"
 #include "lifter/support/error.hpp"
 
 namespace podlift::harness::lua {
@@ -99,6 +100,7 @@ int call(lua_State* state) {
         }
     }
     Sandbox::of(state).charge(1000);
+    const GuardPause pause; // guest code has its own budget
     const Cpu cpu = draft_of(state).call(name, inputs);
     lua_createtable(state, 0, 8);
     for (const auto& [register_name, member] : general_registers) {

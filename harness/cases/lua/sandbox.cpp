@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/cases/lua/library.hpp"
+#include "harness/worker/guard.hpp"
 #include "lifter/support/error.hpp"
 #include "lifter/support/spelling.hpp"
 
@@ -109,9 +110,15 @@ void Sandbox::run(Chunk chunk) {
     lua_sethook(state_, count_steps, LUA_MASKCOUNT, hook_interval);
     lua_pushcfunction(state_, locate_error);
     lua_rawgeti(state_, LUA_REGISTRYINDEX, static_cast<int>(chunk));
-    const int status = lua_pcall(state_, 0, 0, -2);
-    if (status != LUA_OK) {
-        throw_error(status, std::ranges::find(scripts_, chunk, &std::pair<Chunk, lifter::Script>::first)->second);
+    // One call of the library, such as a pattern match, can take any time in a single instruction.
+    constexpr std::chrono::seconds time_limit{20};
+    int status = LUA_OK;
+    const Outcome outcome = run_guarded(time_limit, [&] { status = lua_pcall(state_, 0, 0, -2); });
+    if (status != LUA_OK || !outcome.returned()) {
+        const lifter::Script& script = std::ranges::find(scripts_, chunk, &std::pair<Chunk, lifter::Script>::first)->second;
+        if (outcome.returned()) throw_error(status, script);
+        if (outcome.reason == Reason::crash) throw Error("{}:{}: Lua crashed with signal {}", script.file, script.first_line, outcome.detail);
+        throw Error("{}:{}: Lua is over its limit of {} seconds", script.file, script.first_line, time_limit.count());
     }
     lua_settop(state_, 0);
 }

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/common.hpp"
+#include "harness/report/json.hpp"
+#include "lifter/manifest/manifest.hpp"
+#include "lifter/support/files.hpp"
+#include "lifter/symbols/first_manifest.hpp"
+#include "lifter/symbols/symbol_list.hpp"
+
+namespace podlift::cli {
+namespace {
+
+Status init(const Arguments& arguments) {
+    const std::string path = arguments.text("output").value_or("routines.toml");
+    if (std::filesystem::exists(path) && !arguments.has("force")) throw Error("{}: it is there already; name another with -o, or overwrite it with --force", path);
+    const lifter::LoadOptions load{.base = arguments.number("base", 0, 0xffffffff), .raw = arguments.has("raw")};
+    const lifter::Image image = lifter::load_image(arguments.required("BINARY"), load);
+
+    std::vector<lifter::Symbol> symbols;
+    if (const auto list = arguments.text("symbols")) {
+        symbols = read_symbol_list(*list, image);
+    } else {
+        std::ranges::copy_if(image.symbols, std::back_inserter(symbols), [&](const lifter::Symbol& symbol) {
+            return symbol.exported && !symbol.ifunc && !image.bytes_at(symbol.address).empty();
+        });
+        if (symbols.empty()) throw Error("{}: it exports nothing; give a list of its symbols with --symbols", image.path.string());
+    }
+    const lifter::FirstManifest manifest = first_manifest(image, load, symbols);
+    write_file(path, manifest.text);
+    print(fmt::format("{}: {} routines and {} globals\n", path, manifest.routines.size(), manifest.globals));
+    if (const auto report = arguments.text("json")) {
+        harness::Json routines;
+        for (const lifter::Symbol& routine : manifest.routines) routines.push_back({{"name", routine.name}, {"address", harness::hex(routine.address)}});
+        harness::write_report(*report, routines);
+    }
+    return manifest.routines.empty() ? Status::undecided : Status::success;
+}
+
+} // namespace
+
+CommandSpec init_command() {
+    return {"init",
+            "Write a first manifest from the exports or a list of symbols",
+            {"BINARY"},
+            {{"symbols", "FILE", "Ghidra's CSV export, a linker map, or lines of \"address name\""},
+             {"output,o", "FILE", "the manifest to write (default: routines.toml)"},
+             {"force", nullptr, "overwrite it if it is there"},
+             {"base", "ADDRESS", "where an ELF library or a raw dump loads"},
+             {"raw", nullptr, "the file is a raw dump"},
+             {"json", "FILE", "list the routines as JSON too"}},
+            "podlift init GAME.EXE --symbols functions.csv",
+            init};
+}
+
+} // namespace podlift::cli

@@ -1,0 +1,20 @@
+# The program finds share/podlift relative to itself, so an installation can be moved.
+install(TARGETS podlift DESTINATION bin)
+install(DIRECTORY runtime x87 pod DESTINATION share/podlift PATTERN standin EXCLUDE)
+install(FILES routines.toml DESTINATION share/podlift)
+install(FILES README.md DESTINATION share/doc/podlift)
+install(DIRECTORY docs DESTINATION share/doc/podlift)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(podliftConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES cmake/podliftConfig.cmake ${PROJECT_BINARY_DIR}/podliftConfigVersion.cmake DESTINATION share/cmake/podlift)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The podlift project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Lifts 32-bit x86 routines into exact C++, and fuzzes it")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12)")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS cmake)
+include(CPack)

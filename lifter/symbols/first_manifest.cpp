@@ -1,0 +1,57 @@
+#include "lifter/symbols/first_manifest.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <sstream>
+
+#include "lifter/emit/names.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+std::string key_text(const std::string& name) {
+    if (to_identifier(name) == name) return name;
+    std::ostringstream text;
+    text << toml::toml_formatter(toml::value(name), toml::format_flags::allow_unicode_strings);
+    return text.str();
+}
+
+// What Microsoft's decoration of a C name says.
+std::string convention_lines(const std::string& name) {
+    const std::size_t at = name.rfind('@');
+    u16 bytes = 0;
+    if (at == 0 || at == std::string::npos || std::from_chars(&name[at + 1], &name[name.size()], bytes).ptr != &name[name.size()] || at + 1 == name.size()) return "";
+    return name.starts_with('@') ? "# fastcall: the first two dwords are in ecx and edx\n" : fmt::format("pops = {} # stdcall\n", bytes);
+}
+
+} // namespace
+
+FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::vector<Symbol> symbols) {
+    std::ranges::sort(symbols, {}, [](const Symbol& symbol) { return std::tie(symbol.address, symbol.name); });
+    FirstManifest manifest;
+    std::string globals, routines;
+    std::set<std::string> taken;
+    std::set<Address> listed;
+    for (Symbol& symbol : symbols) {
+        if (!listed.insert(symbol.address).second) continue;
+        if (!symbol.code) symbol.name = to_identifier(symbol.name); // Lua must be able to say it
+        while (!taken.insert(symbol.name).second) symbol.name += fmt::format("_{:x}", symbol.address);
+        if (symbol.code) {
+            routines += fmt::format("\n[routine.{}]\naddress = {:#x}\n{}", key_text(symbol.name), symbol.address, convention_lines(symbol.name));
+            manifest.routines.push_back(symbol);
+        } else {
+            globals += fmt::format("{} = {:#x}\n", symbol.name, symbol.address);
+            ++manifest.globals;
+        }
+    }
+    manifest.text = fmt::format("# An entry without `inputs` gets automatic ones. `podlift inspect` shows what each routine takes.\n"
+                                "format = 1\n\n[binary]\nsha256 = \"{}\"\n{}{}\n[globals]\n{}{}",
+                                image.sha256, load.raw ? "format = \"raw\"\n" : "", load.base ? fmt::format("base = {:#x}\n", *load.base) : "", globals, routines);
+    return manifest;
+}
+
+} // namespace podlift::lifter

@@ -1,0 +1,8 @@
+#include "harness/cases/case_file.hpp"
+#include "tests/fuzzers/fuzzer.hpp"
+
+using namespace podlift;
+
+extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {
+    return testing::offer_as_file(bytes, size, [](const std::filesystem::path& path) { harness::read_case(path); });
+}
