@@ -62,6 +62,8 @@ CommandSpec export_command();
 CommandSpec replay_command();
 CommandSpec depends_command();
 CommandSpec run_case_command();
+CommandSpec merge_command();
+CommandSpec init_command();
 CommandSpec inspect_command();
 CommandSpec cycles_command();
 CommandSpec bench_command();

@@ -67,7 +67,7 @@ CommandSpec cycles_command() {
             subject_options() +
                 std::vector<Option>{{"cpu", "NAME", "p54c, the Pentium (default), or p55c, the Pentium MMX"},
                                     case_option,
-                                    {"html", "FILE", "write the report as a web page too"},
+                                    html_option,
                                     {"cases", "N", "the spread over the routine's first N cases (default 1)"},
                                     {"engine", "NAME", "where the trace comes from: unicorn (default) or lifted"},
                                     seed_option,

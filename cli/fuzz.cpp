@@ -3,15 +3,20 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
+#include "cli/shards.hpp"
 #include "harness/report/fuzz_text.hpp"
 #include "harness/report/html_fuzz.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/junit.hpp"
 
-// `bisect` is `fuzz` with one saved case.
+// `bisect` is `fuzz` with one saved case, and `merge` is `fuzz` with what its shards have found.
 namespace podlift::cli {
 namespace {
 
 using harness::Verdict;
+
+constexpr Option out_option{"out", "DIR", "where failing cases go (default: podlift-out)"};
+constexpr Option junit_option{"junit", "FILE", "write the verdicts as JUnit XML too"};
 
 harness::TextStyle style_of(const Arguments& arguments) {
     Command command{program_name(), "bisect", arguments.required("BINARY")};
@@ -31,9 +36,10 @@ Status status_of(const harness::FuzzReport& report, const Arguments& arguments) 
     return has(Verdict::inconclusive) || has(Verdict::error) || !has_run ? Status::undecided : Status::success;
 }
 
-Status fuzz(const Arguments& arguments) {
+Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
     harness::FuzzOptions options{
         .cases = arguments.number("cases", 1, u64{1} << 48),
+        .shard = shard_of(arguments),
         .source = case_options_of(arguments),
         .saved_case_file = arguments.text("case").value_or(""),
         .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),
@@ -42,6 +48,15 @@ Status fuzz(const Arguments& arguments) {
         .is_interrupted = is_interrupted};
     if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
+    if (shards != nullptr) {
+        if (shards->subject != fingerprint_of(*subject))
+            throw Error("the shards ran on another binary or manifest than {} and {}", subject->image().path.string(),
+                        subject->manifest().path.string());
+        if (!shards->learned.empty() && !options.port.folder)
+            save_learned(subject->manifest(), subject->image(), shards->learned);
+        subject->learn(shards->learned);
+        options.recorded = shards->tallies;
+    }
     catch_interrupt();
     const harness::FuzzReport report =
         arguments.has("dry-run") ? try_lua(*subject, options) : harness::fuzz(*subject, options);
@@ -57,10 +72,15 @@ Status fuzz(const Arguments& arguments) {
         harness::Json routines;
         for (const harness::RoutineReport& routine : report.routines)
             routines.push_back(json_of(routine, report.oracle));
-        harness::write_report(*path, routines);
+        harness::write_report(*path, routines,
+                              arguments.has("shard")
+                                  ? harness::Json{{"shard", shard_record(arguments, *subject, report)}}
+                                  : harness::Json::object());
     }
     if (const auto path = arguments.text("html"))
         write_page(*path, harness::html::fuzz_page(*subject, report, arguments.has("case") ? "bisect" : "fuzz"));
+    if (const auto path = arguments.text("junit"))
+        write_junit(*path, subject->image().path.filename(), report, style_of(arguments));
     return status_of(report, arguments);
 }
 
@@ -80,10 +100,12 @@ CommandSpec fuzz_command() {
                     port_option,
                     jobs_option,
                     html_option,
-                    {"out", "DIR", "where failing cases go (default: podlift-out)"},
+                    out_option,
+                    junit_option,
+                    {"shard", "I/N", "run only the I-th of every N cases; `podlift merge` joins the --json reports"},
                     {"dry-run", nullptr, "only try each entry's Lua, even if the binary lacks the routine"}},
             "podlift fuzz WINPOD.EXE -r clip_polygon --cases 100000 --oracle native",
-            fuzz};
+            [](const Arguments& arguments) { return fuzz(arguments); }};
 }
 
 CommandSpec bisect_command() {
@@ -93,6 +115,24 @@ CommandSpec bisect_command() {
             subject_options() + std::vector<Option>{case_option, oracle_option, port_option, jobs_option, html_option},
             "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
             [](const Arguments& arguments) { return arguments.required("case"), fuzz(arguments); }};
+}
+
+CommandSpec merge_command() {
+    return {"merge",
+            "Join the reports of `fuzz --shard` into that of a single run",
+            {"BINARY", "REPORT..."},
+            {{"manifest,m", "FILE", "the manifest that the shards had"},
+             {"json", "FILE", "write the report as JSON too"},
+             port_option,
+             jobs_option,
+             html_option,
+             junit_option,
+             out_option},
+            "podlift merge WINPOD.EXE shard-*.json --junit verdicts.xml",
+            [](const Arguments& arguments) {
+                const MergedShards shards = merge_shards(arguments);
+                return fuzz(shards.arguments, &shards);
+            }};
 }
 
 } // namespace podlift::cli

@@ -14,7 +14,8 @@ namespace {
 
 Status init(const Arguments& arguments) {
     const std::string path = arguments.text("output").value_or("routines.toml");
-    if (std::filesystem::exists(path) && !arguments.has("force")) throw Error("{}: it is there already; name another with -o, or overwrite it with --force", path);
+    if (std::filesystem::exists(path) && !arguments.has("force"))
+        throw Error("{}: it is there already; name another with -o, or overwrite it with --force", path);
     const lifter::LoadOptions load{.base = arguments.number("base", 0, 0xffffffff), .raw = arguments.has("raw")};
     const lifter::Image image = lifter::load_image(arguments.required("BINARY"), load);
 
@@ -25,14 +26,16 @@ Status init(const Arguments& arguments) {
         std::ranges::copy_if(image.symbols, std::back_inserter(symbols), [&](const lifter::Symbol& symbol) {
             return symbol.exported && !symbol.ifunc && !image.bytes_at(symbol.address).empty();
         });
-        if (symbols.empty()) throw Error("{}: it exports nothing; give a list of its symbols with --symbols", image.path.string());
+        if (symbols.empty())
+            throw Error("{}: it exports nothing; give a list of its symbols with --symbols", image.path.string());
     }
     const lifter::FirstManifest manifest = first_manifest(image, load, symbols);
     write_file(path, manifest.text);
     print(fmt::format("{}: {} routines and {} globals\n", path, manifest.routines.size(), manifest.globals));
     if (const auto report = arguments.text("json")) {
         harness::Json routines;
-        for (const lifter::Symbol& routine : manifest.routines) routines.push_back({{"name", routine.name}, {"address", harness::hex(routine.address)}});
+        for (const lifter::Symbol& routine : manifest.routines)
+            routines.push_back({{"name", routine.name}, {"address", harness::hex(routine.address)}});
         harness::write_report(*report, routines);
     }
     return manifest.routines.empty() ? Status::undecided : Status::success;

@@ -20,8 +20,8 @@ std::string overview(const std::vector<CommandSpec>& commands) {
 
 Status run(std::vector<std::string> words) {
     const std::vector<CommandSpec> commands{
-        lift_command(),   fuzz_command(),  bisect_command(), run_case_command(), inspect_command(),
-        cycles_command(), bench_command(), export_command(), replay_command(),   depends_command(),
+        lift_command(),    fuzz_command(),   bisect_command(), run_case_command(), merge_command(),  init_command(),
+        inspect_command(), cycles_command(), bench_command(),  export_command(),   replay_command(), depends_command(),
     };
     if (words.empty()) return fmt::print(stderr, "{}", overview(commands)), Status::usage;
     const std::string name = words.front();

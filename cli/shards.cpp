@@ -14,7 +14,8 @@ using harness::Json;
 using harness::Tally;
 using Values = std::map<std::string, std::vector<std::string>>;
 
-constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases", "time", "seed", "cw", "oracle", "search", "no-shrink"};
+constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases",  "time",
+                                            "seed",    "cw",      "oracle", "search", "no-shrink"};
 
 struct ShardFile {
     Json campaign;
@@ -27,9 +28,12 @@ ShardFile read_shard(const std::string& path) {
         const Json report = Json::parse(read_file(path));
         if (!report.contains("shard")) throw Error("{}: it is not the report of `fuzz --shard I/N --json`", path);
         const Json& shard = report["shard"];
-        if (shard.at("campaign").at("podlift") != PODLIFT_VERSION) throw Error("{}: it was written by podlift {}; merge it with that", path, shard["campaign"]["podlift"].dump());
+        if (shard.at("campaign").at("podlift") != PODLIFT_VERSION)
+            throw Error("{}: it was written by podlift {}; merge it with that", path,
+                        shard["campaign"]["podlift"].dump());
         const Bytes bytes = parse_hex_bytes(shard.at("tallies").get<std::string>()).value_or(Bytes());
-        return {shard["campaign"], shard.at("index"), harness::from_wire<std::vector<Tally>>({bytes.begin(), bytes.end()})};
+        return {shard["campaign"], shard.at("index"),
+                harness::from_wire<std::vector<Tally>>({bytes.begin(), bytes.end()})};
     } catch (const Json::exception& error) {
         throw Error("{}: damaged report: {}", path, error.what());
     }
@@ -62,13 +66,19 @@ Json shard_record(const Arguments& arguments, const harness::Subject& subject, c
     for (const harness::RoutineReport& routine : report.routines) {
         Tally& tally = tallies.emplace_back(routine.tally);
         const bool is_unexplained = routine.verdict == harness::Verdict::error && !tally.failure;
-        if (is_unexplained) tally.failure = {shard.index, fmt::format("shard {}: {}", shard.index + 1, routine.reasons.at(0))};
+        if (is_unexplained)
+            tally.failure = {shard.index, fmt::format("shard {}: {}", shard.index + 1, routine.reasons.at(0))};
         tally.lessons = {};
     }
     tallies.push_back({.lessons = subject.learned()});
     const std::string wire = to_wire(tallies);
     return {{"index", shard.index + 1},
-            {"campaign", {{"podlift", PODLIFT_VERSION}, {"shards", shard.count}, {"subject", fingerprint_of(subject)}, {"options", options}, {"has_port", arguments.has("port")}}},
+            {"campaign",
+             {{"podlift", PODLIFT_VERSION},
+              {"shards", shard.count},
+              {"subject", fingerprint_of(subject)},
+              {"options", options},
+              {"has_port", arguments.has("port")}}},
             {"tallies", fmt::format("{:02x}", fmt::join(Bytes(wire.begin(), wire.end()), ""))}};
 }
 
@@ -80,15 +90,19 @@ MergedShards merge_shards(const Arguments& arguments) {
     for (const std::string& path : paths) {
         const ShardFile shard = read_shard(path);
         if (shard.campaign != first.campaign || shard.tallies.size() != tallies.size() || tallies.empty()) {
-            throw Error("{}: it is of another campaign than {}: the binary, the manifest or the options differ", path, paths[0]);
+            throw Error("{}: it is of another campaign than {}: the binary, the manifest or the options differ", path,
+                        paths[0]);
         }
-        if (!seen.emplace(shard.index, path).second) throw Error("{}: it is shard {}, and so is {}", path, shard.index, seen[shard.index]);
+        if (!seen.emplace(shard.index, path).second)
+            throw Error("{}: it is shard {}, and so is {}", path, shard.index, seen[shard.index]);
         for (std::size_t i = 0; i < tallies.size(); ++i) tallies[i].add(shard.tallies[i]);
     }
     for (u64 index = 1; index <= first.campaign.at("shards").get<u64>(); ++index) {
-        if (!seen.contains(index)) throw Error("the report of shard {}/{} is missing", index, first.campaign["shards"].dump());
+        if (!seen.contains(index))
+            throw Error("the report of shard {}/{} is missing", index, first.campaign["shards"].dump());
     }
-    if (first.campaign.at("has_port") != arguments.has("port")) throw Error("{}: give --port if the shards had it, and only then", paths[0]);
+    if (first.campaign.at("has_port") != arguments.has("port"))
+        throw Error("{}: give --port if the shards had it, and only then", paths[0]);
 
     Values values = first.campaign.at("options");
     for (const char* name : {"BINARY", "manifest", "port", "jobs", "out", "json", "junit", "html"}) {

@@ -11,7 +11,8 @@ namespace podlift::cli {
 harness::Shard shard_of(const Arguments& arguments);
 
 // What `merge` needs of a shard, to go into its report.
-harness::Json shard_record(const Arguments& arguments, const harness::Subject& subject, const harness::FuzzReport& report);
+harness::Json shard_record(const Arguments& arguments, const harness::Subject& subject,
+                           const harness::FuzzReport& report);
 
 // What the shards of one campaign have found.
 struct MergedShards {

@@ -108,7 +108,7 @@ private:
 };
 
 Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options,
-                u64 turns) {
+                u64 turns, bool may_repeat = true) {
     const auto jobs = static_cast<unsigned>(std::clamp<u64>(turns, 1, options.jobs));
     const u64 batch = std::clamp<u64>(turns / jobs / 256, 1, 32);
     const Shared<Board> board;
@@ -142,6 +142,12 @@ Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort&
     for (unsigned number = 0; number < jobs; ++number) {
         const WorkerExit& exit = exits[number];
         if (exit.kind == WorkerExit::Kind::failed) throw Error("{}", exit.text);
+        // Its counts died with it. If it was killed from outside, the same cases will do better a second time.
+        if (exit.kind == WorkerExit::Kind::died && may_repeat) {
+            CampaignOptions again = options;
+            if (board->is_stopping) again.should_stop = nullptr, turns = std::min<u64>(board->next_turn, turns);
+            return run_turns(subject, routine, port, again, turns, false);
+        }
         if (exit.kind == WorkerExit::Kind::died)
             throw Error("case {}: {}", seats[number]->case_index.load(), exit.problem());
         total.add(from_wire<Tally>(exit.text));

@@ -16,6 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int max_rounds = 12;
+constexpr u64 max_cases_to_repeat = 1'000'000;
 
 bool is_interrupted(const FuzzOptions& options) { return options.is_interrupted && options.is_interrupted(); }
 
@@ -41,7 +42,7 @@ public:
         if (obstacle_) return report_obstacle(subject_, routine, *obstacle_);
         try {
             const Evidence evidence = options_.source.saved ? Evidence::one_case : Evidence::campaign;
-            return judge(subject_, routine, run_campaign(subject_, routine, built_, campaign_for(routine)), evidence);
+            return judge(subject_, routine, tally_of(routine, campaign_for(routine)), evidence);
         } catch (const Error& error) {
             return report_obstacle(subject_, routine, {Obstacle::Kind::error, error.what()});
         }
@@ -71,6 +72,18 @@ public:
     }
 
 private:
+    // A single run stops at its first failure, where other shards went on. The cases up to it are run again, so that
+    // the counts are the same, unless they are very many.
+    Tally tally_of(const Routine& routine, CampaignOptions campaign) const {
+        if (options_.recorded.empty()) return run_campaign(subject_, routine, built_, campaign);
+        Tally recorded = options_.recorded.at(&routine - subject_.routines().data());
+        if (!recorded.failure || recorded.failure->index >= max_cases_to_repeat) return recorded;
+        campaign.cases = recorded.failure->index + 1;
+        campaign.should_stop = nullptr;
+        Tally repeated = run_campaign(subject_, routine, built_, campaign);
+        return repeated.failure ? repeated : recorded;
+    }
+
     CampaignOptions campaign_for(const Routine& routine) const {
         const u64 cases =
             options_.source.saved ? 1 : options_.cases.value_or(options_.time ? u64{1} << 62 : routine.entry->cases);

@@ -47,7 +47,8 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
     const char* const advice = reason == Reason::import   ? "Give the import a stub with [import.NAME]"
                                : reason == Reason::memory ? "Check the pointers and sizes in `inputs`"
                                : Outcome{reason}.kind() == OutcomeKind::fault
-                                   ? "Change `inputs`, or list the address in `faults` if that is a normal result"
+                                   ? "Change `inputs`, or list the address in `faults` if that is a normal result; "
+                                     "exception handlers are not run"
                                    : "Change `inputs` to avoid that path";
     return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, ending_text(commonest.first), advice);
 }

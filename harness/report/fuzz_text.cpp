@@ -50,27 +50,6 @@ std::string mismatch_text(const RoutineReport& routine, OracleKind oracle, const
     return text + fmt::format("  To repeat it:\n    {}\n", quote_command(command));
 }
 
-std::string remarks(const RoutineReport& routine, OracleKind oracle, const TextStyle& style) {
-    std::string text = routine.mismatch ? mismatch_text(routine, oracle, style) : "";
-    for (const std::string& reason : routine.reasons) text += indented(reason, "  ");
-
-    std::vector<std::pair<Ending, u64>> endings(routine.tally.endings.begin(), routine.tally.endings.end());
-    std::erase_if(endings, [&](const auto& ending) { return routine.is_listed(ending.first); });
-    std::ranges::stable_sort(endings, std::greater(), &std::pair<Ending, u64>::second);
-    endings.resize(std::min<std::size_t>(endings.size(), routine.mismatch ? 0 : 5));
-    for (const auto& [ending, count] : endings)
-        text += fmt::format("  not listed, so no evidence: {} ended in {} on both sides\n", count, ending_text(ending));
-    if (routine.tally.exhausted > 0)
-        text += fmt::format("  no evidence: {} ran past the budget on the oracle\n", routine.tally.exhausted);
-    if (routine.tally.overruled > 0)
-        text += fmt::format("  the host CPU differed from corrected Unicorn in {} cases\n", routine.tally.overruled);
-    for (const std::string& warning : routine.warnings) text += indented("warning: " + warning, "  ");
-    if (routine.verdict != Verdict::match && routine.verdict != Verdict::skipped) {
-        for (const std::string& guess : routine.entry->guesses) text += indented("the entry guesses: " + guess, "  ");
-    }
-    return text;
-}
-
 std::string coverage_text(const Coverage& coverage) {
     return fmt::format("{}/{} {:3}%", coverage.covered, coverage.instructions, static_cast<int>(coverage.percent()));
 }
@@ -112,6 +91,27 @@ std::string corrections_text(const FuzzReport& report) {
 
 } // namespace
 
+std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const TextStyle& style) {
+    std::string text = routine.mismatch ? mismatch_text(routine, oracle, style) : "";
+    for (const std::string& reason : routine.reasons) text += indented(reason, "  ");
+
+    std::vector<std::pair<Ending, u64>> endings(routine.tally.endings.begin(), routine.tally.endings.end());
+    std::erase_if(endings, [&](const auto& ending) { return routine.is_listed(ending.first); });
+    std::ranges::stable_sort(endings, std::greater(), &std::pair<Ending, u64>::second);
+    endings.resize(std::min<std::size_t>(endings.size(), routine.mismatch ? 0 : 5));
+    for (const auto& [ending, count] : endings)
+        text += fmt::format("  not listed, so no evidence: {} ended in {} on both sides\n", count, ending_text(ending));
+    if (routine.tally.exhausted > 0)
+        text += fmt::format("  no evidence: {} ran past the budget on the oracle\n", routine.tally.exhausted);
+    if (routine.tally.overruled > 0)
+        text += fmt::format("  the host CPU differed from corrected Unicorn in {} cases\n", routine.tally.overruled);
+    for (const std::string& warning : routine.warnings) text += indented("warning: " + warning, "  ");
+    if (routine.verdict != Verdict::match && routine.verdict != Verdict::skipped) {
+        for (const std::string& guess : routine.entry->guesses) text += indented("the entry guesses: " + guess, "  ");
+    }
+    return text;
+}
+
 std::string fuzz_text(const FuzzReport& report, const TextStyle& style) {
     // One cause, such as a missing compiler, is told once for all the routines that it stops.
     struct Remark {
@@ -123,7 +123,7 @@ std::string fuzz_text(const FuzzReport& report, const TextStyle& style) {
     std::vector<Row> rows{{"routine", "verdict", "cases", "coverage", "callees", "faults", "compared against"}};
     for (const RoutineReport& routine : report.routines) {
         rows.push_back(row_of(routine, report.oracle, style));
-        const std::string text = routine.verdict == Verdict::skipped ? "" : remarks(routine, report.oracle, style);
+        const std::string text = routine.verdict == Verdict::skipped ? "" : remarks_on(routine, report.oracle, style);
         if (text.empty()) continue;
         auto same = std::ranges::find_if(
             all_remarks, [&](const Remark& other) { return other.text == text && other.verdict == routine.verdict; });

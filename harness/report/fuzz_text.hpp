@@ -11,6 +11,8 @@ struct TextStyle {
     std::filesystem::path port_folder;
 };
 
+std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const TextStyle& style);
+
 // What needs saying about each routine, and then the table.
 std::string fuzz_text(const FuzzReport& report, const TextStyle& style);
 

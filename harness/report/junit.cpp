@@ -22,7 +22,8 @@ std::string printable(std::string text) {
 
 } // namespace
 
-void write_junit(const std::filesystem::path& path, const std::string& suite_name, const FuzzReport& report, TextStyle style) {
+void write_junit(const std::filesystem::path& path, const std::string& suite_name, const FuzzReport& report,
+                 TextStyle style) {
     constexpr const char* elements[] = {nullptr, "failure", "error", "error", "skipped"};
     style.colour = false;
     ptree document;
@@ -36,7 +37,8 @@ void write_junit(const std::filesystem::path& path, const std::string& suite_nam
         const char* const element = elements[static_cast<int>(routine.verdict)];
         if (element == nullptr) continue;
         ++counts[element];
-        test.add(element, printable(remarks_on(routine, report.oracle, style))).put("<xmlattr>.message", name_of(routine.verdict));
+        test.add(element, printable(remarks_on(routine, report.oracle, style)))
+            .put("<xmlattr>.message", name_of(routine.verdict));
     }
     suite.put("<xmlattr>.tests", report.routines.size());
     suite.put("<xmlattr>.failures", counts["failure"]);

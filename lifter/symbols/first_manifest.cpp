@@ -24,8 +24,11 @@ std::string key_text(const std::string& name) {
 std::string convention_lines(const std::string& name) {
     const std::size_t at = name.rfind('@');
     u16 bytes = 0;
-    if (at == 0 || at == std::string::npos || std::from_chars(&name[at + 1], &name[name.size()], bytes).ptr != &name[name.size()] || at + 1 == name.size()) return "";
-    return name.starts_with('@') ? "# fastcall: the first two dwords are in ecx and edx\n" : fmt::format("pops = {} # stdcall\n", bytes);
+    if (at == 0 || at == std::string::npos ||
+        std::from_chars(&name[at + 1], &name[name.size()], bytes).ptr != &name[name.size()] || at + 1 == name.size())
+        return "";
+    return name.starts_with('@') ? "# fastcall: the first two dwords are in ecx and edx\n"
+                                 : fmt::format("pops = {} # stdcall\n", bytes);
 }
 
 } // namespace
@@ -41,16 +44,19 @@ FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::v
         if (!symbol.code) symbol.name = to_identifier(symbol.name); // Lua must be able to say it
         while (!taken.insert(symbol.name).second) symbol.name += fmt::format("_{:x}", symbol.address);
         if (symbol.code) {
-            routines += fmt::format("\n[routine.{}]\naddress = {:#x}\n{}", key_text(symbol.name), symbol.address, convention_lines(symbol.name));
+            routines += fmt::format("\n[routine.{}]\naddress = {:#x}\n{}", key_text(symbol.name), symbol.address,
+                                    convention_lines(symbol.name));
             manifest.routines.push_back(symbol);
         } else {
             globals += fmt::format("{} = {:#x}\n", symbol.name, symbol.address);
             ++manifest.globals;
         }
     }
-    manifest.text = fmt::format("# An entry without `inputs` gets automatic ones. `podlift inspect` shows what each routine takes.\n"
-                                "format = 1\n\n[binary]\nsha256 = \"{}\"\n{}{}\n[globals]\n{}{}",
-                                image.sha256, load.raw ? "format = \"raw\"\n" : "", load.base ? fmt::format("base = {:#x}\n", *load.base) : "", globals, routines);
+    manifest.text = fmt::format(
+        "# An entry without `inputs` gets automatic ones. `podlift inspect` shows what each routine takes.\n"
+        "format = 1\n\n[binary]\nsha256 = \"{}\"\n{}{}\n[globals]\n{}{}",
+        image.sha256, load.raw ? "format = \"raw\"\n" : "", load.base ? fmt::format("base = {:#x}\n", *load.base) : "",
+        globals, routines);
     return manifest;
 }
 

@@ -31,7 +31,8 @@ Fields fields_of(std::string line, char separator) {
         if (line[at + 1] != '"' && line[at + 1] != separator && line[at + 1] != '\\') line.insert(at, 1, '\\');
     }
     Fields fields;
-    for (const std::string& field : boost::tokenizer(line, boost::escaped_list_separator<char>('\\', separator))) fields.push_back(boost::trim_copy(field));
+    for (const std::string& field : boost::tokenizer(line, boost::escaped_list_separator<char>('\\', separator)))
+        fields.push_back(boost::trim_copy(field));
     return fields;
 }
 
@@ -43,7 +44,9 @@ struct Columns {
 std::optional<Columns> columns_in(const std::string& line) {
     for (const char separator : {',', ';', '\t'}) {
         const Fields headings = fields_of(boost::to_lower_copy(line), separator);
-        const auto column = [&](std::initializer_list<std::string> names) -> std::size_t { return std::ranges::find_first_of(headings, names) - headings.begin(); };
+        const auto column = [&](std::initializer_list<std::string> names) -> std::size_t {
+            return std::ranges::find_first_of(headings, names) - headings.begin();
+        };
         const Columns columns{separator, column({"name", "label"}), column({"location", "address"}), column({"type"})};
         if (std::max(columns.name, columns.location) < headings.size()) return columns;
     }
@@ -67,8 +70,11 @@ public:
             }
         }
         if (symbols_.empty()) {
-            throw Error("{}: it has no symbol with an address in {}. It should be a CSV file with the columns Name and Location, a linker map, "
-                        "or lines of \"address name\"", path_.string(), image_.path.string());
+            throw Error(
+                "{}: it has no symbol with an address in {}. It should be a CSV file with the columns Name and "
+                "Location, a linker map, "
+                "or lines of \"address name\"",
+                path_.string(), image_.path.string());
         }
         return std::move(symbols_);
     }
@@ -77,8 +83,10 @@ private:
     void read_row(Fields fields, const Columns& columns) {
         fields.resize(std::max({fields.size(), columns.name + 1, columns.location + 1, columns.type + 1}));
         const std::string &location = fields[columns.location], type = boost::to_lower_copy(fields[columns.type]);
-        if (location.empty() || location.starts_with("External") || boost::to_lower_copy(location) == "location") return;
-        const bool is_symbol = type.empty() || type.find("function") != std::string::npos || type.find("data") != std::string::npos || type == "label";
+        if (location.empty() || location.starts_with("External") || boost::to_lower_copy(location) == "location")
+            return;
+        const bool is_symbol = type.empty() || type.find("function") != std::string::npos ||
+                               type.find("data") != std::string::npos || type == "label";
         if (!is_symbol) return; // a parameter, a class, or a label within a function
         const auto address = address_in(location);
         if (!address) throw Error("{}:{}: '{}' is not an address in hex", path_.string(), line_number_, location);
@@ -90,22 +98,27 @@ private:
         std::istringstream text(line.substr(0, line.find(" #")));
         Fields words{std::istream_iterator<std::string>(text), {}};
         if (words.size() < 2) return;
-        std::string first = boost::trim_right_copy_if(words[0], [](char c) { return c == '+' || c == '*' || c == 's' || c == ':' || c == ','; }); // Watcom's marks
+        std::string first = boost::trim_right_copy_if(words[0], [](char c) {
+            return c == '+' || c == '*' || c == 's' || c == ':' || c == ',';
+        }); // Watcom's marks
         const std::size_t colon = first.find(':');
         auto address = address_in(first);
         if (!address) return;
         if (colon == std::string::npos) {
             const bool is_from_nm = words.size() == 3 && words[1].size() == 1;
-            if (words.size() == 2 || is_from_nm) add(words.back(), *address, is_from_nm && words[1].find_first_of("TtWw") == std::string::npos);
+            if (words.size() == 2 || is_from_nm)
+                add(words.back(), *address, is_from_nm && words[1].find_first_of("TtWw") == std::string::npos);
         } else if (words.size() >= 4 && words[2].size() == 8 && address_in(words[2])) {
             add(words[1], *address_in(words[2]), false); // Microsoft's, with the address as loaded
-        } else if (const u64 section = parse_hex(first.substr(0, colon)).value_or(0); words.size() == 2 && section - 1 < image_.sections.size()) {
+        } else if (const u64 section = parse_hex(first.substr(0, colon)).value_or(0);
+                   words.size() == 2 && section - 1 < image_.sections.size()) {
             add(words[1], image_.sections[section - 1].address + *address, false);
         }
     }
 
     void add(const std::string& name, Address address, bool is_data) {
-        if (!name.empty() && !image_.bytes_at(address).empty()) symbols_.push_back({name, address, !is_data && image_.in_code_section(address)});
+        if (!name.empty() && !image_.bytes_at(address).empty())
+            symbols_.push_back({name, address, !is_data && image_.in_code_section(address)});
     }
 
     const std::filesystem::path& path_;
@@ -116,6 +129,8 @@ private:
 
 } // namespace
 
-std::vector<Symbol> read_symbol_list(const std::filesystem::path& path, const Image& image) { return ListReader(path, image).read(); }
+std::vector<Symbol> read_symbol_list(const std::filesystem::path& path, const Image& image) {
+    return ListReader(path, image).read();
+}
 
 } // namespace podlift::lifter

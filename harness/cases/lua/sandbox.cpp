@@ -115,9 +115,11 @@ void Sandbox::run(Chunk chunk) {
     int status = LUA_OK;
     const Outcome outcome = run_guarded(time_limit, [&] { status = lua_pcall(state_, 0, 0, -2); });
     if (status != LUA_OK || !outcome.returned()) {
-        const lifter::Script& script = std::ranges::find(scripts_, chunk, &std::pair<Chunk, lifter::Script>::first)->second;
+        const lifter::Script& script =
+            std::ranges::find(scripts_, chunk, &std::pair<Chunk, lifter::Script>::first)->second;
         if (outcome.returned()) throw_error(status, script);
-        if (outcome.reason == Reason::crash) throw Error("{}:{}: Lua crashed with signal {}", script.file, script.first_line, outcome.detail);
+        if (outcome.reason == Reason::crash)
+            throw Error("{}:{}: Lua crashed with signal {}", script.file, script.first_line, outcome.detail);
         throw Error("{}:{}: Lua is over its limit of {} seconds", script.file, script.first_line, time_limit.count());
     }
     lua_settop(state_, 0);

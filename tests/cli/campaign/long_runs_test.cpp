@@ -11,9 +11,11 @@ class LongRuns : public ::testing::Test {
 protected:
     // No shard of three covers `thirds` alone.
     LongRuns() {
-        write_guest(here, {{"thirds", "cmp eax, 1 | jb .a | je .b | inc ebx | ret | .a: inc ecx | ret | .b: div edx | ret", "reg.eax = case % 3", "coverage = 80"},
-                           {"rare", "add eax, ebx | ret", "reg.eax = rand(0, 30)"},
-                           {"unread", "ret", "", "lift_only = 'a <reason> & more'"}});
+        write_guest(here,
+                    {{"thirds", "cmp eax, 1 | jb .a | je .b | inc ebx | ret | .a: inc ecx | ret | .b: div edx | ret",
+                      "reg.eax = case % 3", "coverage = 80"},
+                     {"rare", "add eax, ebx | ret", "reg.eax = rand(0, 30)"},
+                     {"unread", "ret", "", "lift_only = 'a <reason> & more'"}});
     }
 
     void plant_a_fault() const {
@@ -25,7 +27,8 @@ protected:
     Ran shell(const std::string& script) const { return here.run({"bash", "-c", script, podlift_program()}); }
 
     void expect_shards_to_equal_one_run(const std::string& options, const Words& port) const {
-        shell("parallel --will-cite -q \"$0\" fuzz guest.exe " + options + " --shard {}/3 --json shard{}.json --out out{} ::: 1 2 3");
+        shell("parallel --will-cite -q \"$0\" fuzz guest.exe " + options +
+              " --shard {}/3 --json shard{}.json --out out{} ::: 1 2 3");
         const Ran whole = shell("\"$0\" fuzz guest.exe " + options + " --json whole.json");
         Words merge{"merge", "guest.exe", "shard3.json", "shard1.json", "shard2.json"};
         merge.insert(merge.end(), port.begin(), port.end());
@@ -43,9 +46,11 @@ TEST_F(LongRuns, MergedShardsEqualTheSingleRun) {
     EXPECT_THAT(here.read("shard1.json"), HasSubstr("inconclusive"));
     EXPECT_THAT(here.read("whole.json"), ::testing::Not(HasSubstr("inconclusive")));
 
-    EXPECT_THAT(here.podlift({"merge", "guest.exe", "shard1.json", "shard3.json"}).output, HasSubstr("shard 2/3 is missing"));
+    EXPECT_THAT(here.podlift({"merge", "guest.exe", "shard1.json", "shard3.json"}).output,
+                HasSubstr("shard 2/3 is missing"));
     EXPECT_THAT(here.podlift({"merge", "guest.exe", "shard1.json", "shard1.json"}).output, HasSubstr("and so is"));
-    EXPECT_THAT(here.podlift({"merge", "guest.exe", "whole.json"}).output, HasSubstr("whole.json: it is not the report"));
+    EXPECT_THAT(here.podlift({"merge", "guest.exe", "whole.json"}).output,
+                HasSubstr("whole.json: it is not the report"));
     here.edit("routines.toml", "rand(0, 30)", "rand(0, 31)");
     EXPECT_EQ(here.podlift({"merge", "guest.exe", "shard1.json", "shard2.json", "shard3.json"}).status, 2);
 }

@@ -22,11 +22,12 @@ TEST(Init, ListsTheExportsAndKeepsAManifestThatIsThere) {
 }
 
 TEST(Init, EveryKindOfListGivesTheSameManifest) {
-    const Words lists{
-        "00401100 @G_Line@8\n0x401200 _Fade@12\n00401300 ?clip@@YAJ0@Z\n634dcc shade.table\n",
-        "\xef\xbb\xbf# a comment\r\n\r\n0X401100\t@G_Line@8\r\n401200   _Fade@12 # fades\r\n00401300 ?clip@@YAJ0@Z\r\n0x634DCC shade.table",
-        "00401100 T @G_Line@8\n00401200 t _Fade@12\n00401300 T ?clip@@YAJ0@Z\n00634dcc B shade.table\n         U memcpy\n",
-        R"("Name","Location","Type","Namespace"
+    const Words lists{"00401100 @G_Line@8\n0x401200 _Fade@12\n00401300 ?clip@@YAJ0@Z\n634dcc shade.table\n",
+                      "\xef\xbb\xbf# a comment\r\n\r\n0X401100\t@G_Line@8\r\n401200   _Fade@12 # fades\r\n00401300 "
+                      "?clip@@YAJ0@Z\r\n0x634DCC shade.table",
+                      "00401100 T @G_Line@8\n00401200 t _Fade@12\n00401300 T ?clip@@YAJ0@Z\n00634dcc B shade.table\n   "
+                      "      U memcpy\n",
+                      R"("Name","Location","Type","Namespace"
 "@G_Line@8","00401100","Function","Global"
 "LAB_00401112","00401112","Instruction Label","a\b"
 "_Fade@12","ram:00401200","Function","a\,b"
@@ -35,8 +36,9 @@ TEST(Init, EveryKindOfListGivesTheSameManifest) {
 "Sleep","External[ ? ]","External Function","KERNEL32.DLL"
 "shade.table","00634dcc","Data Label","Global"
 )",
-        "Functions\r\n\r\nLocation;Name\r\n401100;@G_Line@8\r\n401200;_Fade@12\r\n;\r\n401300;?clip@@YAJ0@Z\r\n634dcc;shade.table\r\n",
-        R"( Preferred load address is 00400000
+                      "Functions\r\n\r\nLocation;Name\r\n401100;@G_Line@8\r\n401200;_Fade@12\r\n;\r\n401300;?clip@@"
+                      "YAJ0@Z\r\n634dcc;shade.table\r\n",
+                      R"( Preferred load address is 00400000
  Start         Length     Name                   Class
  0001:00000000 000ee000H .text                   CODE
   Address         Publics by Value              Rva+Base   Lib:Object
@@ -47,9 +49,12 @@ TEST(Init, EveryKindOfListGivesTheSameManifest) {
  0003:00144dcc       shade.table                00634dcc     <common>
  entry point at        0001:00000000
 )",
-        "Address        Symbol\n=======        ======\nModule: line.obj(line.c)\n0001:00000100* @G_Line@8\n0001:00000200+ _Fade@12\n00401300s      ?clip@@YAJ0@Z\n0003:00144dcc  shade.table\n",
-        " .text          0x00401100      0x300 line.o\n                0x00401100                @G_Line@8\n                0x00401200                _Fade@12\n"
-        "                0x00401300                ?clip@@YAJ0@Z\n                0x00401400                __end = .\n                0x00634dcc                shade.table\n"};
+                      "Address        Symbol\n=======        ======\nModule: line.obj(line.c)\n0001:00000100* "
+                      "@G_Line@8\n0001:00000200+ _Fade@12\n00401300s      ?clip@@YAJ0@Z\n0003:00144dcc  shade.table\n",
+                      " .text          0x00401100      0x300 line.o\n                0x00401100                "
+                      "@G_Line@8\n                0x00401200                _Fade@12\n"
+                      "                0x00401300                ?clip@@YAJ0@Z\n                0x00401400             "
+                      "   __end = .\n                0x00634dcc                shade.table\n"};
     const Workspace here;
     for (const std::string& list : lists) {
         here.write("sýmbol list.txt", list);
@@ -73,21 +78,30 @@ address = 0x401300
     EXPECT_EQ(here.podlift({"lift", kernels_exe(), "-o", "port"}).status, 0);
 
     here.write("bad.csv", "Name,Location\nfirst,00401100\nsecond,4.01E+05\n");
-    EXPECT_THAT(here.podlift({"init", kernels_exe(), "--symbols", "bad.csv", "--force"}).output, HasSubstr("bad.csv:3: '4.01E+05'"));
+    EXPECT_THAT(here.podlift({"init", kernels_exe(), "--symbols", "bad.csv", "--force"}).output,
+                HasSubstr("bad.csv:3: '4.01E+05'"));
 }
 
 // What a renderer built with Microsoft's compiler needs.
 TEST(AnotherGame, EachNeedWorksOrIsRefusedByName) {
     const Workspace here;
-    write_guest(here, {{"fastcall", "mov eax, [ecx] | add eax, edx | add eax, [esp + 4] | ret 4", "reg.ecx = buffer(4); stack(word())", "uses = ['ecx', 'edx', 'stack0']\npops = 4"},
-                       {"stdcall_floats", "fld dword [esp + 4] | fdiv dword [esp + 8] | ret 8", "stack(string.pack('<ff', real(-9, 9), one(0.0, 0 / 0, real(-9, 9))))"},
-                       {"behind_a_pointer", "call [0x4f0000] | ret | .kernel: inc eax | ret", "u32[0x4f0000] = 0x401207"},
-                       {"exception_frame", "push .handler | push dword [fs:0] | mov [fs:0], esp | inc eax | pop dword [fs:0] | pop ecx | ret | .handler: ud2"},
-                       {"split_in_two", "times 0x100 inc eax"},
-                       {"second_half", "ret"},
-                       {"handled_divide", "push .handler | push dword [fs:0] | mov [fs:0], esp | cdq | idiv ebp | .handler: ret", "reg.ebp = 0"}});
+    write_guest(
+        here,
+        {{"fastcall", "mov eax, [ecx] | add eax, edx | add eax, [esp + 4] | ret 4",
+          "reg.ecx = buffer(4); stack(word())", "uses = ['ecx', 'edx', 'stack0']\npops = 4"},
+         {"stdcall_floats", "fld dword [esp + 4] | fdiv dword [esp + 8] | ret 8",
+          "stack(string.pack('<ff', real(-9, 9), one(0.0, 0 / 0, real(-9, 9))))"},
+         {"behind_a_pointer", "call [0x4f0000] | ret | .kernel: inc eax | ret", "u32[0x4f0000] = 0x401207"},
+         {"exception_frame",
+          "push .handler | push dword [fs:0] | mov [fs:0], esp | inc eax | pop dword [fs:0] | pop ecx | ret | "
+          ".handler: ud2"},
+         {"split_in_two", "times 0x100 inc eax"},
+         {"second_half", "ret"},
+         {"handled_divide", "push .handler | push dword [fs:0] | mov [fs:0], esp | cdq | idiv ebp | .handler: ret",
+          "reg.ebp = 0"}});
     const Ran ran = here.podlift({"fuzz", "guest.exe"});
-    for (const char* name : {"fastcall", "stdcall_floats", "behind_a_pointer", "exception_frame", "split_in_two"}) EXPECT_EQ(ran.verdict(name), "match") << name;
+    for (const char* name : {"fastcall", "stdcall_floats", "behind_a_pointer", "exception_frame", "split_in_two"})
+        EXPECT_EQ(ran.verdict(name), "match") << name;
     EXPECT_EQ(ran.verdict("handled_divide"), "inconclusive");
     EXPECT_THAT(ran.output, HasSubstr("divide error at 0x401614"));
     EXPECT_THAT(ran.output, HasSubstr("exception handlers are not run"));
@@ -123,7 +137,8 @@ TEST(Lua, AnEndlessPatternMatchIsStopped) {
     if (!wants_long_tests()) GTEST_SKIP() << "it takes the limit's 20 seconds";
     const Workspace here;
     write_guest(here, {{"first", "ret", "(('a'):rep(60)):find(('a*'):rep(30) .. 'b')"}});
-    EXPECT_THAT(here.podlift({"fuzz", "guest.exe", "--jobs", "1"}).output, HasSubstr("routines.toml:5: Lua is over its limit of 20 seconds"));
+    EXPECT_THAT(here.podlift({"fuzz", "guest.exe", "--jobs", "1"}).output,
+                HasSubstr("routines.toml:5: Lua is over its limit of 20 seconds"));
 }
 
 } // namespace
