@@ -13,12 +13,10 @@ template <class Value>
 class AddressTable {
 public:
     template <class Make>
-    Value& find_or_make(Address address, Make&& make) {
-        auto& block = blocks_[address >> block_bits];
-        if (!block) block = std::make_unique<Block>();
-        Value*& value = (*block)[address & ((1U << block_bits) - 1)];
-        if (value == nullptr) value = &values_.emplace_back(make());
-        return *value;
+    [[gnu::always_inline]] Value& find_or_make(Address address, const Make& make) {
+        const Block* const block = blocks_[address >> block_bits].get();
+        Value* const value = block == nullptr ? nullptr : (*block)[address % block_size];
+        return value != nullptr ? *value : add(address, make);
     }
 
     // In the order in which they were made.
@@ -27,7 +25,17 @@ public:
 
 private:
     static constexpr unsigned block_bits = 16;
-    using Block = std::array<Value*, 1U << block_bits>;
+    static constexpr u32 block_size = 1U << block_bits;
+    using Block = std::array<Value*, block_size>;
+
+    template <class Make>
+    [[gnu::noinline]] Value& add(Address address, const Make& make) {
+        auto& block = blocks_[address >> block_bits];
+        if (!block) block = std::make_unique<Block>();
+        Value& value = values_.emplace_back(make());
+        (*block)[address % block_size] = &value;
+        return value;
+    }
 
     std::vector<std::unique_ptr<Block>> blocks_{std::size_t{1} << (32 - block_bits)};
     std::deque<Value> values_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "harness/engine/address_table.hpp"
 #include "harness/engine/environment.hpp"
@@ -17,28 +16,40 @@ public:
     CodeCache(const Environment& environment, const Space& memory) : environment_(environment), memory_(memory) {}
 
     // The address must be mapped.
-    const Facts& at(Address address) {
+    [[gnu::always_inline]] const Facts& at(Address address) {
         Entry& entry = entries_.find_or_make(address, [&] { return read(address); });
-        const u8* const now = memory_.host(address);
-        bool is_current = entry.length != 0;
-        for (unsigned i = 0; i < entry.length; ++i) is_current &= entry.bytes[i] == now[i];
-        if (!is_current) entry = read(address);
+        const bool may_be_stale =
+            entry.was_touched || memory_.is_touched(address) || memory_.is_touched(entry.last_byte);
+        if (may_be_stale || entry.setup_version != memory_.setup_version()) [[unlikely]]
+            refresh(entry, address);
         return entry.facts;
     }
 
 private:
     struct Entry {
-        u8 length = 0;
-        std::array<u8, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
+        bool was_touched = false; // so its bytes may not be those that an untouched page has
+        Address last_byte = 0;
+        u64 setup_version = 0;
+        Bytes bytes;
         Facts facts;
     };
 
-    [[gnu::noinline]] Entry read(Address address) const {
+    Entry read(Address address) const {
         auto instruction = decode_at(memory_, address);
-        const u8 length = instruction ? instruction->info.length : 0;
-        Entry entry{length, {}, Facts(environment_, address, std::move(instruction))};
-        std::copy_n(memory_.host(address), length, entry.bytes.begin());
-        return entry;
+        const u32 length = instruction ? instruction->info.length : 0;
+        const Address last_byte = address + std::max(length, 1U) - 1;
+        return {length == 0 || memory_.is_touched(address) || memory_.is_touched(last_byte),
+                last_byte,
+                memory_.setup_version(),
+                {memory_.host(address), memory_.host(address) + length},
+                Facts(environment_, address, std::move(instruction))};
+    }
+
+    [[gnu::noinline]] void refresh(Entry& entry, Address address) const {
+        if (entry.bytes.empty() || !std::equal(entry.bytes.begin(), entry.bytes.end(), memory_.host(address)))
+            entry = read(address);
+        entry.was_touched |= memory_.is_touched(address) || memory_.is_touched(entry.last_byte);
+        entry.setup_version = memory_.setup_version();
     }
 
     const Environment& environment_;

@@ -166,7 +166,7 @@ struct Space::Parts {
         }
         for (const Mapping& mapping : mappings) protect(mapping.address, mapping.size, false);
         setup = layer;
-        ++setup_version;
+        ++space.setup_version_;
         has_baseline = true;
     }
 
@@ -232,7 +232,7 @@ struct Space::Parts {
     std::vector<Address> touched; // the regions' pages come first
     std::size_t region_pages = 0;
     std::vector<Address> new_pages;
-    u64 layout_version = 0, setup_version = 0;
+    u64 layout_version = 0;
 };
 
 Space::Space(const lifter::Image& image, Placement placement, std::size_t headroom)
@@ -269,7 +269,6 @@ void Space::apply(const Patch& patch) {
 
 const std::vector<Mapping>& Space::mappings() const { return parts_->mappings; }
 u64 Space::layout_version() const { return parts_->layout_version; }
-u64 Space::setup_version() const { return parts_->setup_version; }
 std::span<const Address> Space::touched_pages() const { return parts_->touched; }
 
 // The first and the last page are never mapped, so a range that wraps fails too.

@@ -53,7 +53,7 @@ public:
     const std::vector<Mapping>& mappings() const;
     u64 layout_version() const;
     // Changes whenever the set-up layer does, and with it perhaps any byte.
-    u64 setup_version() const;
+    u64 setup_version() const { return setup_version_; }
 
     bool is_executable(Address address) const { return pages_[address / page_size].executable; }
 
@@ -84,6 +84,7 @@ private:
 
     std::vector<Page> pages_;
     std::uintptr_t base_ = 0;
+    u64 setup_version_ = 0;
     std::unique_ptr<Parts> parts_;
 };
 
