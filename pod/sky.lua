@@ -20,6 +20,7 @@ local function set_view()
   local focal = (chance(0.7) and RACE_FOCAL or rand(0xa00000, 0x1800000)) * width // WIDTH
   i32[focal_x], i32[focal_y] = focal, focal
   game.vary_mask_and_arena()
+  draw.junk(vertex_buffer, 32 * Vertex.size)
 end
 
 local function roll() return chance(0.3) and real(-30, 30) or 0 end
@@ -47,7 +48,6 @@ local function set_clouds()
   i32[cloud_scroll], i32[cloud_speed] = 0, rand(0, 200)
   i32[cloud_distance_min], i32[cloud_distance_max] = 0x7fffffff, 0
   u8[is_16_bit] = 1
-  draw.junk(vertex_buffer, 32 * Vertex.size)
 end
 
 -- One frame, or a sequence in which the scroll and the extremes of distance carry over.

@@ -124,6 +124,8 @@ void Inspector::check_entry(const Routine& routine, Inspection& inspection) {
     };
     if (!has_expected_bytes(entry, subject_.image()))
         correct("its bytes do not have the entry's sha256, so this is not the routine that the entry was written for");
+    if (entry.size && !entry.sha256 && *entry.size != inspection.size)
+        correct(fmt::format("it has {} bytes, and the entry's size is {}", inspection.size, *entry.size));
     if (entry.uses) correct(check_uses(*entry.uses, inspection.interface));
     if (entry.pops) correct(check_pops("it", *entry.pops, inspection.interface));
     if (routine.obstacle) return;
