@@ -25,7 +25,10 @@ std::optional<std::string> check_uses(const std::vector<lifter::Location>& uses,
     for (const lifter::Location& location : uses) {
         const bool is_read = location.on_stack ? interface.stack_reads.contains(location.number)
                                                : (interface.reads & bytes_of(location)) != 0;
-        if (!is_read && interface.is_complete) unread.push_back(location.name);
+        // A routine that pops an argument may read it through a pointer, which the analysis does not follow.
+        const bool is_popped =
+            location.on_stack && interface.pops.upper_bound(4 * location.number) != interface.pops.end();
+        if (!is_read && !is_popped && interface.is_complete) unread.push_back(location.name);
         if (location.on_stack) unlisted_stack.erase(location.number);
         if (!location.on_stack && is_read) unlisted &= ~(0xfU << 4 * location.number);
     }

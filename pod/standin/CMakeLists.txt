@@ -6,7 +6,8 @@ find_program(STANDIN_LD NAMES i686-linux-gnu-ld ld.bfd REQUIRED)
 set(target_flags -m32 -march=pentium -std=c17 -ffreestanding -fno-pic -Wall -Wextra -Werror)
 set(gcc_flags ${target_flags} -Os -fomit-frame-pointer -mpreferred-stack-boundary=2 -ffunction-sections -fdata-sections
     -fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables -fno-strict-aliasing -fwrapv
-    -fno-math-errno -fno-ipa-icf -fno-optimize-sibling-calls --param case-values-threshold=4)
+    -fno-math-errno -fno-ipa-icf -fno-optimize-sibling-calls
+    -maccumulate-outgoing-args --param case-values-threshold=4)
 
 include(layout.cmake)
 set(declarations ${CMAKE_CURRENT_BINARY_DIR}/placement.inc)

@@ -23,6 +23,11 @@ TEST(PodInspect, NamesTheRegistersThatASwappedRoutineReallyTakes) {
     EXPECT_THAT(swapped.at("corrections").dump(), AllOf(HasSubstr("ebx"), HasSubstr("edx")));
 }
 
+TEST(PodInspect, AcceptsStackArgumentsThatAreReadThroughAPointer) {
+    const Ran ran = Workspace().podlift({"inspect", standin(), "-r", "cloud_clip_edge"});
+    EXPECT_THAT(ran.routine("cloud_clip_edge").at("corrections").get<Words>(), IsEmpty());
+}
+
 TEST(PodInspect, HoldsTheDocumentedSizeAgainstTheCode) {
     const Workspace here;
     here.write("routines.toml", "[routine.span_horizon]\naddress = 0x4d81ba\nsize = 400\nlift_only = 'no inputs'\n");
