@@ -55,18 +55,19 @@ std::vector<Option> operator+(std::vector<Option> first, const std::vector<Optio
 // Parses the words after the command's name, and runs it or prints its help.
 Status run_command(const CommandSpec& command, const std::vector<std::string>& words);
 
+CommandSpec init_command();
 CommandSpec lift_command();
 CommandSpec fuzz_command();
 CommandSpec bisect_command();
+CommandSpec merge_command();
+CommandSpec run_case_command();
+CommandSpec inspect_command();
+CommandSpec mutate_command();
+CommandSpec depends_command();
 CommandSpec export_command();
 CommandSpec replay_command();
-CommandSpec depends_command();
-CommandSpec run_case_command();
-CommandSpec merge_command();
-CommandSpec init_command();
-CommandSpec inspect_command();
 CommandSpec cycles_command();
 CommandSpec bench_command();
-CommandSpec mutate_command();
+CommandSpec selftest_command();
 
 } // namespace podlift::cli

@@ -56,9 +56,8 @@ struct Frame {
 
     PODLIFT_INLINE void call_far(FarPointer target, Address return_to) {
         check_selector(Segment::cs, target.selector);
-        machine.memory.u32(esp - 8).check_store();
-        stack().push(code_selector);
-        call_address(target.offset, return_to);
+        stack().push_far(return_to);
+        run_callee(nullptr, target.offset, return_to);
     }
 
     // These leave the routine: use them with `return`.
@@ -80,11 +79,16 @@ struct Frame {
 
     template <class T>
     PODLIFT_INLINE void pop_all(T) {
-        T saved[8];
-        for (u32 i = 0; i < 8; ++i) saved[i] = machine.memory.cell<T>(esp + i * sizeof(T));
+        // One by one, as the processor does: a fault keeps those that were loaded before it.
         using Low = Part<T, 0>;
-        Low{edi} = saved[0], Low{esi} = saved[1], Low{ebp} = saved[2];
-        Low{ebx} = saved[4], Low{edx} = saved[5], Low{ecx} = saved[6], Low{eax} = saved[7];
+        const Memory mem = machine.memory;
+        Low{edi} = mem.cell<T>(esp).load();
+        Low{esi} = mem.cell<T>(esp + sizeof(T)).load();
+        Low{ebp} = mem.cell<T>(esp + 2 * sizeof(T)).load();
+        Low{ebx} = mem.cell<T>(esp + 4 * sizeof(T)).load();
+        Low{edx} = mem.cell<T>(esp + 5 * sizeof(T)).load();
+        Low{ecx} = mem.cell<T>(esp + 6 * sizeof(T)).load();
+        Low{eax} = mem.cell<T>(esp + 7 * sizeof(T)).load();
         esp += 8 * sizeof(T);
     }
     PODLIFT_INLINE void popad() { pop_all(u32{}); }

@@ -24,6 +24,8 @@ public:
     Reference& store_unchecked(Slot destination); // the alias of fstp at D9 D8+i
     template <MemoryOperand Cell>
     Reference& store(const Cell& destination) {
+        // A refused store goes before an unmasked exception.
+        if constexpr (requires { destination.check_store(); }) destination.check_store();
         typename Cell::Value value{};
         convert_top(value);
         destination.store(value);

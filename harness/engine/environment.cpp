@@ -41,9 +41,17 @@ std::optional<u16> word_at(const Space& memory, Address address) {
     return bytes[0] | bytes[1] << 8;
 }
 
+// Of an instruction that loads a selector or the flags.
+u32 popped_bytes(const Instruction& instruction) {
+    const u32 word = instruction.info.operand_width / 8;
+    if (instruction.flow() == lifter::Flow::ret) return (is_iret(instruction) ? 3 : 2) * word;
+    return instruction.info.meta.category == ZYDIS_CATEGORY_POP ? word : 0;
+}
+
 // Nothing if reading it will fault.
 std::optional<u16> loaded_selector(const Instruction& instruction, const Cpu& cpu, const Space& memory) {
     const u32 offset_size = instruction.info.operand_width / 8;
+    if (!memory.can_read(cpu.esp, popped_bytes(instruction))) return std::nullopt;
     if (instruction.mnemonic() == ZYDIS_MNEMONIC_POP) return word_at(memory, cpu.esp);
     if (instruction.flow() == lifter::Flow::ret) return word_at(memory, cpu.esp + offset_size);
     const ZydisDecodedOperand& source = instruction.visible().back();
@@ -121,9 +129,9 @@ Interception intercept(const Environment& environment, const std::optional<Instr
             if (selector && !keeps_flat_model(*segment, *selector)) return stopped(Reason::segment, *selector);
         }
         if (is_popf(*instruction) || is_iret(*instruction)) {
-            const auto flags =
-                word_at(memory, cpu.esp + (is_popf(*instruction) ? 0 : instruction->info.operand_width / 4));
-            if (flags && (*flags & eflags::tf) != 0) return stopped(Reason::single_step);
+            const u32 size = popped_bytes(*instruction), word = instruction->info.operand_width / 8;
+            if (memory.can_read(cpu.esp, size) && (*word_at(memory, cpu.esp + size - word) & eflags::tf) != 0)
+                return stopped(Reason::single_step);
         }
         return {};
     }

@@ -176,8 +176,8 @@ std::optional<Outcome> NativeEngine::step_x87(const Facts& facts, Cpu& cpu) {
     // The processor would report it at some later instruction. The trap belongs to this one, with nothing of it done.
     if ((cpu.fpu.status & exception_summary) != 0) {
         const u32 raised = cpu.fpu.status & ~cpu.fpu.control & 0x3f;
-        memory_.write(address, overwritten);
         cpu = before;
+        if (!memory_.write(address, overwritten)) return Outcome{Reason::memory, address};
         return Outcome{Reason::x87_exception, raised};
     }
 
@@ -191,7 +191,7 @@ std::optional<Outcome> NativeEngine::step_x87(const Facts& facts, Cpu& cpu) {
         }
     } else if (facts.needs_attention) {
         const bool is_short = facts.instruction->info.operand_width == 16;
-        std::fill_n(memory_.host(address + (is_short ? 6 : 12)), is_short ? 8 : 14, 0);
+        memory_.write(address + (is_short ? 6 : 12), Bytes(is_short ? 8 : 14));
         ++corrections_[Deviation::native_pointers];
     }
     return std::nullopt;

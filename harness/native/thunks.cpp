@@ -76,7 +76,11 @@ public:
     }
 
     Writer& on_signal() {
-        clear_flags();
+        // Only AC: the kernel does not restore ID and NT when the handler returns, so they must stay as they are.
+        constexpr int alignment_check_bit = 18;
+        a_.pushfq();
+        a_.btr(qword_ptr(rsp), alignment_check_bit);
+        a_.popfq();
         a_.mov(eax, fs);
         a_.push(rax);
         for (const Gp& argument : {rdi, rsi}) a_.push(argument);

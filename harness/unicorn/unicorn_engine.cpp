@@ -3,15 +3,15 @@
 #include <exception>
 
 #include "harness/engine/code_cache.hpp"
+#include "harness/unicorn/replacements.hpp"
 #include "harness/unicorn/unicorn_fpu.hpp"
-#include "runtime/instructions/arithmetic.hpp"
 
 namespace podlift::harness {
 namespace {
 
 using lifter::Instruction;
 
-enum class Treatment { none, intercept, refuse, test_alias, x87, mmx };
+enum class Treatment { none, intercept, refuse, replace, x87, mmx };
 
 struct Facts {
     Facts(const Environment& environment, Address address, std::optional<Instruction> decoded)
@@ -19,6 +19,7 @@ struct Facts {
         if (is_intercepted(environment, address, instruction)) treatment = Treatment::intercept;
         if (!instruction || environment.stubs.contains(address) || !instruction->is_supported()) return;
         falls_through = instruction->flow() == lifter::Flow::next;
+        replaced = replacement_for(*instruction);
 
         bool is_refused = instruction->info.meta.category == ZYDIS_CATEGORY_IO ||
                           instruction->info.meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
@@ -26,18 +27,14 @@ struct Facts {
             if (!is_accessed(*instruction, operand) || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
                 continue;
             is_refused |= operand.mem.segment == ZYDIS_REGISTER_CS;
-            // These two store word by word, as the processor does.
-            const bool is_one_store =
-                instruction->mnemonic() != ZYDIS_MNEMONIC_PUSHAD && instruction->mnemonic() != ZYDIS_MNEMONIC_PUSHA;
-            if (operand.size > 8 && is_one_store) store.emplace(*instruction, operand);
+            if (operand.size > 8 && instruction->flow() != lifter::Flow::stop && !replaced)
+                store.emplace(*instruction, operand);
         }
         x87 = X87Step::of(*instruction);
         if (x87) treatment = Treatment::x87, x87_deviation = UnicornFpu::deviation_of(*x87);
         if (instruction->is_mmx()) treatment = Treatment::mmx;
-        if (instruction->mnemonic() == ZYDIS_MNEMONIC_TEST && instruction->info.opcode >= 0xf6 &&
-            instruction->info.raw.modrm.reg == 1) {
-            treatment = Treatment::test_alias;
-        }
+        if (replaced && treatment == Treatment::none) treatment = Treatment::replace;
+        if (replaced && treatment == Treatment::mmx) unpacked.emplace(*instruction, instruction->operands[1]);
         if (is_refused) treatment = Treatment::refuse;
     }
 
@@ -45,8 +42,10 @@ struct Facts {
     bool falls_through = false;
     mutable bool has_run = false;
     std::optional<AddressFormula> store;
+    std::optional<AddressFormula> unpacked; // the source of punpckl, which is replaced only at the end of memory
     std::optional<X87Step> x87;
     std::optional<Deviation> x87_deviation;
+    std::optional<Deviation> replaced;
     std::optional<Instruction> instruction;
 };
 
@@ -136,6 +135,11 @@ private:
             ++corrections_[Deviation::split_store];
             return pause(address, Outcome{Reason::memory, facts.store->evaluate(cpu_)});
         }
+        if (facts.x87 && facts.x87->memory && facts.treatment != Treatment::refuse && !is_again &&
+            is_refused(*facts.x87)) {
+            ++corrections_[Deviation::late_fault];
+            return pause(address, Outcome{Reason::memory, facts.x87->memory->evaluate(cpu_)});
+        }
         if (facts.treatment != Treatment::none && !is_again && !may_run(facts)) pause(address);
     }
 
@@ -146,7 +150,14 @@ private:
         return !facts.instruction->is_repeated() || !memory_accesses(*facts.instruction, cpu()).empty();
     }
 
+    bool is_refused(const X87Step& step) const {
+        const Address address = step.memory->evaluate(cpu_);
+        return !(step.stores ? memory_.can_write(address, step.memory->size())
+                             : memory_.can_read(address, step.memory->size()));
+    }
+
     bool may_run(const Facts& facts) {
+        if (facts.unpacked && !memory_.can_read(facts.unpacked->evaluate(cpu_), 8)) return false;
         if (facts.treatment == Treatment::mmx) return fpu_.follow_mmx(*facts.instruction), true;
         if (facts.treatment != Treatment::x87) return false;
         needs_replacing_ = !fpu_.follow(*facts.x87, facts.x87_deviation);
@@ -164,35 +175,26 @@ private:
         if (facts.treatment == Treatment::intercept) {
             const Interception interception = intercept(environment_, facts.instruction, state, memory_, result.calls);
             if (interception.action == Interception::Action::stop) return interception.outcome;
-            is_approved_ = interception.action == Interception::Action::proceed;
-        } else if (facts.treatment == Treatment::x87 && !needs_replacing_) {
+            if (interception.action == Interception::Action::done) return write(state), std::nullopt;
+        }
+        if (facts.replaced) {
+            const auto fault = run_replacement(*facts.replaced, *facts.instruction, state, memory_);
+            // An instruction that only faults late is left to Unicorn if it does not fault.
+            if (fault || *facts.replaced != Deviation::late_fault) ++corrections_[*facts.replaced];
+            if (fault) return fault;
+            is_approved_ = *facts.replaced == Deviation::late_fault;
+        } else if (facts.treatment == Treatment::intercept) {
+            is_approved_ = true;
+        } else if (!needs_replacing_) {
             ++corrections_[Deviation::compare_flags];
             state.flags.of = state.flags.sf = state.flags.af = false;
             cpu_.write_integers(state);
             is_approved_ = true;
         } else {
-            if (const auto fault = facts.x87 ? fpu_.replace(*facts.x87, state) : run_test(*facts.instruction, state))
-                return fault;
+            if (const auto fault = fpu_.replace(*facts.x87, state)) return fault;
             state.eip = facts.instruction->next();
         }
         if (!is_approved_) write(state);
-        return std::nullopt;
-    }
-
-    std::optional<Outcome> run_test(const Instruction& instruction, Cpu& state) {
-        ++corrections_[Deviation::test_alias];
-        const ZydisDecodedOperand& first = instruction.operands[0];
-        u32 value = 0;
-        if (first.type == ZYDIS_OPERAND_TYPE_REGISTER) {
-            value = register_value(state, first.reg.value);
-        } else if (const Address address = effective_address(instruction, first, state);
-                   !memory_.read(address, {reinterpret_cast<u8*>(&value), first.size / 8U})) {
-            return Outcome{Reason::memory, address};
-        }
-        const auto mask = static_cast<u32>(instruction.operands[1].imm.value.u);
-        if (first.size == 8) test(state.flags, static_cast<u8>(value), mask);
-        if (first.size == 16) test(state.flags, static_cast<u16>(value), mask);
-        if (first.size == 32) test(state.flags, value, mask);
         return std::nullopt;
     }
 

@@ -58,10 +58,7 @@ std::optional<Deviation> UnicornFpu::deviation_of(const X87Step& step) {
 bool UnicornFpu::follow(const X87Step& step, std::optional<Deviation> known) {
     if (written_by_mmx_ != 0) write(read());
     X87Step::Operand operand;
-    if (step.memory && !step.stores &&
-        !memory_.read(step.memory->evaluate(cpu_), {operand.data(), step.memory->size()})) {
-        return true; // Unicorn will fault
-    }
+    if (step.memory && !step.stores) memory_.read(step.memory->evaluate(cpu_), {operand.data(), step.memory->size()});
     if (const auto deviation = known ? known : predict(step, operand)) {
         ++corrections_[*deviation];
         return false;
@@ -83,6 +80,7 @@ std::optional<Deviation> UnicornFpu::predict(const X87Step& step, X87Step::Opera
     if (moves && step.slot && step.form->reads > 0 && (fpu.is_empty(*step.slot) || fpu.is_empty(0)))
         return Deviation::x87_empty_destination;
     if (has_odd_operand(step, fpu)) return Deviation::x87_odd_operand;
+    if (mnemonic == ZYDIS_MNEMONIC_FSQRT && fpu.st(0).sign_exponent >> 15 != 0) return Deviation::x87_odd_operand;
     if (step.form->operands == conditional_move) shadow_.flags = cpu_.flags();
 
     // The flags are sticky, so they are set aside to see what this instruction raises.

@@ -144,7 +144,7 @@ std::string first_operand(const OperandText& text) {
     const bool tests_bit =
         instruction.info.meta.category == ZYDIS_CATEGORY_BITBYTE && instruction.visible().size() == 2;
     if (tests_bit && instruction.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        return fmt::format("mem.{}({} + word_of_bit({}))", text.type(0), text.address(), text[1]);
+        return fmt::format("mem.{}({})", text.type(0), text.address(0, fmt::format("word_of_bit({})", text[1])));
     }
     return text[0];
 }

@@ -72,7 +72,7 @@ const ZydisDecodedOperand* OperandText::memory() const {
     return found == operands.end() ? nullptr : &*found;
 }
 
-std::string OperandText::offset(u32 extra) const {
+std::string OperandText::offset(u32 extra, const std::string& last_term) const {
     const ZydisDecodedOperandMem& place = memory()->mem;
     std::string sum;
     const auto add = [&](const std::string& term) { sum += sum.empty() ? term : " + " + term; };
@@ -93,12 +93,13 @@ std::string OperandText::offset(u32 extra) const {
     } else if (name == nullptr && (sum.empty() || displacement != 0)) {
         add(number_text(displacement));
     }
+    if (!last_term.empty()) add(last_term);
     return instruction.info.address_width == 16 ? fmt::format("(({}) & 0xffff)", sum) : sum;
 }
 
-std::string OperandText::address(u32 extra) const {
+std::string OperandText::address(u32 extra, const std::string& last_term) const {
     const std::string base = segment_base();
-    return base.empty() ? offset(extra) : base + " + " + offset(extra);
+    return (base.empty() ? "" : base + " + ") + offset(extra, last_term);
 }
 
 std::string OperandText::segment_base() const {

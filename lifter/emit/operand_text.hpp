@@ -18,9 +18,9 @@ public:
     // The instruction's explicit memory operand, if it has one.
     const ZydisDecodedOperand* memory() const;
     // Its offset, as lea gives it, with `extra` added to the displacement.
-    std::string offset(u32 extra = 0) const;
+    std::string offset(u32 extra = 0, const std::string& last_term = "") const;
     // Its address, with the base of fs or gs.
-    std::string address(u32 extra = 0) const;
+    std::string address(u32 extra = 0, const std::string& last_term = "") const;
 
     // "fs_base", "gs_base" or nothing, by the segment prefix.
     std::string segment_base() const;

@@ -59,9 +59,9 @@ std::string Transfers::call(const Site& site, const OperandText& operands) const
     if (instruction.info.operand_width == 16) {
         // The target is below 64 KiB, where nothing is mapped.
         const bool far = instruction.is_far();
-        return fmt::format("{{ const Address target = {}; {}stack.push<u16>({:#x}); return cpu.jump(target); }}",
+        return fmt::format("{{ const Address target = {}; stack.{}<u16>({:#x}); return cpu.jump(target); }}",
                            far ? fmt::format("far_target({})", far_pointer(operands)) : near_target(site, operands),
-                           far ? "stack.push<u16>(code_selector); " : "", next & 0xffff);
+                           far ? "push_far" : "push", next & 0xffff);
     }
     if (instruction.is_far()) return fmt::format("cpu.call_far({}, {:#x});", far_pointer(operands), next);
     if (const auto callee = instruction.direct_target(); callee && !site.patched_immediate) {

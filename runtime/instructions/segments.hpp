@@ -55,7 +55,8 @@ PODLIFT_INLINE Address far_target(FarPointer pointer) {
 
 template <class T = u32>
 PODLIFT_INLINE Address pop_far_return(Stack stack, u32 pops = 0) {
-    const Address target = far_target(far_pointer<T>(stack.mem, stack.esp));
+    const Address offset = stack.mem.cell<T>(stack.esp);
+    const Address target = far_target({offset, static_cast<u16>(stack.mem.cell<T>(stack.esp + sizeof(T)).load())});
     stack.esp += 2 * sizeof(T) + pops;
     return target;
 }

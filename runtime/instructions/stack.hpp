@@ -16,6 +16,14 @@ struct Stack {
         esp -= sizeof(T);
     }
 
+    // The return address of a far call.
+    template <class T = u32>
+    PODLIFT_INLINE void push_far(Same<T> offset) const {
+        mem.cell<T>(esp - sizeof(T)) = code_selector;
+        mem.cell<T>(esp - 2 * sizeof(T)) = offset;
+        esp -= 2 * sizeof(T);
+    }
+
     template <class T = u32>
     PODLIFT_INLINE T pop() const {
         const T value = mem.cell<T>(esp);
@@ -26,8 +34,7 @@ struct Stack {
     // For a destination that can refuse the value: memory, or a segment register.
     template <class T = u32, class Destination>
     PODLIFT_INLINE void pop_to(Destination destination) const {
-        using Value = ValueOf<Destination>;
-        destination = mem.cell<Value>(esp).load();
+        destination = static_cast<ValueOf<Destination>>(mem.cell<T>(esp).load());
         esp += sizeof(T);
     }
 

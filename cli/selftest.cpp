@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "cli/common.hpp"
+#include "harness/native/native_engine.hpp"
+#include "harness/selftest/report.hpp"
+
+namespace podlift::cli {
+namespace {
+
+namespace selftest = harness::selftest;
+using harness::OracleKind;
+
+// Every `count`th form, so that each slice has some of every family.
+struct Slice {
+    std::size_t number = 1, count = 1;
+};
+
+Slice slice_of(const Arguments& arguments) {
+    const std::string typed = arguments.text("slice").value_or("1/1");
+    const auto read = [](std::string_view text) {
+        std::size_t value = 0;
+        return std::from_chars(text.begin(), text.end(), value).ptr == text.end() ? value : 0;
+    };
+    const std::size_t slash = typed.find('/');
+    const Slice slice{read(typed.substr(0, slash)), slash == std::string::npos ? 0 : read(typed.substr(slash + 1))};
+    if (slice.number == 0 || slice.number > slice.count)
+        throw Error("--slice: '{}' is not I/N with I from 1 to N, such as 2/8", typed);
+    return slice;
+}
+
+std::vector<selftest::Form> forms_of(const Arguments& arguments) {
+    const std::vector<std::string> families = arguments.all("family");
+    for (const std::string& family : families) {
+        if (std::ranges::count(selftest::family_names, family) == 0)
+            throw Error("--family: '{}' is not one of {}", family, fmt::join(selftest::family_names, ", "));
+    }
+    const Slice slice = slice_of(arguments);
+    std::vector<selftest::Form> forms;
+    std::size_t position = 0;
+    for (selftest::Form& form : selftest::all_forms()) {
+        if (!families.empty() && std::ranges::count(families, name_of(form.family)) == 0) continue;
+        if (position++ % slice.count == slice.number - 1) forms.push_back(std::move(form));
+    }
+    if (forms.empty())
+        throw Error("--slice: {}/{} is empty, since there are {} forms", slice.number, slice.count, position);
+    return forms;
+}
+
+std::vector<OracleKind> oracles_of(const Arguments& arguments) {
+    enum Choice { both, unicorn, native };
+    const std::size_t choice = arguments.choice("oracle", {"both", "unicorn", "native"});
+    if (choice == unicorn) return {OracleKind::unicorn};
+    if (const auto& obstacle = harness::native_engine_obstacle()) {
+        warn(*obstacle + "; comparing with Unicorn alone");
+        return {OracleKind::unicorn};
+    }
+    return choice == native ? std::vector{OracleKind::native} : std::vector{OracleKind::unicorn, OracleKind::native};
+}
+
+Status run(const Arguments& arguments) {
+    const selftest::Options options{.cases = arguments.number("cases", 1, u64{1} << 40).value_or(1000),
+                                    .seed = arguments.number("seed", 0, ~u64{0}).value_or(1),
+                                    .jobs = jobs_of(arguments),
+                                    .progress = show_progress};
+    const std::vector<OracleKind> oracles = oracles_of(arguments);
+    const selftest::Suite suite(forms_of(arguments));
+    if (arguments.has("list")) {
+        for (const selftest::FormRoutine& routine : suite.routines())
+            print(fmt::format("{:<15} {}\n", name_of(routine.form.family), routine.text()));
+        return Status::success;
+    }
+
+    const std::filesystem::path library = selftest::compile(suite.lift(), options.jobs, options.progress);
+    std::vector<selftest::OracleReport> reports;
+    for (const OracleKind oracle : oracles) {
+        reports.push_back(selftest::compare_forms(suite, library, oracle, options));
+        print((reports.size() > 1 ? "\n" : "") + report_text(reports.back()));
+    }
+    if (const auto path = arguments.text("json")) write_json(*path, reports, options.seed);
+    const bool agrees = std::ranges::all_of(reports, [](const auto& report) { return report.failures.empty(); });
+    return agrees ? Status::success : Status::mismatch;
+}
+
+} // namespace
+
+CommandSpec selftest_command() {
+    return {"selftest",
+            "Lift every instruction form, and compare it with Unicorn and the host CPU",
+            {},
+            {{"cases", "N", "cases of each form, on each oracle (default 1000)"},
+             seed_option,
+             {"oracle", "NAME", "what to compare with: both (default), unicorn or native"},
+             {"family", "NAME", "only this family of forms, such as shifts or x87; repeatable"},
+             {"slice", "I/N", "only every Nth form, starting with the Ith"},
+             {"list", nullptr, "print the forms instead of testing them"},
+             jobs_option,
+             {"json", "FILE", "write the report as JSON too"}},
+            "podlift selftest --family x87 --oracle native --cases 10000",
+            run};
+}
+
+} // namespace podlift::cli
