@@ -66,6 +66,7 @@ CommandSpec mutate_command();
 CommandSpec depends_command();
 CommandSpec export_command();
 CommandSpec replay_command();
+CommandSpec match_command();
 CommandSpec cycles_command();
 CommandSpec bench_command();
 CommandSpec selftest_command();

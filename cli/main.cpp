@@ -31,6 +31,7 @@ Status run(std::vector<std::string> words) {
         depends_command(),
         export_command(),
         replay_command(),
+        match_command(),
         cycles_command(),
         bench_command(),
         selftest_command(),

@@ -87,7 +87,7 @@ private:
             site = program_.sites.emplace(place.address, read_site(image_, place.address)).first;
 
         if (const Import* import = image_.import_at(place.address); import != nullptr && !import->stubbed) {
-            if (std::ranges::count(imports_that_never_return, import->name) == 0) mark_returning(function);
+            if (!never_returns(*import)) mark_returning(function);
         } else if (is_indirect(site->second)) {
             indirect_.push_back(place);
         } else {
@@ -189,6 +189,8 @@ private:
 };
 
 } // namespace
+
+bool never_returns(const Import& import) { return std::ranges::count(imports_that_never_return, import.name) != 0; }
 
 Site read_site(const Image& image, Address address) {
     Site site{.address = address, .instruction = decode(image.bytes_at(address), address)};

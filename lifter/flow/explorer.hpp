@@ -4,6 +4,9 @@
 
 namespace podlift::lifter {
 
+// Whether it is one of the well-known imports that do not come back, such as abort.
+bool never_returns(const Import& import);
+
 // Decodes the instruction at `address`, and fills in what can be told from it alone.
 Site read_site(const Image& image, Address address);
 

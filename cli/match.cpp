@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/common.hpp"
+#include "harness/match/report.hpp"
+#include "lifter/manifest/identity.hpp"
+#include "lifter/support/files.hpp"
+
+namespace podlift::cli {
+namespace {
+
+using Verdict = harness::Behaviour::Verdict;
+
+void check_options(const Arguments& arguments, const lifter::Manifest& manifest) {
+    for (const char* option : {"cases", "seed", "cw"}) {
+        if (arguments.has(option) && !arguments.has("compare")) throw Error("--{} needs --compare", option);
+    }
+    const auto output = arguments.text("output");
+    if (!output && arguments.has("compare")) throw Error("--compare needs -o: it runs the manifest that is written");
+    for (const std::string& input : {arguments.required("OLD"), arguments.required("NEW"), manifest.path.string()}) {
+        std::error_code absent;
+        if (output && std::filesystem::equivalent(*output, input, absent)) throw Error("-o would overwrite {}", input);
+    }
+}
+
+void check_old_build(const lifter::Manifest& manifest, const lifter::Image& before, const lifter::Image& after) {
+    using enum lifter::Identity::Kind;
+    const auto kind = identify(manifest, before).kind;
+    if (kind == expected || kind == patched) return;
+    const bool are_swapped = manifest.sha256 && manifest.accepts_hash(after.sha256);
+    warn(fmt::format("{} is not the binary that {} describes, so the addresses that are carried over may be wrong{}",
+                     before.path.string(), manifest.path.string(), are_swapped ? ". The second file is: give it first" : ""));
+}
+
+Status compare(const Arguments& arguments, harness::MatchReport& report) {
+    const lifter::match::Matcher& matcher = *report.carried.matcher;
+    const harness::Subject before(report.manifest, matcher.old_image(), arguments.all("routine"));
+    const harness::Subject after(lifter::read_manifest(arguments.required("output")), matcher.new_image(), arguments.all("routine"));
+    const harness::CaseOptions options = case_options_of(arguments);
+    const auto cases = arguments.number("cases", 1, u64{1} << 62);
+    std::set<Verdict> verdicts;
+    for (std::size_t i = 0; i < before.routines().size(); ++i) {
+        const harness::Routine& routine = before.routines()[i];
+        show_progress("comparing " + routine.name(), i, before.routines().size());
+        const auto behaviour = compare_builds({before, routine}, {after, after.routines()[i]}, matcher, options, cases);
+        report.behaviours[routine.name()] = behaviour;
+        verdicts.insert(behaviour.verdict);
+    }
+    clear_progress();
+    print(behaviours_text(report));
+    verdicts.erase(Verdict::skipped);
+    if (verdicts.contains(Verdict::differs)) return Status::mismatch;
+    return verdicts == std::set{Verdict::same} ? Status::success : Status::undecided;
+}
+
+Status match(const Arguments& arguments) {
+    const lifter::Manifest manifest = manifest_of(arguments);
+    check_options(arguments, manifest);
+    const auto selected = manifest.select(arguments.all("routine"));
+    const lifter::Image before = lifter::load_image(arguments.required("OLD"), manifest.load);
+    const lifter::Image after = lifter::load_image(arguments.required("NEW"), manifest.load);
+    check_old_build(manifest, before, after);
+
+    const lifter::match::Carried carried = lifter::match::carry(manifest, before, after);
+    harness::MatchReport report{manifest, carried, selected};
+    print(findings_text(report));
+    for (const std::string& warning : carried.warnings) warn(warning);
+    if (const auto output = arguments.text("output")) {
+        write_file(*output, rewrite_manifest(manifest, carried, *output));
+        print(fmt::format("Wrote {}\n", *output));
+    }
+
+    const auto is_placed = [&](const lifter::RoutineEntry* entry) { return carried.routine(*entry).finding.address.has_value(); };
+    Status status = std::ranges::any_of(selected, is_placed) ? Status::success : Status::undecided;
+    if (arguments.has("compare")) status = compare(arguments, report);
+    if (const auto path = arguments.text("json")) write_match_json(*path, report);
+    return status;
+}
+
+} // namespace
+
+CommandSpec match_command() {
+    return {"match",
+            "Find the routines in another build, and write its manifest",
+            {"OLD", "NEW"},
+            subject_options() + std::vector<Option>{{"output,o", "FILE", "the manifest to write for NEW"},
+                                                    {"compare", nullptr, "run the same cases on both builds too"},
+                                                    {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
+                                                    seed_option,
+                                                    control_word_option},
+            "podlift match t32.exe w32.exe -m t32.toml -o w32.toml",
+            match};
+}
+
+} // namespace podlift::cli

@@ -1,0 +1,181 @@
+#include "lifter/match/code.hpp"
+
+#include <algorithm>
+
+namespace podlift::lifter::match {
+namespace {
+
+using enum Reference::Kind;
+
+constexpr std::size_t shortest_string = 4, longest_string = 400;
+constexpr u32 largest_record = 0x1000;
+
+u32 label_from(const auto& bytes) {
+    u64 hash = 0;
+    for (const u8 byte : bytes) hash = mix(hash, byte);
+    return static_cast<u32>(hash >> 32) | 1;
+}
+
+// `width` is 2 for UTF-16.
+u32 string_label(std::span<const u8> bytes, std::size_t width) {
+    const auto is_text = [](u8 byte) { return (byte >= ' ' && byte < 0x7f) || byte == '\n' || byte == '\t'; };
+    std::size_t size = 0;
+    for (; size + width <= bytes.size() && size < longest_string; size += width) {
+        if (width == 2 && bytes[size + 1] != 0) return 0;
+        if (bytes[size] == 0) break;
+        if (!is_text(bytes[size])) return 0;
+    }
+    return size >= shortest_string * width ? label_from(bytes.first(size)) : 0;
+}
+
+const ZydisDecodedOperand* memory_operand(const Instruction& instruction) {
+    const auto operands = instruction.visible();
+    const auto found = std::ranges::find(operands, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type);
+    return found == operands.end() ? nullptr : &*found;
+}
+
+bool does_nothing(const Instruction& instruction) {
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_NOP) return true;
+    const auto operands = instruction.visible();
+    if (operands.size() != 2 || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
+    const ZydisRegister reg = operands[0].reg.value;
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_LEA) {
+        const auto& memory = operands[1].mem;
+        return memory.base == reg && memory.index == ZYDIS_REGISTER_NONE && memory.disp.value == 0;
+    }
+    // Microsoft's routines begin with mov edi, edi.
+    return instruction.mnemonic() == ZYDIS_MNEMONIC_MOV && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[1].reg.value == reg && reg != ZYDIS_REGISTER_EDI;
+}
+
+bool can_take_an_address(ZydisMnemonic mnemonic) {
+    return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_ADD ||
+           mnemonic == ZYDIS_MNEMONIC_SUB || mnemonic == ZYDIS_MNEMONIC_CMP;
+}
+
+} // namespace
+
+Code::Code(const Image& image, const Image& other)
+    : image_(image),
+      trusts_relocations_(!image.relocations.empty() && !other.relocations.empty()),
+      own_(extent_of(image)),
+      other_(extent_of(other)),
+      numbers_(image) {
+    for (const Import& import : image.imports) {
+        for (const Address slot : import.slots) import_slots_[slot] = &import;
+    }
+}
+
+Code::Extent Code::extent_of(const Image& image) {
+    Extent extent{~Address{0}, 0};
+    for (const Segment& segment : image.segments) {
+        if (segment.address < import_area) extent = {std::min(extent.begin, segment.address), segment.end()};
+    }
+    return extent;
+}
+
+const Op* Code::at(Address address) {
+    u32* number = numbers_.find(address);
+    if (number == nullptr) return nullptr;
+    if (*number == 0) {
+        const auto instruction = decode(image_.bytes_at(address), address);
+        if (!instruction) return nullptr;
+        ops_.push_back(summarise(*instruction));
+        *number = ops_.size();
+    }
+    return &ops_[*number - 1];
+}
+
+const Op* Code::past_padding(Address address) {
+    const Op* op = at(address);
+    while (op != nullptr && op->is_padding) op = at(op->next());
+    return op;
+}
+
+std::optional<Address> Code::pointer_at(Address slot) const {
+    const auto value = image_.dword_at(slot);
+    return value && own_.contains(*value) && holds_address(slot, *value) ? value : std::nullopt;
+}
+
+const Import* Code::import_through(Address slot) const {
+    const auto found = import_slots_.find(slot);
+    return found == import_slots_.end() ? nullptr : found->second;
+}
+
+bool Code::holds_address(Address slot, u32 value) const {
+    if (trusts_relocations_) return std::ranges::binary_search(image_.relocations, slot);
+    return own_.contains(value) || other_.contains(value);
+}
+
+std::optional<Reference> Code::in_displacement(const Instruction& instruction) const {
+    const auto& field = instruction.info.raw.disp;
+    const ZydisDecodedOperand* memory = memory_operand(instruction);
+    if (field.size != 32 || memory == nullptr) return std::nullopt;
+    const u32 value = static_cast<u32>(field.value);
+    if (holds_address(instruction.address + field.offset, value)) {
+        const auto taken = trusts_relocations_ ? pointer : possible;
+        return Reference{value, 0, instruction.mnemonic() == ZYDIS_MNEMONIC_LEA ? taken : operand, field.offset};
+    }
+    // Position-independent code counts from the GOT, which it keeps in any register but mostly in ebx.
+    const ZydisRegister base = memory->mem.base;
+    if (!image_.got || base == ZYDIS_REGISTER_ESP || !own_.contains(*image_.got + value)) return std::nullopt;
+    const bool is_small = std::min(value, 0 - value) < largest_record;
+    if (is_small && base != ZYDIS_REGISTER_EBX) return std::nullopt;
+    return Reference{*image_.got + value, 0, possible, field.offset};
+}
+
+std::optional<Reference> Code::in_immediate(const Instruction& instruction) const {
+    const auto& field = instruction.info.raw.imm[0];
+    if (field.size != 32 || field.is_relative) return std::nullopt;
+    const u32 value = static_cast<u32>(field.value.u);
+    // The GOT is found by adding to the address that a call, or a call and a pop, just gave.
+    if (image_.got && instruction.mnemonic() == ZYDIS_MNEMONIC_ADD && instruction.address + value - *image_.got <= 1)
+        return Reference{*image_.got, 0, pointer, field.offset};
+    if (!holds_address(instruction.address + field.offset, value)) return std::nullopt;
+    if (trusts_relocations_) return Reference{value, 0, pointer, field.offset};
+    if (!can_take_an_address(instruction.mnemonic())) return std::nullopt;
+    return Reference{value, 0, possible, field.offset};
+}
+
+u32 Code::label_of(Address address, const Instruction& user) const {
+    if (const Import* import = import_through(address)) return label_from(import->name);
+    const auto bytes = image_.bytes_at(address);
+    if (user.is_x87()) {
+        const ZydisDecodedOperand& memory = *memory_operand(user);
+        const auto value = bytes.first(std::min<std::size_t>(memory.size / 8, bytes.size()));
+        const bool is_constant = (memory.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0 &&
+                                 memory.mem.index == ZYDIS_REGISTER_NONE &&
+                                 memory.mem.base == ZYDIS_REGISTER_NONE;
+        return is_constant && std::ranges::any_of(value, std::identity()) ? label_from(value) : 0;
+    }
+    if (image_.in_code_section(address) || pointer_at(address)) return 0;
+    const u32 narrow = string_label(bytes, 1);
+    return narrow != 0 ? narrow : string_label(bytes, 2);
+}
+
+Op Code::summarise(const Instruction& instruction) const {
+    Op op{.address = instruction.address,
+          .target = instruction.direct_target(),
+          .flow = instruction.flow(),
+          .mnemonic = static_cast<u16>(instruction.mnemonic()),
+          .length = instruction.info.length,
+          .is_padding = does_nothing(instruction)};
+    op.token = mix(0, op.mnemonic);
+    if (op.target) return op;
+
+    std::array<u8, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
+    std::ranges::copy(image_.bytes_at(op.address).first(op.length), bytes.begin());
+    for (auto reference : {in_displacement(instruction), in_immediate(instruction)}) {
+        if (!reference) continue;
+        // What lies at a constant that only looks like an address says nothing.
+        const bool is_round = reference->kind == possible && reference->to % 0x1000 == 0;
+        if (!is_round) reference->label = label_of(reference->to, instruction);
+        std::fill_n(bytes.begin() + reference->offset, 4, 0);
+        op.token = mix(op.token, reference->offset);
+        op.held[op.reference_count++] = *reference;
+    }
+    for (const u8 byte : std::span(bytes).first(op.length)) op.token = mix(op.token, byte);
+    return op;
+}
+
+} // namespace podlift::lifter::match

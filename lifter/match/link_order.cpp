@@ -1,0 +1,80 @@
+#include "lifter/match/link_order.hpp"
+
+#include <algorithm>
+
+namespace podlift::lifter::match {
+namespace {
+
+constexpr std::size_t shortest_run = 4; // of pairs, for their order to be no accident
+constexpr std::size_t fewest_ops = 4;   // for a routine to be known in a gap whose size has changed
+
+// A build's routines as runs of unpaired ones, each before a paired one. The file's ends count as paired.
+struct Stretches {
+    std::vector<const Routine*> anchors{nullptr};
+    std::vector<std::vector<const Routine*>> following{1};
+};
+
+Stretches stretches_of(const Pairs& pairs, Side side) {
+    Stretches stretches;
+    for (const Routine& routine : pairs.build(side).routines) {
+        const Routine* partner = pairs.partner(routine);
+        if (routine.is_inner || (partner != nullptr && partner->is_inner)) continue;
+        if (partner == nullptr) {
+            stretches.following.back().push_back(&routine);
+        } else {
+            stretches.anchors.push_back(&routine);
+            stretches.following.emplace_back();
+        }
+    }
+    stretches.anchors.push_back(nullptr);
+    return stretches;
+}
+
+u64 kind_of(const Routine* routine) { return mix(routine->shape, routine->labels); }
+
+void pair_in(Gap gap, Pairs& pairs) {
+    const bool has_same_size = gap.before.size() == gap.after.size();
+    std::unordered_map<u64, int> surplus;
+    for (const Routine* routine : gap.before) ++surplus[kind_of(routine)];
+    for (const Routine* routine : gap.after) --surplus[kind_of(routine)];
+    // If a twin has come or gone, there is no telling which.
+    const auto is_unsure = [&](const Routine* routine) {
+        return surplus[kind_of(routine)] != 0 || (!has_same_size && routine->ops.size() < fewest_ops);
+    };
+    std::erase_if(gap.before, is_unsure);
+    std::erase_if(gap.after, is_unsure);
+    if (!std::ranges::equal(gap.before, gap.after, {}, kind_of, kind_of)) return;
+    for (std::size_t i = 0; i < gap.before.size(); ++i) pairs.join_if_identical(*gap.before[i], *gap.after[i]);
+}
+
+} // namespace
+
+std::vector<Gap> find_gaps(const Pairs& pairs) {
+    const Stretches before = stretches_of(pairs, Side::before), after = stretches_of(pairs, Side::after);
+    const std::size_t count = before.following.size();
+    if (count == 1) return {};
+    std::unordered_map<const Routine*, long> rank;
+    for (std::size_t i = 1; i < count; ++i) rank[pairs.partner(*after.anchors[i])] = static_cast<long>(i);
+    const auto new_rank = [&](std::size_t i) { return i % count == 0 ? static_cast<long>(i) : rank[before.anchors[i]]; };
+    const auto direction = [&](std::size_t i) { return new_rank(i + 1) - new_rank(i); };
+
+    std::vector<Gap> gaps;
+    for (std::size_t first = 0, end = 0; first < count; first = end) {
+        const long step = direction(first);
+        while (end < count && direction(end) == step) ++end;
+        if (std::abs(step) != 1 || end - first + 1 < shortest_run) continue;
+        for (std::size_t i = first; i < end; ++i) {
+            const auto& others = after.following[std::min(new_rank(i), new_rank(i + 1))];
+            if (before.following[i].empty() || others.empty()) continue;
+            gaps.push_back({before.following[i], others});
+            if (step < 0) std::ranges::reverse(gaps.back().after);
+        }
+    }
+    return gaps;
+}
+
+void pair_by_order(Pairs& pairs) {
+    for (Gap& gap : find_gaps(pairs)) pair_in(std::move(gap), pairs);
+}
+
+} // namespace podlift::lifter::match
