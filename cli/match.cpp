@@ -30,13 +30,15 @@ void check_old_build(const lifter::Manifest& manifest, const lifter::Image& befo
     if (kind == expected || kind == patched) return;
     const bool are_swapped = manifest.sha256 && manifest.accepts_hash(after.sha256);
     warn(fmt::format("{} is not the binary that {} describes, so the addresses that are carried over may be wrong{}",
-                     before.path.string(), manifest.path.string(), are_swapped ? ". The second file is: give it first" : ""));
+                     before.path.string(), manifest.path.string(),
+                     are_swapped ? ". The second file is: give it first" : ""));
 }
 
 Status compare(const Arguments& arguments, harness::MatchReport& report) {
     const lifter::match::Matcher& matcher = *report.carried.matcher;
     const harness::Subject before(report.manifest, matcher.old_image(), arguments.all("routine"));
-    const harness::Subject after(lifter::read_manifest(arguments.required("output")), matcher.new_image(), arguments.all("routine"));
+    const harness::Subject after(lifter::read_manifest(arguments.required("output")), matcher.new_image(),
+                                 arguments.all("routine"));
     const harness::CaseOptions options = case_options_of(arguments);
     const auto cases = arguments.number("cases", 1, u64{1} << 62);
     std::set<Verdict> verdicts;
@@ -71,7 +73,9 @@ Status match(const Arguments& arguments) {
         print(fmt::format("Wrote {}\n", *output));
     }
 
-    const auto is_placed = [&](const lifter::RoutineEntry* entry) { return carried.routine(*entry).finding.address.has_value(); };
+    const auto is_placed = [&](const lifter::RoutineEntry* entry) {
+        return carried.routine(*entry).finding.address.has_value();
+    };
     Status status = std::ranges::any_of(selected, is_placed) ? Status::success : Status::undecided;
     if (arguments.has("compare")) status = compare(arguments, report);
     if (const auto path = arguments.text("json")) write_match_json(*path, report);
@@ -84,11 +88,12 @@ CommandSpec match_command() {
     return {"match",
             "Find the routines in another build, and write its manifest",
             {"OLD", "NEW"},
-            subject_options() + std::vector<Option>{{"output,o", "FILE", "the manifest to write for NEW"},
-                                                    {"compare", nullptr, "run the same cases on both builds too"},
-                                                    {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
-                                                    seed_option,
-                                                    control_word_option},
+            subject_options() +
+                std::vector<Option>{{"output,o", "FILE", "the manifest to write for NEW"},
+                                    {"compare", nullptr, "run the same cases on both builds too"},
+                                    {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
+                                    seed_option,
+                                    control_word_option},
             "podlift match t32.exe w32.exe -m t32.toml -o w32.toml",
             match};
 }

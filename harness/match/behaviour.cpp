@@ -101,8 +101,10 @@ std::optional<Parting> find_parting(const std::vector<Step>& before, const std::
             const Parting previous = i == 0 || j == 0 ? here : Parting{before[i - 1].address, after[j - 1].address};
             while (i < before.size() && !addresses.instruction(before[i].address)) ++i;
             while (j < after.size() && !addresses.is_counterpart(after[j].address)) ++j;
-            const bool meet_again = i < before.size() && j < after.size() && addresses.instruction(before[i].address) == after[j].address;
-            const bool only_branched = addresses.instruction(here.before) && addresses.is_counterpart(here.after) && !meet_again;
+            const bool meet_again =
+                i < before.size() && j < after.size() && addresses.instruction(before[i].address) == after[j].address;
+            const bool only_branched =
+                addresses.instruction(here.before) && addresses.is_counterpart(here.after) && !meet_again;
             if (only_branched) return latest.value_or(previous);
             latest = here;
             if (!first) first = here;
@@ -120,7 +122,8 @@ struct Progress {
     std::optional<Parting> parting;
 };
 
-std::string run_cases(Runner before, Runner after, const lifter::match::Matcher& matcher, u64 cases, Progress& progress) {
+std::string run_cases(Runner before, Runner after, const lifter::match::Matcher& matcher, u64 cases,
+                      Progress& progress) {
     const Translation translation(matcher);
     while (progress.cases < cases) {
         const u64 index = progress.cases++;
@@ -151,7 +154,8 @@ Behaviour compare_builds(const BuildRoutine& before, const BuildRoutine& after, 
     std::istringstream words;
     try {
         words.str(run_in_worker([&] {
-            return run_cases({before, options}, {after, options}, matcher, cases.value_or(before.routine.entry->cases), *progress);
+            return run_cases({before, options}, {after, options}, matcher, cases.value_or(before.routine.entry->cases),
+                             *progress);
         }));
     } catch (const Error& problem) {
         return {error, problem.what()};
@@ -165,9 +169,11 @@ Behaviour compare_builds(const BuildRoutine& before, const BuildRoutine& after, 
             behaviour.old_address = progress->parting->before;
             behaviour.new_address = progress->parting->after;
         }
-    } else if (behaviour.returned == 0 || (!before.routine.entry->enter_at && 2 * behaviour.returned < behaviour.cases)) {
+    } else if (behaviour.returned == 0 ||
+               (!before.routine.entry->enter_at && 2 * behaviour.returned < behaviour.cases)) {
         behaviour.verdict = inconclusive;
-        behaviour.reason = fmt::format("only {} of {} cases came to it and returned", behaviour.returned, behaviour.cases);
+        behaviour.reason =
+            fmt::format("only {} of {} cases came to it and returned", behaviour.returned, behaviour.cases);
     }
     return behaviour;
 }

@@ -28,7 +28,8 @@ std::string listing(const std::vector<match::Row>& rows, const match::Matcher& m
     std::vector<Row> lines;
     std::size_t next = 0, unlisted = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-        const auto near = std::span(rows).first(std::min(rows.size(), i + context_rows + 1)).subspan(i - std::min(i, context_rows));
+        const auto near =
+            std::span(rows).first(std::min(rows.size(), i + context_rows + 1)).subspan(i - std::min(i, context_rows));
         if (std::ranges::none_of(near, is_change)) continue;
         const match::Row& row = rows[i];
         if (lines.size() >= most_listed_rows) {
@@ -37,11 +38,15 @@ std::string listing(const std::vector<match::Row>& rows, const match::Matcher& m
         }
         if (i != std::exchange(next, i + 1)) lines.push_back({"...", "", "..."});
         lines.push_back({row.before != nullptr ? instruction_text(matcher.old_image(), row.before->address) : "",
-                         !is_change(row) ? "" : row.before == nullptr ? ">" : row.after == nullptr ? "<" : "|",
+                         !is_change(row)         ? ""
+                         : row.before == nullptr ? ">"
+                         : row.after == nullptr  ? "<"
+                                                 : "|",
                          row.after != nullptr ? instruction_text(matcher.new_image(), row.after->address) : ""});
     }
     if (lines.empty()) return "  Its instructions are alike, but they are joined up differently, as by a jump table.\n";
-    return table(lines, "lll", "  ") + (unlisted == 0 ? "" : fmt::format("  and {} more changes, which --json lists\n", unlisted));
+    return table(lines, "lll", "  ") +
+           (unlisted == 0 ? "" : fmt::format("  and {} more changes, which --json lists\n", unlisted));
 }
 
 std::string remark_on(const CarriedRoutine& routine) {
@@ -71,7 +76,10 @@ Json json_of(const Behaviour& behaviour) {
     if (!behaviour.reason.empty()) json["reason"] = behaviour.reason;
     if (behaviour.verdict != Behaviour::Verdict::differs) return json;
     const BuildDifference& difference = behaviour.difference;
-    json["difference"] = {{"case", behaviour.cases - 1}, {"what", difference.what}, {"old", difference.before}, {"new", difference.after}};
+    json["difference"] = {{"case", behaviour.cases - 1},
+                          {"what", difference.what},
+                          {"old", difference.before},
+                          {"new", difference.after}};
     json["difference"]["old_address"] = behaviour.old_address ? Json(hex(*behaviour.old_address)) : Json();
     json["difference"]["new_address"] = behaviour.new_address ? Json(hex(*behaviour.new_address)) : Json();
     return json;
@@ -92,7 +100,8 @@ Json json_of(const CarriedRoutine& routine, const match::Matcher& matcher) {
             return op == nullptr ? Json() : Json(instruction_text(image, op->address));
         };
         if (is_change(row))
-            json["changes"].push_back({{"old", side(row.before, matcher.old_image())}, {"new", side(row.after, matcher.new_image())}});
+            json["changes"].push_back(
+                {{"old", side(row.before, matcher.old_image())}, {"new", side(row.after, matcher.new_image())}});
     }
     return json;
 }
@@ -110,7 +119,8 @@ std::string findings_text(const MatchReport& report) {
         rows.push_back({entry->name, name_of(finding.status), routine.old_address ? hex(*routine.old_address) : "",
                         finding.address ? hex(*finding.address) : "", remark_on(routine)});
         if (finding.status == Status::changed)
-            listings += fmt::format("\n{} has changed:\n{}", entry->name, listing(finding.rows, *report.carried.matcher));
+            listings +=
+                fmt::format("\n{} has changed:\n{}", entry->name, listing(finding.rows, *report.carried.matcher));
     }
     return fmt::format("{}{}\n{} identical, {} changed, {} ambiguous, {} not found\n{}", table(rows, "lllll"), listings,
                        counts[Status::identical], counts[Status::changed], counts[Status::ambiguous],
@@ -131,9 +141,11 @@ std::string behaviours_text(const MatchReport& report) {
             lines.push_back({"first apart at", instruction_text(matcher.old_image(), *behaviour.old_address),
                              instruction_text(matcher.new_image(), *behaviour.new_address)});
         }
-        details += fmt::format("\n{} differs in case {}:\n{}", entry->name, behaviour.cases - 1, table(lines, "lll", "  "));
+        details +=
+            fmt::format("\n{} differs in case {}:\n{}", entry->name, behaviour.cases - 1, table(lines, "lll", "  "));
         if (!behaviour.old_address)
-            details += "  No changed instruction was seen to run: the data differ, or a value was computed from an address.\n";
+            details +=
+                "  No changed instruction was seen to run: the data differ, or a value was computed from an address.\n";
     }
     return "\n" + table(rows, "llrl") + details;
 }

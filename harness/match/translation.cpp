@@ -39,7 +39,8 @@ std::array<Address, 2> Translation::counterparts(Side side, Address address) con
 
 bool Translation::same_value(u32 before, u32 after) const {
     if (before == after) return true;
-    const lifter::Import *old_import = matcher_.old_image().import_at(before), *new_import = matcher_.new_image().import_at(after);
+    const lifter::Import *old_import = matcher_.old_image().import_at(before),
+                         *new_import = matcher_.new_image().import_at(after);
     if (old_import != nullptr && new_import != nullptr) return old_import->name == new_import->name;
     return std::ranges::count(counterparts(Side::before, before), after) != 0;
 }
@@ -48,7 +49,8 @@ bool Translation::same_value(u32 before, u32 after) const {
 bool Translation::same_byte(const Space& before, Address old_address, const Space& after, Address new_address) const {
     if (byte_at(before, old_address) == byte_at(after, new_address)) return true;
     for (u32 back = 0; back < 4; ++back) {
-        const u32 old_value = dword_or_zero(before, old_address - back), new_value = dword_or_zero(after, new_address - back);
+        const u32 old_value = dword_or_zero(before, old_address - back),
+                  new_value = dword_or_zero(after, new_address - back);
         if (old_value != new_value && same_value(old_value, new_value)) return true;
     }
     return false;
@@ -60,9 +62,11 @@ bool Translation::same_call(const RecordedCall& before, const RecordedCall& afte
            std::ranges::equal(before.stack, after.stack, same) && before.memory == after.memory;
 }
 
-std::optional<BuildDifference> Translation::in_memory(Side writer, const BuildRun& before, const BuildRun& after) const {
+std::optional<BuildDifference> Translation::in_memory(Side writer, const BuildRun& before,
+                                                      const BuildRun& after) const {
     const BuildRun& run = writer == Side::before ? before : after;
-    const Address stack_bottom = Layout(writer == Side::before ? matcher_.old_image() : matcher_.new_image()).stack_bottom();
+    const Address stack_bottom =
+        Layout(writer == Side::before ? matcher_.old_image() : matcher_.new_image()).stack_bottom();
     for (const Patch& change : run.memory.changes(run.start)) {
         for (Address address = change.address; address - change.address < change.bytes.size(); ++address) {
             if (address >= stack_bottom && address < run.start.cpu.esp) continue;
@@ -75,7 +79,8 @@ std::optional<BuildDifference> Translation::in_memory(Side writer, const BuildRu
             };
             if (std::ranges::any_of(others, agrees)) continue;
             const auto [old_address, new_address] = addresses(others[0]);
-            return BuildDifference{"memory", byte_text(before.memory, old_address), byte_text(after.memory, new_address)};
+            return BuildDifference{"memory", byte_text(before.memory, old_address),
+                                   byte_text(after.memory, new_address)};
         }
     }
     return std::nullopt;

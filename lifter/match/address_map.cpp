@@ -148,7 +148,9 @@ bool AddressMap::agrees(const Reference& before, const Reference& after) const {
     }
     if (before.label != after.label) return false;
     if (before.label != 0) return true;
-    if (before.kind == operand) return voted(before.to).value_or(after.to) == after.to && operands_backwards_.winner(after.to).value_or(before.to) == before.to;
+    if (before.kind == operand)
+        return voted(before.to).value_or(after.to) == after.to &&
+               operands_backwards_.winner(after.to).value_or(before.to) == before.to;
     if (pairs_.before.find(before.to) != nullptr && pairs_.after.find(after.to) != nullptr)
         return pairs_.counterpart(Side::before, before.to).value_or(after.to) == after.to;
     if (within_instruction(before.to) == after.to || votes_[0].count(before.to, after.to) != 0) return true;
@@ -157,7 +159,8 @@ bool AddressMap::agrees(const Reference& before, const Reference& after) const {
     const auto& landmarks = landmarks_[0];
     const auto moves_alike = [&](auto known) { return known->second - known->first == after.to - before.to; };
     const auto below = landmarks.lower_bound(before.to), above = landmarks.upper_bound(before.to);
-    if ((below != landmarks.begin() && moves_alike(std::prev(below))) || (above != landmarks.end() && moves_alike(above)))
+    if ((below != landmarks.begin() && moves_alike(std::prev(below))) ||
+        (above != landmarks.end() && moves_alike(above)))
         return true;
     // A number that nothing shows to be an address is a constant, and it has changed.
     return before.kind == pointer && voted(before.to).value_or(after.to) == after.to;

@@ -49,7 +49,7 @@ private:
     std::optional<Address> between_neighbours(Address address) const;
 
     const Pairs& pairs_;
-    std::vector<Moved> instructions_; // ascending; one that went two ways is left out
+    std::vector<Moved> instructions_;   // ascending; one that went two ways is left out
     std::vector<Address> counterparts_; // where they went, ascending
     // The surest first: by the kind of reference in identical routines, and then the same in changed ones.
     std::array<Votes, 6> votes_;

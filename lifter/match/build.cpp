@@ -15,6 +15,7 @@ struct Opening {
     u32 key = 0; // the last four adjacent ones that are known: prologues are all alike
     std::size_t key_offset = 0;
     u64 shape = 0;
+    bool is_inner = false;
 
     bool fits(std::span<const u8> code) const {
         const auto same = [](std::optional<u8> wanted, u8 byte) { return wanted.value_or(byte) == byte; };
@@ -23,7 +24,7 @@ struct Opening {
 };
 
 std::optional<Opening> opening_of(const Routine& routine, const Image& image) {
-    Opening opening{.shape = routine.shape};
+    Opening opening{.shape = routine.shape, .is_inner = routine.is_inner};
     auto& bytes = opening.bytes;
     for (const Op* op : routine.ops) {
         if (op->address != routine.entry + bytes.size() || bytes.size() > longest_opening) break;
@@ -96,8 +97,9 @@ Routine Build::trace(Address entry, const std::function<bool(Address)>& is_bound
         successors(op, next);
         for (const Address address : next) {
             const Op* to = code.past_padding(address);
-            const bool is_inside = to != nullptr && (to == routine.ops[0] || (!is_boundary(to->address) &&
-                                                                              (to->address == address || !is_boundary(address))));
+            const bool is_inside =
+                to != nullptr && (to == routine.ops[0] ||
+                                  (!is_boundary(to->address) && (to->address == address || !is_boundary(address))));
             // What follows a last call is merely the next routine in the file.
             if (!is_inside && op.flow == Flow::call) continue;
             routine.shape = mix(routine.shape, is_inside ? position_of(*to) : leaves);
@@ -147,6 +149,8 @@ void Build::add_lookalikes(const std::vector<const Routine*>& wanted, const Buil
                 if (at < opening.key_offset || !opening.fits(bytes.subspan(at - opening.key_offset))) continue;
                 const Address entry = section.address + at - opening.key_offset;
                 if (find(entry) != nullptr) continue;
+                // What was a whole routine and is now one arm of a branch has lost its entry to the code before it.
+                if (!opening.is_inner && std::ranges::binary_search(layout.branch_targets, entry)) continue;
                 if (Routine found = trace_to_entries(entry); found.shape == opening.shape) keep(std::move(found));
             }
         }

@@ -20,7 +20,8 @@ CarriedRoutine locate_in_old_build(const RoutineEntry& entry, const Image& image
 // Works out which entries cannot make their cases in the new build.
 class Needs {
 public:
-    Needs(const Manifest& manifest, Carried& carried) : manifest_(manifest), carried_(carried), lua_(manifest.libraries) {
+    Needs(const Manifest& manifest, Carried& carried)
+        : manifest_(manifest), carried_(carried), lua_(manifest.libraries) {
         for (CarriedRoutine& routine : carried.routines) by_name_[routine.entry->name] = &routine;
     }
 
@@ -52,7 +53,8 @@ public:
         for (const Address address : instructions) {
             if (!carried_.place(address).address) missing.push_back(fmt::format("the instruction at {:#x}", address));
         }
-        if (!missing.empty()) routine.lacks = fmt::format("it needs {}, not placed in this build", fmt::join(missing, ", "));
+        if (!missing.empty())
+            routine.lacks = fmt::format("it needs {}, not placed in this build", fmt::join(missing, ", "));
         warn_of_numbers(uses, entry);
     }
 
@@ -62,9 +64,11 @@ private:
             if (number > UINT32_MAX || !carried_.matcher->addresses().is_named(number)) continue;
             const auto moved = carried_.place(number).address;
             if (moved == number || !warned_.insert(number).second) continue;
-            carried_.warnings.push_back(fmt::format(
-                "{}:{}: the Lua of {} holds {:#x}, an address of the old build{}; Lua is not rewritten, so name it under [globals]",
-                manifest_.path.string(), entry.line, entry.name, number, moved ? fmt::format(" that is now {:#x}", *moved) : ""));
+            carried_.warnings.push_back(
+                fmt::format("{}:{}: the Lua of {} holds {:#x}, an address of the old build{}; Lua is not rewritten, so "
+                            "name it under [globals]",
+                            manifest_.path.string(), entry.line, entry.name, number,
+                            moved ? fmt::format(" that is now {:#x}", *moved) : ""));
         }
     }
 

@@ -30,6 +30,7 @@ struct Carried {
 Carried carry(const Manifest& manifest, const Image& before, const Image& after);
 
 // The manifest's text for the new build, to be saved as `destination`.
-std::string rewrite_manifest(const Manifest& manifest, const Carried& carried, const std::filesystem::path& destination);
+std::string rewrite_manifest(const Manifest& manifest, const Carried& carried,
+                             const std::filesystem::path& destination);
 
 } // namespace podlift::lifter::match

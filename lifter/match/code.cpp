@@ -144,8 +144,7 @@ u32 Code::label_of(Address address, const Instruction& user) const {
         const ZydisDecodedOperand& memory = *memory_operand(user);
         const auto value = bytes.first(std::min<std::size_t>(memory.size / 8, bytes.size()));
         const bool is_constant = (memory.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0 &&
-                                 memory.mem.index == ZYDIS_REGISTER_NONE &&
-                                 memory.mem.base == ZYDIS_REGISTER_NONE;
+                                 memory.mem.index == ZYDIS_REGISTER_NONE && memory.mem.base == ZYDIS_REGISTER_NONE;
         return is_constant && std::ranges::any_of(value, std::identity()) ? label_from(value) : 0;
     }
     if (image_.in_code_section(address) || pointer_at(address)) return 0;

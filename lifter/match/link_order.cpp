@@ -6,6 +6,7 @@ namespace podlift::lifter::match {
 namespace {
 
 constexpr std::size_t shortest_run = 4; // of pairs, for their order to be no accident
+constexpr long widest_disorder = 32;    // pairs between two such runs
 constexpr std::size_t fewest_ops = 4;   // for a routine to be known in a gap whose size has changed
 
 // A build's routines as runs of unpaired ones, each before a paired one. The file's ends count as paired.
@@ -55,7 +56,9 @@ std::vector<Gap> find_gaps(const Pairs& pairs) {
     if (count == 1) return {};
     std::unordered_map<const Routine*, long> rank;
     for (std::size_t i = 1; i < count; ++i) rank[pairs.partner(*after.anchors[i])] = static_cast<long>(i);
-    const auto new_rank = [&](std::size_t i) { return i % count == 0 ? static_cast<long>(i) : rank[before.anchors[i]]; };
+    const auto new_rank = [&](std::size_t i) {
+        return i % count == 0 ? static_cast<long>(i) : rank[before.anchors[i]];
+    };
     const auto direction = [&](std::size_t i) { return new_rank(i + 1) - new_rank(i); };
 
     std::vector<Gap> gaps;
@@ -71,6 +74,35 @@ std::vector<Gap> find_gaps(const Pairs& pairs) {
         }
     }
     return gaps;
+}
+
+std::vector<Stray> find_strays(const Pairs& pairs, Side side) {
+    const Side other = side == Side::before ? Side::after : Side::before;
+    const Stretches own = stretches_of(pairs, side), others = stretches_of(pairs, other);
+    std::unordered_map<const Routine*, long> ranks;
+    for (std::size_t i = 1; i + 1 < others.anchors.size(); ++i)
+        ranks[pairs.partner(*others.anchors[i])] = static_cast<long>(i);
+    const auto rank = [&](std::size_t i) { return ranks[own.anchors[i]]; };
+
+    std::vector<Stray> strays;
+    std::optional<std::size_t> settled; // the last pair of the latest long run
+    for (std::size_t first = 1, end = 1; first + 1 < own.anchors.size(); first = end) {
+        for (++end; end + 1 < own.anchors.size() && rank(end) == rank(end - 1) + 1;) ++end;
+        if (end - first < shortest_run) continue;
+        const long distance = settled ? rank(first) - rank(*settled) : 0;
+        if (distance > 0 && distance < widest_disorder && first - *settled < widest_disorder) {
+            std::vector<const Routine*> between;
+            for (long at = rank(*settled); at < rank(first); ++at) {
+                if (at != rank(*settled)) between.push_back(others.anchors[at]);
+                between.insert(between.end(), others.following[at].begin(), others.following[at].end());
+            }
+            for (std::size_t i = *settled + 1; i < first; ++i) {
+                if (rank(i) < rank(*settled) || rank(i) > rank(first)) strays.push_back({own.anchors[i], between});
+            }
+        }
+        settled = end - 1;
+    }
+    return strays;
 }
 
 void pair_by_order(Pairs& pairs) {

@@ -132,14 +132,16 @@ private:
             const bool is_operand = peek(ahead - 1).kind == Token::Kind::sign && !peek(ahead - 1).is(")");
             if (token.kind != Token::Kind::name || peek(ahead - 1).is(".")) continue;
             if (!is_operand) break; // the next statement
-            if (std::ranges::count(names, token.text) != 0 && !is_local(token.text)) uses_->variables.insert(token.text);
+            if (std::ranges::count(names, token.text) != 0 && !is_local(token.text))
+                uses_->variables.insert(token.text);
         }
         blocks_.back().locals.insert(names.begin(), names.end());
     }
 
     void read_function_head() {
         std::vector<std::string> path;
-        if (peek(-1).is("=") && peek(-2).kind == Token::Kind::name && blocks_.back().brackets.empty() && !peek(-3).is(","))
+        if (peek(-1).is("=") && peek(-2).kind == Token::Kind::name && blocks_.back().brackets.empty() &&
+            !peek(-3).is(","))
             path = peek(-3).is(".") ? std::vector{peek(-4).text, peek(-2).text} : std::vector{peek(-2).text};
         for (++at_; at_ < tokens_.size() && !peek(0).is("("); ++at_) {
             if (peek(0).kind == Token::Kind::name) path.push_back(peek(0).text);
@@ -162,7 +164,8 @@ private:
 bool names_function(const std::set<std::string>& paths, const std::string& function) {
     const std::size_t dot = function.find('.');
     if (dot == std::string::npos) return paths.contains(function);
-    return paths.contains(function) || paths.contains(function.substr(dot)) || paths.contains(function.substr(0, dot + 1));
+    return paths.contains(function) || paths.contains(function.substr(dot)) ||
+           paths.contains(function.substr(0, dot + 1));
 }
 
 } // namespace

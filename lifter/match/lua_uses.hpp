@@ -14,7 +14,8 @@ struct LuaUses {
     std::set<std::string> variables; // that are not local
     std::set<std::string> strings;   // and NAME of routine.NAME: either may name a routine
     std::set<u64> numbers;
-    std::set<std::string> paths; // that may name a function: "f", "table.f", ".method", or "table." for all of a table's
+    std::set<std::string>
+        paths; // that may name a function: "f", "table.f", ".method", or "table." for all of a table's
 
     void merge(const LuaUses& other);
 };

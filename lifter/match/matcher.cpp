@@ -14,7 +14,8 @@ constexpr std::size_t most_named_candidates = 6;
 std::string candidates_text(const std::set<Address>& candidates) {
     if (candidates.size() == 1) return fmt::format("it may be {:#x}, but too little confirms it", *candidates.begin());
     const std::size_t shown = std::min(candidates.size(), most_named_candidates);
-    return fmt::format("it may be any of {:#x}{}", fmt::join(candidates.begin(), std::next(candidates.begin(), shown), ", "),
+    return fmt::format("it may be any of {:#x}{}",
+                       fmt::join(candidates.begin(), std::next(candidates.begin(), shown), ", "),
                        shown < candidates.size() ? fmt::format(" and {} more", candidates.size() - shown) : "");
 }
 
@@ -43,7 +44,11 @@ const char* name_of(Status status) {
 }
 
 Matcher::Matcher(const Image& before, const Image& after, const std::set<Address>& listed, CodeHints hints)
-    : before_(before, after), after_(after, before), pairs_(before_, after_), listed_(listed), hints_(std::move(hints)) {
+    : before_(before, after),
+      after_(after, before),
+      pairs_(before_, after_),
+      listed_(listed),
+      hints_(std::move(hints)) {
     std::erase_if(listed_, [this](Address entry) { return !has_code_at(entry); });
     add_listed();
     pair_routines(pairs_);
@@ -56,7 +61,8 @@ Matcher::Matcher(const Image& before, const Image& after, const std::set<Address
 bool Matcher::has_code_at(Address entry) {
     auto bytes = old_image().bytes_at(entry);
     bytes = bytes.first(std::min<std::size_t>(bytes.size(), 2));
-    const bool is_filler = std::ranges::all_of(bytes, [&](u8 byte) { return byte == bytes[0] && (byte == 0 || byte == 0xcc); });
+    const bool is_filler =
+        std::ranges::all_of(bytes, [&](u8 byte) { return byte == bytes[0] && (byte == 0 || byte == 0xcc); });
     return !is_filler && before_.code.past_padding(entry) != nullptr;
 }
 
@@ -81,7 +87,8 @@ bool Matcher::is_old_boundary(Address address) const {
 bool Matcher::have_same_operands(const Op& before, const Op& after) const {
     bool agree = true;
     for_each_reference({&before, &after, Row::Fit::alike}, [&](const Reference& from, const Reference& to) {
-        const bool is_local = from.kind == Reference::Kind::transfer && before.flow != Flow::call && !is_old_boundary(from.to);
+        const bool is_local =
+            from.kind == Reference::Kind::transfer && before.flow != Flow::call && !is_old_boundary(from.to);
         agree &= is_local || addresses_->agrees(from, to);
     });
     return agree;
@@ -97,7 +104,8 @@ bool Matcher::is_identical(Address old_entry, Address new_entry) {
     std::unordered_map<const Op*, const Op*> seen;
     std::vector<Address> old_next, new_next;
     for (std::vector<std::pair<Address, Address>> work{{old_entry, new_entry}}; !work.empty();) {
-        const Op *before = before_.code.past_padding(work.back().first), *after = after_.code.past_padding(work.back().second);
+        const Op *before = before_.code.past_padding(work.back().first),
+                 *after = after_.code.past_padding(work.back().second);
         work.pop_back();
         if (before == nullptr || after == nullptr) {
             if (before != after) return false;
@@ -110,7 +118,8 @@ bool Matcher::is_identical(Address old_entry, Address new_entry) {
 
         before_.successors(*before, old_next);
         after_.successors(*after, new_next);
-        if (const auto hinted = hints_.targets.find(before->address); hinted != hints_.targets.end() && before->flow != Flow::call) {
+        if (const auto hinted = hints_.targets.find(before->address);
+            hinted != hints_.targets.end() && before->flow != Flow::call) {
             for (const Address target : hinted->second) {
                 const auto moved = addresses_->place(target).address;
                 if (!moved) return false;
@@ -135,7 +144,8 @@ bool Matcher::is_identical(Address old_entry, Address new_entry) {
 
 std::vector<Row> Matcher::changes(Address old_entry, Address new_entry) {
     const auto is_new_boundary = [this](Address address) {
-        const auto old_address = after_.find(address) != nullptr ? pairs_.counterpart(Side::after, address) : std::nullopt;
+        const auto old_address =
+            after_.find(address) != nullptr ? pairs_.counterpart(Side::after, address) : std::nullopt;
         return old_address ? is_old_boundary(*old_address) : after_.layout.called.contains(address);
     };
     const Routine before = before_.trace(old_entry, [this](Address address) { return is_old_boundary(address); });

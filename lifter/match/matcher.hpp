@@ -13,11 +13,11 @@ const char* name_of(Status status);
 // What became of one routine.
 struct Finding {
     Status status = Status::not_found;
-    std::optional<Address> address;     // if it is identical or changed
-    std::set<Address> candidates;       // if it is ambiguous
-    std::string reason;                 // if it has no address
-    std::vector<Row> rows;              // if it has changed: both versions, by address
-    std::set<Address> changed_callees;  // in the old build: unlisted routines that it calls, and that are not identical
+    std::optional<Address> address;    // if it is identical or changed
+    std::set<Address> candidates;      // if it is ambiguous
+    std::string reason;                // if it has no address
+    std::vector<Row> rows;             // if it has changed: both versions, by address
+    std::set<Address> changed_callees; // in the old build: unlisted routines that it calls, and that are not identical
 };
 
 // Finds an old build's routines and data in a new one. It uses the symbols of neither.

@@ -75,7 +75,8 @@ void pair_inner(Pairs& pairs) {
         const Routine* partner = pairs.partner(host);
         if (partner == nullptr || std::ranges::none_of(host.ops, is_wanted)) continue;
         for (const Row& row : rows_of(host, *partner)) {
-            if (row.fit == Row::Fit::anchored && is_wanted(row.before)) places.add(row.before->address, row.after->address);
+            if (row.fit == Row::Fit::anchored && is_wanted(row.before))
+                places.add(row.before->address, row.after->address);
         }
     }
     for (const Address entry : std::set(wanted.begin(), wanted.end())) {
@@ -126,6 +127,29 @@ const Routine* rival_for(const Routine& routine, Side side, const Pairs& pairs, 
     return nullptr;
 }
 
+// A routine can change into exactly what its sibling was, as when the fields of a record move. So one that is out of
+// order is not believed if something much like it, and not otherwise accounted for, lies where it should be.
+void part_strays(Pairs& pairs, Similarity& similarity) {
+    std::vector<std::pair<const Routine*, const Routine*>> doubtful; // an old routine and a candidate
+    for (const Side side : {Side::before, Side::after}) {
+        for (const auto& [routine, in_its_place] : find_strays(pairs, side)) {
+            const Routine* partner = pairs.partner(*routine);
+            for (const Routine* rival : in_its_place) {
+                const Routine* claimant = pairs.partner(*rival);
+                if (claimant != nullptr && claimant->shape == rival->shape && partner->shape == routine->shape)
+                    continue;
+                if (similarity.between(*routine, *rival) < rival_likeness) continue;
+                doubtful.push_back(side == Side::before ? std::pair(routine, rival) : std::pair(partner, routine));
+            }
+        }
+    }
+    for (const auto& [routine, candidate] : doubtful) {
+        pairs.candidates[routine].insert(candidate->entry);
+        if (const Routine* partner = pairs.partner(*routine)) pairs.candidates[routine].insert(partner->entry);
+        pairs.part(*routine);
+    }
+}
+
 void part_doubtful(Pairs& pairs, Similarity& similarity) {
     std::vector<const Routine*> doubtful;
     for (const Routine& routine : pairs.before.routines) {
@@ -152,6 +176,7 @@ void pair_routines(Pairs& pairs) {
         if (pairs.size() == before) break;
         pair_identical(pairs);
     }
+    part_strays(pairs, similarity);
     part_doubtful(pairs, similarity);
 }
 

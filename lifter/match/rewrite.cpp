@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "lifter/manifest/document.hpp"
 #include "lifter/match/carry.hpp"
 #include "lifter/match/toml_editor.hpp"
@@ -58,7 +60,8 @@ private:
     }
 
     void note_loss(const toml::node& where, Address address) {
-        editor_.note(where, fmt::format("{:#x} of the old build is not placed: {}", address, carried_.place(address).remark));
+        editor_.note(where,
+                     fmt::format("{:#x} of the old build is not placed: {}", address, carried_.place(address).remark));
     }
 
     void move_list(const toml::array* list) {
@@ -99,7 +102,8 @@ private:
             const std::string name(key.str());
             const Placement& placement = carried_.globals.at(name);
             if (!placement.remark.empty())
-                editor_.note(value, fmt::format("{} is {}{}", name, placement.address ? "" : "not placed: ", placement.remark));
+                editor_.note(
+                    value, fmt::format("{} is {}{}", name, placement.address ? "" : "not placed: ", placement.remark));
             placement.address ? move(value) : editor_.comment_out(globals, name);
         }
     }
@@ -162,7 +166,8 @@ private:
         }
         editor_.rename(table, key, finding.address ? "address" : "not_placed");
         editor_.set_value(*table.get(key), finding.address ? hex(*finding.address)
-                                                           : toml_string(fmt::format("{}: {}", name_of(finding.status), finding.reason)));
+                                                           : toml_string(fmt::format("{}: {}", name_of(finding.status),
+                                                                                     finding.reason)));
     }
 
     const Manifest& manifest_;

@@ -1,8 +1,8 @@
 #include "lifter/match/similarity.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <map>
+#include <utility>
 
 #include "lifter/match/link_order.hpp"
 
@@ -12,12 +12,13 @@ namespace {
 constexpr std::size_t most_holders = 24; // of a phrase that still tells routines apart
 constexpr std::size_t most_proposals = 8, largest_gap = 400;
 constexpr std::size_t fewest_ops_in_gap = 6, fewest_ops_alone = 10;
+constexpr std::size_t small_routine = 16; // prologue and epilogue make any two of this size much alike
 
 // The likeness that is needed, by what else speaks for a pair.
 constexpr double if_mentioned_in_gap = 0.3, if_mentioned = 0.5, if_in_gap = 0.6, if_alone = 0.75;
 constexpr double worth_showing = 0.5;
 // What those add to a pair's rank, and how far the best must be ahead.
-constexpr double mention_bonus = 0.3, gap_bonus = 0.15, links_bonus = 0.2, clear_lead = 0.1;
+constexpr double mention_bonus = 0.3, gap_bonus = 0.15, place_bonus = 0.12, links_bonus = 0.2, clear_lead = 0.1;
 
 std::vector<u32> phrases_of(const Routine& routine) {
     std::vector<u32> phrases;
@@ -36,6 +37,15 @@ std::size_t count_common(const std::vector<u32>& a, const std::vector<u32>& b) {
     std::vector<u32> common;
     std::ranges::set_intersection(a, b, std::back_inserter(common));
     return common.size();
+}
+
+// Its returns, which say how much it pops.
+std::set<u64> returns_of(const Routine& routine) {
+    std::set<u64> tokens;
+    for (const Op* op : routine.ops) {
+        if (op->flow == Flow::ret) tokens.insert(op->token);
+    }
+    return tokens;
 }
 
 // The two highest ranks among a routine's proposals.
@@ -132,12 +142,16 @@ std::vector<Similarity::Proposal> Similarity::proposals() {
         for (const Routine* before : gap.before) {
             for (const Routine* after : gap.after) propose(*before, after).is_in_gap = true;
         }
+        // Twins that have all changed alike are still in their places. Those that have not are for pair_by_order.
+        for (std::size_t i = 0; gap.before.size() == gap.after.size() && i < gap.before.size(); ++i)
+            propose(*gap.before[i], gap.after[i]).is_in_place = gap.before[i]->shape != gap.after[i]->shape;
     }
     std::vector<Proposal> proposals;
     for (auto& [entries, proposal] : found) {
         proposal.likeness = between(*proposal.before, *proposal.after);
         if (proposal.likeness < if_mentioned_in_gap) continue;
         proposal.rank = proposal.likeness + mention_bonus * proposal.is_mentioned + gap_bonus * proposal.is_in_gap +
+                        place_bonus * proposal.is_in_place +
                         links_bonus * agreement_of_links(*proposal.before, *proposal.after);
         proposals.push_back(proposal);
     }
@@ -152,12 +166,18 @@ bool Similarity::is_convincing(const Proposal& proposal) {
         return is_mutual && proposal.likeness >= (proposal.is_in_gap ? if_mentioned_in_gap : if_mentioned);
     }
     // Its callers call something else.
-    if (!pairs_.mentions(Side::before).of(before.entry).empty() || !pairs_.mentions(Side::after).of(after.entry).empty())
+    if (!pairs_.mentions(Side::before).of(before.entry).empty() ||
+        !pairs_.mentions(Side::after).of(after.entry).empty())
         return false;
     const std::size_t size = std::min(before.ops.size(), after.ops.size());
     const double agreement = agreement_of_links(before, after);
-    if (proposal.is_in_gap) return size >= fewest_ops_in_gap && proposal.likeness >= if_in_gap && agreement >= 0;
-    if (size < fewest_ops_alone || proposal.likeness < if_alone || agreement < 0) return false;
+    if (agreement < 0 || returns_of(before) != returns_of(after)) return false;
+    // A compiler may have split the routine, and left its entry to a stub that jumps here.
+    if (pairs_.before.layout.jumped_to.contains(before.entry) != pairs_.after.layout.jumped_to.contains(after.entry))
+        return false;
+    if (proposal.is_in_gap)
+        return size >= fewest_ops_in_gap && proposal.likeness >= (size < small_routine ? if_alone : if_in_gap);
+    if (size < fewest_ops_alone || proposal.likeness < if_alone) return false;
     // In a family of routines that are all much alike, one may have gone and another come.
     return std::ranges::none_of(sharing_rare_code(before), [&](const Routine* sibling) {
         return sibling != &after && between(before, *sibling) >= proposal.likeness &&

@@ -20,6 +20,7 @@ private:
         const Routine *before = nullptr, *after = nullptr;
         bool is_mentioned = false; // paired code names the one where it named the other
         bool is_in_gap = false;
+        bool is_in_place = false; // at the same position, in a gap that has kept its size
         double likeness = 0, rank = 0;
     };
 

@@ -26,12 +26,16 @@ public:
         drop_inner_entries();
         add_pointer_targets();
         add_tail_targets();
+        for (const Op* jump : jumps_) {
+            if (survey_.entries.contains(*jump->target)) survey_.jumped_to.insert(*jump->target);
+        }
+        std::ranges::sort(survey_.branch_targets);
         return std::move(survey_);
     }
 
 private:
     struct Mark {
-        u32 walk = 0;    // the one that first came to the instruction here, from 1
+        u32 walk = 0;     // the one that first came to the instruction here, from 1
         Address from = 0; // the instruction that it came from
         bool covered : 1 = false, run_into : 1 = false, branched_to : 1 = false;
     };
@@ -117,8 +121,10 @@ private:
         }
         if (op.flow == Flow::jump) jumps_.push_back(&op);
         if (op.flow != Flow::call && op.target) work.push_back({*op.target, op.address});
-        if (Mark* mark = op.flow == Flow::branch && op.target ? marks_.find(*op.target) : nullptr)
+        if (Mark* mark = op.flow == Flow::branch && op.target ? marks_.find(*op.target) : nullptr) {
             mark->branched_to = true;
+            survey_.branch_targets.push_back(*op.target);
+        }
         if (op.flow == Flow::jump) return false;
         work.push_back({op.next(), op.address});
         // A call that is not known to be a dead end may still be one.
@@ -177,7 +183,8 @@ private:
     void sweep(const Section& section) {
         for (u32 offset = 0; offset < section.size;) {
             const Address address = section.address + offset;
-            const u32 skipped = marks_.find(address)->covered || image_.bytes_at(address).empty() ? 1 : filler_at(address);
+            const u32 skipped =
+                marks_.find(address)->covered || image_.bytes_at(address).empty() ? 1 : filler_at(address);
             offset += std::max(skipped, 1U);
             if (skipped != 0) continue;
             add_entry(address);
@@ -192,7 +199,8 @@ private:
 
     // The sweep may come to a part of a routine before it comes to the entry.
     void drop_inner_entries() {
-        std::erase_if(survey_.entries, [&](Address entry) { return is_inner(entry) && !survey_.called.contains(entry); });
+        std::erase_if(survey_.entries,
+                      [&](Address entry) { return is_inner(entry) && !survey_.called.contains(entry); });
     }
 
     void add_pointer_targets() {
@@ -212,7 +220,8 @@ private:
         for (const Op* jump : jumps_) {
             const Op* target = code_.at(*jump->target);
             if (target == nullptr || is_inner(target->address)) continue;
-            if (std::ranges::upper_bound(entries, jump->address) != std::ranges::upper_bound(entries, target->address) ||
+            if (std::ranges::upper_bound(entries, jump->address) !=
+                    std::ranges::upper_bound(entries, target->address) ||
                 code_.past_padding(jump->next()) == target)
                 survey_.entries.insert(target->address);
         }

@@ -11,6 +11,8 @@ namespace podlift::lifter::match {
 struct Survey {
     std::unordered_set<Address> entries;
     std::unordered_set<Address> called;                       // those of the entries that a call names
+    std::unordered_set<Address> jumped_to;                    // those that a jump names
+    std::vector<Address> branch_targets;                      // of conditional branches, ascending
     std::unordered_set<Address> dead_ends;                    // calls that never come back
     std::unordered_map<Address, std::vector<Address>> tables; // the targets of an indirect jump, in their order
 };

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "lifter/match/matcher.hpp"
 #include "tests/support/paths.hpp"
 
@@ -20,6 +22,12 @@ Image stripped(Image image, Relocations relocations) {
     return image;
 }
 
+// The thread models give a mutex different types, and so one constructor different names.
+std::string common_name(std::string name) {
+    const std::string mutex = "P17__gthread_mutex_t";
+    return name.ends_with(mutex) ? name.replace(name.size() - mutex.size(), mutex.size(), "Pi") : name;
+}
+
 struct Score {
     int large = 0, placed = 0; // exported routines of 20 instructions or more that both builds have
     int changed = 0;
@@ -27,7 +35,7 @@ struct Score {
     std::vector<std::string> wrong; // of any size, and those that the new build lacks
     int data = 0, data_placed = 0;
 
-    double share() const { return 100.0 * placed / large; }
+    double share() const { return 100.0 * placed / std::max(large, 1); }
 };
 
 Score score(const Image& before, const Image& after, Relocations relocations = Relocations::kept) {
@@ -35,11 +43,11 @@ Score score(const Image& before, const Image& after, Relocations relocations = R
     std::set<std::string> present;
     std::set<Address> listed, data;
     for (const Symbol& symbol : before.symbols) {
-        old_names[symbol.address].insert(symbol.name);
+        old_names[symbol.address].insert(common_name(symbol.name));
         if (symbol.exported) (symbol.code ? listed : data).insert(symbol.address);
     }
     for (const Symbol& symbol : after.symbols) {
-        new_names[symbol.address].insert(symbol.name);
+        new_names[symbol.address].insert(common_name(symbol.name));
         if (symbol.exported) present.insert(symbol.name);
     }
     const Image old_bare = stripped(before, relocations), new_bare = stripped(after, relocations);
@@ -49,20 +57,23 @@ Score score(const Image& before, const Image& after, Relocations relocations = R
     const auto judge = [&](Address from, Address to) {
         const auto is_there = [&](const std::string& name) { return name[0] != '.' && new_names[to].contains(name); };
         if (std::ranges::none_of(old_names[from], is_there))
-            score.wrong.push_back(fmt::format("{:#x} {} at {:#x} {}", from, *old_names[from].rbegin(), to, fmt::join(new_names[to], " ")));
+            score.wrong.push_back(fmt::format("{:#x} {} at {:#x} {}", from, *old_names[from].rbegin(), to,
+                                              fmt::join(new_names[to], " ")));
     };
     Build sizes(before, after);
     for (const Address entry : listed) {
         const Finding finding = matcher.find(entry);
         if (finding.address) judge(entry, *finding.address);
-        if (std::ranges::none_of(old_names[entry], [&](const std::string& name) { return present.contains(name); })) continue;
+        if (std::ranges::none_of(old_names[entry], [&](const std::string& name) { return present.contains(name); }))
+            continue;
         ++score.all;
         score.all_placed += finding.address.has_value();
         if (sizes.trace(entry, [&](Address address) { return old_names.contains(address); }).ops.size() < 20) continue;
         ++score.large;
         score.placed += finding.address.has_value();
         score.changed += finding.status == Status::changed;
-        if (getenv("V") && !finding.address) fmt::print("{:#x} {} {}\n", entry, *old_names[entry].rbegin(), finding.reason);
+        if (getenv("V") && !finding.address)
+            fmt::print("{:#x} {} {}\n", entry, *old_names[entry].rbegin(), finding.reason);
     }
     for (const Address address : data) {
         const auto placed = matcher.addresses().place(address).address;
@@ -70,8 +81,9 @@ Score score(const Image& before, const Image& after, Relocations relocations = R
         ++score.data;
         score.data_placed += placed.has_value();
     }
-    fmt::print("placed {} of {} large routines ({:.1f}%, {} changed), {} of {} in all, {} of {} data; {} wrong\n", score.placed,
-               score.large, score.share(), score.changed, score.all_placed, score.all, score.data_placed, score.data, score.wrong.size());
+    fmt::print("placed {} of {} large routines ({:.1f}%, {} changed), {} of {} in all, {} of {} data; {} wrong\n",
+               score.placed, score.large, score.share(), score.changed, score.all_placed, score.all, score.data_placed,
+               score.data, score.wrong.size());
     return score;
 }
 
@@ -96,7 +108,8 @@ TEST(MatchLibraries, TellsTheTwinsOfLibstdcxxApart) {
 TEST(MatchLibraries, PlacesNothingWronglyInAnotherLibrary) {
     const Image libgcc = runtime("win32", "libgcc_s_dw2-1.dll"), gomp = runtime("win32", "libgomp-1.dll");
     const Image quadmath = runtime("posix", "libquadmath-0.dll"), zlib = load_image(testing::zlib_dll);
-    for (const auto& [before, after] : {std::pair{&libgcc, &quadmath}, {&quadmath, &libgcc}, {&gomp, &libgcc}, {&zlib, &gomp}})
+    for (const auto& [before, after] :
+         {std::pair{&libgcc, &quadmath}, {&quadmath, &libgcc}, {&gomp, &libgcc}, {&zlib, &gomp}})
         EXPECT_EQ(score(*before, *after).wrong, std::vector<std::string>());
 }
 
