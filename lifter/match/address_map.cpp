@@ -41,12 +41,15 @@ AddressMap::AddressMap(const Pairs& pairs) : pairs_(pairs) {
     std::ranges::stable_sort(counterparts_);
     for (std::size_t rank = 0; rank < votes_.size(); ++rank) {
         for (const auto& [from, tally] : votes_[rank].all()) {
-            const auto to = voted(from);
+            const auto to = pairs.before.code.image().bytes_at(from).empty() ? std::nullopt : voted(from);
             // A constant stays where it is, and says nothing of its neighbours.
             if (to && (rank % first_changed_rank != rank_of(possible) || *to != from)) landmarks_[0][from] = *to;
         }
     }
-    for (const auto& [from, to] : landmarks_[0]) landmarks_[1][to] = from;
+    for (const auto& [from, to] : landmarks_[0]) {
+        landmarks_[1][to] = from;
+        shifts_.insert(to - from);
+    }
 }
 
 void AddressMap::learn(const Routine& before, const Routine& after) {
@@ -154,6 +157,9 @@ bool AddressMap::agrees(const Reference& before, const Reference& after) const {
     if (pairs_.before.find(before.to) != nullptr && pairs_.after.find(after.to) != nullptr)
         return pairs_.counterpart(Side::before, before.to).value_or(after.to) == after.to;
     if (within_instruction(before.to) == after.to || votes_[0].count(before.to, after.to) != 0) return true;
+
+    if (before.kind == possible && pairs_.before.code.image().bytes_at(before.to).empty())
+        return shifts_.contains(after.to - before.to);
 
     // It may be the end of the object below it, or lie within the one above.
     const auto& landmarks = landmarks_[0];

@@ -57,6 +57,7 @@ private:
     Votes operands_backwards_;
     std::unordered_map<Address, Reference::Kind> named_;
     std::array<std::map<Address, Address>, 2> landmarks_; // by side
+    std::unordered_set<u32> shifts_;                      // by which any of those has moved
 };
 
 } // namespace podlift::lifter::match

@@ -115,6 +115,7 @@ Routine Build::trace_to_entries(Address entry) {
 
 const Routine& Build::keep(Routine routine) {
     routine.is_inner = !layout.entries.contains(routine.entry);
+    routine.number = routines.size();
     const Routine& kept = routines.emplace_back(std::move(routine));
     by_entry_[kept.entry] = &kept;
     return kept;

@@ -15,6 +15,7 @@ struct Routine {
     std::vector<Reference> links; // all that it names outside itself; routines with one `shape` have them in one order
     u64 shape = 0;                // a hash of its masked instructions and its control flow
     u64 labels = 0;               // a hash of the labels of its links; 0 if they have none
+    u32 number = 0;               // in Build::routines
     bool is_inner = false;        // the survey took it for a part of another routine
 };
 

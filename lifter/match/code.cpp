@@ -8,7 +8,7 @@ namespace {
 using enum Reference::Kind;
 
 constexpr std::size_t shortest_string = 4, longest_string = 400;
-constexpr u32 largest_record = 0x1000;
+constexpr u32 largest_record = 0x1000, smallest_bias = 0x100000;
 
 u32 label_from(const auto& bytes) {
     u64 hash = 0;
@@ -116,6 +116,10 @@ std::optional<Reference> Code::in_displacement(const Instruction& instruction) c
         const auto taken = trusts_relocations_ ? pointer : possible;
         return Reference{value, 0, instruction.mnemonic() == ZYDIS_MNEMONIC_LEA ? taken : operand, field.offset};
     }
+    // A table's address may be biased, far out of the image, to cancel high bits that the index is known to have.
+    const bool is_far = std::min(value, 0 - value) >= smallest_bias;
+    if (!trusts_relocations_ && !image_.got && is_far && instruction.mnemonic() != ZYDIS_MNEMONIC_LEA)
+        return Reference{value, 0, possible, field.offset};
     // Position-independent code counts from the GOT, which it keeps in any register but mostly in ebx.
     const ZydisRegister base = memory->mem.base;
     if (!image_.got || base == ZYDIS_REGISTER_ESP || !own_.contains(*image_.got + value)) return std::nullopt;

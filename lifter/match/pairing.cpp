@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lifter/match/doubts.hpp"
 #include "lifter/match/link_order.hpp"
 #include "lifter/match/similarity.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 constexpr int most_exact_rounds = 12, most_similar_rounds = 6;
 // The instructions that make a shape more than chance: among strangers, and in builds that are mostly the same.
 constexpr std::size_t telling_size = 10, telling_size_among_kin = 4;
-constexpr double rival_likeness = 0.5;
 
 struct Key {
     u64 hash = 0;
@@ -113,56 +113,6 @@ void part_contradicted(Pairs& pairs) {
     for (const Routine* routine : contradicted) pairs.part(*routine);
 }
 
-// A routine that is much like `routine`'s partner, has no better claim elsewhere, and is called in its place.
-const Routine* rival_for(const Routine& routine, Side side, const Pairs& pairs, Similarity& similarity) {
-    const Side other = side == Side::before ? Side::after : Side::before;
-    const Address own = pairs.partner(routine)->entry;
-    for (const auto& [address, count] : pairs.mentions(side).of(routine.entry)) {
-        const Routine* rival = pairs.build(other).find(address);
-        if (rival == nullptr || address == own || count < pairs.mentions(side).count(routine.entry, own)) continue;
-        const Routine* claimant = pairs.partner(*rival);
-        if (claimant != nullptr && pairs.mentions(other).count(address, claimant->entry) > count) continue;
-        if (similarity.between(routine, *rival) >= rival_likeness) return rival;
-    }
-    return nullptr;
-}
-
-// A routine can change into exactly what its sibling was, as when the fields of a record move. So one that is out of
-// order is not believed if something much like it, and not otherwise accounted for, lies where it should be.
-void part_strays(Pairs& pairs, Similarity& similarity) {
-    std::vector<std::pair<const Routine*, const Routine*>> doubtful; // an old routine and a candidate
-    for (const Side side : {Side::before, Side::after}) {
-        for (const auto& [routine, in_its_place] : find_strays(pairs, side)) {
-            const Routine* partner = pairs.partner(*routine);
-            for (const Routine* rival : in_its_place) {
-                const Routine* claimant = pairs.partner(*rival);
-                if (claimant != nullptr && claimant->shape == rival->shape && partner->shape == routine->shape)
-                    continue;
-                if (similarity.between(*routine, *rival) < rival_likeness) continue;
-                doubtful.push_back(side == Side::before ? std::pair(routine, rival) : std::pair(partner, routine));
-            }
-        }
-    }
-    for (const auto& [routine, candidate] : doubtful) {
-        pairs.candidates[routine].insert(candidate->entry);
-        if (const Routine* partner = pairs.partner(*routine)) pairs.candidates[routine].insert(partner->entry);
-        pairs.part(*routine);
-    }
-}
-
-void part_doubtful(Pairs& pairs, Similarity& similarity) {
-    std::vector<const Routine*> doubtful;
-    for (const Routine& routine : pairs.before.routines) {
-        const Routine* partner = pairs.partner(routine);
-        if (partner == nullptr) continue;
-        const Routine* rival = rival_for(routine, Side::before, pairs, similarity);
-        if (rival == nullptr && rival_for(*partner, Side::after, pairs, similarity) == nullptr) continue;
-        doubtful.push_back(&routine);
-        pairs.candidates[&routine] = {partner->entry, (rival != nullptr ? rival : partner)->entry};
-    }
-    for (const Routine* routine : doubtful) pairs.part(*routine);
-}
-
 } // namespace
 
 void pair_routines(Pairs& pairs) {
@@ -176,7 +126,6 @@ void pair_routines(Pairs& pairs) {
         if (pairs.size() == before) break;
         pair_identical(pairs);
     }
-    part_strays(pairs, similarity);
     part_doubtful(pairs, similarity);
 }
 

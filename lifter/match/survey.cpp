@@ -1,6 +1,7 @@
 #include "lifter/match/survey.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "lifter/flow/explorer.hpp"
@@ -214,16 +215,30 @@ private:
     }
 
     // A jump is a tail call if it passes over another routine's entry, or over nothing but padding.
+    // But a piece that jumps back into the middle of the routine is a part of it, wherever it was linked.
     void add_tail_targets() {
         std::vector<Address> entries(survey_.entries.begin(), survey_.entries.end());
         std::ranges::sort(entries);
+        const auto span_of = [&](Address address) {
+            return std::ranges::upper_bound(entries, address) - entries.begin();
+        };
+        std::set<std::pair<long, long>> crossings, into_the_middle;
+        for (const Op* jump : jumps_) {
+            const std::pair spans(span_of(jump->address), span_of(*jump->target));
+            if (spans.first == spans.second) continue;
+            crossings.insert(spans);
+            if (!survey_.entries.contains(*jump->target)) into_the_middle.insert(spans);
+        }
         for (const Op* jump : jumps_) {
             const Op* target = code_.at(*jump->target);
-            if (target == nullptr || is_inner(target->address)) continue;
-            if (std::ranges::upper_bound(entries, jump->address) !=
-                    std::ranges::upper_bound(entries, target->address) ||
-                code_.past_padding(jump->next()) == target)
+            if (target == nullptr || is_inner(target->address) || survey_.called.contains(target->address)) continue;
+            const std::pair back(span_of(target->address), span_of(jump->address));
+            if (into_the_middle.contains(back)) {
+                survey_.entries.erase(target->address);
+            } else if (back.first == back.second ? code_.past_padding(jump->next()) == target
+                                                 : !crossings.contains(back)) {
                 survey_.entries.insert(target->address);
+            }
         }
     }
 

@@ -118,7 +118,7 @@ put 0x402900, twin 0
 put 0x402a00, r_caller
 )";
 
-const std::string manifest = R"(# Größe: a comment that must stay
+const std::string manifest = R"toml(# Größe: a comment that must stay
 [binary]
 name = "the old build"
 lua = ["lua/shared.lua"]
@@ -165,7 +165,7 @@ called_twin = { address = 0x401800, enter_at = "caller" }
 lost_twin.address = 0x401900
 hello = { address = 0x401b00, inputs = "u32[lonely] = 0" }
 goodbye = { address = 0x401c00, stubs = ["gone"] }
-)";
+)toml";
 
 class MatchAssembled : public ::testing::Test {
 protected:

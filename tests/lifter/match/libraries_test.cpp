@@ -72,8 +72,6 @@ Score score(const Image& before, const Image& after, Relocations relocations = R
         ++score.large;
         score.placed += finding.address.has_value();
         score.changed += finding.status == Status::changed;
-        if (getenv("V") && !finding.address)
-            fmt::print("{:#x} {} {}\n", entry, *old_names[entry].rbegin(), finding.reason);
     }
     for (const Address address : data) {
         const auto placed = matcher.addresses().place(address).address;
