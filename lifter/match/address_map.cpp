@@ -39,17 +39,24 @@ AddressMap::AddressMap(const Pairs& pairs) : pairs_(pairs) {
     }
     for (const Moved& moved : instructions_) counterparts_.push_back(moved.to);
     std::ranges::stable_sort(counterparts_);
-    for (std::size_t rank = 0; rank < votes_.size(); ++rank) {
-        for (const auto& [from, tally] : votes_[rank].all()) {
-            const auto to = pairs.before.code.image().bytes_at(from).empty() ? std::nullopt : voted(from);
-            // A constant stays where it is, and says nothing of its neighbours.
-            if (to && (rank % first_changed_rank != rank_of(possible) || *to != from)) landmarks_[0][from] = *to;
+    find_landmarks();
+}
+
+void AddressMap::find_landmarks() {
+    const Image& image = pairs_.before.code.image();
+    for (const Reference::Kind kind : {operand, pointer, possible}) {
+        for (const std::size_t first_rank : {std::size_t{0}, first_changed_rank}) {
+            for (const auto& [from, tally] : votes_[first_rank + rank_of(kind)].all()) {
+                const auto to = image.bytes_at(from).empty() ? std::nullopt : voted(from);
+                if (!to) continue;
+                // What may be a constant counts only if it has moved as other data has, or has the same string.
+                if (kind != possible) shifts_.insert(*to - from);
+                if (kind != possible || labelled_.contains(from) || (*to != from && shifts_.contains(*to - from)))
+                    landmarks_[0][from] = *to;
+            }
         }
     }
-    for (const auto& [from, to] : landmarks_[0]) {
-        landmarks_[1][to] = from;
-        shifts_.insert(to - from);
-    }
+    for (const auto& [from, to] : landmarks_[0]) landmarks_[1][to] = from;
 }
 
 void AddressMap::learn(const Routine& before, const Routine& after) {
@@ -61,6 +68,7 @@ void AddressMap::learn(const Routine& before, const Routine& after) {
             if (from.kind == transfer) return;
             if (row.fit != Row::Fit::anchored) return hints_.add(from.to, to.to);
             votes_[first_rank + rank_of(from.kind)].add(from.to, to.to);
+            if (from.label != 0 && from.label == to.label) labelled_.insert(from.to);
             if (from.kind == operand && first_rank == 0) operands_backwards_.add(to.to, from.to);
         });
     }
@@ -156,7 +164,9 @@ bool AddressMap::agrees(const Reference& before, const Reference& after) const {
                operands_backwards_.winner(after.to).value_or(before.to) == before.to;
     if (pairs_.before.find(before.to) != nullptr && pairs_.after.find(after.to) != nullptr)
         return pairs_.counterpart(Side::before, before.to).value_or(after.to) == after.to;
-    if (within_instruction(before.to) == after.to || votes_[0].count(before.to, after.to) != 0) return true;
+    if (within_instruction(before.to) == after.to ||
+        votes_[0].count(before.to, after.to) + votes_[first_changed_rank].count(before.to, after.to) != 0)
+        return true;
 
     if (before.kind == possible && pairs_.before.code.image().bytes_at(before.to).empty())
         return shifts_.contains(after.to - before.to);

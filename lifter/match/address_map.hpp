@@ -43,6 +43,7 @@ private:
     };
 
     void learn(const Routine& before, const Routine& after);
+    void find_landmarks();
     const Votes* best_votes(Address address) const;
     std::optional<Address> voted(Address address) const;
     std::optional<Address> within_instruction(Address address) const;
@@ -55,6 +56,7 @@ private:
     std::array<Votes, 6> votes_;
     Votes hints_; // from rows that are alike and no more
     Votes operands_backwards_;
+    std::unordered_set<Address> labelled_;
     std::unordered_map<Address, Reference::Kind> named_;
     std::array<std::map<Address, Address>, 2> landmarks_; // by side
     std::unordered_set<u32> shifts_;                      // by which any of those has moved

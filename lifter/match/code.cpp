@@ -170,9 +170,7 @@ Op Code::summarise(const Instruction& instruction) const {
     std::ranges::copy(image_.bytes_at(op.address).first(op.length), bytes.begin());
     for (auto reference : {in_displacement(instruction), in_immediate(instruction)}) {
         if (!reference) continue;
-        // What lies at a constant that only looks like an address says nothing.
-        const bool is_round = reference->kind == possible && reference->to % 0x1000 == 0;
-        if (!is_round) reference->label = label_of(reference->to, instruction);
+        reference->label = label_of(reference->to, instruction);
         std::fill_n(bytes.begin() + reference->offset, 4, 0);
         op.token = mix(op.token, reference->offset);
         op.held[op.reference_count++] = *reference;

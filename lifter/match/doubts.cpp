@@ -9,7 +9,8 @@ namespace {
 
 constexpr double rival_likeness = 0.5;
 constexpr double sibling_likeness = 0.65; // two of these are needed
-constexpr long widest_slip = 12;          // in routines
+constexpr double near_tie = 0.1;
+constexpr long widest_slip = 12; // in routines
 
 // Old routines, each with a new one that it might be.
 using Doubts = std::vector<std::pair<const Routine*, const Routine*>>;
@@ -51,7 +52,7 @@ void part_strays(Pairs& pairs, Similarity& similarity) {
                 doubtful.push_back(side == Side::before ? std::pair(routine, rival) : std::pair(partner, routine));
                 // Its claimant may have had it only because the better one was taken.
                 if (claimant != nullptr &&
-                    similarity.between(*routine, *rival) >= similarity.between(*claimant, *rival))
+                    similarity.between(*routine, *rival) + near_tie >= similarity.between(*claimant, *rival))
                     doubtful.push_back(side == Side::before ? std::pair(claimant, partner) : std::pair(rival, routine));
             }
         }
@@ -84,6 +85,21 @@ std::vector<const Routine*> loose_neighbours(const Routine& routine, Side side, 
     return loose;
 }
 
+// Whether most of the routines round a paired one are on the same side of it in both builds.
+bool is_order_kept_near(const Routine& routine, const Pairs& pairs) {
+    const auto& all = pairs.before.routines;
+    const u32 place = pairs.partner(routine)->number;
+    int kept = 0, crossed = 0;
+    for (long step = -2 * widest_slip; step <= 2 * widest_slip; ++step) {
+        const std::size_t number = routine.number + step;
+        const Routine* partner = step != 0 && number < all.size() ? pairs.partner(all[number]) : nullptr;
+        if (partner == nullptr) continue;
+        const long distance = static_cast<long>(partner->number) - place;
+        ++((distance > 0) == (step > 0) && std::abs(distance) <= 6 * widest_slip ? kept : crossed);
+    }
+    return kept > widest_slip / 2 && kept > 3 * crossed;
+}
+
 // The same mistake can keep the order: of the siblings A B, old A pairs with new B. Then old B is left over on one
 // side of the pair and new A on the other, or those two have paired as well.
 void part_slipped(Pairs& pairs, Similarity& similarity) {
@@ -100,6 +116,7 @@ void part_slipped(Pairs& pairs, Similarity& similarity) {
                     if (similarity.between(routine, *new_sibling) < sibling_likeness ||
                         similarity.between(*old_sibling, *partner) < sibling_likeness)
                         continue;
+                    if (!is_order_kept_near(routine, pairs)) continue;
                     doubtful.insert(doubtful.end(), {{&routine, new_sibling}, {old_sibling, partner}});
                 }
             }
@@ -113,6 +130,7 @@ void part_slipped(Pairs& pairs, Similarity& similarity) {
 void part_doubtful(Pairs& pairs, Similarity& similarity) {
     part_strays(pairs, similarity);
     part_slipped(pairs, similarity);
+    part_strays(pairs, similarity); // those that the others' company had hidden
     part_rivalled(pairs, similarity);
 }
 

@@ -6,7 +6,7 @@ namespace podlift::lifter::match {
 namespace {
 
 constexpr std::size_t shortest_run = 4; // of pairs, for their order to be no accident
-constexpr long widest_disorder = 32;    // pairs between two such runs
+constexpr long widest_disorder = 96;    // pairs between two such runs
 constexpr std::size_t fewest_ops = 4;   // for a routine to be known in a gap whose size has changed
 
 // A build's routines as runs of unpaired ones, each before a paired one. The file's ends count as paired.

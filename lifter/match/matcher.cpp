@@ -175,11 +175,12 @@ std::set<Address> Matcher::changed_callees(const Routine& routine) {
 
 Finding Matcher::explain_absence(const Routine& routine) const {
     Finding finding;
-    if (const auto rivals = pairs_.candidates.find(&routine); rivals != pairs_.candidates.end())
-        finding.candidates = rivals->second;
     for (auto [twin, end] = unpaired_shapes_.equal_range(routine.shape); twin != end; ++twin) {
         if (!pairs_.contradict(routine, *twin->second)) finding.candidates.insert(twin->second->entry);
     }
+    if (const auto rivals = pairs_.candidates.find(&routine);
+        finding.candidates.empty() && rivals != pairs_.candidates.end())
+        finding.candidates = rivals->second;
     std::erase_if(finding.candidates, [this](Address entry) { return pairs_.partner(*after_.find(entry)) != nullptr; });
     if (finding.candidates.empty()) return {.reason = "nothing in the new build is like it"};
     finding.status = Status::ambiguous;
