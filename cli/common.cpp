@@ -25,16 +25,43 @@ void check_identity(const lifter::Manifest& manifest, const lifter::Image& image
         image.path.string(), identity.kind == other ? identity.build + ", " : "", wanted, manifest.path.string()));
 }
 
+// The names of the routines that were asked for. An address or a symbol that the manifest lacks gets an entry.
+std::vector<std::string> select_routines(const Arguments& arguments, lifter::Manifest& manifest,
+                                         const lifter::Image& image) {
+    std::vector<std::string> names = arguments.all("routine");
+    const auto add = [&](lifter::RoutineEntry entry) {
+        const Address address = lifter::locate(entry, image);
+        const auto listed = std::ranges::find_if(manifest.routines, [&](const lifter::RoutineEntry& other) {
+            return other.address == address || (entry.symbol && other.symbol.value_or(other.name) == entry.symbol);
+        });
+        if (listed != manifest.routines.end()) return names.push_back(listed->name);
+        if (manifest.find(entry.name) != nullptr)
+            throw Error("{}: '{}' is the name of another routine there", manifest.path.string(), entry.name);
+        names.push_back(entry.name);
+        manifest.routines.push_back(std::move(entry));
+    };
+    for (const std::string& typed : arguments.all("address")) {
+        const Address address = *Arguments({{"address", {typed}}}).number("address", 0, ~Address{0});
+        add({.name = fmt::format("sub_{:x}", address), .address = address});
+    }
+    for (const std::string& symbol : arguments.all("symbol")) add({.name = symbol, .symbol = symbol});
+    return names;
+}
+
 } // namespace
 
 std::vector<Option> subject_options() {
     return {{"manifest,m", "FILE", "the manifest (default: ./routines.toml, else the one for POD)"},
             {"routine,r", "NAME", "a routine or a group; may be repeated (default: all)"},
+            {"address", "ADDRESS", "a routine that needs no manifest; may be repeated"},
+            {"symbol", "NAME", "the same, by its symbol"},
             {"json", "FILE", "write the report as JSON too"}};
 }
 
 lifter::Manifest manifest_of(const Arguments& arguments) {
     if (const auto path = arguments.text("manifest")) return lifter::read_manifest(*path);
+    if ((arguments.has("address") || arguments.has("symbol")) && !arguments.has("routine"))
+        return {.path = "the command line", .learned_file = "routines.learned.toml"};
     if (fs::exists("routines.toml")) return lifter::read_manifest("routines.toml");
     lifter::Manifest installed = lifter::read_manifest(data_dir() / "routines.toml");
     installed.learned_file = "routines.learned.toml"; // the installed folder is not the user's to write
@@ -45,6 +72,7 @@ harness::CaseOptions case_options_of(const Arguments& arguments) {
     harness::CaseOptions options;
     options.generator.seed = arguments.number("seed", 0, ~u64{0}).value_or(1);
     options.generator.control_word = arguments.number("cw", 0, 0xffff);
+    options.searches = arguments.has("search");
     if (const auto path = arguments.text("case")) options.saved = harness::read_case(*path);
     if (options.saved && options.generator.control_word)
         throw Error("--cw cannot be used with --case, which holds its own control word");
@@ -64,7 +92,7 @@ harness::PortChoice port_choice_of(const Arguments& arguments) {
 std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases) {
     lifter::Manifest manifest = manifest_of(arguments);
     lifter::Image image = lifter::load_image(arguments.required("BINARY"), manifest.load);
-    std::vector<std::string> names = arguments.all("routine");
+    std::vector<std::string> names = select_routines(arguments, manifest, image);
     if (cases.saved) {
         const std::string& own = cases.saved->routine;
         if (manifest.find(own) == nullptr)

@@ -23,6 +23,9 @@ harness::TextStyle style_of(const Arguments& arguments) {
     for (const std::string option : {"manifest", "port", "oracle"}) {
         if (const auto value = arguments.text(option)) command.insert(command.end(), {"--" + option, *value});
     }
+    for (const std::string option : {"address", "symbol"}) {
+        for (const std::string& value : arguments.all(option)) command.insert(command.end(), {"--" + option, value});
+    }
     return {wants_colour(), command, arguments.text("port").value_or("")};
 }
 
@@ -45,7 +48,8 @@ Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
         .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),
         .port = port_choice_of(arguments),
         .out = arguments.text("out").value_or("podlift-out"),
-        .is_interrupted = is_interrupted};
+        .is_interrupted = is_interrupted,
+        .shrinks = !arguments.has("no-shrink")};
     if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (shards != nullptr) {
@@ -100,6 +104,8 @@ CommandSpec fuzz_command() {
                     port_option,
                     jobs_option,
                     html_option,
+                    {"search", nullptr, "also search for cases that go where the written inputs do not"},
+                    {"no-shrink", nullptr, "save a failing case as it was made"},
                     out_option,
                     junit_option,
                     {"shard", "I/N", "run only the I-th of every N cases; `podlift merge` joins the --json reports"},

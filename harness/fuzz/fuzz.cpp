@@ -4,6 +4,7 @@
 
 #include "harness/cases/case_file.hpp"
 #include "harness/native/native_engine.hpp"
+#include "harness/shrink/mismatch.hpp"
 #include "harness/worker/wire.hpp"
 #include "harness/worker/worker.hpp"
 #include "lifter/emit/names.hpp"
@@ -42,7 +43,11 @@ public:
         if (obstacle_) return report_obstacle(subject_, routine, *obstacle_);
         try {
             const Evidence evidence = options_.source.saved ? Evidence::one_case : Evidence::campaign;
-            return judge(subject_, routine, tally_of(routine, campaign_for(routine)), evidence);
+            const CampaignOptions campaign = campaign_for(routine);
+            RoutineReport report =
+                judge(subject_, routine, tally_of(routine, campaign), evidence);
+            if (campaign.source.corpus) report.findings = findings_of(*campaign.source.corpus);
+            return report;
         } catch (const Error& error) {
             return report_obstacle(subject_, routine, {Obstacle::Kind::error, error.what()});
         }
@@ -53,7 +58,7 @@ public:
         const Failure& failure = *report.tally.failure;
         Mismatch& mismatch = report.mismatch.emplace();
         try {
-            const Case failing = CaseSource(subject_, routine, options_.source).make(failure.index);
+            const Case failing = CaseSource(subject_, routine, source_for(routine)).make(failure.index);
             save(failing, report);
             mismatch.failing = failing;
             mismatch.port = built_;
@@ -66,6 +71,7 @@ public:
                 return to_wire(bisect(environment, oracle, engine, port_.index(), failing, routine.entry->budget,
                                       subject_.popped_registers(routine)));
             }));
+            shrink(routine, failing, traced, report);
         } catch (const Error& error) {
             mismatch.bisection.reason = fmt::format("it could not be bisected: {}", error.what());
         }
@@ -84,16 +90,40 @@ private:
         return repeated.failure ? repeated : recorded;
     }
 
+    const CaseOptions& source_for(const Routine& routine) const {
+        if (!sources_.contains(&routine)) sources_.emplace(&routine, with_corpus(subject_, routine, options_.source));
+        return sources_.at(&routine);
+    }
+
+    // The smaller case takes the place of the saved one.
+    void shrink(const Routine& routine, const Case& failing, const BuiltPort& traced, RoutineReport& report) const {
+        Mismatch& mismatch = *report.mismatch;
+        if (!options_.shrinks || options_.source.saved || !mismatch.bisection.culprit || is_interrupted(options_))
+            return;
+        try {
+            ShrunkMismatch shrunk = shrink_mismatch(subject_, routine, {built_, traced, port_.index()}, options_.oracle,
+                                                    failing, mismatch.bisection.culprit->address);
+            if (shrunk.shrinkage.after == shrunk.shrinkage.before) return;
+            if (!mismatch.case_file.empty()) save(shrunk.failing, report);
+            report.tally.failure->differences = std::move(shrunk.differences);
+            mismatch.bisection = std::move(shrunk.bisection);
+            mismatch.shrinkage = shrunk.shrinkage;
+            mismatch.failing = std::move(shrunk.failing);
+        } catch (const Error& error) {
+            report.warnings.push_back(fmt::format("the failing case was not shrunk: {}", error.what()));
+        }
+    }
+
     CampaignOptions campaign_for(const Routine& routine) const {
         const u64 cases =
             options_.source.saved ? 1 : options_.cases.value_or(options_.time ? u64{1} << 62 : routine.entry->cases);
+        const CaseOptions& source = source_for(routine);
         const auto start = Clock::now();
         const auto should_stop = [this, start] {
             return is_interrupted(options_) || (options_.time && Clock::now() - start >= *options_.time / runnable_);
         };
-        return {cases,           options_.shard,        options_.source,
-                options_.oracle, !port_.is_the_users(), options_.port.jobs,
-                should_stop,     options_.port.progress};
+        return {cases,       options_.shard,        source, options_.oracle, !port_.is_the_users(), options_.port.jobs,
+                should_stop, options_.port.progress};
     }
 
     void save(const Case& failing, RoutineReport& report) const {
@@ -115,6 +145,7 @@ private:
     BuiltPort built_;
     long runnable_ = 0;
     std::optional<Obstacle> obstacle_;
+    mutable std::map<const Routine*, CaseOptions> sources_;
 };
 
 // Why the lessons cannot be taken, if they cannot.

@@ -15,6 +15,7 @@ struct FuzzOptions {
     PortChoice port;
     std::filesystem::path out;
     std::function<bool()> is_interrupted;
+    bool shrinks = true;
     std::vector<Tally> recorded; // by the shards of this campaign, for each routine; it takes the place of running
 };
 

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 
+#include "harness/automatic/findings.hpp"
 #include "harness/bisect/bisect.hpp"
 #include "harness/fuzz/tally.hpp"
 #include "harness/port/build.hpp"
+#include "harness/shrink/shrink.hpp"
 #include "harness/subject/subject.hpp"
 
 namespace podlift::harness {
@@ -27,6 +29,7 @@ struct Mismatch {
     Bisection bisection;
     std::optional<Case> failing;
     BuiltPort port; // the build that gave the verdict
+    std::optional<Shrinkage> shrinkage;
 };
 
 struct RoutineReport {
@@ -39,6 +42,7 @@ struct RoutineReport {
     std::vector<Address> missed; // of its own instructions
     std::optional<Mismatch> mismatch;
     std::vector<const lifter::RoutineEntry*> hand_ports; // those that its cases ran
+    std::optional<InputFindings> findings;               // of a search
 
     bool is_listed(const Ending& ending) const;
 };

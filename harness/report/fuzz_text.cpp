@@ -44,6 +44,11 @@ std::string mismatch_text(const RoutineReport& routine, OracleKind oracle, const
     const Mismatch& mismatch = *routine.mismatch;
     std::string text = "  The case ends differently:\n" + differences_text(routine.tally.failure->differences, oracle) +
                        bisection_text(mismatch.bisection, oracle, style);
+    if (const auto& shrinkage = mismatch.shrinkage) {
+        const auto& [before, after] = *shrinkage;
+        text += fmt::format("  The case was shrunk from {} steps to {}, and from {} non-zero bytes to {}.\n",
+                            before.steps, after.steps, before.nonzero_bytes, after.nonzero_bytes);
+    }
     if (mismatch.case_file.empty()) return text;
     Command command = style.bisect_command;
     command.insert(command.end(), {"--case", mismatch.case_file});
@@ -105,6 +110,7 @@ std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const Te
         text += fmt::format("  no evidence: {} ran past the budget on the oracle\n", routine.tally.exhausted);
     if (routine.tally.overruled > 0)
         text += fmt::format("  the host CPU differed from corrected Unicorn in {} cases\n", routine.tally.overruled);
+    if (routine.findings) text += indented(findings_text(*routine.findings, routine.entry->inputs.has_value()), "  ");
     for (const std::string& warning : routine.warnings) text += indented("warning: " + warning, "  ");
     if (routine.verdict != Verdict::match && routine.verdict != Verdict::skipped) {
         for (const std::string& guess : routine.entry->guesses) text += indented("the entry guesses: " + guess, "  ");

@@ -14,6 +14,16 @@ Json json_of(const std::vector<Difference>& differences) {
     return list;
 }
 
+Json json_of(const CaseSize& size) {
+    return {{"calls", size.calls}, {"steps", size.steps}, {"nonzero_bytes", size.nonzero_bytes}};
+}
+
+Json json_of(const InputFindings& findings) {
+    Json inputs = Json::object();
+    for (const InputFindings::Note& note : findings.inputs) inputs[note.place] = note.kind;
+    return {{"runs", findings.runs}, {"kept", findings.kept}, {"inputs", inputs}};
+}
+
 Json json_of(const Mismatch& mismatch, const Failure& failure) {
     const Bisection& bisection = mismatch.bisection;
     Json json{{"case", mismatch.case_file.empty() ? Json() : Json(mismatch.case_file.string())},
@@ -30,6 +40,8 @@ Json json_of(const Mismatch& mismatch, const Failure& failure) {
     } else {
         json["reason"] = bisection.reason;
     }
+    if (const auto& shrinkage = mismatch.shrinkage)
+        json["shrunk"] = {{"from", json_of(shrinkage->before)}, {"to", json_of(shrinkage->after)}};
     if (bisection.line) json.update({{"file", bisection.line->file}, {"line", bisection.line->number}});
     return json;
 }
@@ -72,6 +84,7 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
               {"reasons", routine.reasons},
               {"warnings", routine.warnings},
               {"guesses", routine.entry->guesses}};
+    if (routine.findings) json["search"] = json_of(*routine.findings);
     if (routine.mismatch) json["mismatch"] = json_of(*routine.mismatch, *tally.failure);
     return json;
 }

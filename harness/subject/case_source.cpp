@@ -1,10 +1,26 @@
 #include "harness/subject/case_source.hpp"
 
+#include "harness/automatic/corpus.hpp"
 #include "harness/compare/describe.hpp"
 #include "harness/unicorn/unicorn_engine.hpp"
+#include "harness/worker/worker.hpp"
 #include "lifter/support/error.hpp"
 
 namespace podlift::harness {
+namespace {
+
+bool needs_search(const Routine& routine, const CaseOptions& options) {
+    return !options.saved && !options.generator.dry_run && (!routine.entry->inputs || options.searches);
+}
+
+} // namespace
+
+CaseOptions with_corpus(const Subject& subject, const Routine& routine, CaseOptions options) {
+    if (options.corpus || !needs_search(routine, options)) return options;
+    options.corpus = std::make_shared<const automatic::Corpus>(automatic::corpus_from(
+        run_in_worker([&] { return to_bytes(CaseSource(subject, routine, options).automatic()->corpus()); })));
+    return options;
+}
 
 CaseSource::CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options)
     : environment_{subject.image()}, saved_(options.saved), setup_observer_(options.setup_observer) {
@@ -14,9 +30,14 @@ CaseSource::CaseSource(const Subject& subject, const Routine& routine, const Cas
     }
     generator_.emplace(subject.image(), subject.manifest(), *routine.entry, options.generator,
                        [this](const Case& start, const lifter::RoutineEntry& callee) { return call(start, callee); });
+    if (!needs_search(routine, options)) return;
+    automatic_ = std::make_unique<AutomaticCases>(subject.environment_for(routine), *routine.entry, *generator_,
+                                                  options.generator.seed, options.corpus);
 }
 
-Case CaseSource::make(u64 index) { return saved_ ? *saved_ : generator_->make(index); }
+Case CaseSource::make(u64 index) {
+    return saved_ ? *saved_ : automatic_ ? automatic_->make(index) : generator_->make(index);
+}
 
 CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {
     if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);

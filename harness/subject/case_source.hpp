@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "harness/automatic/automatic_cases.hpp"
 #include "harness/cases/generator.hpp"
 #include "harness/engine/engine.hpp"
 #include "harness/subject/subject.hpp"
@@ -12,15 +13,22 @@ struct CaseOptions {
     GeneratorOptions generator;
     std::optional<Case> saved;          // it stands for every case
     Observer* setup_observer = nullptr; // it follows the routines that Lua's `call` runs
+    bool searches = false;                           // for what written inputs miss
+    std::shared_ptr<const automatic::Corpus> corpus; // of one routine; see with_corpus
 };
 
-// A routine's cases. Set-up calls run guest code on Unicorn.
+// Runs the routine's search in a worker, if it needs one, so that each CaseSource need not repeat it.
+CaseOptions with_corpus(const Subject& subject, const Routine& routine, CaseOptions options);
+
+// A routine's cases. Set-up calls and automatic inputs run guest code on Unicorn.
 class CaseSource {
 public:
     // Throws Error if the set-up fails.
     CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options);
 
     Case make(u64 index);
+    // Null unless some inputs are automatic.
+    const AutomaticCases* automatic() const { return automatic_.get(); }
 
 private:
     CallEffect call(const Case& start, const lifter::RoutineEntry& callee);
@@ -30,6 +38,7 @@ private:
     std::optional<Case> saved_;
     Observer* setup_observer_;
     std::optional<Generator> generator_;
+    std::unique_ptr<AutomaticCases> automatic_;
 };
 
 } // namespace podlift::harness

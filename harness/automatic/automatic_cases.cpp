@@ -1,0 +1,106 @@
+#include "harness/automatic/automatic_cases.hpp"
+
+#include <numeric>
+
+#include "harness/automatic/prober.hpp"
+#include "harness/automatic/search.hpp"
+
+namespace podlift::harness {
+
+using namespace automatic;
+
+namespace {
+
+u64 seed_of(u64 seed, const std::string& name) {
+    return std::accumulate(name.begin(), name.end(), scramble(seed),
+                           [](u64 state, u8 letter) { return scramble(state + letter); });
+}
+
+} // namespace
+
+class AutomaticCases::Parts {
+public:
+    Parts(Environment environment, const lifter::RoutineEntry& entry, Generator& generator, u64 seed,
+          std::shared_ptr<const Corpus> known)
+        : environment_(std::move(environment)),
+          generator_(generator),
+          seed_(seed_of(seed, entry.name)),
+          ground_(environment_.image, generator, entry.inputs.has_value()),
+          corpus_(known ? std::move(known) : std::make_shared<Corpus>(search(environment_, ground_, entry, seed_))) {
+        for (const Address area : corpus_->areas) ground_.add_area(area);
+        for (const Sample& sample : corpus_->samples) {
+            if (sample.trace.returned() && sample.trace.steps <= corpus_->step_limit) parents_.push_back(&sample);
+        }
+    }
+
+    const Corpus& corpus() const { return *corpus_; }
+
+    Case make(u64 index) {
+        const std::vector<std::size_t>& replays = corpus_->replays;
+        const bool is_written = ground_.has_written_inputs();
+        if (!corpus_->takes_input || (is_written && replays.empty())) return generator_.make(index);
+
+        Random random(scramble(seed_ ^ scramble(index + golden_gamma)));
+        const u64 period = is_written ? 8 : 2;
+        const bool is_replay = index % period == period - 1 && index / period < replays.size();
+        Case start = is_replay    ? ground_.case_for(corpus_->samples[replays[index / period]])
+                     : is_written ? ground_.case_for(Frame{index})
+                                  : ground_.case_for(draw(random, index));
+        start.index = index;
+        return start;
+    }
+
+private:
+    // Few cases may end badly, since they are no evidence; the first never does, since it stands for the routine.
+    Sample draw(Random& random, u64 index) {
+        if (!prober_) prober_.emplace(environment_, ground_, corpus_->roles);
+        const bool may_fail = parents_.empty() || (index != 0 && one_in(random, 16));
+        std::optional<Candidate> candidate;
+        for (int redraws = 0;;) {
+            if (!candidate) candidate = propose(random, index);
+            candidate->may_alias = index != 0;
+            Sample sample = prober_->run(*candidate, corpus_->step_limit);
+            if (sample.trace.returned() || (may_fail && sample.trace.is_fit_for_a_case())) return sample;
+            candidate = prober_->repair(random, sample);
+            if (++redraws % 3 == 0) candidate.reset();
+            if (redraws < (parents_.empty() ? 1 : 9)) continue;
+            if (!parents_.empty()) return *pick(random, parents_);
+            return corpus_->samples.empty() ? sample : pick(random, corpus_->samples);
+        }
+    }
+
+    Candidate propose(Random& random, u64 index) const {
+        if (parents_.empty() || (index != 0 && one_in(random, 3))) return Candidate::fresh(random, index);
+        // Of two, the longer has usually got past more of the routine's checks.
+        const Sample *parent = pick(random, parents_), *const rival = pick(random, parents_);
+        if (rival->trace.steps > parent->trace.steps) parent = rival;
+        Candidate candidate = Candidate::like(random, *parent);
+        candidate.frame.base = index;
+        refill(*parent, candidate);
+        if (index == 0) return candidate;
+        disturb(random, *parent, candidate);
+        const std::vector<Comparison>& comparisons = parent->trace.comparisons;
+        if (!comparisons.empty() && one_in(random, 2)) solve(random, *parent, pick(random, comparisons), candidate);
+        return candidate;
+    }
+
+    Environment environment_;
+    Generator& generator_;
+    u64 seed_;
+    Ground ground_;
+    std::shared_ptr<const Corpus> corpus_;
+    std::vector<const Sample*> parents_;
+    std::optional<Prober> prober_;
+};
+
+AutomaticCases::AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, Generator& generator,
+                               u64 seed, std::shared_ptr<const Corpus> corpus)
+    : parts_(std::make_unique<Parts>(std::move(environment), entry, generator, seed, std::move(corpus))) {}
+
+AutomaticCases::~AutomaticCases() = default;
+
+const Corpus& AutomaticCases::corpus() const { return parts_->corpus(); }
+
+Case AutomaticCases::make(u64 index) { return parts_->make(index); }
+
+} // namespace podlift::harness

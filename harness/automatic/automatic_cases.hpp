@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "harness/cases/generator.hpp"
+#include "harness/engine/environment.hpp"
+
+namespace podlift::harness {
+
+namespace automatic {
+struct Corpus;
+}
+
+// Makes cases from what a search has found. Each depends only on the seed, the routine's name and its index.
+// It runs guest code on Unicorn, so it belongs in a worker.
+class AutomaticCases {
+public:
+    // Searches, unless it is given what the same search has found before. The generator must outlive it.
+    AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, Generator& generator, u64 seed,
+                   std::shared_ptr<const automatic::Corpus> corpus);
+    ~AutomaticCases();
+
+    const automatic::Corpus& corpus() const;
+    Case make(u64 index);
+
+private:
+    class Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+} // namespace podlift::harness

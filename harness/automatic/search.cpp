@@ -1,0 +1,209 @@
+#include "harness/automatic/search.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "harness/automatic/prober.hpp"
+
+namespace podlift::harness::automatic {
+namespace {
+
+constexpr u64 max_runs = 30'000, max_steps = 8'000'000;
+constexpr u64 min_runs = 500, first_runs = 60, bases = 256;
+constexpr u64 tries_per_branch = 400;
+constexpr u64 usual_step_limit = 8'000, long_step_limit = 80'000, max_step_limit = 2'000'000;
+constexpr std::size_t max_samples = 1'000;
+constexpr int max_lessons = 20, max_repairs = 3;
+
+class Search {
+public:
+    Search(const Environment& environment, Ground& ground, const lifter::RoutineEntry& entry, u64 seed)
+        : ground_(ground), entry_(entry), random_(seed), prober_(environment, ground, corpus_.roles) {
+        corpus_.step_limit = std::min(ground.has_written_inputs() ? max_step_limit : usual_step_limit, entry.budget);
+    }
+
+    Corpus run() {
+        if (ground_.has_written_inputs()) {
+            follow_written_inputs();
+        } else {
+            attempt(Candidate::fresh(random_, 0), corpus_.step_limit);
+            corpus_.takes_input = !corpus_.roles.known.empty() || corpus_.roles.x87_inputs > 0;
+        }
+        while (corpus_.takes_input && has_budget(1) && take_turn()) {
+        }
+        choose_replays();
+        corpus_.areas = ground_.areas();
+        return std::move(corpus_);
+    }
+
+private:
+    // A branch that depends on inputs, and the samples that come to it.
+    struct Branch {
+        std::vector<std::size_t> samples;
+        u64 tries = 0;
+    };
+
+    bool has_budget(u64 part) const {
+        return corpus_.runs < max_runs / part &&
+               steps_ < (max_steps + (has_returned_ ? 4 : 16) * corpus_.step_limit) / part;
+    }
+
+    void follow_written_inputs() {
+        u64 longest = 0;
+        for (u64 index = 0; index < std::min(entry_.cases, bases) && has_budget(3); ++index) {
+            Sample sample = probe(Candidate::fresh(random_, index), corpus_.step_limit);
+            longest = std::max(longest, sample.trace.steps);
+            consider(std::move(sample));
+        }
+        written_samples_ = corpus_.samples.size();
+        corpus_.step_limit = std::min(std::max(longest, usual_step_limit), entry_.budget);
+    }
+
+    // False when there is nothing left to try.
+    bool take_turn() {
+        const bool may_start_afresh = !ground_.has_written_inputs();
+        if (corpus_.samples.empty() || (may_start_afresh && (++turns_ < first_runs || one_in(random_, 8)))) {
+            attempt(Candidate::fresh(random_, random_.up_to(bases - 1)), corpus_.step_limit);
+            return true;
+        }
+        const auto [site, branch] = least_tried_branch();
+        const u64 quiet_runs = corpus_.runs - last_find_;
+        if (branch == nullptr && quiet_runs > min_runs) return false;
+
+        const bool is_aimed = branch != nullptr && !one_in(random_, 4);
+        const Sample& parent =
+            is_aimed ? corpus_.samples[pick(random_, branch->samples)] : pick(random_, corpus_.samples);
+        Candidate candidate = Candidate::like(random_, parent);
+        std::vector<const Comparison*> comparisons;
+        for (const Comparison& comparison : parent.trace.comparisons) {
+            if (!is_aimed || comparison.site == site) comparisons.push_back(&comparison);
+        }
+        if (is_aimed) ++branch->tries;
+        if (!is_aimed || one_in(random_, 4)) disturb(random_, parent, candidate);
+        if (!comparisons.empty() && (is_aimed || one_in(random_, 2)))
+            solve(random_, parent, *pick(random_, comparisons), candidate);
+
+        // Some code is reached only by long inputs, but each runaway costs the whole limit.
+        const bool may_be_long = (is_aimed && branch->tries < 16) || parent.trace.steps > corpus_.step_limit;
+        const u64 earlier_find = last_find_;
+        attempt(std::move(candidate),
+                std::min(std::max(may_be_long ? long_step_limit : 0, corpus_.step_limit), entry_.budget));
+        if (is_aimed && last_find_ != earlier_find) branch->tries /= 2;
+        return true;
+    }
+
+    // Among those that no returning run has taken both ways.
+    std::pair<Address, Branch*> least_tried_branch() {
+        std::pair<Address, Branch*> best{0, nullptr};
+        for (auto& [site, branch] : branches_) {
+            const bool is_closed = seen_.contains(Feature{site, Feature::fell_through}.key()) ==
+                                   seen_.contains(Feature{site, Feature::jumped}.key());
+            if (is_closed || branch.tries >= tries_per_branch) continue;
+            if (best.second == nullptr || branch.tries < best.second->tries) best = {site, &branch};
+        }
+        return best;
+    }
+
+    Sample probe(const Candidate& candidate, u64 step_limit) {
+        Sample sample = prober_.run(candidate, step_limit);
+        ++corpus_.runs;
+        steps_ += sample.trace.steps;
+        return sample;
+    }
+
+    // Runs the candidate, and again for as long as its bad ends teach something or can be repaired.
+    void attempt(Candidate candidate, u64 step_limit) {
+        for (int lessons = 0, repairs = 0; lessons < max_lessons && repairs < max_repairs && has_budget(1);) {
+            Sample sample = probe(candidate, step_limit);
+            const Trace& trace = sample.trace;
+            if ((lacks_memory(trace) && ground_.add_area(trace.address)) || corpus_.roles.learn(trace)) {
+                ++lessons;
+                continue;
+            }
+            if (trace.end == Trace::End::runaway && !has_returned_ && allow_longer_runs()) return;
+            std::optional<Candidate> next = prober_.repair(random_, sample);
+            consider(std::move(sample));
+            if (!next) return;
+            candidate = std::move(*next);
+            ++repairs;
+        }
+    }
+
+    // When lower counts have not helped, the routine is long by nature.
+    bool allow_longer_runs() {
+        const u64 longer = std::min({4 * corpus_.step_limit, max_step_limit, entry_.budget});
+        if (++runaways_ < 32 || runaways_ % 8 != 0 || longer <= corpus_.step_limit) return false;
+        corpus_.step_limit = longer;
+        corpus_.roles.forget_counts();
+        return true;
+    }
+
+    // A run that did not return is kept only for an edge that no other has shown.
+    void consider(Sample sample) {
+        const Trace& trace = sample.trace;
+        if (!trace.is_fit_for_a_case()) return;
+        has_returned_ |= trace.returned();
+        bool is_new = false;
+        for (const Feature& feature : trace.features) {
+            const bool has_room = feature.is_edge() || corpus_.samples.size() < max_samples;
+            if (trace.returned() && has_room) is_new |= seen_returning_.insert(feature.key()).second;
+            if (!feature.is_edge() || !seen_.insert(feature.key()).second) continue;
+            is_new = true;
+            last_find_ = corpus_.runs;
+        }
+        if (!is_new) return;
+        for (const Comparison& comparison : trace.comparisons) {
+            std::vector<std::size_t>& samples = branches_[comparison.site].samples;
+            if (samples.empty() || samples.back() != corpus_.samples.size()) samples.push_back(corpus_.samples.size());
+        }
+        corpus_.samples.push_back(std::move(sample));
+    }
+
+    // First the few that cover every edge, so that a short campaign has them all.
+    void choose_replays() {
+        std::unordered_set<u64> covered;
+        const auto new_edges = [&](std::size_t index) {
+            return std::ranges::count_if(corpus_.samples[index].trace.features, [&](const Feature& feature) {
+                return feature.is_edge() && !covered.contains(feature.key());
+            });
+        };
+        const auto cover = [&](std::size_t index) {
+            for (const Feature& feature : corpus_.samples[index].trace.features) covered.insert(feature.key());
+        };
+        for (std::size_t index = 0; index < written_samples_; ++index) cover(index);
+
+        std::vector<std::size_t> others;
+        for (const bool returned : {true, false}) {
+            for (std::size_t index = corpus_.samples.size(); index-- > written_samples_;) {
+                const Trace& trace = corpus_.samples[index].trace;
+                if (trace.returned() != returned) continue;
+                if (new_edges(index) > 0) {
+                    corpus_.replays.push_back(index);
+                    cover(index);
+                } else if (returned && !ground_.has_written_inputs()) {
+                    others.push_back(index);
+                }
+            }
+        }
+        corpus_.replays.insert(corpus_.replays.end(), others.begin(), others.end());
+    }
+
+    Ground& ground_;
+    const lifter::RoutineEntry& entry_;
+    Random random_;
+    Corpus corpus_;
+    Prober prober_;
+    std::unordered_set<u64> seen_, seen_returning_;
+    std::map<Address, Branch> branches_;
+    std::size_t written_samples_ = 0;
+    u64 steps_ = 0, turns_ = 0, last_find_ = 0, runaways_ = 0;
+    bool has_returned_ = false;
+};
+
+} // namespace
+
+Corpus search(const Environment& environment, Ground& ground, const lifter::RoutineEntry& entry, u64 seed) {
+    return Search(environment, ground, entry, seed).run();
+}
+
+} // namespace podlift::harness::automatic

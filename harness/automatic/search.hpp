@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/automatic/ground.hpp"
+#include "harness/engine/environment.hpp"
+
+namespace podlift::harness::automatic {
+
+// Finds out what the routine's inputs are, and keeps the runs that do something new. It is bounded by counts of runs
+// and of instructions. Over written inputs, the replays are only the samples that go where those do not.
+Corpus search(const Environment& environment, Ground& ground, const lifter::RoutineEntry& entry, u64 seed);
+
+} // namespace podlift::harness::automatic
