@@ -70,8 +70,7 @@ Ground::Freedom Ground::freedom_of(const Input& input) const {
     const Freedom usual = has_written_inputs_ ? Freedom::preset : Freedom::free;
     if (input.is_register()) return is_junk_[address] || (has_written_inputs_ && address != 4) ? usual : Freedom::none;
     const bool is_stale_stack = address >= stack_bottom_ && address < entry_esp_;
-    if (is_stale_stack || is_set_up(address) || is_set_up(address + input.size - 1))
-        return Freedom::none;
+    if (is_stale_stack || is_set_up(address) || is_set_up(address + input.size - 1)) return Freedom::none;
     return image_.bytes_at(address).empty() ? usual : std::min(usual, freedom_in_image(input));
 }
 

@@ -87,7 +87,7 @@ private:
     Taint fpu_; // one for all its registers
     std::optional<int> x87_depth_;
     Condition condition_;
-    Taint last_steady_; // of the last condition that depended on an argument, or on the same inputs as before
+    Taint last_steady_;      // of the last condition that depended on an argument, or on the same inputs as before
     Comparison table_index_; // of the last table of dwords that was read
     u64 table_step_ = 0;
     std::vector<Site*> visited_;

@@ -11,8 +11,8 @@ namespace podlift::harness {
 
 struct CaseOptions {
     GeneratorOptions generator;
-    std::optional<Case> saved;          // it stands for every case
-    Observer* setup_observer = nullptr; // it follows the routines that Lua's `call` runs
+    std::optional<Case> saved;                       // it stands for every case
+    Observer* setup_observer = nullptr;              // it follows the routines that Lua's `call` runs
     bool searches = false;                           // for what written inputs miss
     std::shared_ptr<const automatic::Corpus> corpus; // of one routine; see with_corpus
 };

@@ -31,7 +31,7 @@ public:
 
     TargetSample run() {
         const Instruction& transfer = *path_[0];
-        if (transfer.is_far()) return {};
+        if (transfer.is_far() || !transfer.is_supported()) return {}; // xend is a branch without operands
         if (transfer.flow() != Flow::ret) {
             sample_.target = operand(0, 0, Role::base);
         } else if (path_.size() > 1 && path_[1]->mnemonic() == ZYDIS_MNEMONIC_PUSH &&
