@@ -38,7 +38,7 @@ void narrow(Role& role, const Input& input, bool is_count) {
         const int bits = is_count ? std::min(magnitude - 1, count_bits) : magnitude * 3 / 4;
         role.bits = std::max({bits, std::min(role.bits / 2, count_bits), min_bits});
     }
-    role.runs = role.failures = 0;
+    role.returns = role.failures = 0;
 }
 
 } // namespace
@@ -97,7 +97,7 @@ void Roles::learn_uses(const Trace& trace) {
         Role& role = known[input.role];
         role.is_used |= !input.is_preset;
         role.may_be_null |= input.is_compared_with_zero;
-        if (input.source == Input::Source::drawn && counted.insert(&role).second) ++role.runs;
+        if (trace.returned() && input.source == Input::Source::drawn && counted.insert(&role).second) ++role.returns;
         if (input.real.width != 0 && role.kind == Kind::value) {
             role.kind = Kind::real;
             role.real = input.real;
@@ -140,7 +140,7 @@ bool Roles::learn_pointers(const Trace& trace) {
     return pointers == 0 && change(*bases.front(), Kind::pointer);
 }
 
-// A range narrows while it is blamed in more than a fifth of the runs that draw from it.
+// A range narrows while it is blamed more than once for every four runs that draw from it and return.
 void Roles::learn_ranges(const Trace& trace) {
     std::set<const Role*> blamed;
     for (const std::size_t culprit : culprits_of(trace)) {
@@ -148,7 +148,7 @@ void Roles::learn_ranges(const Trace& trace) {
         Role& role = known[input.role];
         if (input.source != Input::Source::drawn || is_address(role.kind) || !blamed.insert(&role).second) continue;
         const bool is_count = has_looped(trace, input);
-        if (5 * ++role.failures <= role.runs) continue;
+        if (4 * ++role.failures <= role.returns) continue;
         if (is_count && role.kind != Kind::real) role.kind = Kind::count;
         if (role.kind == Kind::value && trace.end != End::bad_division) role.kind = Kind::index;
         narrow(role, input, is_count);

@@ -19,7 +19,7 @@ struct Role {
     // The range that lets runs return.
     u8 bits = 32;
     bool may_be_negative = true, may_be_zero = true;
-    u32 runs = 0, failures = 0; // since the range last changed
+    u32 returns = 0, failures = 0; // since the range last changed
 };
 
 // The inputs that a run's bad end is put down to, by their positions in the trace.

@@ -84,7 +84,8 @@ private:
             solve(random_, parent, *pick(random_, comparisons), candidate);
 
         // Some code is reached only by long inputs, but each runaway costs the whole limit.
-        const bool may_be_long = (is_aimed && branch->tries < 16) || parent.trace.steps > corpus_.step_limit;
+        const bool may_be_long = long_steps_ < max_steps / 4 &&
+                                 ((is_aimed && branch->tries < 16) || parent.trace.steps > corpus_.step_limit);
         const u64 earlier_find = last_find_;
         attempt(std::move(candidate),
                 std::min(std::max(may_be_long ? long_step_limit : 0, corpus_.step_limit), entry_.budget));
@@ -108,6 +109,7 @@ private:
         Sample sample = prober_.run(candidate, step_limit);
         ++corpus_.runs;
         steps_ += sample.trace.steps;
+        if (sample.trace.steps > corpus_.step_limit) long_steps_ += sample.trace.steps;
         return sample;
     }
 
@@ -196,7 +198,7 @@ private:
     std::unordered_set<u64> seen_, seen_returning_;
     std::map<Address, Branch> branches_;
     std::size_t written_samples_ = 0;
-    u64 steps_ = 0, turns_ = 0, last_find_ = 0, runaways_ = 0;
+    u64 steps_ = 0, long_steps_ = 0, turns_ = 0, last_find_ = 0, runaways_ = 0;
     bool has_returned_ = false;
 };
 

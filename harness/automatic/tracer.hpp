@@ -65,6 +65,7 @@ private:
     Taint result_of(const Step& step);
     void follow_mix(const Step& step);
     void follow_x87(const Step& step);
+    void note_real(u32 width);
     void note_operands(const Step& step);
     void note_condition(const Comparison& comparison);
     void note_turn(const Taint& difference);

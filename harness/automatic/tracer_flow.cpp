@@ -129,15 +129,20 @@ void Tracer::follow_x87(const Step& step) {
         *x87_depth_ += step.x87_growth;
     }
     for (const Operand& operand : step.operands) {
-        if (!step.reads_real || operand.kind != Operand::Kind::memory || !operand.is_read) continue;
-        for (u32 offset = 0; offset < operand.size; offset += 4) {
-            const Taint part = shadow_.read(source_ + offset, std::min(operand.size - offset, 4U));
-            if (part.terms().size() != 1) continue;
-            const Term& term = part.terms().front();
-            if (term.form != opaque && term.shift == 0)
-                trace_.inputs[term.input].real = {static_cast<u8>(operand.size), static_cast<u8>(offset)};
-        }
+        if (step.reads_real && operand.kind == Operand::Kind::memory && operand.is_read) note_real(operand.size);
     }
+}
+
+// Only inputs that lie as they do here are one float. Others are integers that a float was built from.
+void Tracer::note_real(u32 width) {
+    std::array<Input*, 3> parts{};
+    for (u32 offset = 0; offset < width; offset += 4) {
+        const Taint part = shadow_.read(source_ + offset, std::min(width - offset, 4U));
+        if (part.terms().size() != 1 || part.terms()[0].form == opaque || part.terms()[0].shift != 0) return;
+        const Input* const input = parts[offset / 4] = &trace_.inputs[part.terms()[0].input];
+        if (input->location != parts[0]->location + offset) return;
+    }
+    for (u8 offset = 0; offset < width; offset += 4) parts[offset / 4]->real = {static_cast<u8>(width), offset};
 }
 
 void Tracer::note_operands(const Step& step) {

@@ -86,6 +86,7 @@ public:
             zero(nonzero_words(case_));
             if (last == size_) zero_bytes();
         }
+        if (size_ != before) trim_patches();
         return {before, size_};
     }
 
@@ -147,14 +148,23 @@ private:
             }
             if (setup != *case_.setup) smaller.setup = std::make_shared<const Layer>(std::move(setup));
             smaller.memory.patches = footprint.reads;
-            if (!keeps_junk) {
-                std::erase_if(smaller.memory.patches, [&](const Patch& patch) {
-                    return environment_.image.bytes_at(patch.address).empty() &&
-                           std::ranges::all_of(patch.bytes, [](u8 byte) { return byte == 0; });
-                });
-            }
             if (try_case(std::move(smaller))) return;
         }
+    }
+
+    // Zeros at the ends of patches say nothing where the memory is zero anyway.
+    void trim_patches() {
+        Case trimmed = case_;
+        for (Patch& patch : trimmed.memory.patches) {
+            if (!environment_.image.bytes_at(patch.address).empty()) continue;
+            while (!patch.bytes.empty() && patch.bytes.back() == 0) patch.bytes.pop_back();
+            const auto first = std::ranges::find_if(patch.bytes, [](u8 byte) { return byte != 0; });
+            patch.address += first - patch.bytes.begin();
+            patch.bytes.erase(patch.bytes.begin(), first);
+        }
+        std::erase_if(trimmed.memory.patches, [](const Patch& patch) { return patch.bytes.empty(); });
+        const ShrinkTrial trial = judge_(trimmed, size_.steps);
+        if (trial.fails_alike && trial.steps == size_.steps) case_ = std::move(trimmed);
     }
 
     // Counts are read early, and lowering them makes every later trial cheaper.
