@@ -119,7 +119,8 @@ bool Roles::learn_pointers(const Trace& trace) {
     }
 
     const std::vector<const Input*> bases = bases_of(trace);
-    if (bases.empty() || trace.is_anchored) return false;
+    const auto pointers = std::ranges::count(bases, Kind::pointer, &Input::kind);
+    if (bases.empty() || (trace.is_anchored && (pointers < 2 || trace.end != End::bad_access))) return false;
     if (trace.end == End::bad_target || trace.end == End::astray) return change(*bases.front(), Kind::callback);
     if (trace.end != End::bad_access) return false;
     if (bases.size() == 1) {
@@ -128,7 +129,6 @@ bool Roles::learn_pointers(const Trace& trace) {
         return role.kind != Kind::end && change(*bases.front(), Kind::pointer);
     }
 
-    const auto pointers = std::ranges::count(bases, Kind::pointer, &Input::kind);
     for (const Input* base : bases) {
         Role& role = known[base->role];
         if (pointers == 0 && !role.is_no_pointer && role.kind == Kind::value) return change(*base, Kind::pointer);
