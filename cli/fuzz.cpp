@@ -17,6 +17,17 @@ using harness::Verdict;
 
 constexpr Option out_option{"out", "DIR", "where failing cases go (default: podlift-out)"};
 constexpr Option junit_option{"junit", "FILE", "write the verdicts as JUnit XML too"};
+constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust or a shared library; may be repeated"};
+constexpr Option no_hand_option{"no-hand", nullptr, "test the lifted code, even where the manifest names a hand port"};
+
+void choose_hand_ports(const Arguments& arguments, harness::PortChoice& port) {
+    port.uses_hand_ports = !arguments.has("no-hand");
+    for (const std::string& file : arguments.all("hand")) {
+        if (!port.uses_hand_ports) throw Error("--hand cannot be used with --no-hand");
+        if (!std::filesystem::is_regular_file(file)) throw Error("--hand: {} is not a file", file);
+        port.hand_files.emplace_back(file);
+    }
+}
 
 harness::TextStyle style_of(const Arguments& arguments) {
     Command command{program_name(), "bisect", arguments.required("BINARY")};
@@ -26,6 +37,8 @@ harness::TextStyle style_of(const Arguments& arguments) {
     for (const std::string option : {"address", "symbol"}) {
         for (const std::string& value : arguments.all(option)) command.insert(command.end(), {"--" + option, value});
     }
+    for (const std::string& file : arguments.all("hand")) command.insert(command.end(), {"--hand", file});
+    if (arguments.has("no-hand")) command.emplace_back("--no-hand");
     return {wants_colour(), command, arguments.text("port").value_or("")};
 }
 
@@ -50,6 +63,7 @@ Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
         .out = arguments.text("out").value_or("podlift-out"),
         .is_interrupted = is_interrupted,
         .shrinks = !arguments.has("no-shrink")};
+    choose_hand_ports(arguments, options.port);
     if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (shards != nullptr) {
@@ -102,6 +116,8 @@ CommandSpec fuzz_command() {
                     control_word_option,
                     oracle_option,
                     port_option,
+                    hand_option,
+                    no_hand_option,
                     jobs_option,
                     html_option,
                     {"search", nullptr, "also search for cases that go where the written inputs do not"},
@@ -118,7 +134,8 @@ CommandSpec bisect_command() {
     return {"bisect",
             "Find the first instruction at which a saved case differs",
             {"BINARY"},
-            subject_options() + std::vector<Option>{case_option, oracle_option, port_option, jobs_option, html_option},
+            subject_options() + std::vector<Option>{case_option, oracle_option, port_option, hand_option,
+                                                    no_hand_option, jobs_option, html_option},
             "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
             [](const Arguments& arguments) { return arguments.required("case"), fuzz(arguments); }};
 }

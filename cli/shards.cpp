@@ -15,7 +15,7 @@ using harness::Tally;
 using Values = std::map<std::string, std::vector<std::string>>;
 
 constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases",  "time",
-                                            "seed",    "cw",      "oracle", "search", "no-shrink"};
+                                            "seed",    "cw",      "oracle", "search", "no-shrink", "hand", "no-hand"};
 
 struct ShardFile {
     Json campaign;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/hand/runner.hpp"
 #include "lifter/flow/patches.hpp"
 
 namespace podlift::harness {
@@ -33,8 +34,9 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         if (result.outcome.kind() == OutcomeKind::trap && explain_trap(result, rules, finding)) return finding;
 
         const Side expected{finding.oracle, oracle.engine().memory()}, actual{result, port.memory()};
-        if (const auto places = find_differences(expected, actual, path.undefined, rules.popped, 200);
-            !places.empty()) {
+        const auto places = port.hand_runner ? port.hand_runner->differences(expected, actual, path.undefined)
+                                             : find_differences(expected, actual, path.undefined, rules.popped, 200);
+        if (!places.empty()) {
             finding.kind = differed;
             finding.differences = describe(places, expected, actual);
             return finding;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "harness/compare/trial.hpp"
+#include "harness/hand/hand_ports.hpp"
 #include "harness/worker/wire.hpp"
 #include "harness/worker/worker.hpp"
 #include "lifter/support/error.hpp"
@@ -116,6 +117,7 @@ Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort&
     board->end_turn = turns;
 
     const auto work = [&](unsigned number) {
+        load_hand_ports(port, routine);
         Worker worker(subject, routine, port, options);
         for (u64 turn = 0, batch_end = 0;; ++turn) {
             if (turn == batch_end) {

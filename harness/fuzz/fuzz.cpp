@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "harness/cases/case_file.hpp"
+#include "harness/hand/explain.hpp"
+#include "harness/hand/hand_ports.hpp"
 #include "harness/native/native_engine.hpp"
 #include "harness/shrink/mismatch.hpp"
 #include "harness/worker/wire.hpp"
@@ -43,10 +45,13 @@ public:
         if (obstacle_) return report_obstacle(subject_, routine, *obstacle_);
         try {
             const Evidence evidence = options_.source.saved ? Evidence::one_case : Evidence::campaign;
+            if (!options_.port.hand_files.empty() && hand_ports_of(built_, routine).empty())
+                return report_obstacle(subject_, routine, {Obstacle::Kind::skipped, "it reaches no hand port"});
             const CampaignOptions campaign = campaign_for(routine);
             RoutineReport report =
                 judge(subject_, routine, tally_of(routine, campaign), evidence);
             if (campaign.source.corpus) report.findings = findings_of(*campaign.source.corpus);
+            note_hand_ports(hand_ports_of(built_, routine), report);
             return report;
         } catch (const Error& error) {
             return report_obstacle(subject_, routine, {Obstacle::Kind::error, error.what()});
@@ -63,6 +68,10 @@ public:
             mismatch.failing = failing;
             mismatch.port = built_;
             const BuiltPort traced = port_.build(PortBuild::traced, failure.reached);
+            if (!report.hand_ports.empty()) {
+                mismatch.bisection = explain_hand_port(subject_, routine, built_, traced, failing, options_.oracle);
+                return;
+            }
             mismatch.bisection = from_wire<Bisection>(run_in_worker([&] {
                 const Environment environment = subject_.environment_for(routine);
                 LiftedEngine engine(environment, traced.library);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "harness/hand/runner.hpp"
 #include "harness/worker/guard.hpp"
 #include "lifter/support/error.hpp"
 #include "runtime/page_tables.hpp"
@@ -88,6 +89,7 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
         result.outcome = {Reason::code_write, *patched};
         return result;
     }
+    if (hand_runner) hand_runner->begin_call(start_);
     running_ = &result;
     observer_ = observer;
     steps_left_ = budget_ = budget;

@@ -24,7 +24,38 @@ std::string differences_text(const std::vector<Difference>& differences, OracleK
     return table(rows, "lll", "    ");
 }
 
+std::string chain_text(const std::vector<Link>& chain) {
+    constexpr std::size_t max_links = 20;
+    std::vector<Row> rows;
+    for (const Link& link : std::span(chain).first(std::min(chain.size(), max_links))) {
+        rows.push_back(
+            {hex(link.address), link.disassembly, fmt::format("run {}", link.execution),
+             fmt::format("{}{}{}", fmt::join(link.inputs, ", "),
+                         link.from_case.empty() ? "" : "; from the case: ", fmt::join(link.from_case, ", "))});
+    }
+    const std::size_t rest = chain.size() - rows.size();
+    return "  That value came through these instructions, the latest first:\n" + table(rows, "llll", "    ") +
+           (rest == 0 ? "" : fmt::format("    and {} more, which --json lists\n", rest));
+}
+
+std::string hand_port_text(const Bisection& bisection, OracleKind oracle) {
+    std::string text = indented(bisection.reason, "  ");
+    if (const auto& culprit = bisection.culprit) {
+        text += "  The first wrong value is\n" + differences_text(culprit->results, oracle) +
+                fmt::format("  The original produced it at {:#x}, `{}`, in its run number {}, at step {}.\n",
+                            culprit->address, culprit->disassembly, culprit->execution, culprit->step) +
+                chain_text(bisection.chain);
+    }
+    for (const Lookalike& each : bisection.lookalikes) {
+        text += fmt::format("  The original gives {} with a fault at {:#x}: `{}` {}.\n",
+                            each.is_exact ? "the port's whole result" : "the same wrong value", each.address,
+                            each.disassembly, each.what);
+    }
+    return text;
+}
+
 std::string bisection_text(const Bisection& bisection, OracleKind oracle, const TextStyle& style) {
+    if (bisection.is_of_hand_port) return hand_port_text(bisection, oracle);
     if (!bisection.culprit) return indented(bisection.reason, "  ");
     const Culprit& culprit = *bisection.culprit;
     std::string text = fmt::format("  The first instruction that differs is {:#x}, in its run number {}, at step {}:\n",
@@ -99,6 +130,10 @@ std::string corrections_text(const FuzzReport& report) {
 std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const TextStyle& style) {
     std::string text = routine.mismatch ? mismatch_text(routine, oracle, style) : "";
     for (const std::string& reason : routine.reasons) text += indented(reason, "  ");
+    for (const lifter::RoutineEntry* entry : routine.hand_ports) {
+        text += fmt::format("  the hand port of {} ran; not compared: the dead stack{}{}\n", entry->name,
+                            entry->scratch.names.empty() ? "" : ", ", fmt::join(entry->scratch.names, ", "));
+    }
 
     std::vector<std::pair<Ending, u64>> endings(routine.tally.endings.begin(), routine.tally.endings.end());
     std::erase_if(endings, [&](const auto& ending) { return routine.is_listed(ending.first); });

@@ -42,6 +42,20 @@ Json json_of(const Mismatch& mismatch, const Failure& failure) {
     }
     if (const auto& shrinkage = mismatch.shrinkage)
         json["shrunk"] = {{"from", json_of(shrinkage->before)}, {"to", json_of(shrinkage->after)}};
+    for (const Link& link : bisection.chain) {
+        json["chain"].push_back({{"address", hex(link.address)},
+                                 {"disassembly", link.disassembly},
+                                 {"execution", link.execution},
+                                 {"step", link.step},
+                                 {"inputs", link.inputs},
+                                 {"from_case", link.from_case}});
+    }
+    for (const Lookalike& each : bisection.lookalikes) {
+        json["lookalikes"].push_back({{"address", hex(each.address)},
+                                      {"disassembly", each.disassembly},
+                                      {"fault", each.fault},
+                                      {"exact", each.is_exact}});
+    }
     if (bisection.line) json.update({{"file", bisection.line->file}, {"line", bisection.line->number}});
     return json;
 }
@@ -85,6 +99,8 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
               {"warnings", routine.warnings},
               {"guesses", routine.entry->guesses}};
     if (routine.findings) json["search"] = json_of(*routine.findings);
+    for (const lifter::RoutineEntry* entry : routine.hand_ports)
+        json["hand_ports"].push_back({{"name", entry->name}, {"scratch", entry->scratch.names}});
     if (routine.mismatch) json["mismatch"] = json_of(*routine.mismatch, *tally.failure);
     return json;
 }

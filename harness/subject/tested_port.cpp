@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/hand/runner.hpp"
 #include "lifter/emit/names.hpp"
 #include "lifter/support/error.hpp"
 
@@ -26,10 +27,16 @@ BuiltPort TestedPort::build(PortBuild build, const std::set<Address>& instructio
 }
 
 BuiltPort TestedPort::build_without(PortBuild build, std::set<std::string> files) const {
-    return build_port(sources_, {build, choice_.jobs, std::move(files), choice_.folder.value_or(""), choice_.progress});
+    if (choice_.uses_hand_ports && !hand_ports_) hand_ports_ = build_hand_ports(subject_, choice_.hand_files);
+    BuiltPort port =
+        build_port(sources_, {build, choice_.jobs, std::move(files), choice_.folder.value_or(""), choice_.progress});
+    port.hand_ports = hand_ports_;
+    return port;
 }
 
 void bind_routine(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
+    if (port.hand_ports && !engine.hand_runner)
+        engine.hand_runner = HandRunner::make(engine, *port.hand_ports, routine);
     if (engine.bind(routine.start_name)) return;
     if (port.failures.empty()) throw Error("the port has no routine called {}", routine.start_name);
     const auto own = port.failures.find("routines/" + lifter::to_identifier(routine.start_name) + ".cpp");

@@ -1,0 +1,150 @@
+#include <cstring>
+
+#include "harness/mutate/fault.hpp"
+#include "lifter/decode/register_effect.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using lifter::Instruction;
+
+i64 sign_extended(u64 value, unsigned bits) { return static_cast<i64>(value << (64 - bits)) >> (64 - bits); }
+
+// A general register, the memory operand or an immediate.
+class Operand {
+public:
+    Operand(const Instruction& instruction, std::size_t index) : operand_(instruction.operands.at(index)) {
+        if (operand_.type == ZYDIS_OPERAND_TYPE_REGISTER) part_ = RegisterPart::of(operand_.reg.value);
+    }
+
+    unsigned bits() const { return operand_.size; }
+
+    u32 read(const Snapshot& state) const {
+        if (operand_.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) return static_cast<u32>(operand_.imm.value.u);
+        if (operand_.type == ZYDIS_OPERAND_TYPE_REGISTER) return part_.read(RegistersOf{state.cpu});
+        u32 value = 0;
+        std::memcpy(&value, state.operand.data(), bits() / 8);
+        return value;
+    }
+
+    i64 read_signed(const Snapshot& state) const { return sign_extended(read(state), bits()); }
+
+    void write(Snapshot& state, u64 value) const {
+        if (operand_.type == ZYDIS_OPERAND_TYPE_MEMORY)
+            return void(std::memcpy(state.operand.data(), &value, bits() / 8));
+        u32& whole = state.cpu.*general_registers[part_.number].member;
+        whole = (whole & ~(part_.mask << part_.shift)) | (static_cast<u32>(value) & part_.mask) << part_.shift;
+    }
+
+    // With the flags that a branch is likely to read.
+    void write_result(Snapshot& state, u64 value) const {
+        write(state, value);
+        state.cpu.flags.zf = read(state) == 0;
+        state.cpu.flags.sf = read_signed(state) < 0;
+    }
+
+private:
+    ZydisDecodedOperand operand_;
+    RegisterPart part_;
+};
+
+// Of dwords only, as are the products below.
+void divide(bool is_signed, u32 divisor, const Cpu& before, Snapshot& after) {
+    __extension__ using Wide = __int128;
+    const u64 dividend = u64{before.edx} << 32 | before.eax;
+    const Wide a = is_signed ? Wide{static_cast<i64>(dividend)} : Wide{dividend};
+    const Wide b = is_signed ? Wide{static_cast<i32>(divisor)} : Wide{divisor};
+    const Wide quotient = a / b;
+    after.cpu.eax = static_cast<u32>(quotient), after.cpu.edx = static_cast<u32>(a % b);
+    after.overflows = quotient != (is_signed ? Wide{static_cast<i32>(quotient)} : Wide{static_cast<u32>(quotient)});
+}
+
+Tamper::Alter other_signedness(const Instruction& instruction) {
+    const ZydisMnemonic mnemonic = instruction.mnemonic();
+    if (mnemonic == ZYDIS_MNEMONIC_CDQ) return [](const Snapshot&, Snapshot& after) { after.cpu.edx = 0; };
+    if (mnemonic == ZYDIS_MNEMONIC_CWDE) return [](const Snapshot&, Snapshot& after) { after.cpu.eax &= 0xffff; };
+    const bool has_one_dword = instruction.visible().size() == 1 && instruction.operands[0].size == 32;
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVZX:
+        return [mnemonic, to = Operand(instruction, 0), from = Operand(instruction, 1)](auto& before, auto& after) {
+            to.write(after, mnemonic == ZYDIS_MNEMONIC_MOVZX ? from.read_signed(before) : from.read(before));
+        };
+    case ZYDIS_MNEMONIC_SAR:
+    case ZYDIS_MNEMONIC_SHR:
+        return [mnemonic, value = Operand(instruction, 0), by = Operand(instruction, 1)](auto& before, auto& after) {
+            const i64 wide = mnemonic == ZYDIS_MNEMONIC_SHR ? value.read_signed(before) : value.read(before);
+            if (const u32 count = by.read(before) & 31; count != 0) value.write_result(after, wide >> count);
+        };
+    case ZYDIS_MNEMONIC_IMUL:
+    case ZYDIS_MNEMONIC_MUL:
+        if (!has_one_dword) return {};
+        return [mnemonic, factor = Operand(instruction, 0)](const Snapshot& before, Snapshot& after) {
+            const u32 eax = before.cpu.eax;
+            after.cpu.edx = mnemonic == ZYDIS_MNEMONIC_MUL ? factor.read_signed(before) * static_cast<i32>(eax) >> 32
+                                                           : u64{factor.read(before)} * eax >> 32;
+        };
+    case ZYDIS_MNEMONIC_IDIV:
+    case ZYDIS_MNEMONIC_DIV:
+        if (!has_one_dword) return {};
+        return [mnemonic, divisor = Operand(instruction, 0)](const Snapshot& before, Snapshot& after) {
+            divide(mnemonic == ZYDIS_MNEMONIC_DIV, divisor.read(before), before.cpu, after);
+        };
+    default: return {};
+    }
+}
+
+// Assemblers and compilers pad with these.
+bool does_nothing(const Instruction& instruction) {
+    if (instruction.visible().size() != 2 || instruction.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
+    const ZydisRegister to = instruction.operands[0].reg.value;
+    const ZydisDecodedOperand& from = instruction.operands[1];
+    switch (instruction.mnemonic()) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_XCHG: return from.type == ZYDIS_OPERAND_TYPE_REGISTER && from.reg.value == to;
+    case ZYDIS_MNEMONIC_LEA:
+        return from.mem.base == to && from.mem.index == ZYDIS_REGISTER_NONE && from.mem.disp.value == 0;
+    default: return false;
+    }
+}
+
+// Without its effect on the stack pointer the routine would only crash, which tells nothing of the cases.
+Tamper::Alter skipping(const Instruction& instruction) {
+    const lifter::RegisterBytes written = register_effect(instruction).writes;
+    if (instruction.operands.empty() || instruction.is_repeated() || does_nothing(instruction) ||
+        instruction.mnemonic() == ZYDIS_MNEMONIC_NOP || (written & lifter::bytes_of(ZYDIS_REGISTER_ESP)) != 0)
+        return {};
+    const ZydisDecodedOperand& first = instruction.operands[0];
+    if (first.type == ZYDIS_OPERAND_TYPE_REGISTER && ZydisRegisterGetClass(first.reg.value) == ZYDIS_REGCLASS_MMX) {
+        return [number = first.reg.value - ZYDIS_REGISTER_MM0](const Snapshot& before, Snapshot& after) {
+            after.cpu.fpu.registers[number].significand = before.cpu.fpu.registers[number].significand;
+        };
+    }
+    const bool stores = is_accessed(instruction, first) && (first.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+    if (written == 0 && !stores) return {};
+    return [](const Snapshot& before, Snapshot& after) {
+        for (const GeneralRegister& each : general_registers) after.cpu.*each.member = before.cpu.*each.member;
+        after.cpu.flags = before.cpu.flags;
+        after.operand = before.operand;
+    };
+}
+
+bool takes_carry(ZydisMnemonic mnemonic) {
+    return mnemonic == ZYDIS_MNEMONIC_ADC || mnemonic == ZYDIS_MNEMONIC_SBB || mnemonic == ZYDIS_MNEMONIC_RCL ||
+           mnemonic == ZYDIS_MNEMONIC_RCR;
+}
+
+} // namespace
+
+void add_integer_faults(const lifter::Site& site, std::vector<Fault>& faults) {
+    const Instruction& instruction = *site.instruction;
+    if (takes_carry(instruction.mnemonic())) {
+        const auto drop = [](Flags& flags) { return std::exchange(flags.cf, false); };
+        faults.push_back({"carry", "drops the carry", {{instruction, drop, false}}});
+    }
+    if (const auto alter = other_signedness(instruction); alter && !site.patched_immediate)
+        faults.push_back({"signedness", "has the other signedness", {{instruction, alter}}});
+    if (const auto alter = skipping(instruction)) faults.push_back({"skipped", "is left out", {{instruction, alter}}});
+}
+
+} // namespace podlift::harness

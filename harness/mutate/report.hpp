@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/mutate/mutate.hpp"
+#include "harness/report/json.hpp"
+
+namespace podlift::harness {
+
+// Each routine's survivors, and then the totals by kind of fault and by routine.
+std::string mutation_text(const MutationReport& report);
+
+Json json_of(const RoutineMutants& routine);
+
+} // namespace podlift::harness
