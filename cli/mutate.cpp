@@ -42,6 +42,7 @@ Status mutate(const Arguments& arguments) {
         for (const harness::RoutineMutants& routine : report.routines) routines.push_back(json_of(routine));
         harness::write_report(*path, routines);
     }
+    if (const auto path = arguments.text("html")) write_page(*path, mutation_page(*subject, report));
     return status_of(report);
 }
 
@@ -59,6 +60,7 @@ CommandSpec mutate_command() {
                                 oracle_option,
                                 port_option,
                                 jobs_option,
+                                html_option,
                                 {"out", "DIR", "where a case goes that fails without a fault (default: podlift-out)"}},
         "podlift mutate WINPOD.EXE -r span_cloud",
         mutate};

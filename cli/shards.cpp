@@ -14,8 +14,8 @@ using harness::Json;
 using harness::Tally;
 using Values = std::map<std::string, std::vector<std::string>>;
 
-constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases",  "time",
-                                            "seed",    "cw",      "oracle", "search", "no-shrink", "hand", "no-hand"};
+constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases",     "time", "seed",
+                                            "cw",      "oracle",  "search", "no-shrink", "hand", "no-hand"};
 
 struct ShardFile {
     Json campaign;

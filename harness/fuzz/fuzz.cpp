@@ -48,8 +48,7 @@ public:
             if (!options_.port.hand_files.empty() && hand_ports_of(built_, routine).empty())
                 return report_obstacle(subject_, routine, {Obstacle::Kind::skipped, "it reaches no hand port"});
             const CampaignOptions campaign = campaign_for(routine);
-            RoutineReport report =
-                judge(subject_, routine, tally_of(routine, campaign), evidence);
+            RoutineReport report = judge(subject_, routine, tally_of(routine, campaign), evidence);
             if (campaign.source.corpus) report.findings = findings_of(*campaign.source.corpus);
             note_hand_ports(hand_ports_of(built_, routine), report);
             return report;

@@ -1,6 +1,7 @@
 #include "harness/hand/hand_ports.hpp"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -176,6 +177,11 @@ void note_hand_ports(const std::vector<const HandPort*>& ports, RoutineReport& r
             report.warnings.push_back(fmt::format("no case ran the hand port of {}", port->entry->name));
         }
     }
+}
+
+std::string hand_port_remark(const lifter::RoutineEntry& entry) {
+    return fmt::format("the hand port of {} ran; not compared: the dead stack{}{}", entry.name,
+                       entry.scratch.names.empty() ? "" : ", ", fmt::join(entry.scratch.names, ", "));
 }
 
 std::string hand_port_symbol(const std::string& routine) {

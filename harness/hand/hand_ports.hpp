@@ -31,6 +31,9 @@ std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine&
 // Lists those that ran, and warns of the others.
 void note_hand_ports(const std::vector<const HandPort*>& ports, RoutineReport& report);
 
+// That it ran, and what was not compared.
+std::string hand_port_remark(const lifter::RoutineEntry& entry);
+
 std::string hand_port_symbol(const std::string& routine);
 
 // The function's address, or null. The library stays loaded, so call it inside a worker. Throws Error.

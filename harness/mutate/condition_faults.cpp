@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "harness/mutate/fault.hpp"
+#include "harness/mutate/known_bits.hpp"
 #include "lifter/decode/flag_effect.hpp"
 
 namespace podlift::harness {
@@ -28,15 +29,14 @@ std::optional<unsigned> code_of(const Instruction& instruction) {
     return has_one ? std::optional(instruction.info.opcode & 15U) : std::nullopt;
 }
 
-// The x87 compares without regard to a signedness.
-bool follows_x87_comparison(const lifter::Program& program, const Instruction& instruction) {
-    for (auto site = program.sites.find(instruction.address); site != program.sites.begin();) {
-        const auto& earlier = (--site)->second.instruction;
-        if (!earlier || !site->second.continues) return false;
-        if ((flag_effect(*earlier).defines & eflags::zf) != 0)
-            return earlier->is_x87() || earlier->mnemonic() == ZYDIS_MNEMONIC_SAHF;
-    }
-    return false;
+// Not after a comparison on the x87, nor one of values that cannot be negative.
+bool has_signedness(const KnownBits& known, const Instruction& instruction) {
+    const Instruction* setter = known.predecessor(instruction);
+    while (setter != nullptr && (flag_effect(*setter).defines & eflags::zf) == 0) setter = known.predecessor(*setter);
+    if (setter == nullptr) return true;
+    if (setter->mnemonic() == ZYDIS_MNEMONIC_CMP)
+        return known.may_be_negative(*setter, 0) || known.may_be_negative(*setter, 1);
+    return !setter->is_x87() && setter->mnemonic() != ZYDIS_MNEMONIC_SAHF;
 }
 
 Tamper testing_instead(const Instruction& instruction, unsigned code, unsigned other) {
@@ -54,7 +54,7 @@ Tamper testing_instead(const Instruction& instruction, unsigned code, unsigned o
 
 } // namespace
 
-void add_condition_faults(const lifter::Program& program, const Instruction& instruction, std::vector<Fault>& faults) {
+void add_condition_faults(const KnownBits& known, const Instruction& instruction, std::vector<Fault>& faults) {
     const auto code = code_of(instruction);
     if (!code || instruction.direct_target() == instruction.next()) return;
     const auto add = [&](const char* kind, unsigned other) {
@@ -74,7 +74,7 @@ void add_condition_faults(const lifter::Program& program, const Instruction& ins
     for (const Neighbours& order : orders) {
         if (order.code != (*code & ~1U)) continue;
         add("threshold", order.threshold | (*code & 1));
-        if (!follows_x87_comparison(program, instruction)) add("signedness", order.signedness | (*code & 1));
+        if (has_signedness(known, instruction)) add("signedness", order.signedness | (*code & 1));
     }
 }
 

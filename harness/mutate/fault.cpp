@@ -2,7 +2,18 @@
 
 #include <algorithm>
 
+#include "harness/mutate/known_bits.hpp"
+
 namespace podlift::harness {
+namespace {
+
+// A result that goes straight there has to be rounded to a float anyway.
+bool pops_to_float(const lifter::Site* site) {
+    return site != nullptr && site->instruction && site->instruction->mnemonic() == ZYDIS_MNEMONIC_FSTP &&
+           site->instruction->operands[0].size == 32;
+}
+
+} // namespace
 
 Tamper::Tamper(const lifter::Instruction& instruction, Mislead mislead, bool keeps_flags)
     : address(instruction.address), next(instruction.next()), mislead(std::move(mislead)), keeps_flags(keeps_flags) {}
@@ -19,16 +30,21 @@ Tamper::Tamper(const lifter::Instruction& instruction, Alter alter)
 std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Address>& instructions,
                              std::span<const u16> control_words) {
     std::vector<Fault> faults;
+    const KnownBits known(program);
     Fault precision{"precision", "all x87 arithmetic ignores precision control"};
     for (const Address address : instructions) {
         const lifter::Site& site = program.sites.at(address);
         if (address >= lifter::import_area || !site.instruction || !site.instruction->is_supported()) continue;
         const lifter::Instruction& instruction = *site.instruction;
-        add_condition_faults(program, instruction, faults);
+        add_condition_faults(known, instruction, faults);
         if (site.flow != lifter::Flow::next || site.patched_displacement) continue;
-        instruction.is_x87() ? add_x87_faults(instruction, control_words, faults) : add_integer_faults(site, faults);
+        instruction.is_x87() ? add_x87_faults(instruction, control_words, faults)
+                             : add_integer_faults(known, site, faults);
         if (auto tamper = ignoring_precision(instruction)) precision.tampers.push_back(std::move(*tamper));
     }
+    std::erase_if(faults, [&](const Fault& fault) {
+        return fault.kind == std::string_view("single") && pops_to_float(program.find(fault.tampers[0].next));
+    });
     if (!precision.tampers.empty()) faults.push_back(std::move(precision));
     std::ranges::stable_sort(faults, {}, &Fault::address);
     return faults;

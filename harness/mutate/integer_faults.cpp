@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "harness/mutate/fault.hpp"
+#include "harness/mutate/known_bits.hpp"
 #include "lifter/decode/register_effect.hpp"
 
 namespace podlift::harness {
@@ -59,7 +60,7 @@ void divide(bool is_signed, u32 divisor, const Cpu& before, Snapshot& after) {
     after.overflows = quotient != (is_signed ? Wide{static_cast<i32>(quotient)} : Wide{static_cast<u32>(quotient)});
 }
 
-Tamper::Alter other_signedness(const Instruction& instruction) {
+Tamper::Alter other_signedness(const KnownBits& known, const Instruction& instruction) {
     const ZydisMnemonic mnemonic = instruction.mnemonic();
     if (mnemonic == ZYDIS_MNEMONIC_CDQ) return [](const Snapshot&, Snapshot& after) { after.cpu.edx = 0; };
     if (mnemonic == ZYDIS_MNEMONIC_CWDE) return [](const Snapshot&, Snapshot& after) { after.cpu.eax &= 0xffff; };
@@ -67,11 +68,13 @@ Tamper::Alter other_signedness(const Instruction& instruction) {
     switch (mnemonic) {
     case ZYDIS_MNEMONIC_MOVSX:
     case ZYDIS_MNEMONIC_MOVZX:
+        if (!known.may_be_negative(instruction, 1)) return {};
         return [mnemonic, to = Operand(instruction, 0), from = Operand(instruction, 1)](auto& before, auto& after) {
             to.write(after, mnemonic == ZYDIS_MNEMONIC_MOVZX ? from.read_signed(before) : from.read(before));
         };
     case ZYDIS_MNEMONIC_SAR:
     case ZYDIS_MNEMONIC_SHR:
+        if (!known.may_be_negative(instruction, 0)) return {};
         return [mnemonic, value = Operand(instruction, 0), by = Operand(instruction, 1)](auto& before, auto& after) {
             const i64 wide = mnemonic == ZYDIS_MNEMONIC_SHR ? value.read_signed(before) : value.read(before);
             if (const u32 count = by.read(before) & 31; count != 0) value.write_result(after, wide >> count);
@@ -90,6 +93,35 @@ Tamper::Alter other_signedness(const Instruction& instruction) {
         return [mnemonic, divisor = Operand(instruction, 0)](const Snapshot& before, Snapshot& after) {
             divide(mnemonic == ZYDIS_MNEMONIC_DIV, divisor.read(before), before.cpu, after);
         };
+    default: return {};
+    }
+}
+
+// A sum or a value is one more, a shift goes one place further, and a mask lacks its lowest bit.
+Tamper::Alter other_constant(const Instruction& instruction) {
+    const auto operands = instruction.visible();
+    if (operands.size() < 2 || operands.back().type != ZYDIS_OPERAND_TYPE_IMMEDIATE || instruction.is_mmx()) return {};
+    if ((register_effect(instruction).writes & lifter::bytes_of(ZYDIS_REGISTER_ESP)) != 0) return {};
+    const auto constant = static_cast<u32>(operands.back().imm.value.u);
+    const auto giving = [&](auto result) -> Tamper::Alter {
+        return [result, to = Operand(instruction, 0)](const Snapshot&, Snapshot& after) {
+            to.write_result(after, result(to.read(after), to.read_signed(after)));
+        };
+    };
+    switch (instruction.mnemonic()) {
+    case ZYDIS_MNEMONIC_MOV:
+        return [constant, to = Operand(instruction, 0)](const Snapshot&, Snapshot& after) {
+            to.write(after, constant + 1);
+        };
+    case ZYDIS_MNEMONIC_ADD: return giving([](u32 value, i64) { return value + 1; });
+    case ZYDIS_MNEMONIC_SUB: return giving([](u32 value, i64) { return value - 1; });
+    case ZYDIS_MNEMONIC_SHL: return giving([](u32 value, i64) { return value << 1; });
+    case ZYDIS_MNEMONIC_SHR: return giving([](u32 value, i64) { return value >> 1; });
+    case ZYDIS_MNEMONIC_SAR:
+        return (constant & 31) == 31 ? Tamper::Alter() : giving([](u32, i64 value) { return value >> 1; });
+    case ZYDIS_MNEMONIC_AND:
+        return constant == 0 ? Tamper::Alter()
+                             : giving([=](u32 value, i64) { return value & constant & (constant - 1); });
     default: return {};
     }
 }
@@ -136,14 +168,16 @@ bool takes_carry(ZydisMnemonic mnemonic) {
 
 } // namespace
 
-void add_integer_faults(const lifter::Site& site, std::vector<Fault>& faults) {
+void add_integer_faults(const KnownBits& known, const lifter::Site& site, std::vector<Fault>& faults) {
     const Instruction& instruction = *site.instruction;
     if (takes_carry(instruction.mnemonic())) {
         const auto drop = [](Flags& flags) { return std::exchange(flags.cf, false); };
         faults.push_back({"carry", "drops the carry", {{instruction, drop, false}}});
     }
-    if (const auto alter = other_signedness(instruction); alter && !site.patched_immediate)
+    if (const auto alter = other_signedness(known, instruction); alter && !site.patched_immediate)
         faults.push_back({"signedness", "has the other signedness", {{instruction, alter}}});
+    if (const auto alter = other_constant(instruction); alter && !site.patched_immediate)
+        faults.push_back({"constant", "has its constant off by one", {{instruction, alter}}});
     if (const auto alter = skipping(instruction)) faults.push_back({"skipped", "is left out", {{instruction, alter}}});
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/report/html_fuzz.hpp"
 #include "harness/report/table.hpp"
 
 namespace podlift::harness {
@@ -48,7 +49,45 @@ std::string remarks(const RoutineMutants& routine) {
         routine.verdict == Verdict::match ? fmt::format("{} survived", rows.size()) : name_of(routine.verdict), text);
 }
 
+void mark_mutant(html::Section& section, const Mutant& mutant) {
+    using enum html::Tone;
+    if (!mutant.killed_by) {
+        section.add_note(
+            mutant.address,
+            mutant.equivalent
+                ? html::Text{fmt::format("{} is equivalent: {}", mutant.fault, *mutant.equivalent), faint}
+                : html::Text{fmt::format("{} survived: {}; {}", mutant.fault, mutant.what, why_alive(mutant)), bad});
+    }
+    html::Line* const line = section.line_at(mutant.address);
+    if (line == nullptr || line->tone == bad || line->tone == doubtful) return;
+    line->tone = mutant.killed_by || mutant.equivalent ? good : mutant.reached == 0 ? doubtful : bad;
+}
+
 } // namespace
+
+html::Page mutation_page(const Subject& subject, const MutationReport& report) {
+    html::Page page = html::page_for(subject, "mutate");
+    page.columns = {{"faults", true}, {"killed", true}, {"share", true}, {"equivalent", true}, {"survived", true}};
+    for (std::size_t i = 0; i < report.routines.size(); ++i) {
+        const RoutineMutants& routine = report.routines[i];
+        html::Section& section = page.sections.emplace_back(html::section_for(subject, subject.routines().at(i)));
+        if (routine.verdict != Verdict::match) {
+            section.verdict = html::verdict_of(routine.verdict);
+            section.remarks.push_back({routine.reason});
+            continue;
+        }
+        Count count;
+        for (const Mutant& mutant : routine.mutants) count.add(mutant), mark_mutant(section, mutant);
+        const Row row = count.row("");
+        section.cells = {row.begin() + 1, row.end()};
+        section.verdict = count.mutants == count.killed + count.equivalent
+                              ? html::Text{"no survivors", html::Tone::good}
+                              : html::Text{"survivors", html::Tone::doubtful};
+        for (const std::string& warning : routine.warnings)
+            section.remarks.push_back({"Warning: " + warning, html::Tone::doubtful});
+    }
+    return page;
+}
 
 std::string mutation_text(const MutationReport& report) {
     std::string text;

@@ -38,6 +38,8 @@ void ignore_precision(x87::State& fpu) {
     fpu.control = (fpu.control & ~precision_field) | (x87::precision_of(fpu.control) == 64 ? bits_53 : bits_64);
 }
 
+void use_single_precision(x87::State& fpu) { fpu.control &= ~precision_field; }
+
 void truncate(x87::State& fpu) {
     fpu.control = (fpu.control & ~rounding_field) | ((fpu.control & rounding_field) == chop ? 0 : chop);
 }
@@ -88,6 +90,10 @@ Tamper::Alter loading_unsigned(u32 size) {
     };
 }
 
+bool is_wider_than(int bits, std::span<const u16> control_words) {
+    return std::ranges::any_of(control_words, [&](u16 word) { return x87::precision_of(word) > bits; });
+}
+
 // Arithmetic leaves nothing for a store to round if the format is as wide as every control word.
 bool store_rounds(const X87Step& step, std::span<const u16> control_words) {
     if (step.form->method != "store" || !step.memory) return false;
@@ -95,7 +101,7 @@ bool store_rounds(const X87Step& step, std::span<const u16> control_words) {
                      : step.memory->size() == 4  ? 24
                      : step.memory->size() == 8  ? 53
                                                  : 64;
-    return std::ranges::any_of(control_words, [&](u16 word) { return x87::precision_of(word) > bits; });
+    return is_wider_than(bits, control_words);
 }
 
 bool is_arithmetic(const X87Step& step) {
@@ -117,10 +123,15 @@ void add_x87_faults(const Instruction& instruction, std::span<const u16> control
     if (method == "rndint") add("rounding", "does not round", leaving({0}));
     if (store_rounds(*step, control_words)) add("rounding", "truncates instead of rounding", again(*step, truncate));
 
+    if (is_arithmetic(*step) && is_wider_than(24, control_words))
+        add("single", "is computed as a float", again(*step, use_single_precision));
+
     const bool into_slot = step->slot && instruction.info.opcode != 0xd8;
     if (is_arithmetic(*step)) add("skipped", "is left out", leaving({into_slot ? *step->slot : 0}));
     if (is_one_of(method, {"abs", "chs", "sqrt", "sin", "cos", "f2xm1", "scale", "prem", "prem1"}))
         add("skipped", "is left out", leaving({0}));
+    if (step->stores && method == "store")
+        add("skipped", "is left out", [](const Snapshot& before, Snapshot& after) { after.operand = before.operand; });
     if (method == "xch" && step->slot != 0) add("skipped", "is left out", leaving({0, step->slot.value_or(1)}));
 }
 

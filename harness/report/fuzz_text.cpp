@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "harness/hand/hand_ports.hpp"
 #include "harness/report/table.hpp"
 
 namespace podlift::harness {
@@ -130,10 +131,7 @@ std::string corrections_text(const FuzzReport& report) {
 std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const TextStyle& style) {
     std::string text = routine.mismatch ? mismatch_text(routine, oracle, style) : "";
     for (const std::string& reason : routine.reasons) text += indented(reason, "  ");
-    for (const lifter::RoutineEntry* entry : routine.hand_ports) {
-        text += fmt::format("  the hand port of {} ran; not compared: the dead stack{}{}\n", entry->name,
-                            entry->scratch.names.empty() ? "" : ", ", fmt::join(entry->scratch.names, ", "));
-    }
+    for (const lifter::RoutineEntry* entry : routine.hand_ports) text += indented(hand_port_remark(*entry), "  ");
 
     std::vector<std::pair<Ending, u64>> endings(routine.tally.endings.begin(), routine.tally.endings.end());
     std::erase_if(endings, [&](const auto& ending) { return routine.is_listed(ending.first); });

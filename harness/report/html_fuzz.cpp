@@ -1,6 +1,7 @@
 #include "harness/report/html_fuzz.hpp"
 
 #include "harness/compare/trial.hpp"
+#include "harness/hand/hand_ports.hpp"
 #include "harness/worker/worker.hpp"
 #include "lifter/support/error.hpp"
 
@@ -14,6 +15,7 @@ std::vector<FramePair> capture_frames(const Subject& subject, const Routine& rou
     if (frames.empty()) return frames;
     const std::string captured = run_in_worker([&] {
         const Environment environment = subject.environment_for(routine);
+        load_hand_ports(mismatch.port, routine);
         Trial trial(environment, subject.program(), mismatch.port.library, oracle);
         bind_routine(trial.port, mismatch.port, routine);
         trial.run(*mismatch.failing, {routine.entry->budget, subject.popped_registers(routine)});
@@ -44,9 +46,15 @@ void add_mismatch(Section& section, const Subject& subject, const Routine& routi
     section.comparison = {name + " ends differently:", name_of(oracle), "port", report.tally.failure->differences,
                           mismatch.bisection};
     if (const auto& culprit = mismatch.bisection.culprit) {
-        section.add_note(culprit->address, {"the first to differ", Tone::bad});
+        section.add_note(
+            culprit->address,
+            {mismatch.bisection.is_of_hand_port ? "produces the first wrong value" : "the first to differ", Tone::bad});
         if (Line* line = section.line_at(culprit->address)) line->tone = Tone::bad;
     }
+    for (const Link& link : mismatch.bisection.chain)
+        section.add_note(link.address, {fmt::format("behind the wrong value, in run {}", link.execution), Tone::faint});
+    for (const Lookalike& each : mismatch.bisection.lookalikes)
+        section.add_note(each.address, {"the original goes wrong alike if this " + each.what, Tone::bad});
     try {
         section.comparison->frames = capture_frames(subject, routine, mismatch, oracle);
     } catch (const Error& error) {
@@ -57,6 +65,7 @@ void add_mismatch(Section& section, const Subject& subject, const Routine& routi
 void add_remarks(Section& section, const RoutineReport& report) {
     const Tally& tally = report.tally;
     for (const std::string& reason : report.reasons) section.remarks.push_back({reason});
+    for (const lifter::RoutineEntry* entry : report.hand_ports) section.remarks.push_back({hand_port_remark(*entry)});
     for (const std::string& warning : report.warnings)
         section.remarks.push_back({"Warning: " + warning, Tone::doubtful});
     for (const auto& [ending, count] : tally.endings) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "lifter/support/files.hpp"
 #include "tests/support/assemble.hpp"
 #include "tests/support/podlift.hpp"
 
@@ -21,7 +22,7 @@ struct Probe {
 
 const std::string small = "reg.eax, reg.ecx, reg.edx = rand(1, 99), rand(100, 199), rand(200, 299)";
 const std::string any = "reg.eax, reg.ecx, reg.edx = word(), word(), word()";
-const std::string exact = "x87(2 * rand(2, 99), 2)", inexact = "x87(real(-9, 9), real(-9, 9))";
+const std::string exact = "x87(2 * rand(3, 99), 2)", inexact = "x87(real(-9, 9) / 3, real(-999, 999))";
 
 // clang-format off
 const std::vector<Probe> probes{
@@ -29,14 +30,16 @@ const std::vector<Probe> probes{
     {"order", "cmp eax, ecx\n setl dl", small, any + " if chance(0.1) then reg.ecx = reg.eax end",
      {"threshold setl", "signedness setl"}},
     {"shift", "sar edx, 4", small, any, {"signedness sar"}},
+    {"masked", "and eax, 0xff00\n mov ecx, eax\n sar ecx, 4\n movzx edx, cx", any, any, {}},
+    {"mask", "and eax, 0xf", "reg.eax = 2 * rand(0, 99)", any, {"constant and"}},
     {"widen", "movsx ecx, al", small, any, {"signedness movsx"}},
     {"product", "imul ecx", small, any, {"signedness imul"}},
     {"quotient", "cdq\n idiv ecx", small, "reg.eax, reg.ecx = rand(-999, 999), rand(2, 9)",
      {"signedness cdq", "signedness idiv"}},
     {"convert", "push eax\n fild dword [esp]\n pop ecx", small, any, {"signedness fild"}},
     {"store", "mov [0x4f0000], eax", "reg.eax = 0", any, {"skipped mov"}},
-    {"divide", "fdiv st0, st1", exact, inexact, {"precision fdiv"}},
-    {"subtract", "fsub st0, st1", "x87(3, 3)", inexact, {"swapped fsub", "precision fsub"}},
+    {"divide", "fdiv st0, st1", exact, inexact, {"precision fdiv", "single fdiv"}},
+    {"subtract", "fsub st0, st1", "x87(3, 3)", inexact, {"swapped fsub", "precision fsub", "single fsub"}},
     {"compare", "fcom st1", "x87(3, 3)", inexact, {"swapped fcom"}},
     {"whole", "frndint", exact, inexact, {"rounding frndint"}},
     {"integer", "fistp dword [0x4f0000]", exact, inexact, {"rounding fistp"}},
@@ -81,7 +84,7 @@ protected:
 
 TEST_F(Mutate, ListsExactlyTheFaultsThatBlindInputsMiss) {
     write_manifest(&Probe::blind);
-    const Ran ran = here.podlift({"mutate", "probes.exe"});
+    const Ran ran = here.podlift({"mutate", "probes.exe", "--html", "page.html"});
     ASSERT_EQ(ran.status, 0) << ran.output;
     for (const Probe& probe : probes) {
         const auto& routine = ran.routine(probe.name);
@@ -90,6 +93,7 @@ TEST_F(Mutate, ListsExactlyTheFaultsThatBlindInputsMiss) {
     }
     EXPECT_THAT(ran.output, ::testing::ContainsRegex("0x401102 +adc edx, [0x]*1 +carry .* no effect in 200 cases"));
     EXPECT_THAT(ran.output, HasSubstr("no case gets there"));
+    EXPECT_THAT(here.read("page.html"), HasSubstr("carry survived: drops the carry; no effect in 200 cases"));
 }
 
 TEST_F(Mutate, SharpInputsKillThemAllWhateverTheJobs) {
@@ -140,8 +144,12 @@ TEST_F(Mutate, APortThatIsWrongAlreadyKillsNothing) {
     EXPECT_THAT(ran.output, HasSubstr("differs without any planted fault, first at 0x401140"));
 }
 
+// Survivors ask for negative texture coordinates, which the manifest lacks.
 TEST(MutateKernels, KillsNearlyAllAndIgnoredPrecisionInEveryX87Kernel) {
-    const Ran ran = Workspace().podlift({"mutate", kernels_exe(), "-m", manifest_for("kernels"), "--cases", "150"});
+    const Workspace here;
+    here.write("routines.toml", read_file(manifest_for("kernels")));
+    here.edit("routines.toml", "rand(0, 0x7fff), rand(0, 0x7fff)", "rand(-0x7fff, 0x7fff), rand(-0x7fff, 0x7fff)");
+    const Ran ran = here.podlift({"mutate", kernels_exe(), "--cases", "300"});
     ASSERT_EQ(ran.status, 0) << ran.output;
     int mutants = 0, killed = 0;
     for (const auto& routine : ran.report.at("routines"))
