@@ -55,6 +55,13 @@ bool is_within_last_place(const x87::State& host, const x87::State& ours) {
            std::ranges::equal(host.registers, ours.registers, are_neighbours);
 }
 
+bool stores_through_cs(const Instruction& instruction) {
+    return std::ranges::any_of(instruction.operands, [&](const ZydisDecodedOperand& operand) {
+        return is_accessed(instruction, operand) && operand.mem.segment == ZYDIS_REGISTER_CS &&
+               (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+    });
+}
+
 // After a load of ss the processor runs one more instruction before it traps. The selector is known to be the same.
 bool skip_stack_segment_load(const Instruction& instruction, Cpu& cpu, const Space& memory) {
     const bool pops = instruction.mnemonic() == ZYDIS_MNEMONIC_POP;
@@ -201,8 +208,9 @@ Outcome NativeEngine::place_fault(Outcome fault, Cpu& cpu) {
     if (fault.reason == Reason::breakpoint || fault.reason == Reason::overflow) --cpu.eip;
     if (fault.reason != Reason::protection || !memory_.is_executable(cpu.eip)) return fault;
     // An access that wraps round the end of the address space breaks the segment's limit, not a page's rights.
+    // A store through cs is refused wherever it points.
     if (const auto& instruction = code_.at(cpu.eip).instruction;
-        instruction && instruction->flow() != lifter::Flow::stop) {
+        instruction && instruction->flow() != lifter::Flow::stop && !stores_through_cs(*instruction)) {
         for (const MemoryAccess& access : memory_accesses(*instruction, cpu)) {
             if (access.address + access.size - 1 < access.address) return {Reason::memory, access.address};
         }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 
@@ -94,8 +95,7 @@ const std::filesystem::path& faulty_port() {
             const std::size_t start = text.find(mark) + mark.size(), length = text.find("//", start) - start;
             text.replace(start, length, fmt::format(fmt::runtime(evidence[i].fault), text.substr(start, length)));
         }
-        for (std::size_t at = 0; (at = text.find("if (Fast::can_enter")) != std::string::npos;)
-            text.insert(at + 3, "(false) if ");
+        boost::replace_all(text, "Fast::can_enter", "false && Fast::can_enter");
         return compile(sources, 1);
     }();
     return library;
