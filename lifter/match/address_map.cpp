@@ -49,6 +49,8 @@ void AddressMap::find_landmarks() {
             for (const auto& [from, tally] : votes_[first_rank + rank_of(kind)].all()) {
                 const auto to = image.bytes_at(from).empty() ? std::nullopt : voted(from);
                 if (!to) continue;
+                // A constant stays where it is, and says nothing of its neighbours.
+                if (kind != possible || *to != from) neighbours_[from] = *to;
                 // What may be a constant counts only if it has moved as other data has, or has the same string.
                 if (kind != possible) shifts_.insert(*to - from);
                 if (kind != possible || labelled_.contains(from) || (*to != from && shifts_.contains(*to - from)))
@@ -113,8 +115,8 @@ std::optional<Address> AddressMap::within_instruction(Address address) const {
 
 // If the nearest known data on both sides have moved by the same amount, so has what lies between them.
 std::optional<Address> AddressMap::between_neighbours(Address address) const {
-    const auto above = landmarks_[0].upper_bound(address);
-    if (above == landmarks_[0].end() || above == landmarks_[0].begin()) return std::nullopt;
+    const auto above = neighbours_.upper_bound(address);
+    if (above == neighbours_.end() || above == neighbours_.begin()) return std::nullopt;
     const auto below = std::prev(above);
     const Image& image = pairs_.before.code.image();
     const u32 shift = above->second - above->first;
@@ -172,11 +174,10 @@ bool AddressMap::agrees(const Reference& before, const Reference& after) const {
         return shifts_.contains(after.to - before.to);
 
     // It may be the end of the object below it, or lie within the one above.
-    const auto& landmarks = landmarks_[0];
     const auto moves_alike = [&](auto known) { return known->second - known->first == after.to - before.to; };
-    const auto below = landmarks.lower_bound(before.to), above = landmarks.upper_bound(before.to);
-    if ((below != landmarks.begin() && moves_alike(std::prev(below))) ||
-        (above != landmarks.end() && moves_alike(above)))
+    const auto below = neighbours_.lower_bound(before.to), above = neighbours_.upper_bound(before.to);
+    if ((below != neighbours_.begin() && moves_alike(std::prev(below))) ||
+        (above != neighbours_.end() && moves_alike(above)))
         return true;
     // A number that nothing shows to be an address is a constant, and it has changed.
     return before.kind == pointer && voted(before.to).value_or(after.to) == after.to;

@@ -57,6 +57,7 @@ private:
     Votes hints_; // from rows that are alike and no more
     Votes operands_backwards_;
     std::unordered_set<Address> labelled_;
+    std::map<Address, Address> neighbours_; // the old build's landmarks, and possible addresses that have moved
     std::unordered_map<Address, Reference::Kind> named_;
     std::array<std::map<Address, Address>, 2> landmarks_; // by side
     std::unordered_set<u32> shifts_;                      // by which any of those has moved
