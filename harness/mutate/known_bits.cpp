@@ -53,6 +53,8 @@ u32 KnownBits::possible_result(const Instruction& instruction) const {
     case ZYDIS_MNEMONIC_MOVZX: return possible(instruction, 1);
     case ZYDIS_MNEMONIC_AND: return possible(instruction, 1) & (has_constant ? possible(instruction, 0) : ~0U);
     case ZYDIS_MNEMONIC_SHR: return has_constant ? possible(instruction, 0) >> (possible(instruction, 1) & 31) : ~0U;
+    case ZYDIS_MNEMONIC_SAR:
+        return has_constant ? static_cast<i32>(possible(instruction, 0)) >> (possible(instruction, 1) & 31) : ~0U;
     case ZYDIS_MNEMONIC_SHL: return has_constant ? possible(instruction, 0) << (possible(instruction, 1) & 31) : ~0U;
     case ZYDIS_MNEMONIC_XOR:
         return instruction.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER && register_effect(instruction).reads == 0

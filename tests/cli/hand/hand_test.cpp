@@ -36,7 +36,7 @@ square:
     ret
 )";
 
-constexpr auto manifest = R"([binary]
+constexpr auto manifest = R"toml([binary]
 cases = 100
 [routine.quotient]
 address = 0x401100
@@ -55,7 +55,7 @@ inputs = "reg.eax = buffer(4) i32[reg.eax] = rand(1, 9) reg.ebx = rand(-999, 999
 address = 0x4011c0
 scratch = ["x87_status"]
 inputs = "x87(real(-9, 9))"
-)";
+)toml";
 
 constexpr auto quotient_in_c = R"(#include <stdlib.h>
 #include "runtime/hand_port.h"

@@ -144,12 +144,13 @@ TEST_F(Mutate, APortThatIsWrongAlreadyKillsNothing) {
     EXPECT_THAT(ran.output, HasSubstr("differs without any planted fault, first at 0x401140"));
 }
 
-// Survivors ask for negative texture coordinates, which the manifest lacks.
+// Survivors ask for negative texture coordinates and lights, which the manifest lacks.
 TEST(MutateKernels, KillsNearlyAllAndIgnoredPrecisionInEveryX87Kernel) {
     const Workspace here;
     here.write("routines.toml", read_file(manifest_for("kernels")));
     here.edit("routines.toml", "rand(0, 0x7fff), rand(0, 0x7fff)", "rand(-0x7fff, 0x7fff), rand(-0x7fff, 0x7fff)");
-    const Ran ran = here.podlift({"mutate", kernels_exe(), "--cases", "300"});
+    here.edit("routines.toml", "rand(0, 0x3fff)", "rand(-0x3fff, 0x3fff)");
+    const Ran ran = here.podlift({"mutate", kernels_exe()});
     ASSERT_EQ(ran.status, 0) << ran.output;
     int mutants = 0, killed = 0;
     for (const auto& routine : ran.report.at("routines"))
