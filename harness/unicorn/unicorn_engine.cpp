@@ -11,7 +11,7 @@ namespace {
 
 using lifter::Instruction;
 
-enum class Treatment { none, intercept, refuse, replace, x87, mmx };
+enum class Treatment { none, intercept, refuse, replace, signed_divide, x87, mmx };
 
 struct Facts {
     Facts(const Environment& environment, Address address, std::optional<Instruction> decoded)
@@ -35,6 +35,8 @@ struct Facts {
         if (instruction->is_mmx()) treatment = Treatment::mmx;
         if (replaced && treatment == Treatment::none) treatment = Treatment::replace;
         if (replaced && treatment == Treatment::mmx) unpacked.emplace(*instruction, instruction->operands[1]);
+        if (instruction->mnemonic() == ZYDIS_MNEMONIC_IDIV && instruction->operands[0].size > 8)
+            treatment = Treatment::signed_divide;
         if (is_refused) treatment = Treatment::refuse;
     }
 
@@ -66,6 +68,7 @@ public:
             end = cpu_.run(next);
             if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
             result.cpu = cpu();
+            if (std::exchange(has_raised_dividend_, false)) --result.cpu.eax;
             if (pause_) {
                 result.cpu.eip = pause_->address;
                 end = pause_->outcome ? pause_->outcome : attend(result);
@@ -156,7 +159,13 @@ private:
                              : memory_.can_read(address, step.memory->size()));
     }
 
+    bool has_most_negative_dividend(const Instruction& instruction) const {
+        const u32 unused_bits = 32 - instruction.operands[0].size;
+        return cpu_.general_register(2) << unused_bits == 0x80000000 && cpu_.general_register(0) << unused_bits == 0;
+    }
+
     bool may_run(const Facts& facts) {
+        if (facts.treatment == Treatment::signed_divide) return !has_most_negative_dividend(*facts.instruction);
         if (facts.unpacked && !memory_.can_read(facts.unpacked->evaluate(cpu_), 8)) return false;
         if (facts.treatment == Treatment::mmx) return fpu_.follow_mmx(*facts.instruction), true;
         if (facts.treatment != Treatment::x87) return false;
@@ -185,6 +194,12 @@ private:
             is_approved_ = *facts.replaced == Deviation::late_fault;
         } else if (facts.treatment == Treatment::intercept) {
             is_approved_ = true;
+        } else if (facts.treatment == Treatment::signed_divide) {
+            // Dividing it by -1 kills Unicorn. One more overflows for every divisor too, so Unicorn still finds the
+            // fault.
+            ++state.eax;
+            cpu_.write_integers(state);
+            is_approved_ = has_raised_dividend_ = true;
         } else if (!needs_replacing_) {
             ++corrections_[Deviation::compare_flags];
             state.flags.of = state.flags.sf = state.flags.af = false;
@@ -213,6 +228,7 @@ private:
     Address current_ = 0;
     bool is_approved_ = false; // the next instruction has been attended to, and Unicorn may run it
     bool needs_replacing_ = false;
+    bool has_raised_dividend_ = false;
     std::optional<Pause> pause_;
     std::exception_ptr error_;
 };

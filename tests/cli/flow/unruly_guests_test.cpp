@@ -30,6 +30,7 @@ const std::vector<Unruly> guests{
     {{"breaks", "nop | int3"}, "fault", "breakpoint"},
     {{"undefined", "ud2"}, "fault", "invalid opcode"},
     {{"most_negative", "mov edx, 0x80000000 | xor eax, eax | or ecx, -1 | idiv ecx | ret"}, "fault", "divide error"},
+    {{"most_negative_word", "mov dx, 0x8000 | xor ax, ax | or ecx, -1 | idiv cx | ret"}, "fault", "divide error"},
     {{"sets_trap_flag", "push 0x302 | popfd | ret"}, "trap", "trap flag"},
     {{"reads_tables", "sgdt [esp - 8] | ret"}, "trap", "system state"},
     {{"unmasks", "push 0x37b | fldcw [esp] | fld1 | fldz | fdivp | fwait | pop eax | ret"},
