@@ -257,8 +257,7 @@ private:
     void push(const Traced& value) {
         const Traced pushed = value; // it may be esp itself
         now_.move_stack(-4);
-        if (const auto height = now_.stack_height()) return store({true, *height}, pushed);
-        result_.reads |= pushed.sources();
+        if (const auto height = now_.stack_height()) store({true, *height}, pushed);
     }
 
     Traced pop() {
