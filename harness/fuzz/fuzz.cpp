@@ -116,7 +116,6 @@ private:
             report.tally.failure->differences = std::move(shrunk.differences);
             mismatch.bisection = std::move(shrunk.bisection);
             mismatch.shrinkage = shrunk.shrinkage;
-            mismatch.failing = std::move(shrunk.failing);
         } catch (const Error& error) {
             report.warnings.push_back(fmt::format("the failing case was not shrunk: {}", error.what()));
         }

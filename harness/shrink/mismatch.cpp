@@ -27,6 +27,11 @@ void each_member(Packer& packer, ShrunkMismatch& shrunk, Layer& setup, std::stri
     for (Difference& difference : shrunk.differences) packer(difference.what, difference.oracle, difference.port);
 }
 
+// Each such trial takes the port's whole time limit, so shrinking ends at the first.
+bool is_endless(const Finding& finding) {
+    return !finding.differences.empty() && finding.differences[0].port == outcome_text({Reason::budget}, 0);
+}
+
 ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const PortBuilds& port, OracleKind oracle,
                            const Case& failing, Address culprit) {
     const Environment environment = subject.environment_for(routine);
@@ -37,15 +42,21 @@ ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const
 
     const u64 budget = routine.entry->budget;
     const PoppedRegisters popped = subject.popped_registers(routine);
-    const Reason ending = trial.run(failing, {budget, popped}).oracle.outcome.reason;
+    const Finding original = trial.run(failing, {budget, popped});
+    if (is_endless(original)) return {failing};
+    const Reason ending = original.oracle.outcome.reason;
+    bool has_met_endless = false;
     const u64 slack = trial.oracle.path().has_repeated ? room_for_repeats : 1;
     const auto bisect_case = [&](const Case& start) {
         return bisect(environment, trial.oracle, traced, port.index, start, budget, popped);
     };
     const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) -> ShrinkTrial {
+        if (has_met_endless) return {false, step_limit};
         const Finding finding = trial.run(smaller, {std::min(step_limit + slack, budget), popped});
         const u64 steps = trial.oracle.path().steps;
-        if (finding.kind != Finding::Kind::differed || finding.oracle.outcome.reason != ending) return {false, steps};
+        has_met_endless = is_endless(finding);
+        if (has_met_endless || finding.kind != Finding::Kind::differed || finding.oracle.outcome.reason != ending)
+            return {false, steps};
         const Bisection bisection = bisect_case(smaller);
         return {bisection.culprit && bisection.culprit->address == culprit, steps};
     };

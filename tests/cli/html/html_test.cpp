@@ -127,7 +127,8 @@ TEST_F(Html, DrawsRgb555AndEightBits) {
 
 TEST_F(Html, SavedCasesAndFixturesKeepTheirFrames) {
     declare("frame('screen', reg.edi, 6, 3, 'rgb565', 16)");
-    const std::string saved = fuzz_wrong_port().routine("paint")["mismatch"]["case"];
+    const std::string saved =
+        command("fuzz", {"--port", *lifted / "port", "--no-shrink"}).routine("paint")["mismatch"]["case"];
     const std::vector<Colour> wanted = colours_at(2, 1);
     ASSERT_EQ(wanted.size(), 3U);
     ASSERT_EQ(podlift({"export", *lifted / "paint.exe", "-o", "fixtures"}).status, 0);
