@@ -39,9 +39,15 @@ Result Oracle::execute(u64 budget) {
 
     native_->expect(path_.reached);
     Result result = native_->execute(budget, nullptr);
-    const Side host{result, native_->memory()}, scout{scouted, unicorn_->memory()};
-    if (find_differences(scout, host, path_.undefined, PoppedRegisters::compared, 1).empty()) return result;
-    return step_from_the_start(budget);
+    const auto agrees = [&] {
+        const Side host{result, native_->memory()}, scout{scouted, unicorn_->memory()};
+        return find_differences(scout, host, path_.undefined, PoppedRegisters::compared, 1).empty();
+    };
+    if (agrees()) return result;
+    result = step_from_the_start(budget);
+    // Only stepping places an unmasked x87 exception at its own instruction, so Unicorn may have been right after all.
+    if (!result.outcome.returned() && agrees()) is_stepping_ = false;
+    return result;
 }
 
 Result Oracle::run(const Case& start, u64 budget) {

@@ -61,7 +61,7 @@ const Evidence evidence[] = {
     {Deviation::hint_nop, {0x0f, 0x18, 0xc3}, Kind::outcome, "stop(Reason::invalid_opcode);"},
     {Deviation::return_pops, {0xc2, 0x00, 0x80}, Kind::general, "return cpu.ret(-0x8000);"},
     {Deviation::enter, {0xc8, 0x00, 0x10, 0x00}, Kind::outcome, "stack.push(ebp); ebp = esp; esp -= 0x1000;"},
-    {Deviation::iret, {0xcf}, Kind::general, "return cpu.jump(pop_far_return(stack, 4));"},
+    {Deviation::iret, {0xcf}, Kind::general, "return cpu.jump(pop_far_return(stack, 4)); {0}"},
     {Deviation::push_order, {0x60}, Kind::memory, "mem.u32(esp - 32) = edi; {0}"},
     {Deviation::locked_neg, {0xf0, 0xf7, 0x1b}, Kind::flag, "{0} flags.sf = !flags.sf;"},
     {Deviation::needless_access, {0x0f, 0x60, 0x03}, Kind::outcome, "mem.u64(ebx).load(); {0}"}, // punpcklbw
