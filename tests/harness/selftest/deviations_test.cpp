@@ -59,7 +59,7 @@ const Evidence evidence[] = {
     {Deviation::split_store, {0x89, 0x0b}, Kind::memory, "mem.u8(ebx) = cl; {0}"}, // mov [ebx], ecx
     {Deviation::late_fault, {0x0f, 0xc7, 0x0b}, Kind::general, "++eax; {0}"},      // cmpxchg8b [ebx]
     {Deviation::hint_nop, {0x0f, 0x18, 0xc3}, Kind::outcome, "stop(Reason::invalid_opcode);"},
-    {Deviation::return_pops, {0xc2, 0x00, 0x80}, Kind::general, "return cpu.ret(-0x8000);"},
+    {Deviation::return_pops, {0xc2, 0x00, 0x80}, Kind::general, "return cpu.ret(-0x8000); {0}"},
     {Deviation::enter, {0xc8, 0x00, 0x10, 0x00}, Kind::outcome, "stack.push(ebp); ebp = esp; esp -= 0x1000;"},
     {Deviation::iret, {0xcf}, Kind::general, "return cpu.jump(pop_far_return(stack, 4)); {0}"},
     {Deviation::push_order, {0x60}, Kind::memory, "mem.u32(esp - 32) = edi; {0}"},
