@@ -102,6 +102,7 @@ std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const h
         names = {own};
     }
     auto subject = std::make_unique<harness::Subject>(std::move(manifest), std::move(image), names);
+    if (subject->routines().empty()) warn(fmt::format("{} lists no routine", subject->manifest().path.string()));
     check_identity(subject->manifest(), subject->image());
     return subject;
 }

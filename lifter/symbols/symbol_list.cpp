@@ -58,9 +58,13 @@ public:
     ListReader(const std::filesystem::path& path, const Image& image) : path_(path), image_(image) {}
 
     std::vector<Symbol> read() {
-        std::istringstream lines(normalise_text(read_file(path_, max_list_size)));
+        std::string text = normalise_text(read_file(path_, max_list_size));
+        std::ranges::replace(text, '\r', '\n');
+        std::istringstream lines(text);
         std::optional<Columns> columns;
         for (std::string line; ++line_number_, std::getline(lines, line);) {
+            if (columns && (std::ranges::count(line, '"') % 2 != 0) && line.find("\\\"") == std::string::npos)
+                throw Error("{}:{}: a quote is not closed on this line", path_.string(), line_number_);
             if (columns) {
                 read_row(fields_of(line, columns->separator), *columns);
             } else if (columns = columns_in(line); columns) {
@@ -85,9 +89,9 @@ private:
         const std::string &location = fields[columns.location], type = boost::to_lower_copy(fields[columns.type]);
         if (location.empty() || location.starts_with("External") || boost::to_lower_copy(location) == "location")
             return;
-        const bool is_symbol = type.empty() || type.find("function") != std::string::npos ||
-                               type.find("data") != std::string::npos || type == "label";
-        if (!is_symbol) return; // a parameter, a class, or a label within a function
+        for (const char* other : {"param", "local", "class", "namespace", "instruction", "external", "variable"}) {
+            if (type.find(other) != std::string::npos) return;
+        }
         const auto address = address_in(location);
         if (!address) throw Error("{}:{}: '{}' is not an address in hex", path_.string(), line_number_, location);
         add(fields[columns.name], *address, type.find("data") != std::string::npos);

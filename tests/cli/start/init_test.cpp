@@ -77,6 +77,9 @@ address = 0x401300
     }
     EXPECT_EQ(here.podlift({"lift", kernels_exe(), "-o", "port"}).status, 0);
 
+    here.write("open.csv", "Name,Location\r\"two\rlines\",00401100\r");
+    EXPECT_THAT(here.podlift({"init", kernels_exe(), "--symbols", "open.csv", "--force"}).output,
+                HasSubstr("open.csv:2: a quote"));
     here.write("bad.csv", "Name,Location\nfirst,00401100\nsecond,4.01E+05\n");
     EXPECT_THAT(here.podlift({"init", kernels_exe(), "--symbols", "bad.csv", "--force"}).output,
                 HasSubstr("bad.csv:3: '4.01E+05'"));
