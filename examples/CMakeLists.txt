@@ -6,7 +6,7 @@ add_custom_target(example_port
   VERBATIM)
 add_dependencies(example_port standin)
 
-file(GLOB sources CONFIGURE_DEPENDS scene/*.cpp ${PROJECT_SOURCE_DIR}/tests/pod/frames/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS scene/*.cpp hand_port/*.c ${PROJECT_SOURCE_DIR}/tests/pod/frames/*.cpp
      ${PROJECT_SOURCE_DIR}/tests/harness/portability/replayer/*.cpp)
 add_library(example_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(example_sources PRIVATE scene)

@@ -15,6 +15,7 @@
 #endif
 
 /* Starts the function that takes the place of a routine. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a parameter */
 #define PODLIFT_HAND_PORT(routine, guest) PODLIFT_HAND_PORT_LINKAGE void podlift_v1_##routine(podlift_guest* guest)
 
 enum {

@@ -134,7 +134,8 @@ private:
     // When lower counts have not helped, the routine is long by nature.
     bool allow_longer_runs() {
         const u64 longer = std::min({4 * corpus_.step_limit, max_step_limit, entry_.budget});
-        if (++runaways_ < 32 || runaways_ % 8 != 0 || longer <= corpus_.step_limit) return false;
+        ++runaways_;
+        if (runaways_ < 32 || runaways_ % 8 != 0 || longer <= corpus_.step_limit) return false;
         corpus_.step_limit = longer;
         corpus_.roles.forget_counts();
         return true;

@@ -29,7 +29,7 @@ bool are_the_same_register(const Operand& a, const Operand& b) {
 
 const Taint& Tracer::use(const Taint& taint) {
     for (const Term& term : taint.terms()) trace_.inputs[term.input].is_used = true;
-    return taint;
+    return taint; // NOLINT(bugprone-return-const-ref-from-parameter): callers use it within the expression
 }
 
 void Tracer::follow(const Step& step) {
@@ -142,7 +142,8 @@ void Tracer::note_real(u32 width) {
         const Input* const input = parts[offset / 4] = &trace_.inputs[part.terms()[0].input];
         if (input->location != parts[0]->location + offset) return;
     }
-    for (u8 offset = 0; offset < width; offset += 4) parts[offset / 4]->real = {static_cast<u8>(width), offset};
+    for (u32 offset = 0; offset < width; offset += 4)
+        parts[offset / 4]->real = {static_cast<u8>(width), static_cast<u8>(offset)};
 }
 
 void Tracer::note_operands(const Step& step) {

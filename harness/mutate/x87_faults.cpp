@@ -45,7 +45,7 @@ void truncate(x87::State& fpu) {
 }
 
 // The register that takes the result keeps its value.
-Tamper::Alter leaving(std::vector<unsigned> slots) {
+Tamper::Alter leaving(const std::vector<unsigned>& slots) {
     return [slots](const Snapshot& before, Snapshot& after) {
         for (const unsigned slot : slots)
             after.cpu.fpu.registers[before.cpu.fpu.physical(slot)] = before.cpu.fpu.st(slot);
