@@ -29,12 +29,11 @@ std::optional<std::string> string_statement(const OperandText& text) {
     if (info.meta.category != ZYDIS_CATEGORY_STRINGOP) return std::nullopt;
 
     const unsigned bits = (info.opcode & 1) == 0 ? 8 : info.operand_width;
-    const std::string element =
-        fmt::format(fmt::runtime(element_pattern(info.opcode)), fmt::arg("bits", bits), fmt::arg("e", e),
-                    fmt::arg("segment", segment.empty() ? "" : ", " + segment),
-                    fmt::arg("value", bits == 8    ? "al"
-                                      : bits == 16 ? "ax"
-                                                   : "eax"));
+    std::string element = fmt::format(fmt::runtime(element_pattern(info.opcode)), fmt::arg("bits", bits),
+                                      fmt::arg("e", e), fmt::arg("segment", segment.empty() ? "" : ", " + segment),
+                                      fmt::arg("value", bits == 8    ? "al"
+                                                        : bits == 16 ? "ax"
+                                                                     : "eax"));
     if (!text.instruction.is_repeated()) return element;
 
     // Only the comparisons tell the two prefixes apart.

@@ -170,8 +170,9 @@ private:
             if (library.library_name == 0 || library.slots == 0) return;
             const std::string file = builder_.name_at(base_ + library.library_name, "a library's name");
             const u64 lookup = base_ + (library.lookup_table != 0 ? library.lookup_table : library.slots);
-            for (u64 offset = 0; const auto entry = builder_.from_memory<u32>(lookup + offset, "an import");
-                 offset += 4) {
+            for (u64 offset = 0;; offset += 4) {
+                const auto entry = builder_.from_memory<u32>(lookup + offset, "an import");
+                if (entry == 0) break;
                 constexpr u32 hint_size = 2;
                 const std::string name = (entry & pe::import_by_ordinal) != 0
                                              ? fmt::format("{}#{}", file.substr(0, file.rfind('.')), entry & 0xffff)

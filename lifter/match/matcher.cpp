@@ -22,11 +22,12 @@ std::string candidates_text(const std::set<Address>& candidates) {
 // A branch that is alike on both sides has still changed if it leads to another row.
 void mark_redirected_branches(std::vector<Row>& rows, Code& before, Code& after) {
     std::unordered_map<const Op*, const Op*> partners;
-    for (const Row& row : rows) {
-        if (row.fit >= Row::Fit::certain) partners[row.before] = row.after;
-    }
     std::unordered_set<const Op*> paired;
-    for (const auto& [old_op, new_op] : partners) paired.insert(new_op);
+    for (const Row& row : rows) {
+        if (row.fit < Row::Fit::certain) continue;
+        partners[row.before] = row.after;
+        paired.insert(row.after);
+    }
     for (Row& row : rows) {
         if (row.fit == Row::Fit::differs || !row.before->target || row.before->flow == Flow::call) continue;
         const auto expected = partners.find(before.past_padding(*row.before->target));

@@ -22,6 +22,7 @@ TEST(Init, ListsTheExportsAndKeepsAManifestThatIsThere) {
 }
 
 TEST(Init, EveryKindOfListGivesTheSameManifest) {
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists take several lines
     const Words lists{"00401100 @G_Line@8\n0x401200 _Fade@12\n00401300 ?clip@@YAJ0@Z\n634dcc shade.table\n",
                       "\xef\xbb\xbf# a comment\r\n\r\n0X401100\t@G_Line@8\r\n401200   _Fade@12 # fades\r\n00401300 "
                       "?clip@@YAJ0@Z\r\n0x634DCC shade.table",
@@ -55,6 +56,7 @@ TEST(Init, EveryKindOfListGivesTheSameManifest) {
                       "@G_Line@8\n                0x00401200                _Fade@12\n"
                       "                0x00401300                ?clip@@YAJ0@Z\n                0x00401400             "
                       "   __end = .\n                0x00634dcc                shade.table\n"};
+    // NOLINTEND(bugprone-suspicious-missing-comma)
     const Workspace here;
     for (const std::string& list : lists) {
         here.write("sýmbol list.txt", list);
