@@ -107,8 +107,14 @@ struct Frame {
         eip = address;
         const Tracer* tracer = machine.memory.tables().tracer;
         if (tracer == nullptr) return;
-        spill(address);
-        if (!tracer->before(tracer->context, &machine.cpu)) stop(Reason::budget);
+        if (tracer->steps_left == 0 || tracer->is_quiet == nullptr || !tracer->is_quiet[address & 0xffff])
+            return report(*tracer);
+        --tracer->steps_left;
+    }
+
+    [[gnu::noinline]] void report(const Tracer& tracer) {
+        spill(eip);
+        if (!tracer.before(tracer.context, &machine.cpu)) stop(Reason::budget);
         reload();
     }
 #endif

@@ -71,7 +71,8 @@ public:
     PODLIFT_INLINE void store(T value) const {
         check_store();
 #ifdef PODLIFT_TRACE
-        if (const Tracer* tracer = tables().tracer) tracer->storing(tracer->context, address_, size);
+        if (const Tracer* tracer = tables().tracer; tracer != nullptr && tracer->storing != nullptr)
+            tracer->storing(tracer->context, address_, size);
 #endif
         __builtin_memcpy(origin_ + offset_, &value, size);
     }

@@ -39,6 +39,34 @@ bool has_signedness(const KnownBits& known, const Instruction& instruction) {
     return !setter->is_x87() && setter->mnemonic() != ZYDIS_MNEMONIC_SAHF;
 }
 
+bool is_same(const ZydisDecodedOperand& a, const ZydisDecodedOperand& b) {
+    if (a.type != b.type) return false;
+    if (a.type == ZYDIS_OPERAND_TYPE_REGISTER) return a.reg.value == b.reg.value;
+    if (a.type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return static_cast<u32>(a.imm.value.u) == static_cast<u32>(b.imm.value.u);
+    return a.mem.segment == b.mem.segment && a.mem.base == b.mem.base && a.mem.index == b.mem.index &&
+           a.mem.scale == b.mem.scale && a.mem.disp.value == b.mem.disp.value;
+}
+
+// `cmp a, b` and then, on some condition, `mov a, b`: when the two are equal, either way gives the same.
+bool picks_an_extreme(const lifter::Program& program, const KnownBits& known, const Instruction& instruction) {
+    const Instruction* const compare = known.predecessor(instruction);
+    if (compare == nullptr || compare->mnemonic() != ZYDIS_MNEMONIC_CMP) return false;
+    const Instruction* move = &instruction;
+    if (instruction.info.meta.category != ZYDIS_CATEGORY_CMOV) {
+        const lifter::Site* const skipped = program.find(instruction.next());
+        if (skipped == nullptr || !skipped->instruction || skipped->patched_immediate) return false;
+        move = &*skipped->instruction;
+        if (move->mnemonic() != ZYDIS_MNEMONIC_MOV || instruction.direct_target() != move->next()) return false;
+    }
+    const auto are = [&](std::size_t first, std::size_t second) {
+        return is_same(compare->operands[first], move->operands[0]) &&
+               is_same(compare->operands[second], move->operands[1]);
+    };
+    return !program.sites.at(compare->address).patched_immediate &&
+           move->operands[0].size == compare->operands[0].size && (are(0, 1) || are(1, 0));
+}
+
 Tamper testing_instead(const Instruction& instruction, unsigned code, unsigned other) {
     const auto mislead = [code, other](Flags& flags) {
         const bool wanted = holds(other, flags);
@@ -54,7 +82,8 @@ Tamper testing_instead(const Instruction& instruction, unsigned code, unsigned o
 
 } // namespace
 
-void add_condition_faults(const KnownBits& known, const Instruction& instruction, std::vector<Fault>& faults) {
+void add_condition_faults(const lifter::Program& program, const KnownBits& known, const Instruction& instruction,
+                          std::vector<Fault>& faults) {
     const auto code = code_of(instruction);
     if (!code || instruction.direct_target() == instruction.next()) return;
     const auto add = [&](const char* kind, unsigned other) {
@@ -73,7 +102,7 @@ void add_condition_faults(const KnownBits& known, const Instruction& instruction
                                      {less_or_equal, less, below_or_equal}};
     for (const Neighbours& order : orders) {
         if (order.code != (*code & ~1U)) continue;
-        add("threshold", order.threshold | (*code & 1));
+        if (!picks_an_extreme(program, known, instruction)) add("threshold", order.threshold | (*code & 1));
         if (has_signedness(known, instruction)) add("signedness", order.signedness | (*code & 1));
     }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/mutate/known_bits.hpp"
+#include "harness/mutate/needed_bits.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -30,16 +31,17 @@ Tamper::Tamper(const lifter::Instruction& instruction, Alter alter)
 std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Address>& instructions,
                              std::span<const u16> control_words) {
     std::vector<Fault> faults;
-    const KnownBits known(program);
+    const KnownBits known(program, instructions);
+    const NeededBits needed(program, instructions);
     Fault precision{"precision", "all x87 arithmetic ignores precision control"};
     for (const Address address : instructions) {
         const lifter::Site& site = program.sites.at(address);
         if (address >= lifter::import_area || !site.instruction || !site.instruction->is_supported()) continue;
         const lifter::Instruction& instruction = *site.instruction;
-        add_condition_faults(known, instruction, faults);
+        add_condition_faults(program, known, instruction, faults);
         if (site.flow != lifter::Flow::next || site.patched_displacement) continue;
         instruction.is_x87() ? add_x87_faults(instruction, control_words, faults)
-                             : add_integer_faults(known, site, faults);
+                             : add_integer_faults(known, needed, site, faults);
         if (auto tamper = ignoring_precision(instruction)) precision.tampers.push_back(std::move(*tamper));
     }
     std::erase_if(faults, [&](const Fault& fault) {

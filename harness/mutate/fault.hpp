@@ -9,6 +9,7 @@
 namespace podlift::harness {
 
 class KnownBits;
+class NeededBits;
 
 // What one instruction works on.
 struct Snapshot {
@@ -49,8 +50,10 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
                              std::span<const u16> control_words);
 
 // These add the faults of one family.
-void add_condition_faults(const KnownBits& known, const lifter::Instruction& instruction, std::vector<Fault>& faults);
-void add_integer_faults(const KnownBits& known, const lifter::Site& site, std::vector<Fault>& faults);
+void add_condition_faults(const lifter::Program& program, const KnownBits& known,
+                          const lifter::Instruction& instruction, std::vector<Fault>& faults);
+void add_integer_faults(const KnownBits& known, const NeededBits& needed, const lifter::Site& site,
+                        std::vector<Fault>& faults);
 void add_x87_faults(const lifter::Instruction& instruction, std::span<const u16> control_words,
                     std::vector<Fault>& faults);
 

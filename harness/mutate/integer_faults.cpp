@@ -2,7 +2,7 @@
 
 #include "harness/mutate/fault.hpp"
 #include "harness/mutate/known_bits.hpp"
-#include "lifter/decode/register_effect.hpp"
+#include "harness/mutate/needed_bits.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -60,7 +60,28 @@ void divide(bool is_signed, u32 divisor, const Cpu& before, Snapshot& after) {
     after.overflows = quotient != (is_signed ? Wide{static_cast<i32>(quotient)} : Wide{static_cast<u32>(quotient)});
 }
 
-Tamper::Alter other_signedness(const KnownBits& known, const Instruction& instruction) {
+// Whether a sign can be set, and can come to bits of the result that are needed.
+bool has_signedness(const KnownBits& known, const lifter::Site& site, u32 needed) {
+    const Instruction& instruction = *site.instruction;
+    switch (instruction.mnemonic()) {
+    case ZYDIS_MNEMONIC_CDQ: return known.may_be_negative(instruction, ZYDIS_REGISTER_EAX);
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVZX:
+        return known.may_be_negative(instruction, 1) && needed >> instruction.operands[1].size != 0;
+    case ZYDIS_MNEMONIC_SAR:
+    case ZYDIS_MNEMONIC_SHR: {
+        const u32 whole = bits_up_to(sign_bit(instruction.operands[0]));
+        return known.may_be_negative(instruction, 0) &&
+               (needed & ~(whole >> (constant_of(site).value_or(31) & 31))) != 0;
+    }
+    case ZYDIS_MNEMONIC_IMUL:
+    case ZYDIS_MNEMONIC_MUL:
+        return known.may_be_negative(instruction, 0) || known.may_be_negative(instruction, ZYDIS_REGISTER_EAX);
+    default: return true;
+    }
+}
+
+Tamper::Alter other_signedness(const Instruction& instruction) {
     const ZydisMnemonic mnemonic = instruction.mnemonic();
     if (mnemonic == ZYDIS_MNEMONIC_CDQ) return [](const Snapshot&, Snapshot& after) { after.cpu.edx = 0; };
     if (mnemonic == ZYDIS_MNEMONIC_CWDE) return [](const Snapshot&, Snapshot& after) { after.cpu.eax &= 0xffff; };
@@ -68,13 +89,11 @@ Tamper::Alter other_signedness(const KnownBits& known, const Instruction& instru
     switch (mnemonic) {
     case ZYDIS_MNEMONIC_MOVSX:
     case ZYDIS_MNEMONIC_MOVZX:
-        if (!known.may_be_negative(instruction, 1)) return {};
         return [mnemonic, to = Operand(instruction, 0), from = Operand(instruction, 1)](auto& before, auto& after) {
             to.write(after, mnemonic == ZYDIS_MNEMONIC_MOVZX ? from.read_signed(before) : from.read(before));
         };
     case ZYDIS_MNEMONIC_SAR:
     case ZYDIS_MNEMONIC_SHR:
-        if (!known.may_be_negative(instruction, 0)) return {};
         return [mnemonic, value = Operand(instruction, 0), by = Operand(instruction, 1)](auto& before, auto& after) {
             const i64 wide = mnemonic == ZYDIS_MNEMONIC_SHR ? value.read_signed(before) : value.read(before);
             if (const u32 count = by.read(before) & 31; count != 0) value.write_result(after, wide >> count);
@@ -126,8 +145,9 @@ Tamper::Alter other_constant(const Instruction& instruction) {
     }
 }
 
-// Assemblers and compilers pad with these.
-bool does_nothing(const Instruction& instruction) {
+// Padding, and the clearing of bits that are clear already or not needed.
+bool does_nothing(const KnownBits& known, const lifter::Site& site, u32 needed) {
+    const Instruction& instruction = *site.instruction;
     if (instruction.visible().size() != 2 || instruction.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
     const ZydisRegister to = instruction.operands[0].reg.value;
     const ZydisDecodedOperand& from = instruction.operands[1];
@@ -136,6 +156,12 @@ bool does_nothing(const Instruction& instruction) {
     case ZYDIS_MNEMONIC_XCHG: return from.type == ZYDIS_OPERAND_TYPE_REGISTER && from.reg.value == to;
     case ZYDIS_MNEMONIC_LEA:
         return from.mem.base == to && from.mem.index == ZYDIS_REGISTER_NONE && from.mem.disp.value == 0;
+    case ZYDIS_MNEMONIC_MOVZX:
+        return is_general(from) && RegisterPart::of(from.reg.value).number == RegisterPart::of(to).number &&
+               RegisterPart::of(from.reg.value).shift == 0 &&
+               (known.possible(instruction, 0) & needed) >> from.size == 0;
+    case ZYDIS_MNEMONIC_AND:
+        return needed != ~0U && (known.possible(instruction, 0) & needed & ~constant_of(site).value_or(0)) == 0;
     default: return false;
     }
 }
@@ -143,8 +169,8 @@ bool does_nothing(const Instruction& instruction) {
 // Without its effect on the stack pointer the routine would only crash, which tells nothing of the cases.
 Tamper::Alter skipping(const Instruction& instruction) {
     const lifter::RegisterBytes written = register_effect(instruction).writes;
-    if (instruction.operands.empty() || instruction.is_repeated() || does_nothing(instruction) ||
-        instruction.mnemonic() == ZYDIS_MNEMONIC_NOP || (written & lifter::bytes_of(ZYDIS_REGISTER_ESP)) != 0)
+    if (instruction.operands.empty() || instruction.is_repeated() || instruction.mnemonic() == ZYDIS_MNEMONIC_NOP ||
+        (written & lifter::bytes_of(ZYDIS_REGISTER_ESP)) != 0)
         return {};
     const ZydisDecodedOperand& first = instruction.operands[0];
     if (first.type == ZYDIS_OPERAND_TYPE_REGISTER && ZydisRegisterGetClass(first.reg.value) == ZYDIS_REGCLASS_MMX) {
@@ -168,17 +194,22 @@ bool takes_carry(ZydisMnemonic mnemonic) {
 
 } // namespace
 
-void add_integer_faults(const KnownBits& known, const lifter::Site& site, std::vector<Fault>& faults) {
+void add_integer_faults(const KnownBits& known, const NeededBits& needed, const lifter::Site& site,
+                        std::vector<Fault>& faults) {
     const Instruction& instruction = *site.instruction;
+    const u32 needed_bits = needed.of_result(instruction);
+    if (needed_bits == 0) return;
     if (takes_carry(instruction.mnemonic())) {
         const auto drop = [](Flags& flags) { return std::exchange(flags.cf, false); };
         faults.push_back({"carry", "drops the carry", {{instruction, drop, false}}});
     }
-    if (const auto alter = other_signedness(known, instruction); alter && !site.patched_immediate)
+    if (const auto alter = other_signedness(instruction);
+        alter && !site.patched_immediate && has_signedness(known, site, needed_bits))
         faults.push_back({"signedness", "has the other signedness", {{instruction, alter}}});
     if (const auto alter = other_constant(instruction); alter && !site.patched_immediate)
         faults.push_back({"constant", "has its constant off by one", {{instruction, alter}}});
-    if (const auto alter = skipping(instruction)) faults.push_back({"skipped", "is left out", {{instruction, alter}}});
+    if (const auto alter = skipping(instruction); alter && !does_nothing(known, site, needed_bits))
+        faults.push_back({"skipped", "is left out", {{instruction, alter}}});
 }
 
 } // namespace podlift::harness

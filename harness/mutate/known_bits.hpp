@@ -1,27 +1,25 @@
 #pragma once
 
-#include "lifter/flow/program.hpp"
+#include "harness/mutate/register_bits.hpp"
 
 namespace podlift::harness {
 
-// What the straight code before an instruction shows of its operands. A fault that needs a sign bit which cannot be
-// set is not worth planting.
+// The bits of the registers that can be set before each of some instructions, whatever the inputs.
 class KnownBits {
 public:
-    explicit KnownBits(const lifter::Program& program);
+    KnownBits(const lifter::Program& program, const std::set<Address>& instructions);
 
     // The one instruction from which control comes to this one, or null.
     const lifter::Instruction* predecessor(const lifter::Instruction& instruction) const;
 
+    u32 possible(const lifter::Instruction& instruction, std::size_t operand) const;
     bool may_be_negative(const lifter::Instruction& instruction, std::size_t operand) const;
+    bool may_be_negative(const lifter::Instruction& instruction, ZydisRegister dword) const;
 
 private:
-    // The bits of an operand that may be set before the instruction runs.
-    u32 possible(const lifter::Instruction& instruction, std::size_t operand) const;
-    u32 possible_result(const lifter::Instruction& instruction) const;
-
     const lifter::Program& program_;
     std::set<Address> joins_;
+    std::map<Address, RegisterBits> possible_;
 };
 
 } // namespace podlift::harness

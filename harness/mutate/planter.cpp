@@ -22,6 +22,7 @@ Planter::Planter(LiftedEngine& traced, const std::vector<Fault>& faults)
     for (std::size_t fault = 0; fault < faults.size(); ++fault) {
         for (const Tamper& tamper : faults[fault].tampers) planted_at(tamper.address).push_back({fault, &tamper});
     }
+    quiet_->fill(true);
     engine_.meddler = this;
 }
 
@@ -40,6 +41,12 @@ Result Planter::run_with(std::size_t fault, const Case& start, std::size_t last_
 }
 
 Result Planter::run(const Case& start, std::size_t last_call, u64 budget) {
+    for (const auto& site : sites_.values()) {
+        for (const Planted& planted : site) (*quiet_)[planted.tamper->address & 0xffff] = true;
+    }
+    for (const auto& site : sites_.values()) {
+        for (const Planted& planted : site) (*quiet_)[planted.tamper->address & 0xffff] &= !is_watched(planted.fault);
+    }
     for (std::size_t call = 0;; ++call) {
         pending_.clear();
         engine_.load(start, call);
@@ -48,15 +55,18 @@ Result Planter::run(const Case& start, std::size_t last_call, u64 budget) {
     }
 }
 
+bool Planter::is_watched(std::size_t fault) const {
+    return active_ ? fault == active_ : contacts[fault] == Contact::none || contacts[fault] == Contact::reached;
+}
+
 // An instruction's result is there when the next one is about to run.
-void Planter::before(Cpu& cpu) {
+const Meddler::Quiet* Planter::before(Cpu& cpu) {
     for (const Planted& planted : pending_) finish(planted, cpu);
     pending_.clear();
     for (const Planted& planted : planted_at(cpu.eip)) {
-        const Contact contact = contacts[planted.fault];
-        if (active_ ? planted.fault == active_ : contact == Contact::none || contact == Contact::reached)
-            begin(planted, cpu);
+        if (is_watched(planted.fault)) begin(planted, cpu);
     }
+    return pending_.empty() ? quiet_.get() : nullptr;
 }
 
 void Planter::begin(const Planted& planted, Cpu& cpu) {

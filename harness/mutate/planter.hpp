@@ -29,13 +29,15 @@ private:
     };
 
     Result run(const Case& start, std::size_t last_call, u64 budget);
-    void before(Cpu& cpu) override;
+    const Quiet* before(Cpu& cpu) override;
+    bool is_watched(std::size_t fault) const;
     void begin(const Planted& planted, Cpu& cpu);
     void finish(const Planted& planted, Cpu& cpu);
     std::vector<Planted>& planted_at(Address address);
 
     LiftedEngine& engine_;
     AddressTable<std::vector<Planted>> sites_;
+    std::unique_ptr<Quiet> quiet_ = std::make_unique<Quiet>();
     std::optional<std::size_t> active_;
     std::vector<Planted> pending_; // of the instruction that is running
     Snapshot before_;

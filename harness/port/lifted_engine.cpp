@@ -92,7 +92,9 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
     if (hand_runner) hand_runner->begin_call(start_);
     running_ = &result;
     observer_ = observer;
-    steps_left_ = budget_ = budget;
+    tracer_.steps_left = budget_ = budget;
+    tracer_.is_quiet = nullptr;
+    tracer_.storing = observer == nullptr ? nullptr : on_store;
     stores_.clear();
     const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0),
                                         [this] { running_->outcome = run_routine(routine_, running_->cpu); });
@@ -102,10 +104,9 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
 }
 
 Outcome LiftedEngine::run_routine(int routine, Cpu& cpu) {
-    const Tracer tracer{this, on_instruction, on_store};
     const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
     Outcome outcome;
-    port_.run(routine, memory_.host(0), &cpu, &tracer, stubs.count == 0 ? nullptr : &stubs, &outcome);
+    port_.run(routine, memory_.host(0), &cpu, &tracer_, stubs.count == 0 ? nullptr : &stubs, &outcome);
     return outcome;
 }
 
@@ -125,8 +126,11 @@ Outcome LiftedEngine::call(const char* routine, Cpu& cpu) {
 bool LiftedEngine::on_instruction(void* context, Cpu* cpu) {
     auto& engine = *static_cast<LiftedEngine*>(context);
     const GuardPause pause;
-    if (engine.meddler != nullptr) engine.meddler->before(*cpu);
-    const bool goes_on = engine.steps_left_-- != 0 &&
+    if (engine.meddler != nullptr) {
+        const Meddler::Quiet* const quiet = engine.meddler->before(*cpu);
+        engine.tracer_.is_quiet = quiet == nullptr || engine.observer_ != nullptr ? nullptr : quiet->data();
+    }
+    const bool goes_on = engine.tracer_.steps_left-- != 0 &&
                          (engine.observer_ == nullptr || engine.observer_->before(cpu->eip, PausedCpu(*cpu)));
     engine.stores_.clear();
     return goes_on;

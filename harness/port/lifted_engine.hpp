@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 
@@ -14,7 +15,11 @@ class HandRunner;
 // Changes a traced port's state between instructions.
 class Meddler {
 public:
-    virtual void before(Cpu& cpu) = 0;
+    // By the low half of an address: whether the instruction there can go by without `before`.
+    using Quiet = std::array<bool, 0x10000>;
+
+    // Gives those that it need not see from now on, or null.
+    virtual const Quiet* before(Cpu& cpu) = 0;
 
 protected:
     ~Meddler() = default;
@@ -67,7 +72,8 @@ private:
 
     Result* running_ = nullptr;
     Observer* observer_ = nullptr;
-    u64 budget_ = 0, steps_left_ = 0;
+    u64 budget_ = 0;
+    Tracer tracer_{this, on_instruction};
     std::vector<MemoryAccess> stores_;
 };
 
