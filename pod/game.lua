@@ -120,9 +120,11 @@ function game.vary_mask_and_arena()
   end
 end
 
--- Mapped coordinates stay on the screen.
-function game.vary_maps()
-  if chance(0.3) then
+-- Mapped coordinates stay on the screen, unless the filler is told to leave the mask alone.
+function game.vary_maps(skips_mask)
+  if skips_mask and chance(0.5) then
+    i32[offset_x], i32[offset_y] = rand(-WIDTH, 0), rand(-HEIGHT, 0)
+  elseif chance(0.3) then
     put(map_x, uneven_x)
     put(map_y, uneven_y)
     i32[offset_x], i32[offset_y] = rand(0, 100), rand(0, 60)

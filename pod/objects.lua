@@ -3,6 +3,10 @@ objects = {}
 
 -- The set-up has already run, so a case changes the planes and empties a table to show that it runs again.
 function objects.projection()
+  if chance(0.3) then
+    call("set_near_plane", { eax = rand(0x4000, 0x80000) })
+    call("set_projection_focal", { eax = rand(0x8000, 0x20000) })
+  end
   u8[screen_kind] = one(table.unpack(game.screen_kinds))
   i32[cut_plane], i32[far_plane] = rand(0x100000, 0x800000), rand(0x800000, 0x4000000)
   fill(recip_z_table, 4 * 1024, 0)

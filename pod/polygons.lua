@@ -14,7 +14,7 @@ function polygons.clip()
   draw.junk(clip_scratch, 32 * Vertex.size)
 
   local vertices, count = buffer(41 * Vertex.size) + Vertex.size, chance(0.1) and rand(0, 2) or rand(3, 6)
-  local margin, beyond = draw.weighted(2, 0, 5, 200, 2, 2000), chance(0.12) and rand(1, 4)
+  local margin, beyond = draw.weighted(4, 0, 10, 200, 4, 2000, 1, 0x30000), chance(0.12) and rand(1, 4)
   for i = 0, count - 1 do
     local x = chance(0.1) and one(left, right) or rand(left - margin, right + margin)
     local y = chance(0.1) and one(top, bottom) or rand(top - margin, bottom + margin)
@@ -39,14 +39,14 @@ local function corners(count, clockwise, scattered)
   return points
 end
 
--- `describe` gives the fields besides x and y.
-local function new_polygon(points, describe)
-  game.vary_maps()
+-- `describe` gives the fields besides x and y, of which the maps take ten bits.
+local function new_polygon(points, skips_mask, describe)
+  game.vary_maps(skips_mask)
   game.vary_mask_and_arena()
   local vertices = buffer(#points * Vertex.size)
   for i, point in ipairs(points) do
     local vertex = Vertex(vertices, i - 1)
-    vertex:set(point)
+    vertex:set(chance(0.05) and { x = point.x + 0x400 * draw.signed(3), y = point.y + 0x400 * draw.signed(3) } or point)
     vertex:set(describe())
   end
   return vertices
@@ -57,33 +57,35 @@ function polygons.rows()
   local back_face, depth = chance(0.5), rand(NEAR_PLANE, 0x400000)
   local u, v = rand(0, 0x7fff), rand(0, 0x7fff)
   local points = corners(rand(3, 6), back_face ~= chance(0.1), 0)
-  reg.eax = new_polygon(points, function()
+  local skips_mask = chance(0.33)
+  reg.eax = new_polygon(points, skips_mask, function()
     local ratio = draw.weighted(2, 256, 6, rand(256, 1020), 1, one(254, 255, 257), 1, rand(1021, 0x14000))
     return { depth = depth * ratio // 256, light = rand(0, 0x7fff),
              u = chance(0.4) and u or rand(0, 0x7fff), v = chance(0.4) and v or rand(0, 0x7fff) }
   end)
-  reg.edx, reg.ecx = #points, one(0, 0, 1)
+  reg.edx, reg.ecx = #points, skips_mask and 1 or 0
   reg.ebx = (back_face and BACK_FACE or 0) | one(0, LIT, TEXTURED, LIT | TEXTURED, LIT | TEXTURED)
   stack(buffer(4))
 end
 
 -- Full 32-bit values make the fillers' shifts wrap.
-local function fan_polygon(clockwise)
+local function fan_polygon(clockwise, skips_mask)
   local wrapping, points = chance(0.3), corners(3 + case % 6, clockwise ~= chance(0.15), 0.3)
   local function value() return wrapping and word() or rand(0, 0x7fff) end
-  return new_polygon(points, function() return { u = value(), v = value(), light = value() } end), #points
+  local function describe() return { u = value(), v = value(), light = value() } end
+  return new_polygon(points, skips_mask, describe), #points
 end
 
 function polygons.fan()
-  local flags = rand(0, 255)
-  reg.eax, reg.edx = fan_polygon(flags & BACK_FACE ~= 0)
-  reg.ebx, reg.ecx = flags, one(0, 1)
+  local flags, skips_mask = rand(0, 255), chance(0.5)
+  reg.eax, reg.edx = fan_polygon(flags & BACK_FACE ~= 0, skips_mask)
+  reg.ebx, reg.ecx = flags, skips_mask and 1 or 0
   stack(buffer(0x20))
 end
 
 function polygons.cloud_fan() reg.edx, reg.eax = fan_polygon(true) end
 
 function polygons.map()
-  reg.eax, reg.edx = fan_polygon(true)
+  reg.eax, reg.edx = fan_polygon(true, true)
   watch("vertices", reg.eax, reg.edx * Vertex.size)
 end

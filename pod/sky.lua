@@ -101,16 +101,17 @@ end
 -- Returns a place for the sun, which may be off the screen.
 local function set_sun_view()
   local width, height = table.unpack(one({ WIDTH, HEIGHT }, { 320, 200 }))
-  i32[screen_width], u32[pitch] = width, 2 * width
+  i32[screen_width], u32[pitch] = chance(0.1) and one(400, 401) or width, 2 * width
   game.set_clip(0, 0, width - 1, height - 1)
   watch("frame", frame, 2 * width * height)
-  local function within(size) return chance(0.9) and rand(2, size - 3) or one(-5, 1, 2, size - 3, size - 2) end
+  local function within(size) return chance(0.8) and rand(2, size - 3) or one(-5, 1, 2, size - 3, size - 2) end
   return within(width), within(height)
 end
 
 function sky.marker()
   reg.eax, reg.edx = set_sun_view()
   u8[split_screen], u8[is_16_bit] = chance(0.2) and 2 or 0, chance(0.2) and 0 or 1
+  u32[sun_marker] = word()
 end
 
 function sky.setup_flare()

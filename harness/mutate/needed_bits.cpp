@@ -67,7 +67,7 @@ RegisterBits needed_before(const Site& site, const RegisterBits& after) {
     // A count of 0 leaves the flags as they were.
     const lifter::FlagEffect surely = lifter::flag_effect(instruction, constant.value_or(0));
     RegisterBits before = after;
-    before.remove({RegisterBits::of_bytes(registers.overwrites).words, surely.defines});
+    before.remove({RegisterBits::of_bytes(registers.overwrites).words, surely.defines | surely.undefines});
     before.flags |= lifter::flag_effect(instruction).reads;
     if (!only_computes(instruction) || registers.reads == 0)
         return before.add(RegisterBits::of_bytes(registers.reads)), before;

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "lifter/support/files.hpp"
 #include "tests/support/assemble.hpp"
 #include "tests/support/podlift.hpp"
 
@@ -31,6 +30,19 @@ const std::vector<Probe> probes{
      {"threshold setl", "signedness setl"}},
     {"shift", "sar edx, 4", small, any, {"signedness sar"}},
     {"masked", "and eax, 0xff00\n mov ecx, eax\n sar ecx, 4\n movzx edx, cx", any, any, {}},
+    // No input could show the faults that these four seem to invite, so none of them is planted.
+    {"unneeded", "sar eax, 13\n jecxz .on\n inc edx\n.on: and eax, 0x3ff", "reg.eax, reg.ecx = rand(0, 1 << 30), rand(0, 1)",
+     "reg.eax, reg.ecx = word(), rand(0, 1)", {}},
+    {"joined", "xor eax, eax\n jecxz .on\n mov al, dl\n.on: add eax, eax\n shr eax, 1", "reg.ecx = rand(0, 1)",
+     "reg.ecx = rand(0, 1)", {}},
+    {"dead", "mov ecx, edx\n mov ecx, eax", any, any, {}},
+    {"least", "cmp eax, ecx\n jle .on\n mov eax, ecx\n.on:", any, any, {}},
+    // These look like them, but a shifted-in bit is kept, a sign can come by one way, and the two moves differ.
+    {"needed", "sar eax, 23\n and eax, 0x3ff", "reg.eax = rand(0, 1 << 30)", any, {"signedness sar"}},
+    {"one_way", "and eax, 0xff\n jecxz .on\n mov eax, edx\n.on: sar eax, 1", "reg.ecx, reg.edx = rand(0, 1), rand(1, 99)",
+     "reg.ecx = rand(0, 1)", {"signedness sar"}},
+    {"other", "cmp eax, ecx\n jle .on\n mov eax, edx\n.on:", "reg.eax, reg.ecx = word() | 1, word() & ~1",
+     any + " if chance(0.1) then reg.ecx = reg.eax end", {"threshold jle"}},
     {"mask", "and eax, 0xf", "reg.eax = 2 * rand(0, 99)", any, {"constant and"}},
     {"widen", "movsx ecx, al", small, any, {"signedness movsx"}},
     {"product", "imul ecx", small, any, {"signedness imul"}},
@@ -147,10 +159,7 @@ TEST_F(Mutate, APortThatIsWrongAlreadyKillsNothing) {
 // Survivors ask for negative texture coordinates and lights, which the manifest lacks.
 TEST(MutateKernels, KillsNearlyAllAndIgnoredPrecisionInEveryX87Kernel) {
     const Workspace here;
-    here.write("routines.toml", read_file(manifest_for("kernels")));
-    here.edit("routines.toml", "rand(0, 0x7fff), rand(0, 0x7fff)", "rand(-0x7fff, 0x7fff), rand(-0x7fff, 0x7fff)");
-    here.edit("routines.toml", "rand(0, 0x3fff)", "rand(-0x3fff, 0x3fff)");
-    const Ran ran = here.podlift({"mutate", kernels_exe()});
+    const Ran ran = here.podlift({"mutate", kernels_exe(), "-m", manifest_for("kernels")});
     ASSERT_EQ(ran.status, 0) << ran.output;
     int mutants = 0, killed = 0;
     for (const auto& routine : ran.report.at("routines"))
