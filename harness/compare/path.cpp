@@ -27,8 +27,8 @@ void Path::begin_call() {
     pending_calls_.clear();
 }
 
-Path::Facts& Path::facts_at(Address address) {
-    return facts_.find_or_make(address, [&] {
+[[gnu::always_inline]] inline Path::Facts& Path::facts_at(Address address) {
+    return facts_.find_or_make(address, [this, address] {
         const lifter::Site* known = program_.find(address);
         Facts facts{.address = address,
                     .site = known != nullptr ? *known : lifter::read_site(environment_.image, address)};
@@ -56,12 +56,16 @@ bool Path::before(Address address, const Paused& engine) {
     if (previous_ != nullptr && previous_->flow != Flow::next) follow_transfer(*previous_, address);
     Facts& facts = facts_at(address);
     previous_ = &facts;
-    if (facts.last_case != case_number_) {
-        facts.last_case = case_number_;
-        reached.push_back(address);
-    }
+    if (facts.last_case != case_number_ || facts.role != Role::plain || (facts.effect.reads & undefined.flags) != 0)
+        return take_note(facts, engine);
+    undefined.flags = (undefined.flags & ~facts.effect.defines) | facts.effect.undefines;
+    return true;
+}
+
+[[gnu::noinline]] bool Path::take_note(Facts& facts, const Paused& engine) {
+    if (std::exchange(facts.last_case, case_number_) != case_number_) reached.push_back(facts.address);
     const FlagEffect effect = facts.role == Role::plain ? facts.effect : special_effect(facts, engine);
-    if ((effect.reads & undefined.flags) != 0) undefined_reads.insert(address);
+    if ((effect.reads & undefined.flags) != 0) undefined_reads.insert(facts.address);
     undefined.flags = (undefined.flags & ~effect.defines) | effect.undefines;
     return true;
 }

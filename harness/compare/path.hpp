@@ -58,6 +58,7 @@ private:
     };
 
     Facts& facts_at(Address address);
+    bool take_note(Facts& facts, const Paused& engine);
     void follow_transfer(Facts& from, Address to);
     lifter::FlagEffect special_effect(const Facts& facts, const Paused& engine);
 

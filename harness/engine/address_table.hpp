@@ -13,7 +13,7 @@ template <class Value>
 class AddressTable {
 public:
     template <class Make>
-    [[gnu::always_inline]] Value& find_or_make(Address address, const Make& make) {
+    [[gnu::always_inline]] Value& find_or_make(Address address, Make make) {
         const Block* const block = blocks_[address >> block_bits].get();
         Value* const value = block == nullptr ? nullptr : (*block)[address % block_size];
         return value != nullptr ? *value : add(address, make);
@@ -29,7 +29,7 @@ private:
     using Block = std::array<Value*, block_size>;
 
     template <class Make>
-    [[gnu::noinline]] Value& add(Address address, const Make& make) {
+    [[gnu::noinline]] Value& add(Address address, Make make) {
         auto& block = blocks_[address >> block_bits];
         if (!block) block = std::make_unique<Block>();
         Value& value = values_.emplace_back(make());

@@ -17,7 +17,7 @@ public:
 
     // The address must be mapped.
     [[gnu::always_inline]] const Facts& at(Address address) {
-        Entry& entry = entries_.find_or_make(address, [&] { return read(address); });
+        Entry& entry = entries_.find_or_make(address, [this, address] { return read(address); });
         const bool may_be_stale =
             entry.was_touched || memory_.is_touched(address) || memory_.is_touched(entry.last_byte);
         if (may_be_stale || entry.setup_version != memory_.setup_version()) [[unlikely]]

@@ -38,10 +38,12 @@ struct Facts {
         if (instruction->mnemonic() == ZYDIS_MNEMONIC_IDIV && instruction->operands[0].size > 8)
             treatment = Treatment::signed_divide;
         if (is_refused) treatment = Treatment::refuse;
+        is_plain = treatment == Treatment::none && !store;
     }
 
     Treatment treatment = Treatment::none;
     bool falls_through = false;
+    bool is_plain = false; // Unicorn can always run it as it is
     mutable bool has_run = false;
     std::optional<AddressFormula> store;
     std::optional<AddressFormula> unpacked; // the source of punpckl, which is replaced only at the end of memory
@@ -116,24 +118,34 @@ private:
         }
     }
 
-    void pause(Address address, std::optional<Outcome> outcome = std::nullopt) {
+    [[gnu::noinline]] void pause(Address address, std::optional<Outcome> outcome = std::nullopt) {
         pause_ = {address, outcome};
         cpu_.leave();
     }
 
-    void before(Address address) {
-        if (std::exchange(is_approved_, false)) return;
-        if (address == return_address) return pause(address, Outcome{});
+    [[gnu::always_inline]] void before(Address address) {
+        if (is_approved_) [[unlikely]]
+            return void(is_approved_ = false);
+        if (address == return_address) [[unlikely]]
+            return pause(address, Outcome{});
         const Facts& facts = code_.at(address);
-        if (!std::exchange(facts.has_run, true)) {
-            cpu_.note_code(address);
-            cpu_.note_code(facts.instruction ? facts.instruction->next() - 1 : address);
-        }
+        if (!facts.has_run) [[unlikely]]
+            note_first_run(facts, address);
         // The hook comes again for each turn of `rep`, and after a store into the running block.
         const bool is_again = std::exchange(current_, address) == address && facts.falls_through;
         if (steps_left_-- == 0 || (!is_again && observer_ != nullptr && !observer_->before(address, *this))) {
             return pause(address, Outcome{Reason::budget});
         }
+        if (!facts.is_plain) examine(facts, address, is_again);
+    }
+
+    [[gnu::noinline]] void note_first_run(const Facts& facts, Address address) {
+        facts.has_run = true;
+        cpu_.note_code(address);
+        cpu_.note_code(facts.instruction ? facts.instruction->next() - 1 : address);
+    }
+
+    [[gnu::noinline]] void examine(const Facts& facts, Address address, bool is_again) {
         if (facts.store && facts.treatment != Treatment::refuse && is_split_store(facts)) {
             ++corrections_[Deviation::split_store];
             return pause(address, Outcome{Reason::memory, facts.store->evaluate(cpu_)});
