@@ -85,10 +85,15 @@ Status match(const Arguments& arguments) {
 } // namespace
 
 CommandSpec match_command() {
+    // It rewrites a manifest, so a routine has to be in one.
+    std::vector<Option> subject = subject_options();
+    std::erase_if(subject, [](const Option& option) {
+        return option.name == std::string_view("address") || option.name == std::string_view("symbol");
+    });
     return {"match",
             "Find the routines in another build, and write its manifest",
             {"OLD", "NEW"},
-            subject_options() +
+            subject +
                 std::vector<Option>{{"output,o", "FILE", "the manifest to write for NEW"},
                                     {"compare", nullptr, "run the same cases on both builds too"},
                                     {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},

@@ -35,17 +35,21 @@ public:
 
     const Corpus& corpus() const { return *corpus_; }
 
-    Case make(u64 index) {
+    // Empty if the case is the generator's own.
+    std::optional<Sample> sample_for(u64 index) {
         const std::vector<std::size_t>& replays = corpus_->replays;
         const bool is_written = ground_.has_written_inputs();
-        if (!corpus_->takes_input || (is_written && replays.empty())) return generator_.make(index);
+        if (!corpus_->takes_input || (is_written && replays.empty())) return std::nullopt;
 
-        Random random(scramble(seed_ ^ scramble(index + golden_gamma)));
         const u64 period = is_written ? 8 : 2;
-        const bool is_replay = index % period == period - 1 && index / period < replays.size();
-        Case start = is_replay    ? ground_.case_for(corpus_->samples[replays[index / period]])
-                     : is_written ? ground_.case_for(Frame{index})
-                                  : ground_.case_for(draw(random, index));
+        if (index % period == period - 1 && index / period < replays.size())
+            return corpus_->samples[replays[index / period]];
+        Random random(scramble(seed_ ^ scramble(index + golden_gamma)));
+        return is_written ? Sample{Frame{index}} : draw(random, index);
+    }
+
+    Case case_for(const std::optional<Sample>& sample, u64 index) {
+        Case start = sample ? ground_.case_for(*sample) : generator_.make(index);
         start.index = index;
         return start;
     }
@@ -101,6 +105,14 @@ AutomaticCases::~AutomaticCases() = default;
 
 const Corpus& AutomaticCases::corpus() const { return parts_->corpus(); }
 
-Case AutomaticCases::make(u64 index) { return parts_->make(index); }
+Case AutomaticCases::make(u64 index) { return parts_->case_for(parts_->sample_for(index), index); }
+
+Case AutomaticCases::make_like(AutomaticCases& other, u64 index, const std::function<Address(Address)>& moved) {
+    std::optional<Sample> sample = other.parts_->sample_for(index);
+    for (Input& input : sample ? sample->trace.inputs : std::span<Input>()) {
+        if (!input.is_register()) input.location = moved(input.location);
+    }
+    return parts_->case_for(sample, index);
+}
 
 } // namespace podlift::harness

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "harness/cases/generator.hpp"
@@ -22,6 +23,9 @@ public:
 
     const automatic::Corpus& corpus() const;
     Case make(u64 index);
+    // The case that `other` makes for another build, whose corpus this was given. `moved` maps its memory to this
+    // one's.
+    Case make_like(AutomaticCases& other, u64 index, const std::function<Address(Address)>& moved);
 
 private:
     class Parts;

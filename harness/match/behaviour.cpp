@@ -54,8 +54,17 @@ public:
           environment_(build.subject.environment_for(build.routine)),
           engine_(make_unicorn_engine(environment_)) {}
 
-    BuildRun run(u64 index) {
-        start_ = source_.make(index);
+    Case make(u64 index) { return source_.make(index); }
+
+    // Automatic inputs follow the code, so each build would get others of its own.
+    Case make_like(Runner& other, u64 index, const Translation& translation) {
+        if (source_.automatic() == nullptr) return make(index);
+        return source_.automatic()->make_like(*other.source_.automatic(), index,
+                                              [&](Address address) { return translation.moved(address); });
+    }
+
+    BuildRun run(Case start) {
+        start_ = std::move(start);
         Tripwire entry;
         entry.wire = *routine_.address;
         has_entered = entry.wire == routine_.start;
@@ -127,7 +136,8 @@ std::string run_cases(Runner before, Runner after, const lifter::match::Matcher&
     const Translation translation(matcher);
     while (progress.cases < cases) {
         const u64 index = progress.cases++;
-        const BuildRun old_run = before.run(index), new_run = after.run(index);
+        const BuildRun old_run = before.run(before.make(index));
+        const BuildRun new_run = after.run(after.make_like(before, index, translation));
         if (!before.has_entered && !after.has_entered) continue;
         progress.returned += old_run.result.outcome.returned() && new_run.result.outcome.returned();
         if (const auto difference = translation.first_difference(old_run, new_run)) {
@@ -153,8 +163,9 @@ Behaviour compare_builds(const BuildRoutine& before, const BuildRoutine& after, 
     const Shared<Progress> progress;
     std::istringstream words;
     try {
+        const CaseOptions shared = with_corpus(before.subject, before.routine, options);
         words.str(run_in_worker([&] {
-            return run_cases({before, options}, {after, options}, matcher, cases.value_or(before.routine.entry->cases),
+            return run_cases({before, shared}, {after, shared}, matcher, cases.value_or(before.routine.entry->cases),
                              *progress);
         }));
     } catch (const Error& problem) {

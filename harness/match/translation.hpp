@@ -25,6 +25,9 @@ public:
     // They are equal, or are the two addresses of one thing.
     bool same_value(u32 before, u32 after) const;
 
+    // Where a byte of the old build's memory most likely is in the new one's.
+    Address moved(Address before) const { return counterparts(Side::before, before)[0]; }
+
     // The first of: the outcome, calls of stubs, memory other than the dead stack, registers, and the x87.
     std::optional<BuildDifference> first_difference(const BuildRun& before, const BuildRun& after) const;
 

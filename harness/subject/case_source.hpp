@@ -28,7 +28,7 @@ public:
 
     Case make(u64 index);
     // Null unless some inputs are automatic.
-    const AutomaticCases* automatic() const { return automatic_.get(); }
+    AutomaticCases* automatic() const { return automatic_.get(); }
 
 private:
     CallEffect call(const Case& start, const lifter::RoutineEntry& callee);

@@ -249,6 +249,13 @@ TEST_F(MatchAssembled, ComparesBehaviourOnRequest) {
     EXPECT_EQ(match({"--compare", "-r", "divide"}).status, 0);
 }
 
+TEST_F(MatchAssembled, GivesBothBuildsTheSameAutomaticInputs) {
+    here.write("old.toml", "[binary]\ncases = 40\n[routine]\ndivide.address = 0x401100\nscale.address = 0x401300\n");
+    const Ran ran = match({"--compare"});
+    EXPECT_EQ(ran.routine("divide").at("behaviour").at("verdict"), "same") << ran.output;
+    EXPECT_EQ(ran.routine("scale").at("behaviour").at("difference").at("new_address"), "0x402125");
+}
+
 TEST_F(MatchAssembled, CarriesItsOwnOutputBack) {
     ASSERT_EQ(match().status, 0);
     const Ran ran = here.podlift({"match", "new.exe", "old.exe", "-m", "out/new.toml", "-o", "back.toml"});
