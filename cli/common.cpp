@@ -25,7 +25,6 @@ void check_identity(const lifter::Manifest& manifest, const lifter::Image& image
         image.path.string(), identity.kind == other ? identity.build + ", " : "", wanted, manifest.path.string()));
 }
 
-// The names of the routines that were asked for. An address or a symbol that the manifest lacks gets an entry.
 std::vector<std::string> select_routines(const Arguments& arguments, lifter::Manifest& manifest,
                                          const lifter::Image& image) {
     std::vector<std::string> names = arguments.all("routine");
@@ -89,22 +88,44 @@ harness::PortChoice port_choice_of(const Arguments& arguments) {
     return {arguments.text("port"), jobs_of(arguments), show_progress};
 }
 
-std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases) {
+harness::PortChoice port_choice_with_hand_ports(const Arguments& arguments) {
+    harness::PortChoice port = port_choice_of(arguments);
+    port.uses_hand_ports = !arguments.has("no-hand");
+    for (const std::string& file : arguments.all("hand")) {
+        if (!port.uses_hand_ports) throw Error("--hand cannot be used with --no-hand");
+        if (!fs::is_regular_file(file)) throw Error("--hand: {} is not a file", file);
+        port.hand_files.emplace_back(file);
+    }
+    return port;
+}
+
+Selection selection_of(const Arguments& arguments) {
     lifter::Manifest manifest = manifest_of(arguments);
     lifter::Image image = lifter::load_image(arguments.required("BINARY"), manifest.load);
     std::vector<std::string> names = select_routines(arguments, manifest, image);
-    if (cases.saved) {
-        const std::string& own = cases.saved->routine;
-        if (manifest.find(own) == nullptr)
-            throw Error("{}: its routine, '{}', is not in {}", *arguments.text("case"), own, manifest.path.string());
-        if (std::ranges::count(manifest.select(names), manifest.find(own)) == 0)
-            throw Error("{}: it is a case of '{}', which -r leaves out", *arguments.text("case"), own);
-        names = {own};
-    }
-    auto subject = std::make_unique<harness::Subject>(std::move(manifest), std::move(image), names);
+    return {std::move(manifest), std::move(image), std::move(names)};
+}
+
+std::unique_ptr<harness::Subject> subject_of(Selection selection) {
+    auto subject =
+        std::make_unique<harness::Subject>(std::move(selection.manifest), std::move(selection.image), selection.names);
     if (subject->routines().empty()) warn(fmt::format("{} lists no routine", subject->manifest().path.string()));
     check_identity(subject->manifest(), subject->image());
     return subject;
+}
+
+std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases) {
+    Selection selection = selection_of(arguments);
+    if (cases.saved) {
+        const lifter::Manifest& manifest = selection.manifest;
+        const std::string& own = cases.saved->routine;
+        if (manifest.find(own) == nullptr)
+            throw Error("{}: its routine, '{}', is not in {}", *arguments.text("case"), own, manifest.path.string());
+        if (std::ranges::count(manifest.select(selection.names), manifest.find(own)) == 0)
+            throw Error("{}: it is a case of '{}', which -r leaves out", *arguments.text("case"), own);
+        selection.names = {own};
+    }
+    return subject_of(std::move(selection));
 }
 
 Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act) {

@@ -19,13 +19,28 @@ inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as th
 inline constexpr Option jobs_option{"jobs,j", "N", "processes at once (default: one for each core)"};
 inline constexpr Option html_option{"html", "FILE", "write the report as a web page too"};
 inline constexpr Option oracle_option{"oracle", "NAME", "what to compare with: unicorn (default) or native"};
+inline constexpr Option out_option{"out", "DIR", "where failing cases go (default: podlift-out)"};
+inline constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust or a shared library; may be repeated"};
+inline constexpr Option no_hand_option{"no-hand", nullptr,
+                                       "test the lifted code, even where the manifest names a hand port"};
 
 lifter::Manifest manifest_of(const Arguments& arguments);
 harness::CaseOptions case_options_of(const Arguments& arguments);
 harness::PortChoice port_choice_of(const Arguments& arguments);
+harness::PortChoice port_choice_with_hand_ports(const Arguments& arguments);
 unsigned jobs_of(const Arguments& arguments);
 
-// Warns if the binary is not the manifest's. A saved case selects its own routine.
+// What the arguments name. An address or a symbol that the manifest lacks has been given an entry.
+struct Selection {
+    lifter::Manifest manifest;
+    lifter::Image image;
+    std::vector<std::string> names; // routines or groups; none means all
+};
+
+Selection selection_of(const Arguments& arguments);
+
+// These warn if the binary is not the manifest's. A saved case selects its own routine.
+std::unique_ptr<harness::Subject> subject_of(Selection selection);
 std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases = {});
 
 // Calls `act` for each routine that can run, and reports the others, and any Error, without ending the command.

@@ -15,19 +15,7 @@ namespace {
 
 using harness::Verdict;
 
-constexpr Option out_option{"out", "DIR", "where failing cases go (default: podlift-out)"};
 constexpr Option junit_option{"junit", "FILE", "write the verdicts as JUnit XML too"};
-constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust or a shared library; may be repeated"};
-constexpr Option no_hand_option{"no-hand", nullptr, "test the lifted code, even where the manifest names a hand port"};
-
-void choose_hand_ports(const Arguments& arguments, harness::PortChoice& port) {
-    port.uses_hand_ports = !arguments.has("no-hand");
-    for (const std::string& file : arguments.all("hand")) {
-        if (!port.uses_hand_ports) throw Error("--hand cannot be used with --no-hand");
-        if (!std::filesystem::is_regular_file(file)) throw Error("--hand: {} is not a file", file);
-        port.hand_files.emplace_back(file);
-    }
-}
 
 harness::TextStyle style_of(const Arguments& arguments) {
     Command command{program_name(), "bisect", arguments.required("BINARY")};
@@ -59,11 +47,10 @@ Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
         .source = case_options_of(arguments),
         .saved_case_file = arguments.text("case").value_or(""),
         .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),
-        .port = port_choice_of(arguments),
+        .port = port_choice_with_hand_ports(arguments),
         .out = arguments.text("out").value_or("podlift-out"),
         .is_interrupted = is_interrupted,
         .shrinks = !arguments.has("no-shrink")};
-    choose_hand_ports(arguments, options.port);
     if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (shards != nullptr) {

@@ -5,6 +5,7 @@
 #include "cli/common.hpp"
 #include "harness/cases/case_file.hpp"
 #include "harness/fixtures/report.hpp"
+#include "harness/hand/hand_ports.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/emit/project.hpp"
 
@@ -26,24 +27,25 @@ std::set<fs::path> files_in(const fs::path& given) {
     return files;
 }
 
-// Those of the routines that -r selects.
-std::vector<Fixture> fixtures_of(const Arguments& arguments) {
-    const lifter::Manifest manifest = manifest_of(arguments);
-    const auto selected = manifest.select(arguments.all("routine"));
+// Those of the selected routines.
+std::vector<Fixture> fixtures_of(const Arguments& arguments, const Selection& selection) {
+    const lifter::Manifest& manifest = selection.manifest;
+    const auto selected = manifest.select(selection.names);
+    const bool has_manifest = fs::exists(manifest.path);
     const auto control_word = arguments.number("cw", 0, 0xffff);
     std::vector<Fixture> fixtures;
     for (const std::string& given : arguments.all("FIXTURE...")) {
         for (const fs::path& file : files_in(given)) {
             Fixture fixture = harness::read_fixture(file);
             const lifter::RoutineEntry* entry = manifest.find(fixture.routine);
-            if (entry == nullptr)
+            if (entry == nullptr && has_manifest)
                 throw Error("{}: its routine, '{}', is not in {}", file.string(), fixture.routine,
                             manifest.path.string());
             if (control_word) override_control_word(fixture, *control_word);
             if (std::ranges::count(selected, entry) > 0) fixtures.push_back(std::move(fixture));
         }
     }
-    if (fixtures.empty()) throw Error("-r leaves out every fixture");
+    if (fixtures.empty()) throw Error("-r, --symbol or --address leaves out every fixture");
     return fixtures;
 }
 
@@ -72,16 +74,19 @@ Status replay_fixtures(const Arguments& arguments) {
     const std::vector<std::string> engines{"lifted", "unicorn", "native"};
     const std::size_t choice = arguments.choice("engine", engines);
     const auto engine = static_cast<EngineKind>(choice);
-    if (engine != EngineKind::lifted && arguments.has("port")) throw Error("--port needs --engine lifted");
-    const std::vector<Fixture> fixtures = fixtures_of(arguments);
-    std::vector<std::string> names(fixtures.size());
-    std::ranges::transform(fixtures, names.begin(), &Fixture::routine);
-    const auto subject = subject_of(arguments.with("routine", names));
+    for (const char* option : {"port", "hand"}) {
+        if (engine != EngineKind::lifted && arguments.has(option)) throw Error("--{} needs --engine lifted", option);
+    }
+    Selection selection = selection_of(arguments);
+    const std::vector<Fixture> fixtures = fixtures_of(arguments, selection);
+    selection.names.resize(fixtures.size());
+    std::ranges::transform(fixtures, selection.names.begin(), &Fixture::routine);
+    const auto subject = subject_of(std::move(selection));
 
     harness::BuiltPort port;
     std::optional<std::string> build_error;
     if (engine == EngineKind::lifted) {
-        const harness::TestedPort sources(*subject, port_choice_of(arguments));
+        const harness::TestedPort sources(*subject, port_choice_with_hand_ports(arguments));
         try {
             port = sources.build(harness::PortBuild::optimised);
         } catch (const Error& error) {
@@ -98,8 +103,14 @@ Status replay_fixtures(const Arguments& arguments) {
         const auto& routine = *std::ranges::find(subject->routines(), fixture.routine, &harness::Routine::name);
         harness::ReplayReport& report =
             reports.emplace_back(harness::ReplayReport{&routine, &fixture, engines[choice]});
-        report.replay = build_error ? harness::Replay{Verdict::error, {*build_error}}
-                                    : replay(*subject, routine, fixture, engine, port);
+        for (const harness::HandPort* each : hand_ports_of(port, routine)) report.hand_ports.push_back(each->entry);
+        if (build_error) {
+            report.replay = {Verdict::error, {*build_error}};
+        } else if (arguments.has("hand") && !routine.obstacle && report.hand_ports.empty()) {
+            report.replay = {Verdict::skipped, {"it reaches no hand port"}};
+        } else {
+            report.replay = replay(*subject, routine, fixture, engine, port);
+        }
         if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"));
         routines.push_back(json_of(report));
     }
@@ -117,10 +128,12 @@ CommandSpec replay_command() {
             {"BINARY", "FIXTURE..."},
             subject_options() + std::vector<Option>{{"engine", "NAME", "lifted (default), unicorn or native"},
                                                     port_option,
+                                                    hand_option,
+                                                    no_hand_option,
                                                     control_word_option,
                                                     jobs_option,
                                                     html_option,
-                                                    {"out", "DIR", "where failing cases go (default: podlift-out)"}},
+                                                    out_option},
             "podlift replay WINPOD.EXE fixtures --port port",
             replay_fixtures};
 }

@@ -76,7 +76,6 @@ public:
         const bool is_listed = last.outcome.kind() == OutcomeKind::fault && entry_.faults.contains(last.cpu.eip);
         if (!last.outcome.returned() && !is_listed) return;
         ++found.studied;
-        found.knows_registers &= !start.junk.unset_bits.empty();
         index_ = index;
 
         for (const u16 word : options_.control_words) try_control_word(original, word);
@@ -244,7 +243,6 @@ void Effect::add(const Effect& other) {
 void Dependencies::add(const Dependencies& other) {
     cases += other.cases;
     studied += other.studied;
-    knows_registers &= other.knows_registers;
     for (const auto& [word, effect] : other.control_words) control_words[word].add(effect);
     for (const auto& [source, effect] : other.junk) junk[source].add(effect);
 }

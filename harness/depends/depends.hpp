@@ -36,7 +36,6 @@ struct Dependencies {
     u64 cases = 0;
     u64 studied = 0; // those that returned or ended in a listed fault
     u16 control_word = 0;
-    bool knows_registers = true; // whether the cases say which registers nobody set
     std::map<u16, Effect> control_words;
     std::map<JunkSource, Effect> junk; // all that was read, whether or not it mattered
 

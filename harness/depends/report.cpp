@@ -79,8 +79,6 @@ std::vector<std::string> closing_remarks(const Dependencies& found) {
     if (!sources.empty())
         remarks.push_back(fmt::format("junk that is read and changes nothing: {}", fmt::join(sources, ", ")));
     if (found.junk.empty() && found.studied > 0) remarks.emplace_back("no junk is read");
-    if (!found.knows_registers)
-        remarks.emplace_back("registers were not tried: these cases do not say which are unset");
     if (found.studied < found.cases) {
         remarks.push_back(
             fmt::format("{}{} of {} cases neither returned nor ended in a listed fault, and were left out",
@@ -132,13 +130,9 @@ Json json_of(const Routine& routine, const Dependencies& found) {
     for (const auto& [word, effect] : found.control_words) words.push_back(json_of({{"word", hex(word)}}, effect));
     for (const auto& [source, effect] : found.junk)
         junk.push_back(json_of({{"kind", name_of(source.kind)}, {"source", source.name}}, effect));
-    return {{"name", routine.name()},
-            {"cases", found.cases},
-            {"studied", found.studied},
-            {"control_word", hex(found.control_word)},
-            {"control_words", words},
-            {"junk", junk},
-            {"registers_tried", found.knows_registers}};
+    return {{"name", routine.name()},   {"cases", found.cases},
+            {"studied", found.studied}, {"control_word", hex(found.control_word)},
+            {"control_words", words},   {"junk", junk}};
 }
 
 html::Page dependencies_page(const Subject& subject) {

@@ -29,8 +29,8 @@ std::shared_ptr<HandRunner> HandRunner::make(LiftedEngine& engine, const HandPor
         if (!runner) runner = std::make_shared<HandRunner>(engine, ports.manifest);
         const lifter::Scratch& scratch = port.entry->scratch;
         const auto function = reinterpret_cast<HandFunction>(find_hand_port(port.library, port.entry->name));
-        const auto code = [self = runner.get(), function, &scratch](Cpu& cpu) {
-            return self->run(function, scratch, cpu);
+        const auto code = [self = runner.get(), function, entry = port.entry](Cpu& cpu) {
+            return self->run(function, *entry, cpu);
         };
         if (!engine.replace(port.entry->name, code))
             throw Error("the port has no routine called {} for the hand port to replace", port.entry->name);
@@ -42,7 +42,9 @@ std::shared_ptr<HandRunner> HandRunner::make(LiftedEngine& engine, const HandPor
 void HandRunner::begin_call(const Cpu& start) { call_ = {start.esp}; }
 
 // A hand port answers for what its callees leave.
-Outcome HandRunner::run(HandFunction function, const lifter::Scratch& scratch, Cpu& cpu) {
+Outcome HandRunner::run(HandFunction function, const lifter::RoutineEntry& entry, Cpu& cpu) {
+    const lifter::Scratch& scratch = entry.scratch;
+    ran_.insert(entry.name);
     const Address arguments = cpu.esp + 4;
     Leftovers leftovers = call_.leftovers;
     call_.has_run = true;
@@ -63,7 +65,6 @@ Outcome HandRunner::run(HandFunction function, const lifter::Scratch& scratch, C
     return outcome;
 }
 
-// The port's result, with the oracle's values wherever it is free to differ.
 Result HandRunner::excused(const Result& oracle, Result port) const {
     if (call_.has_ended_inside) port.cpu = oracle.cpu;
     for (unsigned i = 0; i < 8; ++i) {
@@ -93,7 +94,7 @@ void HandRunner::excuse_call(const RecordedCall& oracle, RecordedCall& port) con
     }
 }
 
-std::vector<lifter::Scratch::Memory> HandRunner::open_memory(const Side& oracle) const {
+std::function<bool(Address)> HandRunner::open_memory(const Side& oracle) const {
     std::vector<lifter::Scratch::Memory> open = scratch_memory_;
     for (const Address argument : call_.scratch_arguments) open.push_back({argument, 4});
     for (const Mapping& stack : oracle.memory.mappings()) {
@@ -102,18 +103,17 @@ std::vector<lifter::Scratch::Memory> HandRunner::open_memory(const Side& oracle)
         const Address top = oracle.result.outcome.returned() && holds(last_esp) ? last_esp : call_.entry_esp;
         if (holds(call_.entry_esp)) open.push_back({stack.address, top - stack.address});
     }
-    return open;
+    return [ranges = std::move(open)](Address byte) {
+        return std::ranges::any_of(ranges, [&](const auto& range) { return byte - range.address < range.size; });
+    };
 }
 
 std::vector<Place> HandRunner::differences(const Side& oracle, const Side& port, const Undefined& undefined) const {
     const Result result = excused(oracle.result, port.result);
     std::vector<Place> places =
         find_differences(oracle, {result, port.memory}, undefined, PoppedRegisters::ignored, ~std::size_t{0});
-    const auto open = open_memory(oracle);
-    std::erase_if(places, [&](Place place) {
-        return place.kind == Place::Kind::memory &&
-               std::ranges::any_of(open, [&](const auto& range) { return place.index - range.address < range.size; });
-    });
+    const auto is_open = open_memory(oracle);
+    std::erase_if(places, [&](Place place) { return place.kind == Place::Kind::memory && is_open(place.index); });
     return places;
 }
 

@@ -21,6 +21,14 @@ public:
     // What find_differences gives, less what the hand ports were free to change.
     std::vector<Place> differences(const Side& oracle, const Side& port, const Undefined& undefined) const;
 
+    // The port's result, with the oracle's values wherever it is free to differ.
+    Result excused(const Result& oracle, Result port) const;
+    // Whether the port is free to differ in a byte.
+    std::function<bool(Address)> open_memory(const Side& oracle) const;
+
+    // The routines whose hand ports have run.
+    const std::set<std::string>& ran() const { return ran_; }
+
 private:
     // What hand ports have left in the processor that means nothing.
     struct Leftovers {
@@ -28,14 +36,13 @@ private:
         bool x87_status = false;
     };
 
-    Outcome run(HandFunction function, const lifter::Scratch& scratch, Cpu& cpu);
-    Result excused(const Result& oracle, Result port) const;
+    Outcome run(HandFunction function, const lifter::RoutineEntry& entry, Cpu& cpu);
     void excuse_call(const RecordedCall& oracle, RecordedCall& port) const;
-    std::vector<lifter::Scratch::Memory> open_memory(const Side& oracle) const;
 
     LiftedEngine& engine_;
     const lifter::Manifest& manifest_;
     std::vector<lifter::Scratch::Memory> scratch_memory_;
+    std::set<std::string> ran_;
 
     struct CallState {
         Address entry_esp = 0;

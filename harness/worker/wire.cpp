@@ -52,14 +52,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Yield, results, covered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, cases, yield, zero_tables, better_from, better_yield)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Effect, cases, changed, first_case, outputs, instructions, lowest, highest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JunkSource, kind, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependencies, cases, studied, control_word, knows_registers, control_words, junk)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependencies, cases, studied, control_word, control_words, junk)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exported, text, cases, returned, exhausted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FrameShape, width, height, format, pitch)
 namespace html {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FramePair, name, address, shape, expected, actual)
 }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReplayFailure, position, call, differences, frames)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replay, verdict, reasons, cases, returned, failed_lines, failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replay, verdict, reasons, cases, returned, failed_lines, failure, hand_ports)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Patch, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReport, outcome, eip, registers, eflags, x87_control, x87_status, x87_stack,
                                    stub_calls, changes)

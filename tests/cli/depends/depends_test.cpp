@@ -134,6 +134,13 @@ TEST_F(Depends, FollowsJunkIntoStubsFaultsAndLaterCalls) {
                 ElementsAre("ecx in 3: eax @0x401000"));
 }
 
+TEST_F(Depends, AutomaticInputsAreNoJunk) {
+    assemble_pe(*this / "a.exe", "mov eax, [esi]\n adc eax, [esp+4]\n mov edx, [esp-8]\n ret");
+    write("routines.toml", "[routine.a]\naddress = 0x401000\ncases = 20\n");
+    EXPECT_THAT(effects(podlift({"depends", "a.exe"}), "junk"),
+                ElementsAre("stale stack in 20: edx @0x401006", "the flags at entry in 20: eax flags @0x401002"));
+}
+
 TEST_F(Depends, IsInconclusiveIfCasesDoNotReturn) {
     const Ran ran = study("ud2", "");
     EXPECT_EQ(ran.status, 3);

@@ -182,8 +182,37 @@ TEST_F(Hand, ALibraryThatTheEntryNames) {
         expect(native, 0, "the hand port of quotient ran");
 }
 
+TEST_F(Hand, FixturesReplayOnItWithTheSameScratch) {
+    ASSERT_EQ(here.podlift({"export", "a.exe", "-o", "fixtures"}).status, 0);
+    const auto replay = [&](Words more) {
+        more.insert(more.begin(), {"replay", "a.exe", "fixtures"});
+        return here.podlift(more);
+    };
+    const Ran ran = replay({"--hand", "q.c"});
+    expect(ran, 1, "the hand port of quotient ran");
+    EXPECT_EQ(ran.verdict("quotient"), "match") << ran.output;
+    EXPECT_EQ(ran.verdict("caller"), "match");
+    EXPECT_EQ(ran.verdict("square"), "skipped");
+    EXPECT_EQ(ran.routine("remainder").at("mismatch").at("differences").at(0).at("what"), "[0x4f0004]");
+
+    here.edit("routines.toml", "[routine.caller]\n", "hand_port = 'q.c'\n[routine.caller]\n");
+    here.edit("routines.toml", "\"ecx\", ", "");
+    EXPECT_EQ(replay({"-r", "quotient"}).routine("quotient").at("mismatch").at("differences").at(0).at("what"), "ecx");
+    EXPECT_EQ(replay({"--no-hand"}).status, 0);
+}
+
+TEST_F(Hand, MergedShardsEqualTheSingleRun) {
+    const Ran whole = fuzz({"--hand", "q.c"});
+    for (const std::string shard : {"1", "2"}) {
+        fuzz({"--hand", "q.c", "--shard", shard + "/2"});
+        here.write(shard + ".json", here.read("report.json"));
+    }
+    const Ran merged = here.podlift({"merge", "a.exe", "1.json", "2.json"});
+    expect(merged, 1, "the hand port of quotient ran");
+    EXPECT_EQ(merged.report, whole.report);
+}
+
 TEST_F(Hand, Rust) {
-    if (here.run({"env", "rustc", "--version"}).status != 0) GTEST_SKIP() << "there is no rustc";
     here.write("all.rs", all_in_rust);
     const Words three{"-r", "quotient", "-r", "caller", "-r", "square", "--hand", "all.rs"};
     expect(fuzz(three), 0, "the hand port of square ran");
