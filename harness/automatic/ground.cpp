@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/automatic/callbacks.hpp"
 #include "harness/automatic/draw.hpp"
 #include "harness/cases/draft.hpp"
 
@@ -39,6 +40,11 @@ Address Ground::buffer(u32 number) const {
 }
 
 bool Ground::is_in_buffers(Address address) const { return address - buffers_ < buffer_count * Layout::slot_size; }
+
+// Written inputs must not depend on whether another routine has brought callbacks into the image.
+Address Ground::callback(Random& random) const {
+    return has_callbacks(image_) && !has_written_inputs_ ? pick(random, callbacks) : null_zone / 2;
+}
 
 bool Ground::add_area(Address address) {
     const auto is_vacant = [&](Address page) {

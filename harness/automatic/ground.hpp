@@ -2,6 +2,7 @@
 
 #include "harness/automatic/corpus.hpp"
 #include "harness/cases/generator.hpp"
+#include "harness/cases/random.hpp"
 
 namespace podlift::harness::automatic {
 
@@ -19,6 +20,9 @@ public:
     // The middle of a buffer, aligned to 64 KiB for the first few and to a page for the others.
     Address buffer(u32 number) const;
     bool is_in_buffers(Address address) const;
+
+    // What an input that is called can point at.
+    Address callback(Random& random) const;
 
     // Maps the area around an address for all later cases. False if there is no room for it.
     bool add_area(Address address);

@@ -9,8 +9,6 @@ namespace podlift::harness::automatic {
 
 using Source = Input::Source;
 
-constexpr Address nowhere = 0x1000; // not null, and never mapped
-
 Prober::Prober(const Environment& environment, Ground& ground, const Roles& roles)
     : ground_(ground), roles_(roles), engine_(make_unicorn_engine(environment)), tracer_(environment, *engine_) {}
 
@@ -74,7 +72,7 @@ u32 Prober::draw(const Input& input, const Role& role) {
     switch (input.kind) {
     case Kind::pointer: return draw_pointer(random, input, role);
     case Kind::end: return draw_end(random, role);
-    case Kind::callback: return role.may_be_null && one_in(random, 4) ? 0 : nowhere;
+    case Kind::callback: return role.may_be_null && one_in(random, 4) ? 0 : ground_.callback(random);
     case Kind::real: return draw_real(random, role.real.width, role.bits, style_)[role.real.offset / 4];
     default: break;
     }

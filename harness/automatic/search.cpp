@@ -1,6 +1,7 @@
 #include "harness/automatic/search.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <unordered_set>
 
 #include "harness/automatic/prober.hpp"
@@ -10,7 +11,8 @@ namespace {
 
 constexpr u64 max_runs = 30'000, max_steps = 8'000'000;
 constexpr u64 min_runs = 500, first_runs = 60, bases = 256;
-constexpr u64 tries_per_branch = 400;
+constexpr u64 tries_per_branch = 400, spellings_per_site = 400;
+constexpr u64 patient_runs = 5'000, patient_steps = 500'000;
 constexpr u64 usual_step_limit = 8'000, long_step_limit = 80'000, max_step_limit = 2'000'000;
 constexpr std::size_t max_samples = 1'000;
 constexpr int max_lessons = 20, max_repairs = 3;
@@ -67,8 +69,12 @@ private:
             return true;
         }
         const auto [site, branch] = least_tried_branch();
-        const u64 quiet_runs = corpus_.runs - last_find_;
-        if (branch == nullptr && quiet_runs > min_runs) return false;
+        if (!spellings_.empty() && (branch == nullptr || one_in(random_, 2))) {
+            attempt(std::move(spellings_.front()), corpus_.step_limit);
+            spellings_.pop_front();
+            return true;
+        }
+        if (branch == nullptr && has_waited_enough()) return false;
 
         const bool is_aimed = branch != nullptr && !one_in(random_, 4);
         const Sample& parent =
@@ -93,13 +99,31 @@ private:
         return true;
     }
 
-    // Among those that no returning run has taken both ways.
+    // A branch that no input is seen to decide, such as one on an interpreter's state, can still turn by chance.
+    bool has_waited_enough() const {
+        const u64 quiet_runs = corpus_.runs - last_find_;
+        return quiet_runs > min_runs &&
+               (one_way_branches_ == 0 || quiet_runs > patient_runs || steps_ - steps_at_last_find_ > patient_steps);
+    }
+
+    // A loop that compares strings has gone both ways after one letter, so coverage does not lead to the next.
+    void plan_spellings(const Sample& sample) {
+        for (const Misspelling& each : sample.trace.misspellings) {
+            std::unordered_set<u64>& tried = spelled_[each.site];
+            if (tried.size() == spellings_per_site || !tried.insert(each.key()).second) continue;
+            spellings_.emplace_back(Candidate::like(random_, sample)).set(sample.trace.inputs[each.input], each.wanted);
+        }
+    }
+
+    bool is_one_way(Address site) const {
+        return seen_.contains(Feature{site, Feature::fell_through}.key()) !=
+               seen_.contains(Feature{site, Feature::jumped}.key());
+    }
+
     std::pair<Address, Branch*> least_tried_branch() {
         std::pair<Address, Branch*> best{0, nullptr};
         for (auto& [site, branch] : branches_) {
-            const bool is_closed = seen_.contains(Feature{site, Feature::fell_through}.key()) ==
-                                   seen_.contains(Feature{site, Feature::jumped}.key());
-            if (is_closed || branch.tries >= tries_per_branch) continue;
+            if (!is_one_way(site) || branch.tries >= tries_per_branch) continue;
             if (best.second == nullptr || branch.tries < best.second->tries) best = {site, &branch};
         }
         return best;
@@ -146,6 +170,7 @@ private:
         const Trace& trace = sample.trace;
         if (!trace.is_fit_for_a_case()) return;
         has_returned_ |= trace.returned();
+        plan_spellings(sample);
         bool is_new = false;
         for (const Feature& feature : trace.features) {
             const bool has_room = feature.is_edge() || corpus_.samples.size() < max_samples;
@@ -153,6 +178,8 @@ private:
             if (!feature.is_edge() || !seen_.insert(feature.key()).second) continue;
             is_new = true;
             last_find_ = corpus_.runs;
+            steps_at_last_find_ = steps_;
+            if (feature.event != Feature::arrived) one_way_branches_ += is_one_way(feature.site) ? 1 : -1;
         }
         if (!is_new) return;
         for (const Comparison& comparison : trace.comparisons) {
@@ -197,9 +224,12 @@ private:
     Corpus corpus_;
     Prober prober_;
     std::unordered_set<u64> seen_, seen_returning_;
+    std::map<Address, std::unordered_set<u64>> spelled_;
+    std::deque<Candidate> spellings_;
+    int one_way_branches_ = 0;
     std::map<Address, Branch> branches_;
     std::size_t written_samples_ = 0;
-    u64 steps_ = 0, long_steps_ = 0, turns_ = 0, last_find_ = 0, runaways_ = 0;
+    u64 steps_ = 0, long_steps_ = 0, turns_ = 0, last_find_ = 0, steps_at_last_find_ = 0, runaways_ = 0;
     bool has_returned_ = false;
 };
 

@@ -71,6 +71,17 @@ struct Comparison {
     u32 left = 0, right = 0;
     u32 size = 4;
     Taint difference;
+    bool is_of_data = false; // neither side is an immediate, so the instruction may serve for many constants
+};
+
+// A byte that was compared with a constant from memory, and was not equal to it.
+struct Misspelling {
+    Address site = 0;
+    u16 input = 0;
+    u8 wanted = 0;
+    u32 letters_before = 0; // a hash of those that the run had got right
+
+    u64 key() const { return u64{letters_before} << 8 | wanted; }
 };
 
 // Something that a run did at an instruction. Runs that show a new one are kept.
@@ -98,6 +109,7 @@ struct Trace {
     u64 steps = 0;
     std::vector<Input> inputs;
     std::vector<Comparison> comparisons;
+    std::vector<Misspelling> misspellings;
     std::vector<Feature> features;
     int x87_inputs = 0;
 

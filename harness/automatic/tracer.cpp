@@ -23,6 +23,7 @@ Trace Tracer::run(const Case& start, std::vector<Input> registers, Supplier& sup
     last_steady_ = {};
     table_index_ = {};
     table_step_ = 0;
+    right_letters_ = 0;
     visited_.clear();
     branch_ = nullptr;
     fall_through_ = 0;

@@ -68,6 +68,7 @@ private:
     void note_real(u32 width);
     void note_operands(const Step& step);
     void note_condition(const Comparison& comparison);
+    void note_letter(const Comparison& comparison);
     void note_turn(const Taint& difference);
     const Taint& use(const Taint& taint);
 
@@ -91,6 +92,7 @@ private:
     Taint last_steady_;      // of the last condition that depended on an argument, or on the same inputs as before
     Comparison table_index_; // of the last table of dwords that was read
     u64 table_step_ = 0;
+    u32 right_letters_ = 0;
     std::vector<Site*> visited_;
     Site* branch_ = nullptr; // the last instruction, if it was one
     Address fall_through_ = 0;

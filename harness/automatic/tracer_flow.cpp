@@ -9,7 +9,7 @@ namespace {
 using enum Step::Action;
 using enum Term::Form;
 
-constexpr std::size_t max_comparisons = 400;
+constexpr std::size_t max_comparisons = 400, max_misspellings = 64;
 constexpr RegisterPart ecx = ShadowRegisters::all_of(1), edx = ShadowRegisters::all_of(2);
 constexpr RegisterPart esp = ShadowRegisters::all_of(4), ebp = ShadowRegisters::all_of(5);
 
@@ -154,7 +154,7 @@ void Tracer::note_operands(const Step& step) {
     const u32 all_bits = ~0U >> (32 - 8 * first.size);
     const u32 a = value_of(first), b = value_of(second) & all_bits;
     if (step.action != test) {
-        condition_.comparison = {0, a, b, first.size, left + right.negated()};
+        condition_.comparison = {0, a, b, first.size, left + right.negated(), second.kind != Operand::Kind::immediate};
     } else if (are_the_same_register(first, second)) {
         condition_.comparison = {0, a, 0, first.size, left};
     } else {
@@ -174,6 +174,7 @@ void Tracer::note_condition(const Comparison& comparison) {
         input.decides = true;
         input.is_compared_with_zero |= term.is_unchanged() && seen.right == 0 && seen.left == input.value;
     }
+    if (seen.is_of_data) note_letter(seen);
 
     // A loop's test has the same inputs each time, and a new distance to go.
     Site& site = site_at(address_);
@@ -189,8 +190,21 @@ void Tracer::note_condition(const Comparison& comparison) {
     site.distance = distance;
     site.difference = seen.difference;
     if (distance == 0) site.events[Feature::met_equal] = 1;
-    if (std::has_single_bit(++site.comparisons) && trace_.comparisons.size() < max_comparisons)
-        trace_.comparisons.push_back(seen);
+    const bool is_sampled = ++site.comparisons < 8 || std::has_single_bit(site.comparisons);
+    if (is_sampled && trace_.comparisons.size() < max_comparisons) trace_.comparisons.push_back(seen);
+}
+
+void Tracer::note_letter(const Comparison& comparison) {
+    const std::span<const Term> terms = comparison.difference.terms();
+    const Term& term = terms.front();
+    const Input& input = trace_.inputs[term.input];
+    if (terms.size() != 1 || term.form == opaque || term.shift != 0 || input.size != 1) return;
+    const u32 change = term.negated ? comparison.left - comparison.right : comparison.right - comparison.left;
+    if (change == 0) {
+        right_letters_ = 257 * right_letters_ + input.value + 1;
+    } else if (trace_.misspellings.size() < max_misspellings) {
+        trace_.misspellings.push_back({address_, term.input, static_cast<u8>(input.value + change), right_letters_});
+    }
 }
 
 void Tracer::note_turn(const Taint& difference) {

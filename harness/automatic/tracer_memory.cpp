@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/automatic/callbacks.hpp"
 #include "harness/automatic/tracer.hpp"
 
 // The tracer's part that deals with addresses.
@@ -132,7 +133,7 @@ bool Tracer::follow_string(const Step& step) {
             write(first, source);
             continue;
         }
-        condition_ = {{0, value_of(first), right, first.size, use(read(first) + source.negated())}};
+        condition_ = {{0, value_of(first), right, first.size, use(read(first) + source.negated()), true}};
         if (!step.is_repeated) break;
         note_condition(condition_.comparison);
         if ((condition_.comparison.left == right) != step.repeats_while_equal) break;
@@ -151,9 +152,10 @@ bool Tracer::follow_transfer(const Step& step) {
     const Operand& operand = step.operands.front();
     if (operand.kind != Operand::Kind::immediate) {
         const Address target = value_of(operand);
-        const Taint taint = read(operand);
+        const Taint taint = use(read(operand));
         if (step.is_jump && trace_.steps - table_step_ < 4) note_switch();
-        const bool is_made_up = std::ranges::any_of(taint.terms(), [&](const Term& term) {
+        const bool is_callback = std::ranges::count(callbacks, target) > 0;
+        const bool is_made_up = !is_callback && std::ranges::any_of(taint.terms(), [&](const Term& term) {
             return term.is_unchanged() && trace_.inputs[term.input].source != Input::Source::given &&
                    trace_.inputs[term.input].value == target;
         });

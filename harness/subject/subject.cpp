@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/automatic/callbacks.hpp"
 #include "lifter/support/error.hpp"
 
 namespace podlift::harness {
@@ -38,6 +39,13 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
         if (const auto address = locate_routine(entry, image_).address) named_.push_back({entry.name, *address});
     }
     for (const RoutineEntry* entry : manifest_.select(names)) routines_.push_back(place(*entry));
+    recover();
+    const auto needs_callbacks = [&](const Routine& routine) {
+        return !routine.obstacle && !routine.entry->inputs &&
+               automatic::may_call_back(program_, routine.start, learned_);
+    };
+    if (std::ranges::none_of(routines_, needs_callbacks)) return;
+    automatic::add_callbacks(image_);
     recover();
 }
 

@@ -2,7 +2,7 @@
 
 #include <regex>
 
-#include "tests/support/podlift.hpp"
+#include "tests/support/guest.hpp"
 
 namespace podlift::testing {
 namespace {
@@ -37,6 +37,36 @@ TEST(Automatic, TheReportDoesNotDependOnJobs) {
         return here.podlift({"fuzz", t32_exe, "--address", "0x402440", "--address", "0x40ab60", "-j", jobs}).report;
     };
     EXPECT_EQ(report("1").at("routines"), report("3").at("routines"));
+}
+
+TEST(Automatic, FixturesNeedNoManifestEither) {
+    const Workspace here;
+    const Ran exported = here.podlift(
+        {"export", t32_exe, "--address", "0x402440", "--address", "0x40ab60", "--cases", "9", "-o", "out"});
+    ASSERT_EQ(exported.status, 0) << exported.output;
+    const Ran ran = here.podlift({"replay", t32_exe, "out", "--address", "0x402440", "--engine", "unicorn"});
+    EXPECT_EQ(ran.verdict("sub_402440"), "match");
+    EXPECT_EQ(ran.report.at("routines").size(), 1);
+}
+
+TEST(Automatic, SearchFindsTheFaultThatWrittenInputsMiss) {
+    const Workspace here;
+    write_guest(here, {{"it", "cmp eax, 0x600df00d | jne .out | add ecx, edx | .out: ret", "reg.eax = rand(0, 9)"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    here.edit("port/routines/it.cpp", "add(", "sub(");
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}).verdict("it"), "match");
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--port", "port", "--search"});
+    EXPECT_EQ(ran.routine("it").at("mismatch").at("address"), "0x401007") << ran.output;
+    EXPECT_EQ(ran.routine("it").at("search").at("kept"), 1);
+}
+
+TEST(Automatic, ALiftedPortHasTheCallbacksAndNothingIsLearned) {
+    const Workspace here;
+    write_guest(here, {{"it", "call [esp + 4] | add eax, 5 | ret"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "--address", "0x401000", "-o", "port"}).status, 0);
+    expect_covering_match(here.podlift({"fuzz", "guest.exe", "--address", "0x401000", "--port", "port"}));
+    expect_covering_match(here.podlift({"fuzz", "guest.exe", "--address", "0x401000"}));
+    EXPECT_FALSE(exists(here / "routines.learned.toml"));
 }
 
 TEST(Automatic, RefusesWhatIsNoRoutine) {

@@ -174,10 +174,36 @@ TEST_F(Search, WaitsForARoutineThatIsLongByNature) {
     expect_all_reached("mov ecx, 20000\n.next: add eax, [esi]\n loop .next\n ret");
 }
 
-TEST_F(Search, NeverMakesUpCodeToRun) {
-    run("test eax, eax\n jz .out\n call eax\n.out: ret");
-    EXPECT_THAT(kinds(), UnorderedElementsAre(Pair("eax", "callback")));
-    EXPECT_GE(returned.size(), count / 2);
+TEST_F(Search, GivesACallbackSomethingToCall) {
+    expect_all_reached("xor eax, eax\n jecxz .out\n call ecx\n test eax, eax\n jle .out\n add eax, 6\n.out: ret");
+    EXPECT_THAT(kinds(), UnorderedElementsAre(Pair("ecx", "callback")));
+    EXPECT_THAT(std::set(returned.begin(), returned.end()), UnorderedElementsAre(0, 7, ~0U));
+}
+
+TEST_F(Search, SpellsTheWordsThatOneLoopCompares) {
+    expect_all_reached(R"(
+%macro keyword 2
+    mov esi, ebx
+    mov edi, %%text
+    call .is_equal
+    jne %%other
+    mov eax, %2
+    ret
+%%text: db %1, 0
+%%other:
+%endmacro
+    keyword 'track', 1
+    keyword 'car', 2
+    keyword 'weather', 3
+    ret
+.is_equal:
+    lodsb
+    scasb
+    jne .out
+    test al, al
+    jnz .is_equal
+.out:
+    ret)");
 }
 
 TEST_F(Search, FillsOnlyTheGapsOfWrittenInputs) {
