@@ -64,7 +64,10 @@ std::string element(std::string_view tag, const Text& text) {
     return fmt::format("<{0}{1}>{2}</{0}>", tag, class_of(text.tone), escaped(text.words));
 }
 
-std::string paragraph(const Text& text) { return element("p", text) + "\n"; }
+// Text of several lines has been laid out for a terminal, as a table or a compiler's message is.
+std::string paragraph(const Text& text) {
+    return element(text.words.find('\n') == std::string::npos ? "p" : "pre", text) + "\n";
+}
 
 std::string cell(std::string_view tag, const Column& column, std::string_view words) {
     return fmt::format("<{0}{1}>{2}</{0}>", tag, column.is_number ? R"( class="number")" : "", escaped(words));
@@ -120,8 +123,10 @@ std::string chain_markup(const std::vector<Link>& chain) {
 }
 
 std::string lookalike_markup(const Lookalike& slip) {
-    return paragraph({fmt::format("With this fault at {:#x} ({}), the original gives the port's {}: {}.", slip.address,
-                                  slip.disassembly, slip.is_exact ? "whole result" : "first wrong value", slip.what)});
+    return paragraph(
+        {fmt::format("The original gives the port's {} if “{}” at {:#x} {}.",
+                     slip.is_exact ? "whole result" : "first wrong value", slip.disassembly, slip.address, slip.what),
+         Tone::bad});
 }
 
 std::string bisection_markup(const Comparison& comparison, const Bisection& bisection) {
@@ -147,12 +152,16 @@ std::string bisection_markup(const Comparison& comparison, const Bisection& bise
     return markup;
 }
 
-// A small frame is enlarged by a whole factor, so that single pixels can be seen.
+// A small frame is enlarged by whole factors, so that single pixels can be seen. A span kernel's frame has only a few
+// long rows: those get the page's width, and are stretched.
 std::string figure(const FrameShape& shape, const std::string& caption, const std::string& url) {
-    constexpr u32 comfortable_side = 380;
-    const u32 zoom = std::clamp(comfortable_side / std::max(shape.width, shape.height), 1U, 16U);
-    return fmt::format(R"(<figure>{}<img alt="{}" width="{}" height="{}" src="{}"></figure>)",
-                       element("figcaption", {caption}), escaped(caption), shape.width * zoom, shape.height * zoom,
+    constexpr u32 comfortable_side = 380, page_width = 1280, least_height = 48, max_zoom = 16;
+    const bool is_strip = shape.width >= 8 * shape.height;
+    const u32 room = is_strip ? page_width : comfortable_side;
+    const u32 across = std::clamp(room / std::max(shape.width, shape.height), 1U, max_zoom);
+    const u32 down = std::clamp(least_height / shape.height, across, max_zoom);
+    return fmt::format(R"(<figure>{0}<img alt="{1}" width="{2}" style="aspect-ratio: {2} / {3}" src="{4}"></figure>)",
+                       element("figcaption", {caption}), escaped(caption), shape.width * across, shape.height * down,
                        url) +
            "\n";
 }

@@ -57,6 +57,8 @@ void add_mismatch(Section& section, const Subject& subject, const Routine& routi
         section.add_note(each.address, {"the original goes wrong alike if this " + each.what, Tone::bad});
     try {
         section.comparison->frames = capture_frames(subject, routine, mismatch, oracle);
+        if (mismatch.shrinkage && !section.comparison->frames.empty())
+            section.remarks.push_back({"The case was shrunk. The pictures show it as it was before.", Tone::faint});
     } catch (const Error& error) {
         section.remarks.push_back({fmt::format("The frames could not be drawn: {}", error.what()), Tone::doubtful});
     }
@@ -89,6 +91,7 @@ void add_remarks(Section& section, const RoutineReport& report) {
                                                tally.corrections.counts[i], deviations[i].what),
                                    Tone::faint});
     }
+    if (report.findings) section.remarks.push_back({findings_text(*report.findings, report.entry->inputs.has_value())});
     for (const std::string& guess : report.entry->guesses)
         section.remarks.push_back({"The entry guesses: " + guess, Tone::faint});
 }

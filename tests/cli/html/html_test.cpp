@@ -113,6 +113,18 @@ TEST_F(Html, ShowsTheBisectionAndRgb565) {
     EXPECT_THAT(colours_at(2, 0), ElementsAre(black, black, black));
 }
 
+TEST_F(Html, StretchesAFrameOfFewRows) {
+    declare("reg.edi = buffer(3840) frame('rows', reg.edi, 640, 3, 'rgb565')");
+    ASSERT_EQ(fuzz_wrong_port().status, 1);
+    EXPECT_THAT(page(), HasSubstr("aspect-ratio: 1280 / 48"));
+    EXPECT_THAT(page(), HasSubstr("The case was shrunk"));
+}
+
+TEST_F(Html, ListsAutomaticInputs) {
+    ASSERT_EQ(command("fuzz", {"--address", "0x401000", "--cases", "9"}).status, 0);
+    EXPECT_THAT(page(), HasSubstr("<pre>automatic inputs:\n  pointer: edi"));
+}
+
 TEST_F(Html, DrawsRgb555AndEightBits) {
     declare("frame('high', reg.edi, 8, 4, 'rgb555') frame('low', reg.edi, 16, 4, '8bit')");
     ASSERT_EQ(fuzz_wrong_port().status, 1);
