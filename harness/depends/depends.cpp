@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/cases/random.hpp"
+#include "harness/compare/evidence.hpp"
 #include "harness/compare/path.hpp"
 #include "harness/depends/junk_reads.hpp"
 #include "harness/depends/outputs.hpp"
@@ -72,9 +73,7 @@ public:
         const Case start = source_.make(index);
         ++found.cases;
         const FinishedRun original = run_original(start);
-        const Result& last = original.results.back();
-        const bool is_listed = last.outcome.kind() == OutcomeKind::fault && entry_.faults.contains(last.cpu.eip);
-        if (!last.outcome.returned() && !is_listed) return;
+        if (!is_evidence(original.results.back(), entry_)) return;
         ++found.studied;
         index_ = index;
 

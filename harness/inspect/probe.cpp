@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "harness/compare/evidence.hpp"
 #include "harness/engine/code_cache.hpp"
 #include "harness/unicorn/unicorn_engine.hpp"
 #include "harness/worker/wire.hpp"
@@ -178,8 +179,7 @@ private:
             for (NextCall& call : each.next_calls) arrange(call.cpu);
             const Result result =
                 unicorn_->run(each, from == as_given ? entry_.budget : std::min<u64>(entry_.budget, 500'000), &reach);
-            yield.results += result.outcome.returned() ||
-                             (result.outcome.kind() == OutcomeKind::fault && entry_.faults.contains(result.cpu.eip));
+            yield.results += is_evidence(result, entry_);
         }
         yield.covered =
             std::ranges::count_if(reach.reached.values(), [&](Address address) { return own_.contains(address); });
