@@ -28,6 +28,11 @@ TEST(PodInspect, AcceptsStackArgumentsThatAreReadThroughAPointer) {
     EXPECT_THAT(ran.routine("cloud_clip_edge").at("corrections").get<Words>(), IsEmpty());
 }
 
+TEST(PodInspect, TakesNoSavedRegisterForAnArgumentOnceEspIsLost) {
+    const Ran ran = Workspace().podlift({"inspect", standin(), "-r", "build_horizon"});
+    EXPECT_THAT(ran.routine("build_horizon").at("corrections").get<Words>(), IsEmpty());
+}
+
 TEST(PodInspect, HoldsTheDocumentedSizeAgainstTheCode) {
     const Workspace here;
     here.write("routines.toml", "[routine.span_horizon]\naddress = 0x4d81ba\nsize = 400\nlift_only = 'no inputs'\n");
