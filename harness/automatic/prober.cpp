@@ -105,8 +105,8 @@ std::optional<Candidate> Prober::repair(Random& random, const Sample& failed) {
     bool has_changed = false;
     for (const std::size_t culprit : culprits_of(failed.trace)) {
         const Input& input = failed.trace.inputs[culprit];
-        if (input.source == Source::given && (input.kind != Kind::pointer && roles_[input.role].kind != Kind::pointer))
-            continue;
+        const bool is_pointer = input.kind == Kind::pointer || roles_[input.role].kind == Kind::pointer;
+        if (input.source == Source::given && !is_pointer && !is_unset_divisor(failed.trace, input)) continue;
         candidate.reopen(input);
         has_changed = true;
     }

@@ -59,10 +59,16 @@ std::vector<std::size_t> culprits_of(const Trace& trace) {
     if (!culprits.empty() && heaviest < 12) return culprits;
     for (const Term& term : trace.suspects.terms()) {
         const Input& input = trace.inputs[term.input];
-        if (is_address(input.kind) ? !trace.is_anchored : 4 * weight(term) >= 3 * heaviest)
+        if (is_address(input.kind) ? !trace.is_anchored
+                                   : 4 * weight(term) >= 3 * heaviest || is_unset_divisor(trace, input))
             culprits.push_back(term.input);
     }
     return culprits;
+}
+
+bool is_unset_divisor(const Trace& trace, const Input& input) {
+    return trace.end == End::bad_division && input.is_preset && input.role.place == RoleKey::Place::global &&
+           input.value == 0;
 }
 
 bool lacks_memory(const Trace& trace) {

@@ -25,6 +25,9 @@ struct Role {
 // The inputs that a run's bad end is put down to, by their positions in the trace.
 std::vector<std::size_t> culprits_of(const Trace& trace);
 
+// Whether a suspect is a global that the file leaves zero for the program to set, such as the screen's width.
+bool is_unset_divisor(const Trace& trace, const Input& input);
+
 // Whether the run needs memory at an address that no input could be the base of.
 bool lacks_memory(const Trace& trace);
 

@@ -15,7 +15,7 @@ constexpr u64 tries_per_branch = 400, spellings_per_site = 400;
 constexpr u64 patient_runs = 5'000, patient_steps = 500'000;
 constexpr u64 usual_step_limit = 8'000, long_step_limit = 80'000, max_step_limit = 2'000'000;
 constexpr std::size_t max_samples = 1'000;
-constexpr int max_lessons = 20, max_repairs = 3;
+constexpr int max_lessons = 20, max_repairs = 3, max_long_shots = 4;
 
 class Search {
 public:
@@ -33,6 +33,7 @@ public:
         }
         while (corpus_.takes_input && has_budget(1) && take_turn()) {
         }
+        take_long_shots();
         choose_replays();
         corpus_.areas = ground_.areas();
         return std::move(corpus_);
@@ -146,6 +147,7 @@ private:
                 ++lessons;
                 continue;
             }
+            if (trace.has_fixed_loop && !ground_.has_written_inputs()) note_long_shot(sample);
             if (trace.end == Trace::End::runaway && !has_returned_ && allow_longer_runs()) return;
             std::optional<Candidate> next = prober_.repair(random_, sample);
             consider(std::move(sample));
@@ -154,6 +156,28 @@ private:
             ++repairs;
         }
     }
+
+    void note_long_shot(const Sample& sample) {
+        bool is_new = false;
+        for (const Feature& feature : sample.trace.features)
+            is_new |= is_unseen_edge(feature) && seen_running_away_.insert(feature.key()).second;
+        if (is_new) long_shots_.push_back(sample);
+    }
+
+    // Some paths are long by nature while others are short, as when a mode selects the table to build.
+    void take_long_shots() {
+        const u64 step_limit = std::min(max_step_limit, entry_.budget);
+        int shots = 0;
+        for (const Sample& sample : long_shots_) {
+            if (shots == max_long_shots || step_limit <= corpus_.step_limit) break;
+            if (std::ranges::none_of(sample.trace.features, [&](const Feature& each) { return is_unseen_edge(each); }))
+                continue;
+            ++shots;
+            consider(probe(Candidate::like(random_, sample), step_limit));
+        }
+    }
+
+    bool is_unseen_edge(const Feature& feature) const { return feature.is_edge() && !seen_.contains(feature.key()); }
 
     // When lower counts have not helped, the routine is long by nature.
     bool allow_longer_runs() {
@@ -223,7 +247,8 @@ private:
     Random random_;
     Corpus corpus_;
     Prober prober_;
-    std::unordered_set<u64> seen_, seen_returning_;
+    std::unordered_set<u64> seen_, seen_returning_, seen_running_away_;
+    std::vector<Sample> long_shots_;
     std::map<Address, std::unordered_set<u64>> spelled_;
     std::deque<Candidate> spellings_;
     int one_way_branches_ = 0;

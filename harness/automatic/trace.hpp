@@ -116,7 +116,8 @@ struct Trace {
     // Of a bad end.
     Taint suspects;
     Address address = 0;
-    bool is_anchored = false; // some part of the address was mapped, so no pointer is missing
+    bool is_anchored = false;    // some part of the address was mapped, so no pointer is missing
+    bool has_fixed_loop = false; // a runaway in which no input was seen to keep a loop going
 
     bool returned() const { return end == End::returned; }
     bool is_fit_for_a_case() const { return end < End::runaway; }

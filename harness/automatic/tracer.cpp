@@ -78,6 +78,7 @@ void Tracer::finish() {
     // An outer loop may have had few turns, and one that is stuck makes none.
     const auto has_looped = [](const Input& input) { return input.turns >= long_loop && input.kind != Kind::pointer; };
     if (trace_.end == End::runaway && std::ranges::none_of(trace_.inputs, has_looped)) {
+        trace_.has_fixed_loop = true;
         for (const Term& term : last_steady_.terms()) trace_.inputs[term.input].turns = long_loop;
     }
     for (const Site* site : visited_) {

@@ -174,6 +174,33 @@ TEST_F(Search, WaitsForARoutineThatIsLongByNature) {
     expect_all_reached("mov ecx, 20000\n.next: add eax, [esi]\n loop .next\n ret");
 }
 
+TEST_F(Search, WaitsForOnePathThatIsLongByNature) {
+    expect_all_reached("cmp eax, 3\n jne .out\n mov ecx, 100000\n.next: loop .next\n nop\n.out: ret");
+}
+
+TEST_F(Search, SetsADivisorThatIsZeroAmongConstants) {
+    expect_all_reached("xor edx, edx\n div dword [0x4ef004]\n ret");
+}
+
+// A table hides the input from the branches, and each takes one of its 512 entries.
+TEST_F(Search, WaitsForBranchesThatOnlyChanceTurns) {
+    expect_all_reached(R"(
+    imul eax, 0x9e3779b1
+    shr eax, 23
+    mov al, [.table+eax]
+%assign i 1
+%rep 8
+    cmp al, i
+    jne $+3
+    ret
+%assign i i+1
+%endrep
+    ret
+.table: times 200 db 0
+    db 1, 2, 3, 4, 5, 6, 7, 8
+    times 304 db 0)");
+}
+
 TEST_F(Search, GivesACallbackSomethingToCall) {
     expect_all_reached("xor eax, eax\n jecxz .out\n call ecx\n test eax, eax\n jle .out\n add eax, 6\n.out: ret");
     EXPECT_THAT(kinds(), UnorderedElementsAre(Pair("ecx", "callback")));
