@@ -190,7 +190,8 @@ void Tracer::note_condition(const Comparison& comparison) {
     site.distance = distance;
     site.difference = seen.difference;
     if (distance == 0) site.events[Feature::met_equal] = 1;
-    const bool is_sampled = ++site.comparisons < 8 || std::has_single_bit(site.comparisons);
+    ++site.comparisons;
+    const bool is_sampled = site.comparisons < 8 || std::has_single_bit(site.comparisons);
     if (is_sampled && trace_.comparisons.size() < max_comparisons) trace_.comparisons.push_back(seen);
 }
 
