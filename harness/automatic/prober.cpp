@@ -9,8 +9,6 @@ namespace podlift::harness::automatic {
 
 using Source = Input::Source;
 
-constexpr Address nowhere = 0x1000; // not null, and never mapped
-
 Prober::Prober(const Environment& environment, Ground& ground, const Roles& roles)
     : ground_(ground), roles_(roles), engine_(make_unicorn_engine(environment)), tracer_(environment, *engine_) {}
 
@@ -74,7 +72,7 @@ u32 Prober::draw(const Input& input, const Role& role) {
     switch (input.kind) {
     case Kind::pointer: return draw_pointer(random, input, role);
     case Kind::end: return draw_end(random, role);
-    case Kind::callback: return role.may_be_null && one_in(random, 4) ? 0 : nowhere;
+    case Kind::callback: return role.may_be_null && one_in(random, 4) ? 0 : ground_.callback(random);
     case Kind::real: return draw_real(random, role.real.width, role.bits, style_)[role.real.offset / 4];
     default: break;
     }
@@ -107,8 +105,8 @@ std::optional<Candidate> Prober::repair(Random& random, const Sample& failed) {
     bool has_changed = false;
     for (const std::size_t culprit : culprits_of(failed.trace)) {
         const Input& input = failed.trace.inputs[culprit];
-        if (input.source == Source::given && (input.kind != Kind::pointer && roles_[input.role].kind != Kind::pointer))
-            continue;
+        const bool is_pointer = input.kind == Kind::pointer || roles_[input.role].kind == Kind::pointer;
+        if (input.source == Source::given && !is_pointer && !is_unset_divisor(failed.trace, input)) continue;
         candidate.reopen(input);
         has_changed = true;
     }

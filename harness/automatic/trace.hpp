@@ -71,6 +71,17 @@ struct Comparison {
     u32 left = 0, right = 0;
     u32 size = 4;
     Taint difference;
+    bool is_of_data = false; // neither side is an immediate, so the instruction may serve for many constants
+};
+
+// A byte that was compared with a constant from memory, and was not equal to it.
+struct Misspelling {
+    Address site = 0;
+    u16 input = 0;
+    u8 wanted = 0;
+    u32 letters_before = 0; // a hash of those that the run had got right
+
+    u64 key() const { return u64{letters_before} << 8 | wanted; }
 };
 
 // Something that a run did at an instruction. Runs that show a new one are kept.
@@ -98,13 +109,15 @@ struct Trace {
     u64 steps = 0;
     std::vector<Input> inputs;
     std::vector<Comparison> comparisons;
+    std::vector<Misspelling> misspellings;
     std::vector<Feature> features;
     int x87_inputs = 0;
 
     // Of a bad end.
     Taint suspects;
     Address address = 0;
-    bool is_anchored = false; // some part of the address was mapped, so no pointer is missing
+    bool is_anchored = false;    // some part of the address was mapped, so no pointer is missing
+    bool has_fixed_loop = false; // a runaway in which no input was seen to keep a loop going
 
     bool returned() const { return end == End::returned; }
     bool is_fit_for_a_case() const { return end < End::runaway; }

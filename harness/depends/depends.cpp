@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/cases/random.hpp"
+#include "harness/compare/evidence.hpp"
 #include "harness/compare/path.hpp"
 #include "harness/depends/junk_reads.hpp"
 #include "harness/depends/outputs.hpp"
@@ -72,11 +73,8 @@ public:
         const Case start = source_.make(index);
         ++found.cases;
         const FinishedRun original = run_original(start);
-        const Result& last = original.results.back();
-        const bool is_listed = last.outcome.kind() == OutcomeKind::fault && entry_.faults.contains(last.cpu.eip);
-        if (!last.outcome.returned() && !is_listed) return;
+        if (!is_evidence(original.results.back(), entry_)) return;
         ++found.studied;
-        found.knows_registers &= !start.junk.unset_bits.empty();
         index_ = index;
 
         for (const u16 word : options_.control_words) try_control_word(original, word);
@@ -244,7 +242,6 @@ void Effect::add(const Effect& other) {
 void Dependencies::add(const Dependencies& other) {
     cases += other.cases;
     studied += other.studied;
-    knows_registers &= other.knows_registers;
     for (const auto& [word, effect] : other.control_words) control_words[word].add(effect);
     for (const auto& [source, effect] : other.junk) junk[source].add(effect);
 }
