@@ -1,5 +1,7 @@
 #include "harness/compare/oracle.hpp"
 
+#include <chrono>
+
 #include "harness/compare/differences.hpp"
 #include "harness/native/native_engine.hpp"
 #include "harness/unicorn/unicorn_engine.hpp"
@@ -28,25 +30,39 @@ void Oracle::load(const Case& start, std::size_t call) {
         path_.begin_case(unicorn_->memory());
     }
     path_.begin_call();
-    if (!is_stepping_) unicorn_->load(start, call);
+    if (is_scouted && !is_stepping_) unicorn_->load(start, call);
     if (native_) native_->load(start, call);
 }
 
 Result Oracle::execute(u64 budget) {
+    if (!is_scouted) return run_alone(budget);
     if (is_stepping_) return native_->execute(budget, &path_);
     Result scouted = unicorn_->execute(budget, &path_);
     if (!native_ || scouted.outcome.reason == Reason::budget) return scouted;
 
-    native_->expect(path_.reached);
+    const bool needs_attention = native_->expect(path_.reached);
+    has_relied_on_scout_ |=
+        needs_attention || path_.has_repeated || !path_.unforeseen.empty() || !path_.undefined_reads.empty();
     Result result = native_->execute(budget, nullptr);
     const auto agrees = [&] {
         const Side host{result, native_->memory()}, scout{scouted, unicorn_->memory()};
         return find_differences(scout, host, path_.undefined, PoppedRegisters::compared, 1).empty();
     };
     if (agrees()) return result;
+    has_relied_on_scout_ = true;
     result = step_from_the_start(budget);
     // Only stepping places an unmasked x87 exception at its own instruction, so Unicorn may have been right after all.
     if (!result.outcome.returned() && agrees()) is_stepping_ = false;
+    return result;
+}
+
+Result Oracle::run_alone(u64 budget) {
+    constexpr u64 most_steps_a_nanosecond = 64;
+    const auto start = std::chrono::steady_clock::now();
+    Result result = native_->execute(budget, nullptr);
+    const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - start;
+    path_.steps = (taken.count() + 1000) * most_steps_a_nanosecond;
+    if (path_.steps > budget) result.outcome = {Reason::budget};
     return result;
 }
 

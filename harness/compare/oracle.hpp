@@ -35,9 +35,16 @@ public:
 
     // Whether the host CPU disagreed with its scout in this case.
     bool has_overruled_unicorn() const { return is_stepping_; }
+    // Whether the host CPU alone would have missed something in any case so far.
+    bool has_relied_on_scout() const { return has_relied_on_scout_; }
     Corrections take_corrections() { return engine().take_corrections(); }
 
+    // Without its scout the host CPU has an empty path. A call that takes long enough to have passed the budget then
+    // counts as having done so.
+    bool is_scouted = true;
+
 private:
+    Result run_alone(u64 budget);
     Result step_from_the_start(u64 budget);
 
     std::unique_ptr<Engine> unicorn_;
@@ -46,6 +53,7 @@ private:
     const Case* case_ = nullptr;
     std::size_t call_ = 0;
     bool is_stepping_ = false;
+    bool has_relied_on_scout_ = false;
 };
 
 } // namespace podlift::harness

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "harness/compare/trial.hpp"
+#include "harness/fuzz/scouting.hpp"
 #include "harness/hand/hand_ports.hpp"
 #include "harness/worker/wire.hpp"
 #include "harness/worker/worker.hpp"
@@ -33,7 +33,8 @@ public:
           environment_(subject.environment_for(routine)),
           rules_{entry_.budget, subject.popped_registers(routine), options.learns},
           source_(subject, routine, options.source),
-          trial_(environment_, subject.program(), port.library, options.oracle) {
+          trial_(environment_, subject.program(), port.library, options.oracle),
+          scouting_(subject, routine, options.oracle) {
         bind_routine(trial_.port, port, routine);
         if (!port.failures.empty())
             compiler_message_ = "\nthe port does not compile:\n" + port.failures.begin()->second;
@@ -44,7 +45,7 @@ public:
     bool run(u64 index) {
         try {
             const Case start = source_.make(index);
-            Finding finding = trial_.run(start, rules_);
+            Finding finding = scouting_.run(trial_, start, rules_);
             count(start, finding);
             if (finding.kind != Finding::Kind::differed && finding.kind != Finding::Kind::port_trapped) return true;
             const std::vector<Address>& reached = trial_.oracle.path().reached;
@@ -103,6 +104,7 @@ private:
     TrialRules rules_;
     CaseSource source_;
     Trial trial_;
+    Scouting scouting_;
     std::string compiler_message_;
     AddressTable<bool> counted_;
     Tally tally_;

@@ -45,7 +45,7 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
     }
     const Reason reason = commonest.first.reason;
     const char* const advice = reason == Reason::import   ? "Give the import a stub with [import.NAME]"
-                               : reason == Reason::memory ? "Check the pointers and sizes in `inputs`"
+                               : reason == Reason::memory ? "Give it `inputs` whose pointers and sizes fit"
                                : Outcome{reason}.kind() == OutcomeKind::fault
                                    ? "Change `inputs`, or list the address in `faults` if that is a normal result; "
                                      "exception handlers are not run"

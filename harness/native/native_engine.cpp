@@ -108,11 +108,12 @@ NativeEngine::NativeEngine(const Environment& environment) : Engine(environment,
     native_cpu::prepare();
 }
 
-void NativeEngine::expect(std::span<const Address> instructions) {
+bool NativeEngine::expect(std::span<const Address> instructions) {
     breakpoints_.clear();
     for (const Address address : instructions) {
         if (code_.at(address).needs_attention) breakpoints_.push_back(address);
     }
+    return !breakpoints_.empty();
 }
 
 Result NativeEngine::execute(u64 budget, Observer* observer) {

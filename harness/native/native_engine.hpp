@@ -20,8 +20,8 @@ public:
     explicit NativeEngine(const Environment& environment);
 
     // Instructions that the next free run may meet. Those that need attention get a breakpoint, which the guest could
-    // tell by reading its own code.
-    void expect(std::span<const Address> instructions);
+    // tell by reading its own code. False if there are none.
+    bool expect(std::span<const Address> instructions);
 
     Result execute(u64 budget, Observer* observer) override;
 
