@@ -1,5 +1,5 @@
 # libFuzzer's targets, which scripts/fuzz-readers builds with clang. Any other build only describes them to clang-tidy.
-foreach(name image manifest case flow)
+foreach(name image manifest symbols case flow)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE podlift_lifter)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

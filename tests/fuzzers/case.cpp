@@ -4,5 +4,6 @@
 using namespace podlift;
 
 extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {
-    return testing::offer_as_file(bytes, size, [](const std::filesystem::path& path) { harness::read_case(path); });
+    testing::accepts(bytes, size, harness::read_case);
+    return 0;
 }

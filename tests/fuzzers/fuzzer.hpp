@@ -1,27 +1,31 @@
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
+#include <fstream>
+#include <string_view>
 
 #include "lifter/support/error.hpp"
 #include "lifter/support/types.hpp"
 
 namespace podlift::testing {
 
-// Hands the bytes to `read` as a file. An Error is the right answer to bad input; anything else is a finding.
+// In the current folder.
+inline std::filesystem::path file_with(std::string_view contents, const char* name) {
+    std::filesystem::remove(name); // truncating it would wait for the disk
+    std::ofstream(name, std::ios::binary) << contents;
+    return name;
+}
+
+// Hands the bytes to `read` as a file, and says whether it took them.
+// An Error is the right answer to bad input; anything else is a finding.
 template <class Read>
-int offer_as_file(const u8* bytes, std::size_t size, const Read& read) {
-    static const int file = memfd_create("input", 0);
-    if (ftruncate(file, 0) != 0 || pwrite(file, bytes, size, 0) != static_cast<ssize_t>(size)) std::abort();
+bool accepts(const u8* bytes, std::size_t size, const Read& read) {
     try {
-        read(std::filesystem::path("/proc/self/fd") / std::to_string(file));
+        read(file_with({reinterpret_cast<const char*>(bytes), size}, "input"));
+        return true;
     } catch (const Error&) {
-        return 0;
+        return false;
     }
-    return 0;
 }
 
 } // namespace podlift::testing

@@ -3,7 +3,9 @@
 
 using namespace podlift;
 
+// Where it was linked, and moved.
 extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {
-    return testing::offer_as_file(
-        bytes, size, [](const std::filesystem::path& path) { lifter::load_image(path, {.base = 0x10000000}); });
+    if (testing::accepts(bytes, size, [](const auto& path) { lifter::load_image(path); }))
+        testing::accepts(bytes, size, [](const auto& path) { lifter::load_image(path, {.base = 0x30000000}); });
+    return 0;
 }
