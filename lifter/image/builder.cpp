@@ -10,6 +10,7 @@ namespace {
 constexpr u64 page = 0x1000;
 constexpr u32 import_size = 16;
 constexpr std::size_t max_imports = 0x10000, max_entries = 4'000'000, max_name_length = 4096;
+constexpr u64 max_sections = 1000;
 
 void write_import(const Import& import, const LoadOptions& options, u8* code) {
     const auto found = options.stubs.find(import.name);
@@ -27,10 +28,21 @@ void write_import(const Import& import, const LoadOptions& options, u8* code) {
 
 } // namespace
 
-std::string name_in(std::string_view table, u64 offset) {
+void ImageBuilder::check_section_count(u64 count) const {
+    if (count > max_sections) fail("over the limit of {} sections", max_sections);
+}
+
+// Tables and names can overlap, so the file's size does not bound them.
+void ImageBuilder::count_read(u64 size) {
+    bytes_read_ += size;
+    if (bytes_read_ > max_image_size) fail("its tables and names are over the limit of {} MiB", max_image_size >> 20);
+}
+
+std::string ImageBuilder::name_in(std::string_view table, u64 offset) {
     if (offset >= table.size()) return "";
-    const std::string_view rest = table.substr(offset, max_name_length);
-    return std::string(rest.substr(0, rest.find('\0')));
+    const std::string_view rest = table.substr(offset, max_name_length), name = rest.substr(0, rest.find('\0'));
+    count_read(name.size());
+    return std::string(name);
 }
 
 std::string_view ImageBuilder::file_bytes(u64 offset, u64 size, std::string_view what) const {
@@ -79,12 +91,13 @@ u8& ImageBuilder::byte_at(u64 address, std::string_view what) const {
     return after[-1].bytes[address - after[-1].address];
 }
 
-std::string ImageBuilder::name_at(u64 address, std::string_view what) const {
+std::string ImageBuilder::name_at(u64 address, std::string_view what) {
     std::string name;
     while (const u8 letter = byte_at(address + name.size(), what)) {
         if (name.size() == max_name_length) fail("the file is damaged: {} at {:#x} has no end", what, address);
         name += static_cast<char>(letter);
     }
+    count_read(name.size());
     return name;
 }
 
@@ -100,7 +113,14 @@ void ImageBuilder::relocate(u64 address, u32 amount) {
 
 void ImageBuilder::add_symbol(Symbol symbol) {
     count_entry();
-    if (!symbol.name.empty()) image.symbols.push_back(std::move(symbol));
+    if (symbol.name.empty()) return;
+    if (symbol.ifunc) ifunc_names_.try_emplace(symbol.address, symbol.name);
+    image.symbols.push_back(std::move(symbol));
+}
+
+std::string ImageBuilder::ifunc_name(Address resolver) const {
+    const auto found = ifunc_names_.find(resolver);
+    return found != ifunc_names_.end() ? found->second : fmt::format("ifunc_{:x}", resolver);
 }
 
 void ImageBuilder::count_entry() {
@@ -124,6 +144,10 @@ void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend) {
 }
 
 void ImageBuilder::finish() {
+    u64 total = 0;
+    for (const Section& section : image.sections) total += section.size;
+    if (total > max_image_size) fail("its sections are over the limit of {} MiB", max_image_size >> 20);
+
     if (!image.imports.empty()) {
         constexpr u8 int3 = 0xcc;
         Bytes code((image.imports.size() * import_size + page - 1) / page * page, int3);

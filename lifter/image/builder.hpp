@@ -50,11 +50,19 @@ public:
         return value;
     }
 
-    std::string name_at(u64 address, std::string_view what) const;
+    std::string name_at(u64 address, std::string_view what);
+    // The text at `offset` in a table of zero-terminated names; empty if that is outside it.
+    std::string name_in(std::string_view table, u64 offset);
+
+    // These fail past the limits.
+    void check_section_count(u64 count) const;
+    void count_read(u64 size);
+
     void store(u64 address, u32 value, std::string_view what);
     // Adds to a dword that holds an absolute address, and lists it.
     void relocate(u64 address, u32 amount);
     void add_symbol(Symbol symbol);
+    std::string ifunc_name(Address resolver) const;
 
     Import& import_named(const std::string& name);
     void bind_import(const std::string& name, u64 slot, u32 addend = 0);
@@ -70,11 +78,10 @@ private:
     void count_entry();
 
     std::map<std::string, std::size_t> import_numbers_;
+    std::map<Address, std::string> ifunc_names_;
     std::size_t entries_ = 0;
+    u64 bytes_read_ = 0;
 };
-
-// The text at `offset` in a table of zero-terminated names; empty if that is outside it.
-std::string name_in(std::string_view table, u64 offset);
 
 void load_pe(ImageBuilder& builder);
 void load_elf(ImageBuilder& builder);

@@ -28,6 +28,7 @@ private:
     template <class Entry>
     std::vector<Entry> read_table(u64 offset, u64 count, std::string_view what) const {
         const std::string_view bytes = builder_.file_bytes(offset, count * sizeof(Entry), what);
+        builder_.count_read(bytes.size());
         std::vector<Entry> entries(count);
         std::ranges::copy(bytes, reinterpret_cast<char*>(entries.data()));
         return entries;
@@ -44,6 +45,7 @@ private:
         }
         segments_ = read_table<Elf32_Phdr>(header_.e_phoff, header_.e_phnum, "the program header table");
         sections_ = read_table<Elf32_Shdr>(header_.e_shoff, header_.e_shnum, "the section table");
+        builder_.check_section_count(std::max(segments_.size(), sections_.size()));
     }
 
     void choose_bias() {
@@ -85,7 +87,7 @@ private:
         for (const Elf32_Shdr& section : sections_) {
             const Address address = section.sh_addr + layout_.bias;
             if ((section.sh_flags & (SHF_ALLOC | SHF_TLS)) != SHF_ALLOC || section.sh_size == 0) continue;
-            const std::string name = name_in(string_table(header_.e_shstrndx), section.sh_name);
+            const std::string name = builder_.name_in(string_table(header_.e_shstrndx), section.sh_name);
             if (!is_inside_segment(section))
                 builder_.fail("the file is damaged: section {} lies outside the image", name);
             image_.sections.push_back({name, address, section.sh_size, (section.sh_flags & SHF_EXECINSTR) != 0});
@@ -110,7 +112,7 @@ private:
         const std::string_view names = string_table(table.sh_link);
         for (const auto& entry :
              read_table<Elf32_Sym>(table.sh_offset, table.sh_size / sizeof(Elf32_Sym), "a symbol table")) {
-            auto symbol = defined_symbol(entry, name_in(names, entry.st_name), image_, layout_.bias);
+            auto symbol = defined_symbol(entry, builder_.name_in(names, entry.st_name), image_, layout_.bias);
             if (!symbol) continue;
             if (symbol->name == "_GLOBAL_OFFSET_TABLE_") image_.got = symbol->address;
             symbol->exported = !layout_.dynamic && ELF32_ST_BIND(entry.st_info) != STB_LOCAL;

@@ -182,10 +182,7 @@ void link_elf(ImageBuilder& builder, const ElfLayout& layout) { DynamicLinker(bu
 
 void bind_ifunc(ImageBuilder& builder, Address slot, u32 bias) {
     const Address resolver = builder.from_memory<u32>(slot, "a relocation") + bias;
-    const auto& symbols = builder.image.symbols;
-    const auto found =
-        std::ranges::find_if(symbols, [&](const Symbol& symbol) { return symbol.ifunc && symbol.address == resolver; });
-    builder.bind_import(found != symbols.end() ? found->name : fmt::format("ifunc_{:x}", resolver), slot);
+    builder.bind_import(builder.ifunc_name(resolver), slot);
 }
 
 } // namespace podlift::lifter

@@ -61,12 +61,13 @@ private:
     }
 
     std::string section_name(const pe::SectionHeader& section) const {
-        const std::string name = name_in({section.name, sizeof section.name}, 0);
+        const std::string name = builder_.name_in({section.name, sizeof section.name}, 0);
         const bool in_string_table = name.starts_with('/') && !strings_.empty();
-        return in_string_table ? name_in(strings_, std::strtoul(name.c_str() + 1, nullptr, 10)) : name;
+        return in_string_table ? builder_.name_in(strings_, std::strtoul(name.c_str() + 1, nullptr, 10)) : name;
     }
 
     void map_sections() {
+        builder_.check_section_count(header_.section_count);
         const u64 alignment = std::clamp(u32{optional_.section_alignment}, 1U, 0x10000U);
         const u64 table = optional_offset_ + header_.optional_header_size;
         std::vector<ImageBuilder::Piece> pieces{
@@ -154,7 +155,8 @@ private:
 
             u32 long_name = 0;
             std::memcpy(&long_name, symbol.name + 4, 4);
-            std::string name = symbol.name[0] == 0 ? name_in(strings_, long_name) : name_in({symbol.name, 8}, 0);
+            std::string name =
+                symbol.name[0] == 0 ? builder_.name_in(strings_, long_name) : builder_.name_in({symbol.name, 8}, 0);
             const Section& section = image_.sections[symbol.section - 1];
             if (name.starts_with('.') || symbol.value >= section.size) continue;
             if (name.starts_with('_')) name.erase(0, 1); // the compiler's prefix, which exports do not have

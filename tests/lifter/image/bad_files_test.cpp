@@ -1,9 +1,31 @@
+#include <elf.h>
+
 #include "tests/lifter/image/images.hpp"
 
 namespace podlift::testing {
 namespace {
 
 using namespace lifter;
+
+template <class Value>
+std::string bytes_of(const std::vector<Value>& values) {
+    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)};
+}
+
+constexpr u32 contents_offset = sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr);
+
+// An executable with 16 MiB of zeros at 0x400000, `contents` at `contents_offset` in the file, and these sections.
+std::string elf_with(const std::vector<Elf32_Shdr>& sections, const std::string& contents = "") {
+    const Elf32_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32},
+                            .e_type = ET_EXEC,
+                            .e_machine = EM_386,
+                            .e_phoff = sizeof(Elf32_Ehdr),
+                            .e_shoff = static_cast<u32>(contents_offset + contents.size()),
+                            .e_phnum = 1,
+                            .e_shnum = static_cast<u16>(sections.size())};
+    const Elf32_Phdr segment{.p_type = PT_LOAD, .p_vaddr = 0x400000, .p_memsz = 16 << 20};
+    return bytes_of(std::vector{header}) + bytes_of(std::vector{segment}) + contents + bytes_of(sections);
+}
 
 class BadFiles : public ::testing::Test {
 protected:
@@ -57,6 +79,28 @@ TEST_F(BadFiles, EachGetsItsOwnMessage) {
     EXPECT_THAT(refusal(kernels_with(0xb4, 0xfcf00000)), HasSubstr("must end below 0xfd000000")); // ImageBase
     EXPECT_THAT(refusal(kernels_with(0x1d8, 0x70000000)), HasSubstr("limit of 256 MiB"));         // the size of .bss
     EXPECT_THAT(refusal("code", {.raw = true}), HasSubstr("needs `base`"));
+}
+
+// A small file can describe the same bytes again and again.
+TEST_F(BadFiles, RepetitionMeetsALimit) {
+    const Elf32_Shdr code{.sh_flags = SHF_ALLOC | SHF_EXECINSTR, .sh_addr = 0x400000, .sh_size = 16 << 20};
+    EXPECT_THAT(refusal(elf_with(std::vector<Elf32_Shdr>(1001))), HasSubstr("limit of 1000 sections"));
+    EXPECT_THAT(refusal(kernels_with(0x86, 1001)), HasSubstr("limit of 1000 sections"));
+    EXPECT_THAT(refusal(elf_with(std::vector(17, code))), HasSubstr("sections are over the limit of 256 MiB"));
+
+    constexpr u32 size = 2 << 20;
+    const Elf32_Shdr relocations{.sh_type = SHT_REL, .sh_flags = SHF_ALLOC | SHF_TLS, .sh_size = size};
+    EXPECT_THAT(refusal(elf_with(std::vector(200, relocations), std::string(size, 0))), HasSubstr("tables and names"));
+    const Elf32_Shdr names{.sh_type = SHT_STRTAB, .sh_offset = contents_offset + size, .sh_size = 4096};
+    const Elf32_Shdr symbols{.sh_type = SHT_SYMTAB, .sh_offset = contents_offset, .sh_size = size};
+    EXPECT_THAT(refusal(elf_with({names, symbols}, std::string(size, 0) + std::string(4096, 'a'))),
+                HasSubstr("tables and names"));
+}
+
+TEST_F(BadFiles, RefusesAHugeFileUnread) {
+    write_file(path, "MZ");
+    std::filesystem::resize_file(path, (256 << 20) + 1);
+    EXPECT_THAT(error_of([&] { load_image(path); }), HasSubstr("268435457 bytes is over the limit of 256 MiB"));
 }
 
 TEST_F(BadFiles, AnyFileLoadsAsARawDump) {
