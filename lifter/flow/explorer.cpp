@@ -9,6 +9,8 @@
 namespace podlift::lifter {
 namespace {
 
+constexpr std::size_t max_indirect_targets = 1'000'000;
+
 constexpr std::string_view imports_that_never_return[] = {
     "abort",         "exit",        "_exit",         "_Exit",         "_amsg_exit",         "longjmp",
     "ExitProcess",   "ExitThread",  "FatalAppExitA", "FatalExit",     "_CxxThrowException", "__stack_chk_fail",
@@ -75,13 +77,16 @@ private:
         Address address;
     };
 
+    void check_limit(std::size_t count, std::size_t limit, const char* what) const {
+        if (count <= limit) return;
+        throw Error("{}: the routines reach more than {} {}, the limit; select fewer with -r", image_.path.string(),
+                    limit, what);
+    }
+
     void visit(Place place) {
         Function& function = program_.functions.at(place.function);
         if (!function.body.insert(place.address).second) return;
-        if (++visited_ > max_instructions) {
-            throw Error("{}: the routines reach more than {} instructions, the limit; select fewer with -r",
-                        image_.path.string(), max_instructions);
-        }
+        check_limit(++visited_, max_instructions, "instructions");
         auto site = program_.sites.find(place.address);
         if (site == program_.sites.end())
             site = program_.sites.emplace(place.address, read_site(image_, place.address)).first;
@@ -109,6 +114,8 @@ private:
             // A jump through one pointer is a thunk, and leads to a routine of its own.
             if (found.through_pointer) boundaries_.insert(found.targets.begin(), found.targets.end());
         }
+        indirect_targets_ += site.targets.size();
+        check_limit(indirect_targets_, max_indirect_targets, "targets of indirect jumps and calls");
         const bool may_leave = site.flow == Flow::ret || (site.flow == Flow::jump && site.targets.empty());
         if (may_leave) mark_returning(function);
         follow(function, site);
@@ -116,7 +123,7 @@ private:
 
     void follow(Function& function, Site& site) {
         if (site.flow == Flow::stop) return;
-        const bool unknown_callee = site.targets.empty() || site.targets.size() > 1;
+        const bool unknown_callee = site.targets.size() != 1;
         bool known_to_continue = false;
         if (const auto hinted = hints_.targets.find(site.address);
             hinted != hints_.targets.end() && site.flow != Flow::next) {
@@ -179,7 +186,7 @@ private:
     const CodeHints& hints_;
     std::set<Address> boundaries_;
     Program program_;
-    std::size_t visited_ = 0;
+    std::size_t visited_ = 0, indirect_targets_ = 0;
     std::deque<Place> work_;
     std::deque<Place> indirect_;
     std::set<Address> resolved_;

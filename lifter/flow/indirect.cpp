@@ -1,7 +1,5 @@
 #include "lifter/flow/indirect.hpp"
 
-#include "lifter/flow/target_evaluator.hpp"
-
 namespace podlift::lifter {
 namespace {
 
@@ -25,11 +23,27 @@ bool looks_like_entry(const Program& known, const Instruction& transfer, const T
     if (!sample.slot || overlaps_known_code(known, *sample.slot)) return false;
     const auto target_in_slot = targets.lower_bound(*sample.slot);
     if (target_in_slot != targets.end() && *target_in_slot < *sample.slot + 4) return false;
-    const u32 distance = std::min(*sample.target - transfer.address, transfer.address - *sample.target);
-    return transfer.flow() == Flow::call || distance < max_reach_without_bound;
+    return transfer.flow() == Flow::call || is_within_reach(transfer.address, *sample.target);
 }
 
 } // namespace
+
+bool is_within_reach(Address jump, Address target) {
+    return std::min(target - jump, jump - target) < max_reach_without_bound;
+}
+
+void walk_table(const Image& image, const std::vector<const Instruction*>& path, const TargetSample& first,
+                const std::function<bool(const TargetSample&)>& take) {
+    // An index that was scaled beforehand moves the slot by less than an entry.
+    const TargetSample second = sample_target(image, path, 1);
+    const bool is_bounded = first.index == IndexKind::compared;
+    const u32 stride = first.slot && second.slot ? *second.slot - *first.slot : 0;
+    const u32 step = !is_bounded && (stride == 1 || stride == 2) ? 4 / stride : 1;
+    for (u32 index = 0; index <= first.last_index && index / step < max_table_entries; index += step) {
+        // Hand-written tables often leave out entry 0.
+        if (!take(sample_target(image, path, index)) && index != 0 && !is_bounded) break;
+    }
+}
 
 IndirectTargets find_indirect_targets(const Image& image, const Program& known,
                                       const std::vector<const Instruction*>& path) {
@@ -40,24 +54,15 @@ IndirectTargets find_indirect_targets(const Image& image, const Program& known,
         found.through_pointer = first.slot.has_value();
         return found;
     }
-
-    // An index that was scaled beforehand moves the slot by less than an entry.
-    const TargetSample second = sample_target(image, path, 1);
-    const u32 stride = first.slot && second.slot ? *second.slot - *first.slot : 0;
-    const u32 step = first.index != IndexKind::compared && (stride == 1 || stride == 2) ? 4 / stride : 1;
-
-    for (u32 index = 0; index <= first.last_index && index / step < max_table_entries; index += step) {
-        const TargetSample sample = sample_target(image, path, index);
+    walk_table(image, path, first, [&](const TargetSample& sample) {
         const bool valid = sample.target && is_code(image, *sample.target) &&
                            (first.index == IndexKind::compared || (first.index == IndexKind::masked && !sample.slot) ||
                             looks_like_entry(known, *path[0], sample, found.targets));
-        if (valid) {
-            if (found.targets.empty() && sample.slot) found.tables.insert(*sample.slot);
-            found.targets.insert(*sample.target);
-        } else if (index != 0 && first.index != IndexKind::compared) {
-            break; // hand-written tables often leave out entry 0
-        }
-    }
+        if (!valid) return false;
+        if (found.targets.empty() && sample.slot) found.tables.insert(*sample.slot);
+        found.targets.insert(*sample.target);
+        return true;
+    });
     return found;
 }
 

@@ -5,13 +5,12 @@
 #include <utility>
 
 #include "lifter/flow/explorer.hpp"
-#include "lifter/flow/target_evaluator.hpp"
+#include "lifter/flow/indirect.hpp"
 
 namespace podlift::lifter::match {
 namespace {
 
 constexpr unsigned deepest_call = 200; // past it a callee is taken to return, which spares the host's stack
-constexpr u32 most_table_entries = 4096, reach_without_bound = 0x10000;
 constexpr std::size_t longest_path = 24;
 
 class Surveyor {
@@ -141,30 +140,23 @@ private:
         for (Address at = jump.address; at != 0 && path.size() < longest_path; at = marks_.find(at)->from)
             path.push_back(&before.emplace_back(*decode(image_.bytes_at(at), at)));
 
-        const TargetSample first = sample_target(image_, path, 0), second = sample_target(image_, path, 1);
+        const TargetSample first = sample_target(image_, path, 0);
         if (first.index == IndexKind::none) return;
-        const bool is_bounded = first.index == IndexKind::compared;
-        const u32 stride = first.slot && second.slot ? *second.slot - *first.slot : 0;
-        const u32 step = !is_bounded && (stride == 1 || stride == 2) ? 4 / stride : 1;
         std::vector<Address> targets;
-        for (u32 index = 0; index <= first.last_index && index / step < most_table_entries; index += step) {
-            const TargetSample sample = sample_target(image_, path, index);
-            const bool is_code = sample.target && code_.at(*sample.target) != nullptr;
-            if (is_code && (is_bounded || continues_table(jump, sample, targets.empty()))) {
-                targets.push_back(*sample.target);
-                waiting_.push_back({*sample.target, jump.address});
-                marks_.find(*sample.target)->branched_to = true;
-            } else if (index != 0 && !is_bounded) {
-                break;
-            }
-        }
+        walk_table(image_, path, first, [&](const TargetSample& sample) {
+            if (!sample.target || code_.at(*sample.target) == nullptr) return false;
+            if (first.index != IndexKind::compared && !continues_table(jump, sample, targets.empty())) return false;
+            targets.push_back(*sample.target);
+            waiting_.push_back({*sample.target, jump.address});
+            marks_.find(*sample.target)->branched_to = true;
+            return true;
+        });
         if (!targets.empty()) survey_.tables[jump.address] = std::move(targets);
     }
 
     bool continues_table(const Op& jump, const TargetSample& sample, bool is_first) {
         if (!sample.slot) return sample.index == IndexKind::masked;
-        const u32 distance = std::min(*sample.target - jump.address, jump.address - *sample.target);
-        return distance < reach_without_bound && (is_first || !referenced_.contains(*sample.slot));
+        return is_within_reach(jump.address, *sample.target) && (is_first || !referenced_.contains(*sample.slot));
     }
 
     bool is_code_pointer(Address slot) const {
