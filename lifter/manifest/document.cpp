@@ -6,6 +6,7 @@
 #include <cctype>
 #include <sstream>
 
+#include "lifter/manifest/toml_text.hpp"
 #include "lifter/support/files.hpp"
 #include "lifter/support/spelling.hpp"
 
@@ -14,49 +15,46 @@ namespace podlift::lifter {
 namespace {
 
 constexpr std::size_t max_manifest_size = std::size_t{16} << 20;
-constexpr std::ptrdiff_t max_dots = 10'000;
+constexpr unsigned max_dots = 16;
 constexpr u64 current_format = 1;
-
-bool has_hex_prefix(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
 
 bool is_hex(std::string_view text) { return text.find_first_not_of("0123456789abcdef") == std::string_view::npos; }
 
-// TOML has no 0X. Returns whether the line had one.
-bool lower_hex_prefixes(std::string& line) {
-    const bool found = line.find("0X") != std::string::npos;
-    for (auto at = line.find("0X"); at != std::string::npos; at = line.find("0X", at)) line[at + 1] = 'x';
-    return found;
+// TOML has no 0X, and its parser recurses once for each part of a dotted key, without a limit.
+void prepare_for_parser(std::string& text, const std::string& file) {
+    const auto is_one_of = [](char letter, std::string_view set) { return set.find(letter) != std::string_view::npos; };
+    unsigned dots = 0;
+    for (std::size_t at = 0; at < text.size();) {
+        const char letter = text[at];
+        if (is_one_of(letter, "=,\n")) dots = 0;
+        if (letter == '.' && ++dots > max_dots) {
+            const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, at), '\n');
+            throw Error("{}:{}: a key is over the limit of {} dots", file, line, max_dots);
+        }
+        if (is_one_of(letter, "=,[ \t\n") && text.compare(at + 1, 2, "0X") == 0) text[at + 2] = 'x';
+        at = is_one_of(letter, "\"'") ? end_of_toml_string(text, at) : letter == '#' ? text.find('\n', at) : at + 1;
+    }
 }
 
 } // namespace
 
 Document::Document(const std::filesystem::path& path) : file(path.string()) {
-    std::istringstream text(normalise_text(read_file(path, max_manifest_size)));
-    for (std::string line; std::getline(text, line);) {
-        lines.push_back(line);
-        // The TOML parser recurses once for each part of a dotted key.
-        if (std::ranges::count(line, '.') > max_dots) {
-            throw Error("{}:{}: the line is over the limit of {} dots", file, lines.size(), max_dots);
-        }
+    std::string text = normalise_text(read_file(path, max_manifest_size));
+    if (!text.ends_with('\n')) text += '\n';
+    prepare_for_parser(text, file);
+    try {
+        table_ = toml::parse(text);
+    } catch (const toml::parse_error& error) {
+        const toml::source_position at = error.source().begin;
+        throw Error("{}:{}:{}: {}", file, at.line, at.column, error.description());
     }
-    parse();
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);) lines.push_back(line);
+
     const auto format = root().find("format");
     if (format && format->number(1, UINT32_MAX) > current_format) {
         format->fail("format {} needs a newer podlift; this one reads format {}", format->number<u32>(),
                      current_format);
-    }
-}
-
-void Document::parse() {
-    for (;;) {
-        try {
-            table_ = toml::parse(fmt::format("{}\n", fmt::join(lines, "\n")));
-            return;
-        } catch (const toml::parse_error& error) {
-            const toml::source_position at = error.source().begin;
-            if (at.line - 1 < lines.size() && lower_hex_prefixes(lines[at.line - 1])) continue;
-            throw Error("{}:{}:{}: {}", file, at.line, at.column, error.description());
-        }
     }
 }
 
@@ -140,10 +138,14 @@ std::vector<Field> Field::items() const {
     return items;
 }
 
-std::vector<Field> Field::entries() const {
+const toml::table& Field::table() const {
     if (!node_->is_table()) fail("'{}' must be a table", key_);
+    return *node_->as_table();
+}
+
+std::vector<Field> Field::entries() const {
     std::multimap<toml::source_position, Field> by_position;
-    for (const auto& [key, value] : *node_->as_table()) {
+    for (const auto& [key, value] : table()) {
         const toml::source_position at = key.source().begin;
         by_position.emplace(at, Field(*document_, value, std::string(key.str()), static_cast<int>(at.line)));
     }
@@ -166,10 +168,9 @@ void Field::read(std::initializer_list<KeyReader> readers) const {
 }
 
 std::optional<Field> Field::find(std::string_view key) const {
-    for (const Field& entry : entries()) {
-        if (entry.key() == key) return entry;
-    }
-    return std::nullopt;
+    const auto found = table().find(key);
+    if (found == table().end()) return std::nullopt;
+    return Field(*document_, found->second, std::string(key), static_cast<int>(found->first.source().begin.line));
 }
 
 Field Field::require(std::string_view key) const {

@@ -63,6 +63,7 @@ public:
 
 private:
     std::string place() const;
+    const toml::table& table() const;
     Address parse_address(const std::string& text) const;
 
     const Document* document_;
@@ -84,8 +85,6 @@ public:
     std::map<std::string, Address> globals; // the names that may stand for addresses
 
 private:
-    void parse();
-
     toml::table table_;
 };
 

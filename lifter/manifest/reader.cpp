@@ -8,7 +8,7 @@ namespace podlift::lifter {
 
 namespace {
 
-constexpr std::size_t max_library_size = std::size_t{16} << 20;
+constexpr std::size_t max_lua_size = std::size_t{16} << 20;
 
 u64 count(const Field& field) { return field.number(1, INT64_MAX); }
 
@@ -192,13 +192,16 @@ private:
         return std::filesystem::canonical(manifest_.path, ignored).parent_path() / field.text();
     }
 
-    Script library(const Field& field) const {
-        const auto path = beside_manifest(field);
+    Script library(const Field& field) {
+        Script script{.file = beside_manifest(field)};
         try {
-            return {normalise_text(read_file(path, max_library_size)), path.string()};
+            script.text = normalise_text(read_file(script.file, max_lua_size));
         } catch (const Error& error) {
             field.fail("{}", error.what());
         }
+        lua_size_ += script.text.size();
+        if (lua_size_ > max_lua_size) field.fail("the Lua files are over the limit of {} MiB", max_lua_size >> 20);
+        return script;
     }
 
     bool is_routine(const std::string& name) const {
@@ -320,6 +323,7 @@ private:
     Manifest manifest_;
     RoutineEntry defaults_;
     std::vector<std::string> routine_names_;
+    std::size_t lua_size_ = 0;
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lifter/manifest/document.hpp"
+#include "lifter/manifest/toml_text.hpp"
 #include "lifter/match/carry.hpp"
 #include "lifter/match/toml_editor.hpp"
 #include "lifter/support/spelling.hpp"
@@ -16,12 +17,16 @@ std::string hex(Address address) { return fmt::format("{:#x}", address); }
 
 class Rewriter {
 public:
-    Rewriter(const Manifest& manifest, const Carried& carried)
-        : manifest_(manifest), carried_(carried), editor_(Document(manifest.path).lines) {}
+    Rewriter(const Manifest& manifest, const Carried& carried, const fs::path& destination)
+        : manifest_(manifest),
+          carried_(carried),
+          old_folder_(fs::canonical(manifest.path).parent_path()),
+          new_folder_(fs::weakly_canonical(fs::absolute(destination).parent_path())),
+          editor_(Document(manifest.path).lines) {}
 
-    std::string rewrite(const fs::path& destination) {
+    std::string rewrite() {
         const toml::table& root = editor_.root();
-        rewrite_binary(destination);
+        rewrite_binary();
         if (const toml::table* globals = root["globals"].as_table()) rewrite_globals(*globals);
         if (const toml::table* code = root["code"].as_table()) rewrite_hints(*code);
         for (const CarriedRoutine& routine : carried_.routines)
@@ -76,7 +81,13 @@ private:
         }
     }
 
-    void rewrite_binary(const fs::path& destination) {
+    void move_path(const toml::node& value) {
+        const fs::path path = value.as_string()->get();
+        if (path.is_absolute() || old_folder_ == new_folder_) return;
+        editor_.set_value(value, toml_string(fs::proximate(old_folder_ / path, new_folder_).string()));
+    }
+
+    void rewrite_binary() {
         const std::string hash = toml_string(carried_.matcher->new_image().sha256);
         const toml::table* binary = editor_.root()["binary"].as_table();
         if (manifest_.sha256) {
@@ -86,14 +97,11 @@ private:
         }
         if (binary == nullptr) return;
         for (const char* key : {"name", "check", "other_build", "patch"}) editor_.remove(*binary, key);
-
-        const toml::array* libraries = (*binary)["lua"].as_array();
-        const fs::path from = fs::canonical(manifest_.path).parent_path();
-        const fs::path to = fs::weakly_canonical(fs::absolute(destination).parent_path());
-        if (libraries == nullptr || from == to) return;
-        for (const toml::node& item : *libraries) {
-            const fs::path path = item.as_string()->get();
-            if (path.is_relative()) editor_.set_value(item, toml_string(fs::proximate(from / path, to).string()));
+        // The base stays, though a global that gives it may move or be lost.
+        if (const toml::node* base = binary->get("base"); base != nullptr && parse(*base)->is_name)
+            editor_.set_value(*base, hex(*manifest_.load.base));
+        if (const toml::array* libraries = (*binary)["lua"].as_array()) {
+            for (const toml::node& item : *libraries) move_path(item);
         }
     }
 
@@ -126,27 +134,21 @@ private:
         }
     }
 
-    // A list with an instruction that is lost goes whole; its entry is skipped anyway.
-    void move_all_or_none(const toml::table& table, const char* key, const std::vector<const toml::node*>& values) {
+    // Moves the addresses in a list: its items' values for these keys, or else the items. If one is lost, the list
+    // goes.
+    void move_all_or_none(const toml::table& table, const char* key, const std::vector<const char*>& item_keys) {
+        const toml::array* list = table[key].as_array();
+        if (list == nullptr) return;
+        std::vector<const toml::node*> values;
+        for (const toml::node& item : *list) {
+            if (item_keys.empty()) values.push_back(&item);
+            for (const char* item_key : item_keys) {
+                if (const toml::node* value = toml::node_view(item)[item_key].node()) values.push_back(value);
+            }
+        }
         if (std::ranges::any_of(values, [&](const toml::node* value) { return is_lost(*value); }))
             return editor_.comment_out(table, key);
         for (const toml::node* value : values) move(*value);
-    }
-
-    void rewrite_instructions(const toml::table& table) {
-        std::vector<const toml::node*> faults, expected;
-        if (const toml::array* list = table["faults"].as_array()) {
-            for (const toml::node& item : *list) faults.push_back(&item);
-        }
-        if (const toml::array* list = table["expect"].as_array()) {
-            for (const toml::node& item : *list) {
-                for (const char* key : {"reached", "faulted"}) {
-                    if (const toml::node* value = item.as_table()->get(key)) expected.push_back(value);
-                }
-            }
-        }
-        move_all_or_none(table, "faults", faults);
-        move_all_or_none(table, "expect", expected);
     }
 
     void rewrite_routine(const CarriedRoutine& routine, const toml::table& table) {
@@ -154,7 +156,11 @@ private:
         const Finding& finding = routine.finding;
         editor_.remove(table, "sha256");
         editor_.remove(table, "size");
-        rewrite_instructions(table);
+        move_all_or_none(table, "faults", {});
+        move_all_or_none(table, "expect", {"reached", "faulted"});
+        move_all_or_none(table, "scratch", {"address"});
+        move_all_or_none(table, "equivalent", {"address"});
+        if (entry.hand_port) move_path(*table.get("hand_port"));
         if (!entry.address && !entry.symbol) return;
 
         const char* key = entry.address ? "address" : "symbol";
@@ -172,13 +178,14 @@ private:
 
     const Manifest& manifest_;
     const Carried& carried_;
+    fs::path old_folder_, new_folder_;
     TomlEditor editor_;
 };
 
 } // namespace
 
 std::string rewrite_manifest(const Manifest& manifest, const Carried& carried, const fs::path& destination) {
-    return Rewriter(manifest, carried).rewrite(destination);
+    return Rewriter(manifest, carried, destination).rewrite();
 }
 
 } // namespace podlift::lifter::match

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "lifter/manifest/toml_text.hpp"
+
 namespace podlift::lifter::match {
 namespace {
 
 constexpr const char* blanks = " \t";
-
-bool is_control(unsigned char letter) { return letter < ' ' || letter == 0x7f; }
 
 } // namespace
 
@@ -53,21 +53,15 @@ std::size_t TomlEditor::statement_start(std::size_t key) const {
     return text_.find_first_not_of(blanks, start);
 }
 
-std::size_t TomlEditor::end_of_string(std::size_t offset) const {
-    const char quote = text_[offset];
-    const std::string fence(text_.compare(offset, 3, std::string(3, quote)) == 0 ? 3 : 1, quote);
-    offset += fence.size();
-    while (text_.compare(offset, fence.size(), fence) != 0) offset += quote == '"' && text_[offset] == '\\' ? 2 : 1;
-    return fence.size() == 1 ? offset + 1 : text_.find_first_not_of(quote, offset);
-}
-
 std::size_t TomlEditor::end_of(const toml::node& value) const {
     std::size_t at = offset_of(value.source().begin);
-    if (value.is_string()) return end_of_string(at);
+    if (value.is_string()) return end_of_toml_string(text_, at);
     if (value.is_value()) return text_.find_first_of(" \t\n,]}#", at);
     for (int depth = 0;;) {
         const char letter = text_[at];
-        at = letter == '"' || letter == '\'' ? end_of_string(at) : letter == '#' ? text_.find('\n', at) : at + 1;
+        at = letter == '"' || letter == '\'' ? end_of_toml_string(text_, at)
+             : letter == '#'                 ? text_.find('\n', at)
+                                             : at + 1;
         depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
         if (depth == 0) return at;
     }
@@ -80,7 +74,7 @@ void TomlEditor::set_value(const toml::node& value, const std::string& text) {
 void TomlEditor::rename(const toml::table& table, std::string_view key, const std::string& new_key) {
     const std::size_t begin = key_start(table, key);
     const bool is_quoted = text_[begin] == '"' || text_[begin] == '\'';
-    edits_.push_back({begin, is_quoted ? end_of_string(begin) : begin + key.size(), new_key});
+    edits_.push_back({begin, is_quoted ? end_of_toml_string(text_, begin) : begin + key.size(), new_key});
 }
 
 void TomlEditor::add_beside(const toml::table& table, std::string_view neighbour, const std::string& assignment) {
@@ -144,7 +138,7 @@ void TomlEditor::remove_item(const toml::node& item) {
 
 void TomlEditor::note(const toml::node& value, const std::string& comment) {
     const std::size_t line = line_start(offset_of(value.source().begin));
-    edits_.push_back({line, line, fmt::format("# {}\n", comment_text(comment))});
+    edits_.push_back({line, line, toml_comment(comment)});
 }
 
 std::string TomlEditor::text() const {
@@ -160,21 +154,6 @@ std::string TomlEditor::text() const {
         copied = std::max(copied, edit.end);
     }
     return result + text_.substr(copied);
-}
-
-std::string toml_string(std::string_view text) {
-    std::string result = "\"";
-    for (const char letter : text) {
-        if (letter == '"' || letter == '\\') result += '\\';
-        result += is_control(letter) ? fmt::format("\\u{:04x}", static_cast<int>(letter)) : std::string(1, letter);
-    }
-    return result + '"';
-}
-
-std::string comment_text(std::string_view text) {
-    std::string result(text);
-    std::ranges::replace_if(result, is_control, ' ');
-    return result;
 }
 
 } // namespace podlift::lifter::match

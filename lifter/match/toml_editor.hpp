@@ -45,7 +45,6 @@ private:
     std::size_t key_start(const toml::table& table, std::string_view key) const;
     std::size_t statement_start(std::size_t key) const;
     std::size_t end_of(const toml::node& value) const;
-    std::size_t end_of_string(std::size_t offset) const;
     bool begins_line(std::size_t offset) const;
     void take_out(const toml::table& table, std::string_view key, Removal removal);
     void take_out_lines(std::size_t begin, std::size_t end, Removal removal);
@@ -56,10 +55,5 @@ private:
     toml::table root_;
     std::vector<Edit> edits_;
 };
-
-// As a TOML string.
-std::string toml_string(std::string_view text);
-// As the rest of a line after "# ".
-std::string comment_text(std::string_view text);
 
 } // namespace podlift::lifter::match

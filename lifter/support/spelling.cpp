@@ -41,7 +41,7 @@ std::string nearest_hint(std::string_view unknown, const std::vector<std::string
 }
 
 std::optional<u64> parse_hex(std::string_view text) {
-    if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+    if (has_hex_prefix(text)) text.remove_prefix(2);
     return parse_digits(text);
 }
 

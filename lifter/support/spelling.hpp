@@ -13,6 +13,8 @@ namespace podlift {
 // "; the nearest is 'NAME'", to end a message about an unknown name. Empty if there are no names.
 std::string nearest_hint(std::string_view unknown, const std::vector<std::string>& known);
 
+inline bool has_hex_prefix(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
+
 // Hex digits in either case, with or without 0x.
 std::optional<u64> parse_hex(std::string_view text);
 

@@ -1,24 +1,18 @@
 #include "lifter/symbols/first_manifest.hpp"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <charconv>
 #include <set>
-#include <sstream>
 
 #include "lifter/emit/names.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::lifter {
 namespace {
 
-std::string key_text(const std::string& name) {
-    if (to_identifier(name) == name) return name;
-    std::ostringstream text;
-    text << toml::toml_formatter(toml::value(name), toml::format_flags::allow_unicode_strings);
-    return text.str();
-}
+std::string key_text(const std::string& name) { return to_identifier(name) == name ? name : toml_string(name); }
 
 // What Microsoft's decoration of a C name says.
 std::string convention_lines(const std::string& name) {
@@ -41,7 +35,8 @@ FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::v
     std::set<Address> listed;
     for (Symbol& symbol : symbols) {
         if (!listed.insert(symbol.address).second) continue;
-        if (!symbol.code) symbol.name = to_identifier(symbol.name); // Lua must be able to say it
+        symbol.name =
+            symbol.code ? to_utf8(symbol.name) : to_identifier(symbol.name); // Lua must be able to say a global
         while (!taken.insert(symbol.name).second) symbol.name += fmt::format("_{:x}", symbol.address);
         if (symbol.code) {
             routines += fmt::format("\n[routine.{}]\naddress = {:#x}\n{}", key_text(symbol.name), symbol.address,

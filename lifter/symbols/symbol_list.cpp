@@ -76,8 +76,7 @@ public:
         if (symbols_.empty()) {
             throw Error(
                 "{}: it has no symbol with an address in {}. It should be a CSV file with the columns Name and "
-                "Location, a linker map, "
-                "or lines of \"address name\"",
+                "Location, a linker map, or lines of \"address name\"",
                 path_.string(), image_.path.string());
         }
         return std::move(symbols_);

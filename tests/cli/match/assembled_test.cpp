@@ -225,6 +225,32 @@ TEST_F(MatchAssembled, RewritesEveryAddressAndKeepsTheRest) {
     EXPECT_FALSE(carried.find("gone")->address || carried.find("lost_twin")->address);
 }
 
+TEST_F(MatchAssembled, CarriesWhatHandPortsAndPlantedFaultsName) {
+    here.write("old.toml", R"(binary.base = "start"
+globals = { start = 0x400000, lonely = 0x510000 }
+[routine.divide]
+address = 0x401100
+hand_port = "divide.c"
+scratch = ["edx", { address = 0x500004, size = 4 }]
+equivalent = [{ address = 0x401124, fault = "signedness", reason = "none" }]
+[routine.gone]
+address = 0x401700
+scratch = [{ address = "lonely", size = 4 }]
+[[routine.gone.equivalent]]
+address = 0x401702
+fault = "dropped"
+reason = "none"
+)");
+    ASSERT_EQ(match().status, 0);
+    const lifter::Manifest carried = lifter::read_manifest(here / "out/new.toml");
+    const lifter::RoutineEntry &divide = *carried.find("divide"), &gone = *carried.find("gone");
+    EXPECT_EQ(carried.load.base, 0x400000);
+    EXPECT_EQ(divide.hand_port->lexically_normal(), canonical(here.path()) / "divide.c");
+    EXPECT_EQ(divide.scratch.memory.at(0).address, 0x508000);
+    EXPECT_EQ(divide.equivalent.at(0).address, 0x402324);
+    EXPECT_TRUE(gone.scratch.memory.empty() && gone.equivalent.empty());
+}
+
 TEST_F(MatchAssembled, SkipsOnlyTheEntriesThatNeedWhatIsMissing) {
     ASSERT_EQ(match().status, 0);
     const Ran ran = here.podlift({"fuzz", "new.exe", "-m", "out/new.toml"});

@@ -133,6 +133,21 @@ TEST_F(ManifestTest, ToleratesAByteOrderMarkCrlfAndUpperCaseHex) {
     expect_first_routine(read("\xef\xbb\xbf" + std::regex_replace(crlf, std::regex("0x"), "0X")).routines.at(0));
 }
 
+TEST_F(ManifestTest, LeavesTheTextOfStringsAndCommentsAlone) {
+    const std::string odd = "= 0X1 " + std::string(20'000, '.');
+    const Manifest manifest = read("# it's " + odd + "\nroutine.a0X1 = { guesses = ['\\', \"\\\"" + odd + "\", '''\n'" +
+                                   odd + "''''], address = 0X10, faults = [0X1,0X2] }");
+    const RoutineEntry& entry = manifest.routines.at(0);
+    EXPECT_EQ(std::tuple(entry.name, entry.address, entry.faults), std::tuple("a0X1", 0x10U, std::set<Address>{1, 2}));
+    EXPECT_TRUE(entry.guesses == (std::vector<std::string>{"\\", '"' + odd, "'" + odd + "'"}));
+}
+
+TEST_F(ManifestTest, LimitsItsLuaFilesTogether) {
+    write_file(path.parent_path() / "x.lua", std::string(9 << 20, ' '));
+    EXPECT_THAT(error_of([&] { read("binary.lua = ['x.lua',\n'x.lua']"); }),
+                HasSubstr(":2: the Lua files are over the limit of 16 MiB"));
+}
+
 TEST_F(ManifestTest, SelectsByNameAndGroup) {
     const Manifest manifest = read(every_key);
     const RoutineEntry* first = manifest.routines.data();
@@ -172,7 +187,8 @@ TEST_F(ManifestTest, GivesTheLineAndCauseOfEachMistake) {
         {routine + "expect = [{ at_least = 5 }]", ":3: an expectation needs exactly one"},
         {routine + "expect = [{ reached = 'b' }]", ":3: unknown routine 'b'"},
         {routine + "[stub.b]", ":3: unknown routine 'b'"},
-        {"\n" + std::regex_replace(std::string(20'000, 'a'), std::regex("a"), "a.") + "a = 1", ":2: the line is over"},
+        {"a = '''\n'''\nb = [{ a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a = 1 }]", ":3: a key is over the limit of 16 dots"},
+        {"a = " + std::string(100'000, '['), ":1:"},
         {"routine = 3", ":1: 'routine' must be a table"},
         {"[binary]\nsha256 = 'abc'", ":2: 'sha256' must be 64 hex digits"},
         {"[binary]\nformat = 'raw'", ":1: 'binary' needs the key 'base'"},

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Strings in the text of a TOML file.
+namespace podlift::lifter {
+
+// Just past the string whose opening quote is at `offset`. One that is not closed ends with its line, or the text.
+std::size_t end_of_toml_string(std::string_view text, std::size_t offset);
+
+// TOML must be UTF-8, so a byte that is not is taken for Latin-1.
+std::string to_utf8(std::string_view text);
+
+// In quotes, for a key or a value.
+std::string toml_string(std::string_view text);
+
+// As a comment of one line.
+std::string toml_comment(std::string_view text);
+
+} // namespace podlift::lifter
