@@ -61,7 +61,7 @@ public:
     Number number() const {
         std::optional<u64> value;
         if (json().is_number_unsigned()) value = json_->get<u64>();
-        if (json_->is_string() && (text().starts_with("0x") || text().starts_with("0X"))) value = parse_hex(text());
+        if (json_->is_string() && has_hex_prefix(text())) value = parse_hex(text());
         constexpr u64 highest = std::numeric_limits<Number>::max();
         if (!value || *value > highest)
             fail(fmt::format("must be a number or a hex string from 0 to \"{:#x}\"", highest));
@@ -85,6 +85,9 @@ Patch to_patch(const FileValue& value);
 Layer to_layer(const FileValue& value);
 // All but the routine and the set-up. `more_keys` are those that the caller reads itself.
 Case to_case_inputs(const FileValue& value, std::vector<std::string> more_keys);
+
+// Throws Error if the text nests too deeply, and else what the JSON library throws.
+nlohmann::json parse_json(const std::string& text);
 
 // What the JSON library has to say, without its own code.
 std::string problem_of(const nlohmann::json::exception& error);

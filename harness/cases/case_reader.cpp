@@ -159,6 +159,21 @@ Case to_case_inputs(const FileValue& value, std::vector<std::string> more_keys) 
             .watches = value["watches"].list(to_watch)};
 }
 
+Json parse_json(const std::string& text) {
+    // The library copies and compares by recursion, and each open bracket costs it many bytes.
+    constexpr int max_depth = 32;
+    int depth = 0;
+    bool in_string = false;
+    for (std::size_t at = 0; at < text.size() && depth >= 0; ++at) {
+        const char letter = text[at];
+        if (letter == '\\') ++at;
+        if (letter == '"') in_string = !in_string;
+        if (!in_string) depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
+        if (depth > max_depth) throw Error("it nests over the limit of {} levels, at byte {}", max_depth, at + 1);
+    }
+    return Json::parse(text);
+}
+
 std::string problem_of(const Json::exception& error) {
     const std::string_view message = error.what();
     return std::string(message.substr(message.find("] ") + 2, 300));
@@ -167,7 +182,7 @@ std::string problem_of(const Json::exception& error) {
 Case read_case(const std::filesystem::path& path) {
     const std::string text = read_file(path);
     try {
-        const Json json = Json::parse(text);
+        const Json json = parse_json(text);
         return to_case({&json, ""});
     } catch (const Json::exception& error) {
         throw Error("{}: {}", path.string(), problem_of(error));

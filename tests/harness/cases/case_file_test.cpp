@@ -56,6 +56,8 @@ TEST_F(CaseFile, GivesThePlaceAndCauseOfEachMistake) {
     const std::pair<std::string, std::string> mistakes[] = {
         {"{\n\"routine\": }", "parse error at line 2"},
         {"[]", "the case must be an object"},
+        {std::string(33, '['), "it nests over the limit of 32 levels"},
+        {R"({"routine": "\")" + std::string(33, '[') + R"(", "x87": 1})", "x87 must be an object"},
         {"{}", "routine is missing"},
         {R"({"format": 2, "future": 1})", "the case has format 2"},
         {R"({"registers": {"eac": 1}})", "registers has the unknown key 'eac'; the nearest is 'eax'"},
