@@ -7,6 +7,8 @@
 #include <charconv>
 #include <iostream>
 
+#include "lifter/support/spelling.hpp"
+
 namespace podlift::cli {
 namespace {
 
@@ -20,6 +22,17 @@ void print_help(const CommandSpec& command, const po::options_description& optio
 }
 
 } // namespace
+
+u64 parse_number(const std::string& option, const std::string& typed, u64 lowest, u64 highest) {
+    const bool is_hex = has_hex_prefix(typed);
+    const char* const end = typed.data() + typed.size();
+    u64 value = 0;
+    const auto [stop, error] = std::from_chars(typed.data() + (is_hex ? 2 : 0), end, value, is_hex ? 16 : 10);
+    if (error != std::errc() || stop != end || value < lowest || value > highest) {
+        throw Error("--{}: '{}' is not a number from {} to {:#x}", option, typed, lowest, highest);
+    }
+    return value;
+}
 
 Words Arguments::all(const std::string& name) const { return has(name) ? values_.at(name) : Words(); }
 
@@ -36,15 +49,15 @@ std::string Arguments::required(const std::string& name) const {
 
 std::optional<u64> Arguments::number(const std::string& name, u64 lowest, u64 highest) const {
     const auto typed = text(name);
-    if (!typed) return std::nullopt;
-    const bool is_hex = typed->starts_with("0x") || typed->starts_with("0X");
-    const char* const end = typed->data() + typed->size();
-    u64 value = 0;
-    const auto [stop, error] = std::from_chars(typed->data() + (is_hex ? 2 : 0), end, value, is_hex ? 16 : 10);
-    if (error != std::errc() || stop != end || value < lowest || value > highest) {
-        throw Error("--{}: '{}' is not a number from {} to {:#x}", name, *typed, lowest, highest);
-    }
-    return value;
+    return typed ? std::optional(parse_number(name, *typed, lowest, highest)) : std::nullopt;
+}
+
+Share Arguments::share(const std::string& name) const {
+    const std::string typed = text(name).value_or("1/1");
+    const std::size_t slash = typed.find('/');
+    if (slash == std::string::npos) throw Error("--{}: '{}' is not of the form I/N, such as 2/8", name, typed);
+    const u64 count = parse_number(name, typed.substr(slash + 1), 1, 1 << 20);
+    return {parse_number(name, typed.substr(0, slash), 1, count) - 1, count};
 }
 
 std::size_t Arguments::choice(const std::string& name, const Words& words) const {

@@ -19,6 +19,14 @@ struct Option {
     const char* help;
 };
 
+// Decimal, or hex after 0x. Throws Error, with the option's name.
+u64 parse_number(const std::string& option, const std::string& typed, u64 lowest, u64 highest);
+
+// The `index`th, from 0, of every `count` things.
+struct Share {
+    u64 index = 0, count = 1;
+};
+
 // What the user typed. A value that does not fit throws Error, with the option's name.
 class Arguments {
 public:
@@ -28,8 +36,9 @@ public:
     std::vector<std::string> all(const std::string& name) const;
     std::optional<std::string> text(const std::string& name) const;
     std::string required(const std::string& name) const;
-    // Decimal, or hex after 0x.
     std::optional<u64> number(const std::string& name, u64 lowest, u64 highest) const;
+    // From I/N, where I counts from 1. Everything if the option is absent.
+    Share share(const std::string& name) const;
     // Its position among the words; 0 if the option is absent.
     std::size_t choice(const std::string& name, const std::vector<std::string>& words) const;
 
@@ -43,8 +52,8 @@ private:
 struct CommandSpec {
     const char* name;
     const char* summary;
-    std::vector<const char*>
-        positionals; // such as "BINARY", read by that name; a last one ending in "..." takes the rest
+    // Such as "BINARY", and read by that name. A last one that ends in "..." takes the rest.
+    std::vector<const char*> positionals;
     std::vector<Option> options;
     const char* example;
     Status (*run)(const Arguments&);

@@ -41,7 +41,7 @@ std::vector<std::string> select_routines(const Arguments& arguments, lifter::Man
         manifest.routines.push_back(std::move(entry));
     };
     for (const std::string& typed : arguments.all("address")) {
-        const Address address = *Arguments({{"address", {typed}}}).number("address", 0, ~Address{0});
+        const Address address = parse_number("address", typed, 0, ~Address{0});
         add({.name = fmt::format("sub_{:x}", address), .address = address});
     }
     for (const std::string& symbol : arguments.all("symbol")) add({.name = symbol, .symbol = symbol});
@@ -51,11 +51,11 @@ std::vector<std::string> select_routines(const Arguments& arguments, lifter::Man
 } // namespace
 
 std::vector<Option> subject_options() {
-    return {{"manifest,m", "FILE", "the manifest (default: ./routines.toml, else the one for POD)"},
-            {"routine,r", "NAME", "a routine or a group; may be repeated (default: all)"},
+    return {manifest_option,
+            routine_option,
             {"address", "ADDRESS", "a routine that needs no manifest; may be repeated"},
             {"symbol", "NAME", "the same, by its symbol"},
-            {"json", "FILE", "write the report as JSON too"}};
+            json_option};
 }
 
 lifter::Manifest manifest_of(const Arguments& arguments) {

@@ -10,8 +10,10 @@
 // The options that several commands share, and what they stand for.
 namespace podlift::cli {
 
-std::vector<Option> subject_options();
-
+inline constexpr Option manifest_option{"manifest,m", "FILE",
+                                        "the manifest (default: ./routines.toml, else the one for POD)"};
+inline constexpr Option routine_option{"routine,r", "NAME", "a routine or a group; may be repeated (default: all)"};
+inline constexpr Option json_option{"json", "FILE", "write the report as JSON too"};
 inline constexpr Option seed_option{"seed", "S", "the seed of the cases (default 1)"};
 inline constexpr Option control_word_option{"cw", "WORD", "the x87 control word of every case, such as 0x27f"};
 inline constexpr Option case_option{"case", "FILE", "a saved case"};
@@ -19,6 +21,9 @@ inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as th
 inline constexpr Option jobs_option{"jobs,j", "N", "processes at once (default: one for each core)"};
 inline constexpr Option html_option{"html", "FILE", "write the report as a web page too"};
 inline constexpr Option oracle_option{"oracle", "NAME", "what to compare with: unicorn (default) or native"};
+
+// Those that `subject_of` reads, and --json.
+std::vector<Option> subject_options();
 
 lifter::Manifest manifest_of(const Arguments& arguments);
 harness::CaseOptions case_options_of(const Arguments& arguments);

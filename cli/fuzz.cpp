@@ -145,7 +145,7 @@ CommandSpec merge_command() {
             "Join the reports of `fuzz --shard` into that of a single run",
             {"BINARY", "REPORT..."},
             {{"manifest,m", "FILE", "the manifest that the shards had"},
-             {"json", "FILE", "write the report as JSON too"},
+             json_option,
              port_option,
              jobs_option,
              html_option,

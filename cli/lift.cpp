@@ -26,6 +26,7 @@ lifter::Annotator cycle_comments(const Arguments& arguments, const harness::Subj
 
 Status lift(const Arguments& arguments) {
     const std::string folder = arguments.required("output");
+    if (arguments.has("cpu") && !arguments.has("cycles")) throw Error("--cpu needs --cycles");
     const auto subject = subject_of(arguments);
     const lifter::Program& program = subject->program();
 

@@ -88,12 +88,14 @@ CommandSpec match_command() {
     return {"match",
             "Find the routines in another build, and write its manifest",
             {"OLD", "NEW"},
-            subject_options() +
-                std::vector<Option>{{"output,o", "FILE", "the manifest to write for NEW"},
-                                    {"compare", nullptr, "run the same cases on both builds too"},
-                                    {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
-                                    seed_option,
-                                    control_word_option},
+            {manifest_option,
+             routine_option,
+             json_option,
+             {"output,o", "FILE", "the manifest to write for NEW"},
+             {"compare", nullptr, "run the same cases on both builds too"},
+             {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
+             seed_option,
+             control_word_option},
             "podlift match t32.exe w32.exe -m t32.toml -o w32.toml",
             match};
 }

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "cli/common.hpp"
 #include "harness/native/native_engine.hpp"
@@ -13,39 +12,21 @@ namespace {
 namespace selftest = harness::selftest;
 using harness::OracleKind;
 
-// Every `count`th form, so that each slice has some of every family.
-struct Slice {
-    std::size_t number = 1, count = 1;
-};
-
-Slice slice_of(const Arguments& arguments) {
-    const std::string typed = arguments.text("slice").value_or("1/1");
-    const auto read = [](std::string_view text) {
-        std::size_t value = 0;
-        return std::from_chars(text.begin(), text.end(), value).ptr == text.end() ? value : 0;
-    };
-    const std::size_t slash = typed.find('/');
-    const Slice slice{read(typed.substr(0, slash)), slash == std::string::npos ? 0 : read(typed.substr(slash + 1))};
-    if (slice.number == 0 || slice.number > slice.count)
-        throw Error("--slice: '{}' is not I/N with I from 1 to N, such as 2/8", typed);
-    return slice;
-}
-
 std::vector<selftest::Form> forms_of(const Arguments& arguments) {
     const std::vector<std::string> families = arguments.all("family");
     for (const std::string& family : families) {
         if (std::ranges::count(selftest::family_names, family) == 0)
             throw Error("--family: '{}' is not one of {}", family, fmt::join(selftest::family_names, ", "));
     }
-    const Slice slice = slice_of(arguments);
+    const Share slice = arguments.share("slice"); // interleaved, so that each slice has some of every family
     std::vector<selftest::Form> forms;
     std::size_t position = 0;
     for (selftest::Form& form : selftest::all_forms()) {
         if (!families.empty() && std::ranges::count(families, name_of(form.family)) == 0) continue;
-        if (position++ % slice.count == slice.number - 1) forms.push_back(std::move(form));
+        if (position++ % slice.count == slice.index) forms.push_back(std::move(form));
     }
     if (forms.empty())
-        throw Error("--slice: {}/{} is empty, since there are {} forms", slice.number, slice.count, position);
+        throw Error("--slice: {}/{} is empty, since there are {} forms", slice.index + 1, slice.count, position);
     return forms;
 }
 
@@ -97,7 +78,7 @@ CommandSpec selftest_command() {
              {"slice", "I/N", "only every Nth form, starting with the Ith"},
              {"list", nullptr, "print the forms instead of testing them"},
              jobs_option,
-             {"json", "FILE", "write the report as JSON too"}},
+             json_option},
             "podlift selftest --family x87 --oracle native --cases 10000",
             run};
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/cases/case_json.hpp"
 #include "harness/worker/wire.hpp"
 #include "lifter/support/files.hpp"
 #include "lifter/support/sha256.hpp"
@@ -17,36 +18,52 @@ using Values = std::map<std::string, std::vector<std::string>>;
 constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases",     "time", "seed",
                                             "cw",      "oracle",  "search", "no-shrink", "hand", "no-hand"};
 
+// What all the shards of one campaign agree on.
+struct Campaign {
+    u64 shards = 0;
+    std::string subject;
+    Values options;
+    bool has_port = false;
+
+    bool operator==(const Campaign&) const = default;
+};
+
 struct ShardFile {
-    Json campaign;
+    Campaign campaign;
     u64 index = 0;
     std::vector<Tally> tallies; // one for each routine, and a last one for what was learned
 };
 
+ShardFile to_shard(const nlohmann::json& report) {
+    if (!report.contains("shard")) throw Error("it is not the report of `fuzz --shard I/N --json`");
+    const nlohmann::json &shard = report["shard"], &campaign = shard.at("campaign");
+    if (campaign.at("podlift") != PODLIFT_VERSION)
+        throw Error("it was written by podlift {}; merge it with that", campaign["podlift"].dump());
+    const Bytes bytes = parse_hex_bytes(shard.at("tallies").get<std::string>()).value_or(Bytes());
+    ShardFile file{{campaign.at("shards"), campaign.at("subject"), campaign.at("options"), campaign.at("has_port")},
+                   shard.at("index"),
+                   harness::from_wire<std::vector<Tally>>({bytes.begin(), bytes.end()})};
+    if (file.tallies.size() != report.at("routines").size() + 1)
+        throw Error("damaged report: its tallies are not those of its routines");
+    return file;
+}
+
 ShardFile read_shard(const std::string& path) {
+    const std::string text = read_file(path);
     try {
-        const Json report = Json::parse(read_file(path));
-        if (!report.contains("shard")) throw Error("{}: it is not the report of `fuzz --shard I/N --json`", path);
-        const Json& shard = report["shard"];
-        if (shard.at("campaign").at("podlift") != PODLIFT_VERSION)
-            throw Error("{}: it was written by podlift {}; merge it with that", path,
-                        shard["campaign"]["podlift"].dump());
-        const Bytes bytes = parse_hex_bytes(shard.at("tallies").get<std::string>()).value_or(Bytes());
-        return {shard["campaign"], shard.at("index"),
-                harness::from_wire<std::vector<Tally>>({bytes.begin(), bytes.end()})};
+        return to_shard(harness::parse_json(text));
     } catch (const Json::exception& error) {
-        throw Error("{}: damaged report: {}", path, error.what());
+        throw Error("{}: damaged report: {}", path, harness::problem_of(error));
+    } catch (const Error& error) {
+        throw Error("{}: {}", path, error.what());
     }
 }
 
 } // namespace
 
 harness::Shard shard_of(const Arguments& arguments) {
-    const std::string typed = arguments.text("shard").value_or("1/1");
-    const std::size_t slash = typed.find('/');
-    if (slash == std::string::npos) throw Error("--shard: '{}' is not of the form I/N, such as 2/8", typed);
-    const u64 count = *Arguments({{"shard", {typed.substr(slash + 1)}}}).number("shard", 1, 1 << 20);
-    return {*Arguments({{"shard", {typed.substr(0, slash)}}}).number("shard", 1, count) - 1, count};
+    const Share share = arguments.share("shard");
+    return {share.index, share.count};
 }
 
 std::string fingerprint_of(const harness::Subject& subject) {
@@ -89,7 +106,7 @@ MergedShards merge_shards(const Arguments& arguments) {
     std::map<u64, std::string> seen;
     for (const std::string& path : paths) {
         const ShardFile shard = read_shard(path);
-        if (shard.campaign != first.campaign || shard.tallies.size() != tallies.size() || tallies.empty()) {
+        if (shard.campaign != first.campaign || shard.tallies.size() != tallies.size()) {
             throw Error("{}: it is of another campaign than {}: the binary, the manifest or the options differ", path,
                         paths[0]);
         }
@@ -97,20 +114,19 @@ MergedShards merge_shards(const Arguments& arguments) {
             throw Error("{}: it is shard {}, and so is {}", path, shard.index, seen[shard.index]);
         for (std::size_t i = 0; i < tallies.size(); ++i) tallies[i].add(shard.tallies[i]);
     }
-    for (u64 index = 1; index <= first.campaign.at("shards").get<u64>(); ++index) {
-        if (!seen.contains(index))
-            throw Error("the report of shard {}/{} is missing", index, first.campaign["shards"].dump());
+    for (u64 index = 1; index <= first.campaign.shards; ++index) {
+        if (!seen.contains(index)) throw Error("the report of shard {}/{} is missing", index, first.campaign.shards);
     }
-    if (first.campaign.at("has_port") != arguments.has("port"))
+    if (first.campaign.has_port != arguments.has("port"))
         throw Error("{}: give --port if the shards had it, and only then", paths[0]);
 
-    Values values = first.campaign.at("options");
+    Values values = first.campaign.options;
     for (const char* name : {"BINARY", "manifest", "port", "jobs", "out", "json", "junit", "html"}) {
         if (arguments.has(name)) values[name] = arguments.all(name);
     }
     const lifter::CodeHints learned = tallies.back().lessons;
     tallies.pop_back();
-    return {Arguments(values), first.campaign.at("subject"), tallies, learned};
+    return {Arguments(values), first.campaign.subject, tallies, learned};
 }
 
 } // namespace podlift::cli

@@ -51,6 +51,9 @@ TEST_F(LongRuns, MergedShardsEqualTheSingleRun) {
     EXPECT_THAT(here.podlift({"merge", "guest.exe", "shard1.json", "shard1.json"}).output, HasSubstr("and so is"));
     EXPECT_THAT(here.podlift({"merge", "guest.exe", "whole.json"}).output,
                 HasSubstr("whole.json: it is not the report"));
+    here.write("damaged.json", here.read("shard1.json"));
+    here.edit("damaged.json", "has_port", "has_pork");
+    EXPECT_THAT(here.podlift({"merge", "guest.exe", "damaged.json"}).output, HasSubstr("damaged.json: damaged report"));
     here.edit("routines.toml", "rand(0, 30)", "rand(0, 31)");
     EXPECT_EQ(here.podlift({"merge", "guest.exe", "shard1.json", "shard2.json", "shard3.json"}).status, 2);
 }

@@ -50,6 +50,9 @@ TEST_F(BadInput, Usage) {
     expect_refusal({"fuzz", "guest.exe", "--colour"}, {"--colour"});
     expect_refusal({"fuzz", "guest.exe", "--port", "nowhere"}, {"nowhere", "not a port"});
     expect_refusal({"lift", "guest.exe"}, {"--output"});
+    expect_refusal({"lift", "guest.exe", "-o", "port", "--cpu", "p55c"}, {"--cpu needs --cycles"});
+    expect_refusal({"fuzz", "guest.exe", "--shard", "5/4"}, {"--shard", "'5'"});
+    expect_refusal({"match", "guest.exe", "guest.exe", "--address", "0x401000"}, {"--address"});
     expect_refusal({"bisect", "guest.exe", "--case", "guest.asm"}, {"guest.asm"});
 }
 
