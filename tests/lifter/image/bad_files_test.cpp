@@ -22,7 +22,8 @@ std::string elf_with(const std::vector<Elf32_Shdr>& sections, const std::string&
                             .e_phoff = sizeof(Elf32_Ehdr),
                             .e_shoff = static_cast<u32>(contents_offset + contents.size()),
                             .e_phnum = 1,
-                            .e_shnum = static_cast<u16>(sections.size())};
+                            .e_shnum = static_cast<u16>(sections.size()),
+                            .e_shstrndx = SHN_HIRESERVE};
     const Elf32_Phdr segment{.p_type = PT_LOAD, .p_vaddr = 0x400000, .p_memsz = 16 << 20};
     return bytes_of(std::vector{header}) + bytes_of(std::vector{segment}) + contents + bytes_of(sections);
 }
