@@ -73,11 +73,13 @@ std::optional<Bytes> parse_hex_bytes(std::string_view text) {
 }
 
 std::string normalise_text(std::string_view text) {
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    // A file that was converted twice has two marks, or two returns on each line.
+    while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     std::string clean;
     clean.reserve(text.size());
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        if (text.substr(i, 2) != "\r\n") clean += text[i];
+    for (const char letter : text) {
+        while (letter == '\n' && clean.ends_with('\r')) clean.pop_back();
+        clean += letter;
     }
     return clean;
 }
