@@ -10,8 +10,10 @@
 // The options that several commands share, and what they stand for.
 namespace podlift::cli {
 
-std::vector<Option> subject_options();
-
+inline constexpr Option manifest_option{"manifest,m", "FILE",
+                                        "the manifest (default: ./routines.toml, else the one for POD)"};
+inline constexpr Option routine_option{"routine,r", "NAME", "a routine or a group; may be repeated (default: all)"};
+inline constexpr Option json_option{"json", "FILE", "write the report as JSON too"};
 inline constexpr Option seed_option{"seed", "S", "the seed of the cases (default 1)"};
 inline constexpr Option control_word_option{"cw", "WORD", "the x87 control word of every case, such as 0x27f"};
 inline constexpr Option case_option{"case", "FILE", "a saved case"};
@@ -23,6 +25,9 @@ inline constexpr Option out_option{"out", "DIR", "where failing cases go (defaul
 inline constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust or a shared library; may be repeated"};
 inline constexpr Option no_hand_option{"no-hand", nullptr,
                                        "test the lifted code, even where the manifest names a hand port"};
+
+// Those that `subject_of` reads, and --json.
+std::vector<Option> subject_options();
 
 lifter::Manifest manifest_of(const Arguments& arguments);
 harness::CaseOptions case_options_of(const Arguments& arguments);

@@ -16,7 +16,7 @@ inline constexpr unsigned esp_number = 4;
 struct Traced {
     std::array<RegisterBytes, 4> may_hold{}; // for each of its bytes
     std::optional<unsigned> is_entry_value;  // of this register, on every path
-    std::optional<int> is_stack_address;     // this far from esp at entry
+    std::optional<i64> is_stack_address;     // this far from esp at entry
 
     RegisterBytes sources(unsigned bytes = 0xf) const;
     bool operator==(const Traced&) const = default;
@@ -25,7 +25,7 @@ struct Traced {
 // A dword of the stack, by its distance from esp at entry; or a global, in which a routine may park a register.
 struct Slot {
     bool on_stack = false;
-    int place = 0;
+    i64 place = 0;
 
     auto operator<=>(const Slot&) const = default;
 };
@@ -36,8 +36,8 @@ struct EntryValues {
     // Where paths meet. True if anything has changed.
     bool merge(const EntryValues& other);
 
-    std::optional<int> stack_height() const { return registers[esp_number].is_stack_address; }
-    void move_stack(int bytes);
+    std::optional<i64> stack_height() const { return registers[esp_number].is_stack_address; }
+    void move_stack(i64 bytes);
 
     std::array<Traced, 8> registers;
     std::map<Slot, Traced> slots;             // those that some path has written
