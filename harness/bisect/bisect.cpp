@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "harness/bisect/step.hpp"
-#include "harness/bisect/stepper.hpp"
+#include "harness/bisect/strides.hpp"
 #include "harness/engine/code_cache.hpp"
 
 namespace podlift::harness {
@@ -25,17 +25,17 @@ Origin earlier(const Origin& a, const Origin& b) { return !a || (b && b->step < 
 // The oracle advances to each instruction that the port marks, and there the two are compared.
 class Lockstep final : public Observer {
 public:
-    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, const SourceIndex& index,
-             PoppedRegisters popped)
+    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, Marks& marks, PoppedRegisters popped)
         : environment_(environment),
           oracle_(oracle.engine()),
           path_(oracle.path()),
           port_(port),
-          index_(index),
+          marks_(marks),
           popped_(popped) {}
 
     // Nothing if the call ends alike on both sides; else the culprit, which is null if no instruction is to blame.
-    std::optional<Origin> run_call(u64 budget) {
+    std::optional<Origin> run_call(u64 budget, u64 alike_strides) {
+        strides_left_ = alike_strides;
         differing_.clear();
         step_count_ = 0;
         is_at_start_ = true;
@@ -67,7 +67,11 @@ public:
 private:
     bool before(Address address, const Paused& port) override {
         port_state_.cpu = port.cpu();
-        if (!std::exchange(is_at_start_, false) || !is_marked(stepper_->state().cpu.eip)) advance_oracle();
+        if (std::exchange(is_striding_, false)) {
+            stride(*stepper_, marks_, [this](Address each) { ++code_.at(each).executions, note_step(each); });
+        } else if (!std::exchange(is_at_start_, false) || !marks_.contains(stepper_->state().cpu.eip)) {
+            advance_oracle();
+        }
         if (stepper_->has_ended() || stepper_->state().cpu.eip != address) {
             // A trap that the oracle has met before the instruction, the port meets within it.
             if (stepper_->has_ended() && stepper_->state().cpu.eip == address && !std::exchange(has_had_grace_, true))
@@ -75,15 +79,18 @@ private:
             parting_ = part({{eip}}, port_state_);
             return false;
         }
-        absorb(port_state_, true);
+        if (strides_left_ > 0) {
+            --strides_left_;
+            is_striding_ = true;
+            port_.pass_over(stride_length - 1);
+        } else {
+            absorb(port_state_, true);
+        }
         step_count_ = 0;
         return true;
     }
 
-    bool is_marked(Address address) {
-        return marked_.find_or_make(address,
-                                    [&] { return index_.marks(address) && !environment_.stubs.contains(address); });
-    }
+    void note_step(Address address) { history_[total_steps_++ % history_.size()] = address; }
 
     void advance_oracle() {
         while (!stepper_->has_ended()) {
@@ -91,10 +98,10 @@ private:
             if (step_count_ == steps_.size() && step_count_ < max_unmarked_steps) steps_.emplace_back();
             Step& step = steps_[step_count_ < max_unmarked_steps ? step_count_++ : step_count_ - 1];
             step.begin(code_.at(cpu.eip), cpu, oracle_.memory());
-            history_[total_steps_++ % history_.size()] = cpu.eip;
+            note_step(cpu.eip);
             stepper_->step(step.footprint->uses_fpu);
             step.end(cpu);
-            if (is_marked(cpu.eip)) return;
+            if (marks_.contains(cpu.eip)) return;
         }
     }
 
@@ -218,18 +225,18 @@ private:
     Engine& oracle_;
     Path& path_;
     LiftedEngine& port_;
-    const SourceIndex& index_;
+    Marks& marks_;
     PoppedRegisters popped_;
     CodeCache<Footprint> code_{environment_, oracle_.memory()};
-    AddressTable<bool> marked_;
 
     std::optional<Stepper> stepper_;
     Result port_state_;
     std::vector<Step> steps_; // the first step_count_ have run since the last comparison
     std::size_t step_count_ = 0;
     u64 total_steps_ = 0;
+    u64 strides_left_ = 0;
     std::array<Address, 16> history_{};
-    bool is_at_start_ = true, has_had_grace_ = false, goes_on_ = false;
+    bool is_at_start_ = true, is_striding_ = false, has_had_grace_ = false, goes_on_ = false;
 
     std::map<Place, Origin> differing_;
     std::vector<Place> found_;
@@ -241,13 +248,15 @@ private:
 
 Bisection bisect(const Environment& environment, Oracle& oracle, LiftedEngine& traced, const SourceIndex& index,
                  const Case& failing, u64 budget, PoppedRegisters popped) {
-    Lockstep lockstep(environment, oracle, traced, index, popped);
+    Marks marks(environment, index);
+    const std::vector<u64> strides = count_alike_strides(environment, oracle, traced, marks, failing, budget, popped);
+    Lockstep lockstep(environment, oracle, traced, marks, popped);
     oracle.path().begin_case(oracle.engine().memory());
     for (std::size_t call = 0; call <= failing.next_calls.size(); ++call) {
         oracle.path().begin_call();
         oracle.engine().load(failing, call);
         traced.load(failing, call);
-        if (const auto origin = lockstep.run_call(budget)) {
+        if (const auto origin = lockstep.run_call(budget, strides[call])) {
             if (!*origin)
                 return {.reason =
                             "no instruction made the difference: the port stores past `mem`, or before its first `at`"};

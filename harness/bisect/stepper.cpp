@@ -27,7 +27,14 @@ void Stepper::step(bool uses_fpu) {
     run_ = std::move(run_).resume();
 }
 
+void Stepper::run_until(const std::function<bool(Address)>& is_goal) {
+    is_goal_ = &is_goal;
+    if (!has_ended_) step(true);
+    is_goal_ = nullptr;
+}
+
 bool Stepper::before(Address address, const Paused& engine) {
+    if (is_goal_ != nullptr && !(*is_goal_)(address)) return path_.before(address, engine);
     if (reads_fpu_) {
         state_.cpu = engine.cpu();
     } else {

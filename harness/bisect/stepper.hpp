@@ -2,7 +2,7 @@
 
 #include <boost/context/fiber.hpp>
 
-#include <optional>
+#include <functional>
 
 #include "harness/compare/path.hpp"
 
@@ -19,6 +19,8 @@ public:
 
     // Runs the instruction that it stands before. The FPU is read again only if `uses_fpu`.
     void step(bool uses_fpu);
+    // Runs that and further ones, until it stands before one that `is_goal` accepts.
+    void run_until(const std::function<bool(Address)>& is_goal);
 
     bool has_ended() const { return has_ended_; }
     // Before the next instruction, or else at the end.
@@ -29,6 +31,7 @@ private:
 
     Path& path_;
     Result state_;
+    const std::function<bool(Address)>* is_goal_ = nullptr;
     bool has_ended_ = false;
     bool reads_fpu_ = true;
     bool is_abandoned_ = false;

@@ -31,6 +31,7 @@ public:
 
     // The engine whose results count.
     Engine& engine();
+    OracleKind kind() const { return native_ ? OracleKind::native : OracleKind::unicorn; }
     Path& path() { return path_; }
 
     // Whether the host CPU disagreed with its scout in this case.

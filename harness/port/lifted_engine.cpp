@@ -93,14 +93,30 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
     running_ = &result;
     observer_ = observer;
     tracer_.steps_left = budget_ = budget;
-    tracer_.is_quiet = nullptr;
-    tracer_.storing = observer == nullptr ? nullptr : on_store;
+    steps_after_passing_.reset();
+    report_all();
     stores_.clear();
     const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0),
                                         [this] { running_->outcome = run_routine(routine_, running_->cpu); });
     running_ = nullptr;
     if (!failure.returned()) result.outcome = failure;
     return result;
+}
+
+void LiftedEngine::report_all() {
+    tracer_.is_quiet = nullptr;
+    tracer_.storing = observer_ == nullptr ? nullptr : on_store;
+}
+
+void LiftedEngine::pass_over(u64 instructions) {
+    static const auto all = [] {
+        Meddler::Quiet quiet;
+        return quiet.fill(true), quiet;
+    }();
+    instructions = std::min(instructions, tracer_.steps_left);
+    steps_after_passing_ = std::exchange(tracer_.steps_left, instructions) - instructions;
+    tracer_.is_quiet = all.data();
+    tracer_.storing = nullptr;
 }
 
 Outcome LiftedEngine::run_routine(int routine, Cpu& cpu) {
@@ -126,6 +142,10 @@ Outcome LiftedEngine::call(const char* routine, Cpu& cpu) {
 bool LiftedEngine::on_instruction(void* context, Cpu* cpu) {
     auto& engine = *static_cast<LiftedEngine*>(context);
     const GuardPause pause;
+    if (const auto steps = std::exchange(engine.steps_after_passing_, std::nullopt)) {
+        engine.tracer_.steps_left = *steps;
+        engine.report_all();
+    }
     if (engine.meddler != nullptr) {
         const Meddler::Quiet* const quiet = engine.meddler->before(*cpu);
         engine.tracer_.is_quiet = quiet == nullptr || engine.observer_ != nullptr ? nullptr : quiet->data();

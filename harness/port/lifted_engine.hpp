@@ -37,6 +37,9 @@ public:
     // Only a traced build counts instructions and calls the observer.
     Result execute(u64 budget, Observer* observer) override;
 
+    // For the observer to call: it is told nothing of this many instructions after the current one.
+    void pass_over(u64 instructions);
+
     // In a traced build, what was stored since the observer was last called.
     const std::vector<MemoryAccess>& stores() const { return stores_; }
 
@@ -49,6 +52,7 @@ public:
     std::shared_ptr<HandRunner> hand_runner; // null unless hand ports replace some routines
 
 private:
+    void report_all();
     Outcome run_routine(int routine, Cpu& cpu);
 
     LiftedEngine(const Environment& environment, const PodliftPort& port);
@@ -73,6 +77,7 @@ private:
     Result* running_ = nullptr;
     Observer* observer_ = nullptr;
     u64 budget_ = 0;
+    std::optional<u64> steps_after_passing_;
     Tracer tracer_{this, on_instruction};
     std::vector<MemoryAccess> stores_;
 };

@@ -42,7 +42,7 @@ bool EntryValues::merge(const EntryValues& other) {
     return has_changed;
 }
 
-void EntryValues::move_stack(i64 bytes) {
+void EntryValues::move_stack(Offset bytes) {
     if (auto& height = registers[esp_number].is_stack_address) *height += bytes;
 }
 

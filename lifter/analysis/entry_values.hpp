@@ -12,11 +12,14 @@ namespace podlift::lifter {
 
 inline constexpr unsigned esp_number = 4;
 
+// Wider than an address, so that no sum of displacements overflows.
+using Offset = std::int64_t;
+
 // A dword in a register or in memory.
 struct Traced {
     std::array<RegisterBytes, 4> may_hold{}; // for each of its bytes
     std::optional<unsigned> is_entry_value;  // of this register, on every path
-    std::optional<i64> is_stack_address;     // this far from esp at entry
+    std::optional<Offset> is_stack_address;  // this far from esp at entry
 
     RegisterBytes sources(unsigned bytes = 0xf) const;
     bool operator==(const Traced&) const = default;
@@ -25,7 +28,7 @@ struct Traced {
 // A dword of the stack, by its distance from esp at entry; or a global, in which a routine may park a register.
 struct Slot {
     bool on_stack = false;
-    i64 place = 0;
+    Offset place = 0;
 
     auto operator<=>(const Slot&) const = default;
 };
@@ -36,8 +39,8 @@ struct EntryValues {
     // Where paths meet. True if anything has changed.
     bool merge(const EntryValues& other);
 
-    std::optional<i64> stack_height() const { return registers[esp_number].is_stack_address; }
-    void move_stack(i64 bytes);
+    std::optional<Offset> stack_height() const { return registers[esp_number].is_stack_address; }
+    void move_stack(Offset bytes);
 
     std::array<Traced, 8> registers;
     std::map<Slot, Traced> slots;             // those that some path has written

@@ -156,7 +156,7 @@ private:
     void compute(const Instruction& instruction) {
         use_operands(instruction);
         const RegisterEffect effect = register_effect(instruction);
-        std::optional<i64> height = now_.stack_height();
+        std::optional<Offset> height = now_.stack_height();
         for (const ZydisDecodedOperand& operand : instruction.operands) {
             const bool is_written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
             if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
@@ -190,7 +190,7 @@ private:
         for (const ZydisDecodedOperand& operand : instruction.visible()) {
             const auto slot = slot_of(operand);
             if (!slot || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) == 0) continue;
-            for (i64 byte = slot->place; byte < slot->place + operand.size / 8; ++byte)
+            for (Offset byte = slot->place; byte < slot->place + operand.size / 8; ++byte)
                 result_.reads |= load({slot->on_stack, byte & ~3}).sources(1 << (byte & 3));
         }
     }
@@ -272,8 +272,8 @@ private:
     std::map<Address, EntryValues> before_;
     std::set<Address> work_;
     EntryValues now_;
-    std::map<i64, RegisterBytes> left_in_globals_;
-    std::set<i64> restored_from_;
+    std::map<Offset, RegisterBytes> left_in_globals_;
+    std::set<Offset> restored_from_;
 };
 
 } // namespace

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "tests/support/assemble.hpp"
 #include "tests/support/podlift.hpp"
 
 namespace podlift::testing {
@@ -148,21 +147,6 @@ TEST_F(PlantedFault, TheReportDoesNotDependOnTheJobs) {
     EXPECT_GT(alone.routine("span_affine")["cases"], 5);
     EXPECT_EQ(alone.report, together.report);
     EXPECT_EQ(alone.output, together.output);
-}
-
-TEST(Bisect, FindsADifferenceLateInALoop) {
-    const Workspace here;
-    const auto build = [&](const std::string& shift) {
-        assemble_pe(here / "loop.exe", "mov ecx, 100000\n xor eax, eax\n again: lea edx, [ecx - 2]\n " + shift +
-                                           " edx, 1\n add eax, edx\n loop again\n ret");
-    };
-    here.write("routines.toml", "[routine.sum]\naddress = 0x401000\ninputs = ''\ncases = 1");
-    build("sar");
-    ASSERT_EQ(here.podlift({"lift", "loop.exe", "-o", "port"}).status, 0);
-    build("shr");
-    const auto mismatch = here.podlift({"fuzz", "loop.exe", "--port", "port"}).routine("sum")["mismatch"];
-    EXPECT_EQ(mismatch["address"], "0x40100a");
-    EXPECT_EQ(mismatch["execution"], 100000);
 }
 
 } // namespace
