@@ -31,9 +31,9 @@ TEST_F(LongRun, ADifferenceLateInALoopKeepsItsCounts) {
         "mov ecx, 100000\n xor eax, eax\n again: lea edx, [ecx - 2]\n {0} edx, 1\n"
         "add eax, edx\n loop again\n ret",
         "shr", one_case)["mismatch"];
-    EXPECT_EQ(mismatch["address"], "0x40100a");
-    EXPECT_EQ(mismatch["execution"], 100000);
-    EXPECT_EQ(mismatch["step"], 2 + 4 * 99999 + 2);
+    EXPECT_EQ(mismatch.at("address"), "0x40100a");
+    EXPECT_EQ(mismatch.at("execution"), 100000);
+    EXPECT_EQ(mismatch.at("step"), 2 + 4 * 99999 + 2);
 }
 
 TEST_F(LongRun, AnEarlyDifferenceThatSleepsInMemoryIsBlamed) {
@@ -41,7 +41,7 @@ TEST_F(LongRun, AnEarlyDifferenceThatSleepsInMemoryIsBlamed) {
         "mov dword [0x4f0000], -2\n {0} dword [0x4f0000], 1\n mov ecx, 100000\n"
         "again: test ecx, ecx\n loop again\n or eax, -1\n {0} eax, 1\n ret",
         "shr", one_case)["mismatch"];
-    EXPECT_EQ(mismatch["step"], 2);
+    EXPECT_EQ(mismatch.at("step"), 2);
 }
 
 TEST_F(LongRun, AnEarlyDifferenceThatDiesIsPassedOver) {
@@ -49,7 +49,7 @@ TEST_F(LongRun, AnEarlyDifferenceThatDiesIsPassedOver) {
         "or eax, -1\n {0} eax, 1\n mov ecx, 50000\n one: loop one\n or eax, -1\n"
         "mov ecx, 50000\n two: loop two\n {0} eax, 1\n ret",
         "shr", one_case)["mismatch"];
-    EXPECT_EQ(mismatch["step"], 3 + 50000 + 2 + 50000 + 1);
+    EXPECT_EQ(mismatch.at("step"), 3 + 50000 + 2 + 50000 + 1);
 }
 
 TEST_F(LongRun, AnEarlyDifferenceThatOnlyAStubSeesIsBlamed) {
@@ -57,7 +57,7 @@ TEST_F(LongRun, AnEarlyDifferenceThatOnlyAStubSeesIsBlamed) {
         "or eax, -1\n {0} eax, 1\n call 0x401080\n xor eax, eax\n mov ecx, 100000\n again: loop again\n ret\n"
         "at_address 0x401080\n ret",
         "shr", one_case + "\nstubs = ['note']\n[routine.note]\naddress = 0x401080\nlift_only = 'a stub'\n")["mismatch"];
-    EXPECT_EQ(mismatch["step"], 2);
+    EXPECT_EQ(mismatch.at("step"), 2);
 }
 
 class LongNativeRun : public LongRun {
