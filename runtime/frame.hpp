@@ -63,9 +63,11 @@ struct Frame {
     // These leave the routine: use them with `return`.
     PODLIFT_INLINE void jump(Address target) { spill(target); }
     PODLIFT_INLINE void ret(u32 pops = 0) { jump(stack().pop_return(pops)); }
-    PODLIFT_INLINE void tail_call(Routine callee) {
-        spill(eip);
-        machine.tail_callee = callee;
+    PODLIFT_INLINE void tail_call(Routine callee) { go_on(callee, eip); }
+    // In another part of a long routine.
+    PODLIFT_INLINE void go_on(Routine part, Address target) {
+        spill(target);
+        machine.tail_callee = part;
     }
 
     template <class T>

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <sstream>
 
+#include "lifter/emit/parts.hpp"
+
 namespace podlift::lifter {
 namespace {
 
@@ -97,16 +99,27 @@ Names::Names(const Image& image, const Program& program, const std::vector<Named
         }
     }
     for (const auto& [entry, function] : program.functions) add_unlisted(fmt::format("sub_{:x}", entry), entry);
+
+    for (const auto& [entry, code] : program.functions) {
+        Parts& parts = parts_[entry];
+        for (const Address first : cut_into_parts(program, code))
+            parts.emplace(first, take(fmt::format("{}_part{}", function(entry), parts.size() + 1)));
+        if (parts.empty()) parts.emplace(*code.body.begin(), function(entry));
+    }
 }
 
 void Names::add(std::multimap<Address, Name>& names, const std::string& original, Address address) {
-    const std::string stem = to_identifier(original);
+    names.emplace(address, Name{original, take(original), address});
+}
+
+std::string Names::take(const std::string& wanted) {
+    const std::string stem = to_identifier(wanted);
     std::string identifier = taken_.contains(stem) || may_be_macro(stem) ? stem + "_" : stem;
     for (int number = 2; taken_.contains(identifier) || taken_.contains(body_of(identifier)); ++number) {
         identifier = fmt::format("{}_{}", stem, number);
     }
     taken_.insert({identifier, body_of(identifier)});
-    names.emplace(address, Name{original, identifier, address});
+    return identifier;
 }
 
 std::string Names::body_of(const std::string& identifier) {

@@ -40,15 +40,21 @@ public:
     const std::string& function(Address entry) const { return functions_.lower_bound(entry)->second.identifier; }
     const std::string* global(Address address) const;
 
+    // Each part of a function by its lowest address. A function that stays whole is its own only part.
+    using Parts = std::map<Address, std::string>;
+    const Parts& parts(Address entry) const { return parts_.at(entry); }
+
     // The name of the template behind a routine that has two x87 models.
     static std::string body_of(const std::string& identifier);
 
 private:
+    std::string take(const std::string& wanted);
     void add(std::multimap<Address, Name>& names, const std::string& original, Address address);
 
     std::set<std::string> taken_;
     std::multimap<Address, Name> functions_;
     std::multimap<Address, Name> globals_;
+    std::map<Address, Parts> parts_;
 };
 
 } // namespace podlift::lifter

@@ -15,11 +15,16 @@ public:
     // It may run to several lines.
     std::string statement(const Site& site, const OperandText& operands);
 
-    // A goto, or a tail call if the target is another function.
-    std::string go_to(Address target);
+    // A goto, unless the target is in another function or another part of this one.
+    std::string go_to(Address from, Address target);
 
     // Whether a statement made so far goes to this address.
     bool is_label(Address address) const { return labels_.contains(address); }
+    // Where those statements go from another part.
+    const std::set<Address>& ways_in() const { return ways_in_; }
+
+    // The lowest address and the name of the part that has an instruction.
+    const Names::Parts::value_type& part_of(Address address) const;
 
 private:
     std::string call(const Site& site, const OperandText& operands) const;
@@ -29,7 +34,7 @@ private:
 
     const Names& names_;
     const Function& function_;
-    std::set<Address> labels_;
+    std::set<Address> labels_, ways_in_;
 };
 
 } // namespace podlift::lifter

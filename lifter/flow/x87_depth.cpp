@@ -41,6 +41,8 @@ public:
         return consistent_ && depth_.inputs + depth_.peak <= 8 ? std::optional(depth_) : std::nullopt;
     }
 
+    const X87Heights& heights() const { return heights_; }
+
 private:
     void step(const Site& site, int height) {
         if (site.flow == Flow::stop || !site.instruction->is_supported()) return;
@@ -92,7 +94,7 @@ private:
 
     const Program& program_;
     const Function& function_;
-    std::map<Address, int> heights_;
+    X87Heights heights_;
     std::vector<Address> work_;
     std::optional<int> exit_height_;
     X87Depth depth_;
@@ -140,6 +142,11 @@ void analyse_x87_depth(Program& program) {
             if (may_use_x87.contains(caller) && --callees_left[caller] == 0) ready.push_back(caller);
         }
     }
+}
+
+X87Heights x87_heights(const Program& program, const Function& function) {
+    HeightWalk walk(program, function);
+    return function.fast_x87 && walk.run() ? walk.heights() : X87Heights();
 }
 
 } // namespace podlift::lifter
