@@ -2,6 +2,7 @@
 
 #include "cli/common.hpp"
 #include "harness/report/json.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -45,6 +46,11 @@ Status run(const Arguments& arguments) {
         const harness::RunReport report = run_case(*subject, routine, cases, index, engine, port);
         print(run_text(routine.name(), report));
         routines.push_back(json_of(routine.name(), report));
+        if (const auto* import = subject->image().import_at(report.eip);
+            report.outcome.reason == Reason::import && import != nullptr) {
+            print(fmt::format("  it stopped in the import {}\n", lifter::toml_key(import->name)));
+            routines.back()["import"] = import->name;
+        }
         return Status::success;
     });
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);

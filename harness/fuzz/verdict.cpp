@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lifter/manifest/identity.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -18,6 +19,10 @@ Coverage coverage_of(const std::set<Address>& instructions, const std::set<Addre
 
 RoutineReport measure(const Subject& subject, const Routine& routine, Tally tally) {
     RoutineReport report{.entry = routine.entry, .tally = std::move(tally)};
+    for (const auto& [ending, count] : report.tally.endings) {
+        if (ending.reason != Reason::import) continue;
+        if (const auto* import = subject.image().import_at(ending.address)) report.imports[ending] = import->name;
+    }
     if (!routine.address) return report;
     const std::set<Address> own = subject.program().own_instructions(*routine.address);
     report.own = coverage_of(own, report.tally.reached);
@@ -44,13 +49,15 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
                            tally.exhausted, report.entry->budget);
     }
     const Reason reason = commonest.first.reason;
-    const char* const advice = reason == Reason::import   ? "Give the import a stub with [import.NAME]"
+    const auto import = report.imports.find(commonest.first);
+    const std::string advice = import != report.imports.end()
+                                   ? fmt::format("Give it a stub with [import.{}]", lifter::toml_key(import->second))
                                : reason == Reason::memory ? "Give it `inputs` whose pointers and sizes fit"
                                : Outcome{reason}.kind() == OutcomeKind::fault
                                    ? "Change `inputs`, or list the address in `faults` if that is a normal result; "
                                      "exception handlers are not run"
                                    : "Change `inputs` to avoid that path";
-    return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, ending_text(commonest.first), advice);
+    return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, report.text_of(commonest.first), advice);
 }
 
 // It names the branches that only ever went one way, since they are what the inputs have to turn.
@@ -66,9 +73,7 @@ std::optional<std::string> lack_of_coverage(const Subject& subject, const Routin
     const auto is_missed = [&](Address address) { return std::ranges::binary_search(report.missed, address); };
     for (const Address address : subject.program().own_instructions(*routine.address)) {
         const lifter::Site& site = subject.program().sites.at(address);
-        const bool leads_to_missed =
-            std::ranges::any_of(site.targets, is_missed) || (site.continues && is_missed(site.instruction->next()));
-        if (!is_missed(address) && leads_to_missed && branches.size() < 3)
+        if (!is_missed(address) && std::ranges::any_of(site.successors(), is_missed) && branches.size() < 3)
             branches.push_back(fmt::format("`{}` at {:#x}", site.instruction->text(), address));
     }
     return fmt::format("{}. Write inputs that get past {}", lack, fmt::join(branches, ", "));
@@ -109,7 +114,8 @@ bool RoutineReport::is_listed(const Ending& ending) const {
     return Outcome{ending.reason}.kind() == OutcomeKind::fault && entry->faults.contains(ending.address);
 }
 
-std::string ending_text(const Ending& ending) {
+std::string RoutineReport::text_of(const Ending& ending) const {
+    if (imports.contains(ending)) return "the import " + lifter::toml_key(imports.at(ending));
     return ending.address == 0 ? "a jump to where there is no code"
                                : fmt::format("{} at {:#x}", podlift::name_of(ending.reason), ending.address);
 }

@@ -39,12 +39,14 @@ struct RoutineReport {
     std::vector<std::string> warnings;
     Tally tally;
     Coverage own, callees;
-    std::vector<Address> missed; // of its own instructions
+    std::vector<Address> missed;           // of its own instructions
+    std::map<Ending, std::string> imports; // the names of those in which cases ended
     std::optional<Mismatch> mismatch;
     std::vector<const lifter::RoutineEntry*> hand_ports; // those that its cases ran
     std::optional<InputFindings> findings;               // of a search
 
     bool is_listed(const Ending& ending) const;
+    std::string text_of(const Ending& ending) const;
 };
 
 // One saved case can show agreement, but neither coverage nor the entry's expectations.
@@ -54,7 +56,5 @@ RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally,
 
 // For a routine that was not run.
 RoutineReport report_obstacle(const Subject& subject, const Routine& routine, const Obstacle& obstacle);
-
-std::string ending_text(const Ending& ending);
 
 } // namespace podlift::harness

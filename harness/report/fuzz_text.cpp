@@ -138,7 +138,8 @@ std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const Te
     std::ranges::stable_sort(endings, std::greater(), &std::pair<Ending, u64>::second);
     endings.resize(std::min<std::size_t>(endings.size(), routine.mismatch ? 0 : 5));
     for (const auto& [ending, count] : endings)
-        text += fmt::format("  not listed, so no evidence: {} ended in {} on both sides\n", count, ending_text(ending));
+        text +=
+            fmt::format("  not listed, so no evidence: {} ended in {} on both sides\n", count, routine.text_of(ending));
     if (routine.tally.exhausted > 0)
         text += fmt::format("  no evidence: {} ran past the budget on the oracle\n", routine.tally.exhausted);
     if (routine.tally.overruled > 0)

@@ -72,7 +72,7 @@ void add_remarks(Section& section, const RoutineReport& report) {
         section.remarks.push_back({"Warning: " + warning, Tone::doubtful});
     for (const auto& [ending, count] : tally.endings) {
         const bool is_listed = report.is_listed(ending);
-        const Text note{fmt::format("{} ended in {}{}", count, ending_text(ending),
+        const Text note{fmt::format("{} ended in {}{}", count, report.text_of(ending),
                                     is_listed ? "" : ", which is not listed and so no evidence"),
                         is_listed ? Tone::plain : Tone::doubtful};
         ending.address == 0 ? section.remarks.push_back(note) : section.add_note(ending.address, note);

@@ -77,6 +77,7 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
                           {"address", ending.address == 0 ? Json() : Json(hex(ending.address))},
                           {"cases", count},
                           {"listed", routine.is_listed(ending)}});
+        if (routine.imports.contains(ending)) faults.back()["import"] = routine.imports.at(ending);
     }
     for (std::size_t i = 0; i < tally.corrections.counts.size(); ++i) {
         if (tally.corrections.counts[i] > 0) corrections[deviations[i].name] = tally.corrections.counts[i];

@@ -6,7 +6,6 @@
 
 #include "lifter/emit/statements.hpp"
 #include "lifter/emit/transfers.hpp"
-#include "lifter/flow/x87_depth.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -38,105 +37,44 @@ const char* stop_reason(const Image& image, const Site& site) {
     return stores_through_cs(instruction) ? "protection" : nullptr;
 }
 
-// `shape` is the x87 stack that the fast model is made for, if that model may be used.
-std::string definition(std::string_view linkage, const std::string& name, const std::string& body, bool has_mmx,
-                       const std::optional<X87Depth>& shape) {
-    if (!shape) {
-        return fmt::format("{}void {}(Machine& machine) {{\n    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", linkage, name,
-                           has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", body);
-    }
-    return fmt::format(R"(template <class Fpu>
-static void {4}(Machine& machine) {{
-    PODLIFT_LOCALS_WITH(machine, Fpu);
-
-{1}}}
-
-// It finds {2} on the x87 stack, and adds at most {3}.
-{5}void {0}(Machine& machine) {{
-    using Fast = x87::Fast<{2}, {3}>;
-    if (Fast::can_enter(machine.cpu.fpu)) return {4}<Fast>(machine);
-    {4}<x87::Reference>(machine);
-}}
-)",
-                       name, body, shape->inputs, shape->peak, Names::body_of(name), linkage);
-}
-
-class FunctionWriter {
+class PartWriter {
 public:
-    FunctionWriter(const Image& image, const Program& program, const Names& names, const Function& function,
-                   std::vector<Trap>& traps)
+    PartWriter(const Image& image, const Names& names, const Function& function, const Part& part,
+               std::vector<Trap>& traps)
         : image_(image),
-          program_(program),
           names_(names),
           function_(function),
-          transfers_(names, function),
+          part_(part),
+          transfers_(names, function, part),
           traps_(traps) {}
 
-    std::string text(const Annotator& annotate) {
-        for (auto place = function_.body.begin(); place != function_.body.end(); ++place) {
-            const Site& site = program_.sites.at(*place);
+    std::string body(const Program& program, const Annotator& annotate) {
+        std::string head = choice_of_way_in();
+        std::vector<std::pair<Address, std::string>> blocks;
+        for (auto place = part_.body.begin(); place != part_.body.end(); ++place) {
+            const Site& site = program.sites.at(*place);
             std::string text = lines(site, annotate ? annotate(function_, site.address) : "");
             const auto following = std::next(place);
-            const bool runs_on = site.continues && following != function_.body.end() &&
-                                 *following == site.instruction->next() && !parts().contains(*following);
-            if (site.continues && !runs_on)
-                text += fmt::format("    {}\n", transfers_.go_to(site.address, site.instruction->next()));
-            blocks_[transfers_.part_of(site.address).first].emplace_back(site.address, std::move(text));
+            if (site.continues && (following == part_.body.end() || *following != site.instruction->next())) {
+                text += fmt::format("    {}\n", transfers_.go_to(site.instruction->next()));
+            }
+            blocks.emplace_back(site.address, std::move(text));
         }
-        if (parts().size() > 1) return in_parts();
-        return definition("", names_.function(function_.entry), body(*function_.body.begin(), {function_.entry}),
-                          function_.has_mmx, function_.fast_x87 ? function_.x87_depth : std::nullopt);
+        for (const auto& [address, text] : blocks) {
+            if (transfers_.is_label(address)) head += fmt::format("loc_{:x}:\n", address);
+            head += text;
+        }
+        return head;
     }
 
 private:
-    const Names::Parts& parts() const { return names_.parts(function_.entry); }
-
-    std::string in_parts() const {
-        std::map<Address, std::set<Address>> ways_in{{transfers_.part_of(function_.entry).first, {function_.entry}}};
-        for (const Address way : transfers_.ways_in()) ways_in[transfers_.part_of(way).first].insert(way);
-        const X87Heights heights = x87_heights(program_, function_);
-
-        std::string declarations, definitions;
-        for (const auto& [first, name] : parts()) {
-            declarations += fmt::format("static void {}(Machine& machine); // from {:#x}\n", name, first);
-            definitions += "\n" + definition("static ", name, body(first, ways_in[first]), function_.has_mmx,
-                                             shape_at(ways_in[first], heights));
+    std::string choice_of_way_in() {
+        std::string text;
+        const Address usual = *part_.ways_in.begin();
+        for (const Address way : part_.ways_in) {
+            if (way != usual) text += fmt::format("    if (eip == {:#x}) {}\n", way, transfers_.go_to(way));
         }
-        return fmt::format(R"({}
-// It is in parts, because one function of this length would take minutes to compile.
-void {}(Machine& machine) {{
-    machine.cpu.eip = {:#x};
-    {}(machine);
-}}
-{})",
-                           declarations, names_.function(function_.entry), function_.entry,
-                           transfers_.part_of(function_.entry).second, definitions);
-    }
-
-    // Empty unless the x87 stack has one known height at them all.
-    std::optional<X87Depth> shape_at(const std::set<Address>& ways_in, const X87Heights& heights) const {
-        std::set<int> found;
-        for (const Address way : ways_in) {
-            if (heights.contains(way)) found.insert(heights.at(way));
-        }
-        if (found.size() != 1) return std::nullopt;
-        return X87Depth{function_.x87_depth->inputs + *found.begin(), function_.x87_depth->peak - *found.begin()};
-    }
-
-    // Of the part that starts at `first`. It is entered at one of `ways_in`, which eip tells if there are several.
-    std::string body(Address first, const std::set<Address>& ways_in) const {
-        std::string head, text;
-        for (const auto& [address, block] : blocks_.at(first)) {
-            const bool is_way_in = address != first && ways_in.contains(address);
-            if (is_way_in) {
-                const bool is_only_one_left = !ways_in.contains(first) && address == *ways_in.rbegin();
-                head += fmt::format("    {}goto loc_{:x};\n",
-                                    is_only_one_left ? "" : fmt::format("if (eip == {:#x}) ", address), address);
-            }
-            if (is_way_in || transfers_.is_label(address)) text += fmt::format("loc_{:x}:\n", address);
-            text += block;
-        }
-        return head + text;
+        return usual == *part_.body.begin() ? text : fmt::format("{}    {}\n", text, transfers_.go_to(usual));
     }
 
     // The comment goes on the first of a statement's lines.
@@ -182,19 +120,61 @@ void {}(Machine& machine) {{
     }
 
     const Image& image_;
-    const Program& program_;
     const Names& names_;
     const Function& function_;
+    const Part& part_;
     Transfers transfers_;
     std::vector<Trap>& traps_;
-    std::map<Address, std::vector<std::pair<Address, std::string>>> blocks_; // of each part, an instruction each
 };
+
+std::string definition(std::string_view linkage, const std::string& name, const std::string& body, bool has_mmx,
+                       const std::optional<X87Depth>& fast_x87) {
+    if (!fast_x87) {
+        return fmt::format("{}void {}(Machine& machine) {{\n    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", linkage, name,
+                           has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", body);
+    }
+    return fmt::format(R"(template <class Fpu>
+static void {4}(Machine& machine) {{
+    PODLIFT_LOCALS_WITH(machine, Fpu);
+
+{1}}}
+
+// It finds {2} on the x87 stack, and adds at most {3}.
+{5}void {0}(Machine& machine) {{
+    using Fast = x87::Fast<{2}, {3}>;
+    if (Fast::can_enter(machine.cpu.fpu)) return {4}<Fast>(machine);
+    {4}<x87::Reference>(machine);
+}}
+)",
+                       name, body, fast_x87->inputs, fast_x87->peak, Names::body_of(name), linkage);
+}
 
 } // namespace
 
 std::string function_text(const Image& image, const Program& program, const Names& names, const Function& function,
                           const Annotator& annotate, std::vector<Trap>& traps) {
-    return FunctionWriter(image, program, names, function, traps).text(annotate);
+    const auto define = [&](std::string_view linkage, const std::string& name, const Part& part) {
+        return definition(linkage, name, PartWriter(image, names, function, part, traps).body(program, annotate),
+                          function.has_mmx, part.fast_x87);
+    };
+    const std::vector<Part> parts = parts_of(program, function);
+    if (parts.size() == 1) return define("", names.function(function.entry), parts[0]);
+
+    std::string declarations, definitions;
+    for (const Part& part : parts) {
+        const std::string& name = names.part(function.entry, *part.ways_in.begin());
+        declarations += fmt::format("static void {}(Machine& machine); // from {:#x}\n", name, *part.body.begin());
+        definitions += "\n" + define("static ", name, part);
+    }
+    return fmt::format(R"({}
+// It is in parts, because one function of this length would be slow to compile.
+void {}(Machine& machine) {{
+    machine.cpu.eip = {:#x};
+    {}(machine);
+}}
+{})",
+                       declarations, names.function(function.entry), function.entry,
+                       names.part(function.entry, function.entry), definitions);
 }
 
 } // namespace podlift::lifter

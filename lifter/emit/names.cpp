@@ -101,10 +101,12 @@ Names::Names(const Image& image, const Program& program, const std::vector<Named
     for (const auto& [entry, function] : program.functions) add_unlisted(fmt::format("sub_{:x}", entry), entry);
 
     for (const auto& [entry, code] : program.functions) {
-        Parts& parts = parts_[entry];
-        for (const Address first : cut_into_parts(program, code))
-            parts.emplace(first, take(fmt::format("{}_part{}", function(entry), parts.size() + 1)));
-        if (parts.empty()) parts.emplace(*code.body.begin(), function(entry));
+        if (code.body.size() <= longest_whole_routine) continue;
+        int number = 0;
+        for (const Part& part : parts_of(program, code)) {
+            const std::string name = take(fmt::format("{}_part{}", function(entry), ++number));
+            for (const Address way_in : part.ways_in) parts_[{entry, way_in}] = name;
+        }
     }
 }
 

@@ -40,9 +40,8 @@ public:
     const std::string& function(Address entry) const { return functions_.lower_bound(entry)->second.identifier; }
     const std::string* global(Address address) const;
 
-    // Each part of a function by its lowest address. A function that stays whole is its own only part.
-    using Parts = std::map<Address, std::string>;
-    const Parts& parts(Address entry) const { return parts_.at(entry); }
+    // Of a function that is written in parts: the one with this way in.
+    const std::string& part(Address entry, Address way_in) const { return parts_.at({entry, way_in}); }
 
     // The name of the template behind a routine that has two x87 models.
     static std::string body_of(const std::string& identifier);
@@ -54,7 +53,7 @@ private:
     std::set<std::string> taken_;
     std::multimap<Address, Name> functions_;
     std::multimap<Address, Name> globals_;
-    std::map<Address, Parts> parts_;
+    std::map<std::pair<Address, Address>, std::string> parts_;
 };
 
 } // namespace podlift::lifter

@@ -9,7 +9,7 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr std::size_t longest_part = longest_whole_routine * 4 / 5, shortest_part = longest_part / 2;
+constexpr std::size_t longest_stretch = longest_whole_routine * 4 / 5, shortest_stretch = longest_stretch / 2;
 
 // What a cut before each instruction would cost the loops that it goes through. A short loop would feel it most.
 std::vector<u64> costs_to_loops(const Program& program, const std::vector<Address>& body) {
@@ -27,25 +27,60 @@ std::vector<u64> costs_to_loops(const Program& program, const std::vector<Addres
     return costs;
 }
 
-} // namespace
-
-std::vector<Address> cut_into_parts(const Program& program, const Function& function) {
-    if (function.body.size() <= longest_whole_routine) return {};
+// The lowest address of each stretch.
+std::set<Address> choose_cuts(const Program& program, const Function& function, X87Heights heights) {
     const std::vector<Address> body(function.body.begin(), function.body.end());
     const std::vector<u64> costs = costs_to_loops(program, body);
-    X87Heights heights = x87_heights(program, function);
-    // A part keeps the fast x87 model only if all ways into it agree on the height, and most jumps go at 0.
+    // Values on the x87 stack would have to be handed over.
     const auto cost_of = [&](std::size_t cut) { return std::pair(costs[cut], std::abs(heights[body[cut]])); };
 
-    std::vector<Address> firsts{body.front()};
+    std::set<Address> cuts{body.front()};
     for (std::size_t first = 0; body.size() - first > longest_whole_routine;) {
-        std::size_t best = first + shortest_part;
-        for (std::size_t cut = best; cut <= first + longest_part; ++cut) {
+        std::size_t best = first + shortest_stretch;
+        for (std::size_t cut = best; cut <= first + longest_stretch; ++cut) {
             if (cost_of(cut) <= cost_of(best)) best = cut;
         }
-        firsts.push_back(body[first = best]);
+        first = best;
+        cuts.insert(body[first]);
     }
-    return firsts;
+    return cuts;
+}
+
+} // namespace
+
+std::vector<Part> parts_of(const Program& program, const Function& function) {
+    if (function.body.size() <= longest_whole_routine)
+        return {{{function.entry}, function.body, function.fast_x87 ? function.x87_depth : std::nullopt}};
+    const X87Heights heights = x87_heights(program, function);
+    const std::set<Address> cuts = choose_cuts(program, function, heights);
+    const auto stretch_of = [&](Address address) { return *std::prev(cuts.upper_bound(address)); };
+
+    // The fast model is made for one height of the x87 stack, so a stretch has a part for each height at its ways in.
+    std::map<std::pair<Address, std::optional<int>>, Part> parts;
+    std::vector<std::pair<Part*, Address>> work;
+    const auto enter_at = [&](Address way) {
+        const auto height = heights.contains(way) ? std::optional(heights.at(way)) : std::nullopt;
+        Part& part = parts[{stretch_of(way), height}];
+        if (height) part.fast_x87 = {function.x87_depth->inputs + *height, function.x87_depth->peak - *height};
+        part.ways_in.insert(way);
+        work.emplace_back(&part, way);
+    };
+    for (enter_at(function.entry); !work.empty();) {
+        const auto [part, address] = work.back();
+        work.pop_back();
+        if (!part->body.insert(address).second) continue;
+        for (const Address next : program.sites.at(address).successors()) {
+            if (!function.body.contains(next)) continue;
+            if (stretch_of(next) == stretch_of(address)) {
+                work.emplace_back(part, next);
+            } else {
+                enter_at(next);
+            }
+        }
+    }
+    std::vector<Part> in_order;
+    for (auto& [key, part] : parts) in_order.push_back(std::move(part));
+    return in_order;
 }
 
 } // namespace podlift::lifter

@@ -47,18 +47,12 @@ std::string Transfers::statement(const Site& site, const OperandText& operands) 
     }
 }
 
-std::string Transfers::go_to(Address from, Address target) {
+std::string Transfers::go_to(Address target) {
     if (!function_.body.contains(target)) return fmt::format("return cpu.tail_call({});", names_.function(target));
-    if (const auto& [first, name] = part_of(target); first != part_of(from).first) {
-        ways_in_.insert(target);
-        return fmt::format("return cpu.go_on({}, {:#x});", name, target);
-    }
+    if (!part_.body.contains(target))
+        return fmt::format("return cpu.go_on({}, {:#x});", names_.part(function_.entry, target), target);
     labels_.insert(target);
     return fmt::format("goto loc_{:x};", target);
-}
-
-const Names::Parts::value_type& Transfers::part_of(Address address) const {
-    return *std::prev(names_.parts(function_.entry).upper_bound(address));
 }
 
 std::string Transfers::call(const Site& site, const OperandText& operands) const {
@@ -81,8 +75,7 @@ std::string Transfers::call(const Site& site, const OperandText& operands) const
 std::string Transfers::jump(const Site& site, const OperandText& operands) {
     if (operands.instruction.is_far()) return dispatch(site, fmt::format("far_target({})", far_pointer(operands)));
     const auto direct = operands.instruction.direct_target();
-    return direct && !site.patched_immediate ? go_to(site.address, *direct)
-                                             : dispatch(site, near_target(site, operands));
+    return direct && !site.patched_immediate ? go_to(*direct) : dispatch(site, near_target(site, operands));
 }
 
 std::string Transfers::ret(const Site& site, const OperandText& operands) {
@@ -101,8 +94,7 @@ std::string Transfers::ret(const Site& site, const OperandText& operands) {
 std::string Transfers::dispatch(const Site& site, const std::string& target) {
     std::string cases;
     for (const Address label : site.targets) {
-        if (function_.body.contains(label))
-            cases += fmt::format("        case {:#x}: {}\n", label, go_to(site.address, label));
+        if (function_.body.contains(label)) cases += fmt::format("        case {:#x}: {}\n", label, go_to(label));
     }
     if (cases.empty()) return fmt::format("return cpu.jump({});", target);
     return fmt::format("switch (const Address target = {}) {{\n{}        default: return cpu.jump(target);\n    }}",

@@ -38,6 +38,12 @@ std::set<Address> instructions_of(const Program& program, const std::set<Address
 
 } // namespace
 
+std::set<Address> Site::successors() const {
+    std::set<Address> next = flow == Flow::call ? std::set<Address>() : targets;
+    if (continues) next.insert(instruction->next());
+    return next;
+}
+
 const Site* Program::find(Address address) const {
     const auto found = sites.find(address);
     return found == sites.end() ? nullptr : &found->second;

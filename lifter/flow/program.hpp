@@ -23,6 +23,9 @@ struct Site {
     bool continues = false;                 // control can come to the next instruction
     bool patched_immediate = false;
     bool patched_displacement = false;
+
+    // Where control can go next, if a call is taken as one step.
+    std::set<Address> successors() const;
 };
 
 // A routine's use of the x87 stack, callees included, counted from its height at entry.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 
 #include "lifter/support/types.hpp"
 
@@ -61,6 +62,12 @@ std::string toml_string(std::string_view text) {
         result += is_control(letter) ? fmt::format("\\u{:04x}", static_cast<int>(letter)) : std::string(1, letter);
     }
     return result + '"';
+}
+
+std::string toml_key(std::string_view text) {
+    const bool is_bare =
+        !text.empty() && std::ranges::all_of(text, [](u8 c) { return std::isalnum(c) != 0 || c == '_'; });
+    return is_bare ? std::string(text) : toml_string(text);
 }
 
 std::string toml_comment(std::string_view text) {

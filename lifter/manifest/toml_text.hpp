@@ -15,6 +15,9 @@ std::string to_utf8(std::string_view text);
 // In quotes, for a key or a value.
 std::string toml_string(std::string_view text);
 
+// In quotes only if it needs them.
+std::string toml_key(std::string_view text);
+
 // As a comment of one line.
 std::string toml_comment(std::string_view text);
 

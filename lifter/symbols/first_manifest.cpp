@@ -12,8 +12,6 @@
 namespace podlift::lifter {
 namespace {
 
-std::string key_text(const std::string& name) { return to_identifier(name) == name ? name : toml_string(name); }
-
 // What Microsoft's decoration of a C name says.
 std::string convention_lines(const std::string& name) {
     const std::size_t at = name.rfind('@');
@@ -39,7 +37,7 @@ FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::v
             symbol.code ? to_utf8(symbol.name) : to_identifier(symbol.name); // Lua must be able to say a global
         while (!taken.insert(symbol.name).second) symbol.name += fmt::format("_{:x}", symbol.address);
         if (symbol.code) {
-            routines += fmt::format("\n[routine.{}]\naddress = {:#x}\n{}", key_text(symbol.name), symbol.address,
+            routines += fmt::format("\n[routine.{}]\naddress = {:#x}\n{}", toml_key(symbol.name), symbol.address,
                                     convention_lines(symbol.name));
             manifest.routines.push_back(symbol);
         } else {

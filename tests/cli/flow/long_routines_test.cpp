@@ -56,7 +56,7 @@ TEST_F(LongRoutine, MatchesAcrossItsPartsAndIsBisected) {
     const std::string text = lift(crossing,
                                   "address = 0x402000\nfaults = [0x401a35]\n"
                                   "inputs = 'reg.ecx = rand(1, 4); reg.edi = rand(0, 9)'\n");
-    EXPECT_THAT(text, HasSubstr("cpu.go_on(whole_part2, "));
+    EXPECT_THAT(text, HasSubstr("cpu.go_on(whole_part3, "));
     EXPECT_THAT(text, HasSubstr("x87::Fast<2, 0>"));
     for (const char* oracle : {"unicorn", "native"}) {
         const Ran ran = fuzz(oracle);
@@ -67,15 +67,16 @@ TEST_F(LongRoutine, MatchesAcrossItsPartsAndIsBisected) {
     EXPECT_EQ(fuzz("unicorn").routine("whole").at("mismatch").at("address"), "0x401a2c");
 }
 
-TEST_F(LongRoutine, MayEnterAPartWithTwoHeightsOfTheX87Stack) {
-    lift(R"(test al, 1
+TEST_F(LongRoutine, KeepsTheFastX87ModelWhereJumpsComeAtTwoHeights) {
+    const std::string text = lift(R"(test al, 1
             jz empty
             fldpi
             times 1100 inc ebx
             fsqrt
             fstp qword [0x4f0000]
      empty: ret)",
-         "address = 0x401000\ninputs = ''\n");
+                                  "address = 0x401000\ninputs = ''\n");
+    EXPECT_THAT(text, Not(HasSubstr("PODLIFT_LOCALS(machine)")));
     const Ran ran = fuzz("native");
     EXPECT_EQ(ran.verdict("whole"), "match") << ran.output;
 }

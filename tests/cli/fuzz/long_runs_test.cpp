@@ -1,6 +1,6 @@
 // The short cuts of long cases and long campaigns must change no result.
 #include <fmt/format.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "tests/support/assemble.hpp"
 #include "tests/support/podlift.hpp"
@@ -76,6 +76,16 @@ TEST_F(LongNativeRun, CountsALateCaseThatPassesTheBudget) {
                               "budget = 500000\ninputs = 'reg.ecx = case == 2500 and 500001 or 2'", native);
     EXPECT_EQ(routine["exhausted"], 1);
     EXPECT_EQ(routine["returned"], 2999);
+}
+
+TEST_F(LongNativeRun, WarnsOfALateReadOfAnUndefinedFlag) {
+    const std::string end = "seto dl\n mov dl, 0\n add eax, 1\n ret\n";
+    for (const std::string& code :
+         {"shl eax, cl\n" + end, "call shift\n" + end + "shift: shl eax, cl\n ret",
+          "shl eax, cl\n call read\n ret\n read:" + end, "shl eax, 2\n cmc\n loop one\n test eax, eax\n one:" + end}) {
+        const auto routine = fuzz(code, "", "inputs = 'reg.ecx = case == 2500 and 5 or 1'", native);
+        EXPECT_THAT(routine["warnings"].dump(), ::testing::HasSubstr("reads a flag that is undefined")) << code;
+    }
 }
 
 TEST_F(LongNativeRun, CoversAnInstructionThatIsFirstReachedLate) {

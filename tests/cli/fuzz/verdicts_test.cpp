@@ -77,6 +77,30 @@ TEST(Verdicts, UndefinedFlagsAreNotComparedAndAReadIsReported) {
               "0x401100");
 }
 
+// objdump -p lists malloc among the DLL's imports, and zlib's deflateInit_ calls it.
+TEST(Stubs, AreAskedForByTheImportsName) {
+    const Workspace here;
+    const std::string entry = R"([routine.deflateInit_]
+symbol = "deflateInit_"
+coverage = 0
+cases = 4
+inputs = '''
+local stream, version = buffer(56), buffer(4)
+put(stream, string.rep("\0", 56))
+put(version, "1.2\0")
+stack(stream, 6, version, 56)
+'''
+)";
+    here.write("routines.toml", entry);
+    const Ran ran = here.podlift({"fuzz", zlib_dll});
+    EXPECT_THAT(ran.output, HasSubstr("4 ended in the import malloc. Give it a stub with [import.malloc]"));
+    EXPECT_EQ(ran.routine("deflateInit_").at("faults").at(0).at("import"), "malloc");
+    EXPECT_EQ(here.podlift({"run", zlib_dll}).routine("deflateInit_").at("import"), "malloc");
+
+    here.write("routines.toml", entry + "[import.malloc]\n");
+    EXPECT_EQ(here.podlift({"fuzz", zlib_dll}).verdict("deflateInit_"), "match");
+}
+
 TEST(Stubs, RecordTheirArgumentsAndTheMemoryBehindThem) {
     const Workspace here;
     // The caller erases what it passed, so only the record can show a difference.
