@@ -16,6 +16,8 @@ include(CheckPIESupported)
 check_pie_supported()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Werror;-ffp-contract=off>")
+# clang 19 warns of a function that libstdc++ 12 uses inside std::stable_sort.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)

@@ -110,5 +110,13 @@ TEST_F(BadInput, AnyNameStaysText) {
     EXPECT_EQ(std::distance(begin(files), end(files)), names.size());
 }
 
+TEST(Lua, AnEndlessPatternMatchIsStopped) {
+    if (!wants_long_tests()) GTEST_SKIP() << "it takes the limit's 20 seconds";
+    const Workspace here;
+    write_guest(here, {{"first", "ret", "(('a'):rep(60)):find(('a*'):rep(30) .. 'b')"}});
+    EXPECT_THAT(here.podlift({"fuzz", "guest.exe", "--jobs", "1"}).output,
+                HasSubstr("routines.toml:5: Lua is over its limit of 20 seconds"));
+}
+
 } // namespace
 } // namespace podlift::testing
