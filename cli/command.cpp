@@ -52,24 +52,10 @@ std::optional<u64> Arguments::number(const std::string& name, u64 lowest, u64 hi
     return typed ? std::optional(parse_number(name, *typed, lowest, highest)) : std::nullopt;
 }
 
-Share Arguments::share(const std::string& name) const {
-    const std::string typed = text(name).value_or("1/1");
-    const std::size_t slash = typed.find('/');
-    if (slash == std::string::npos) throw Error("--{}: '{}' is not of the form I/N, such as 2/8", name, typed);
-    const u64 count = parse_number(name, typed.substr(slash + 1), 1, 1 << 20);
-    return {parse_number(name, typed.substr(0, slash), 1, count) - 1, count};
-}
-
 std::size_t Arguments::choice(const std::string& name, const Words& words) const {
     const auto found = std::ranges::find(words, text(name).value_or(words[0]));
     if (found == words.end()) throw Error("--{}: '{}' is not one of {}", name, *text(name), fmt::join(words, ", "));
     return found - words.begin();
-}
-
-Arguments Arguments::with(const std::string& name, Words values) const {
-    Arguments changed = *this;
-    changed.values_[name] = std::move(values);
-    return changed;
 }
 
 std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {

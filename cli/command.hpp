@@ -22,11 +22,6 @@ struct Option {
 // Decimal, or hex after 0x. Throws Error, with the option's name.
 u64 parse_number(const std::string& option, const std::string& typed, u64 lowest, u64 highest);
 
-// The `index`th, from 0, of every `count` things.
-struct Share {
-    u64 index = 0, count = 1;
-};
-
 // What the user typed. A value that does not fit throws Error, with the option's name.
 class Arguments {
 public:
@@ -37,13 +32,8 @@ public:
     std::optional<std::string> text(const std::string& name) const;
     std::string required(const std::string& name) const;
     std::optional<u64> number(const std::string& name, u64 lowest, u64 highest) const;
-    // From I/N, where I counts from 1. Everything if the option is absent.
-    Share share(const std::string& name) const;
     // Its position among the words; 0 if the option is absent.
     std::size_t choice(const std::string& name, const std::vector<std::string>& words) const;
-
-    // As if these values had been typed for the option.
-    Arguments with(const std::string& name, std::vector<std::string> values) const;
 
 private:
     std::map<std::string, std::vector<std::string>> values_;

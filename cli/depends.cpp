@@ -11,7 +11,7 @@ Status depends(const Arguments& arguments) {
     const auto cases = arguments.number("cases", 1, u64{1} << 48);
     harness::DependsOptions options{.generator = case_options_of(arguments).generator, .jobs = jobs_of(arguments)};
     for (const std::string& word : arguments.all("against"))
-        options.control_words.push_back(arguments.with("against", {word}).number("against", 0, 0xffff).value());
+        options.control_words.push_back(parse_number("against", word, 0, 0xffff));
     const auto subject = subject_of(arguments);
 
     harness::Json routines;

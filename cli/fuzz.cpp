@@ -43,7 +43,7 @@ Status status_of(const harness::FuzzReport& report, const Arguments& arguments) 
 Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
     harness::FuzzOptions options{
         .cases = arguments.number("cases", 1, u64{1} << 48),
-        .shard = shard_of(arguments),
+        .shard = shard_of(arguments, "shard"),
         .source = case_options_of(arguments),
         .saved_case_file = arguments.text("case").value_or(""),
         .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
+#include "cli/shards.hpp"
 #include "harness/native/native_engine.hpp"
 #include "harness/selftest/report.hpp"
 
@@ -18,7 +19,8 @@ std::vector<selftest::Form> forms_of(const Arguments& arguments) {
         if (std::ranges::count(selftest::family_names, family) == 0)
             throw Error("--family: '{}' is not one of {}", family, fmt::join(selftest::family_names, ", "));
     }
-    const Share slice = arguments.share("slice"); // interleaved, so that each slice has some of every family
+    // Interleaved, so that each slice has some of every family.
+    const harness::Shard slice = shard_of(arguments, "slice");
     std::vector<selftest::Form> forms;
     std::size_t position = 0;
     for (selftest::Form& form : selftest::all_forms()) {

@@ -61,9 +61,12 @@ ShardFile read_shard(const std::string& path) {
 
 } // namespace
 
-harness::Shard shard_of(const Arguments& arguments) {
-    const Share share = arguments.share("shard");
-    return {share.index, share.count};
+harness::Shard shard_of(const Arguments& arguments, const std::string& option) {
+    const std::string typed = arguments.text(option).value_or("1/1");
+    const std::size_t slash = typed.find('/');
+    if (slash == std::string::npos) throw Error("--{}: '{}' is not of the form I/N, such as 2/8", option, typed);
+    const u64 count = parse_number(option, typed.substr(slash + 1), 1, 1 << 20);
+    return {parse_number(option, typed.substr(0, slash), 1, count) - 1, count};
 }
 
 std::string fingerprint_of(const harness::Subject& subject) {
@@ -74,7 +77,7 @@ std::string fingerprint_of(const harness::Subject& subject) {
 }
 
 Json shard_record(const Arguments& arguments, const harness::Subject& subject, const harness::FuzzReport& report) {
-    const harness::Shard shard = shard_of(arguments);
+    const harness::Shard shard = shard_of(arguments, "shard");
     Values options;
     for (const char* name : campaign_options) {
         if (arguments.has(name)) options[name] = arguments.all(name);

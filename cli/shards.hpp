@@ -7,8 +7,8 @@
 // One campaign, spread over runs that share nothing but their reports.
 namespace podlift::cli {
 
-// From --shard I/N, where I counts from 1.
-harness::Shard shard_of(const Arguments& arguments);
+// From I/N, where I counts from 1. Everything if the option is absent.
+harness::Shard shard_of(const Arguments& arguments, const std::string& option);
 
 // What `merge` needs of a shard, to go into its report.
 harness::Json shard_record(const Arguments& arguments, const harness::Subject& subject,

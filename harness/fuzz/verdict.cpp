@@ -31,6 +31,15 @@ RoutineReport measure(const Subject& subject, const Routine& routine, Tally tall
     return report;
 }
 
+std::string advice_on(const RoutineReport& report, const Ending& ending) {
+    if (report.imports.contains(ending))
+        return fmt::format("Give it a stub with [import.{}]", lifter::toml_key(report.imports.at(ending)));
+    if (ending.reason == Reason::memory) return "Give it `inputs` whose pointers and sizes fit";
+    if (Outcome{ending.reason}.kind() != OutcomeKind::fault) return "Change `inputs` to avoid that path";
+    return "Change `inputs`, or list the address in `faults` if that is a normal result; exception handlers are not "
+           "run";
+}
+
 std::optional<std::string> lack_of_results(const RoutineReport& report) {
     const Tally& tally = report.tally;
     u64 results = tally.returned;
@@ -48,16 +57,8 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
         return fmt::format("{}; {} ran past {} instructions. Give smaller counts, or raise `budget`", lack,
                            tally.exhausted, report.entry->budget);
     }
-    const Reason reason = commonest.first.reason;
-    const auto import = report.imports.find(commonest.first);
-    const std::string advice = import != report.imports.end()
-                                   ? fmt::format("Give it a stub with [import.{}]", lifter::toml_key(import->second))
-                               : reason == Reason::memory ? "Give it `inputs` whose pointers and sizes fit"
-                               : Outcome{reason}.kind() == OutcomeKind::fault
-                                   ? "Change `inputs`, or list the address in `faults` if that is a normal result; "
-                                     "exception handlers are not run"
-                                   : "Change `inputs` to avoid that path";
-    return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, report.text_of(commonest.first), advice);
+    return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, report.text_of(commonest.first),
+                       advice_on(report, commonest.first));
 }
 
 // It names the branches that only ever went one way, since they are what the inputs have to turn.

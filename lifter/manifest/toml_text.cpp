@@ -1,10 +1,11 @@
 #include "lifter/manifest/toml_text.hpp"
 
 #include <fmt/format.h>
+#include <boost/locale/utf.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <cctype>
+#include <iterator>
 
 #include "lifter/support/types.hpp"
 
@@ -12,21 +13,6 @@ namespace podlift::lifter {
 namespace {
 
 bool is_control(u8 letter) { return letter < ' ' || letter == 0x7f; }
-
-// Of the UTF-8 character that the text starts with; 0 if it starts with none.
-std::size_t character_size(std::string_view text) {
-    constexpr u32 lowest[] = {0x80, 0x800, 0x10000};
-    const std::size_t size = std::countl_one(static_cast<u8>(text[0]));
-    if (size == 0) return 1;
-    if (size == 1 || size > 4 || size > text.size()) return 0;
-    u32 code = static_cast<u8>(text[0]) & 0x7fU >> size;
-    for (const u8 byte : text.substr(1, size - 1)) {
-        if (byte >> 6 != 2) return 0;
-        code = code << 6 | (byte & 0x3fU);
-    }
-    const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= lowest[size - 2] && code <= 0x10ffff && !is_surrogate ? size : 0;
-}
 
 } // namespace
 
@@ -44,13 +30,14 @@ std::size_t end_of_toml_string(std::string_view text, std::size_t offset) {
 }
 
 std::string to_utf8(std::string_view text) {
+    namespace utf = boost::locale::utf;
     std::string result;
     while (!text.empty()) {
-        const std::size_t size = character_size(text);
-        const u8 byte = text[0];
-        if (size == 0) result += {static_cast<char>(0xc0 | byte >> 6), static_cast<char>(byte & 0xbf)};
-        result += text.substr(0, size);
-        text.remove_prefix(std::max<std::size_t>(size, 1));
+        auto next = text.begin();
+        const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
+        const bool is_valid = code != utf::illegal && code != utf::incomplete;
+        utf::utf_traits<char>::encode(is_valid ? code : static_cast<u8>(text[0]), std::back_inserter(result));
+        text.remove_prefix(is_valid ? next - text.begin() : 1);
     }
     return result;
 }

@@ -143,7 +143,7 @@ public:
 
 private:
     static u32 number(std::string_view text, const std::string& word) {
-        const bool hex = text.starts_with("0x") || text.starts_with("0X");
+        const bool hex = has_hex_prefix(text);
         u32 value = 0;
         const auto [end, error] =
             std::from_chars(text.data() + (hex ? 2 : 0), text.data() + text.size(), value, hex ? 16 : 10);
