@@ -101,7 +101,9 @@ struct Case {
     Layer memory;
     std::vector<NextCall> next_calls;
     std::vector<Watch> watches;
-    JunkNotes junk; // empty unless GeneratorOptions asks for it
+    bool is_direct = false; // it starts in the routine itself, although the entry has `enter_at`
+    bool is_astray = false; // automatic inputs send it into junk, so it is not run
+    JunkNotes junk;         // empty unless GeneratorOptions asks for it
 };
 
 // The junk that a region with this seed holds from `address` on. Each byte depends on the seed and its address alone.

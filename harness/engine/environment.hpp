@@ -6,6 +6,7 @@
 
 #include "harness/memory/space.hpp"
 #include "lifter/decode/instruction.hpp"
+#include "lifter/flow/program.hpp"
 #include "lifter/image/image.hpp"
 #include "lifter/manifest/manifest.hpp"
 #include "runtime/cpu.hpp"
@@ -16,7 +17,8 @@ namespace podlift::harness {
 
 struct Environment {
     const lifter::Image& image;
-    std::map<Address, const lifter::StubEntry*> stubs;
+    std::map<Address, const lifter::StubEntry*> stubs; // of routines and of imports
+    const lifter::Program* program = nullptr;          // what is foreseen; without it, everything is
 };
 
 // What a stub was given.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/cases/case_file.hpp"
+#include "harness/fuzz/port_checks.hpp"
 #include "harness/hand/explain.hpp"
 #include "harness/hand/hand_ports.hpp"
 #include "harness/native/native_engine.hpp"
@@ -51,6 +52,8 @@ public:
             RoutineReport report = judge(subject_, routine, tally_of(routine, campaign), evidence);
             if (campaign.source.corpus) report.findings = findings_of(*campaign.source.corpus);
             note_hand_ports(hand_ports_of(built_, routine), report);
+            const CaseRange cases{&routine, campaign.source, report.tally.cases};
+            if (port_.is_the_users()) check_users_port(subject_, routine, port_, built_, {&cases, 1}, report);
             return report;
         } catch (const Error& error) {
             return report_obstacle(subject_, routine, {Obstacle::Kind::error, error.what()});

@@ -8,6 +8,7 @@
 #include "harness/port/build.hpp"
 #include "harness/shrink/shrink.hpp"
 #include "harness/subject/subject.hpp"
+#include "lifter/flow/assumption.hpp"
 
 namespace podlift::harness {
 
@@ -37,6 +38,7 @@ struct RoutineReport {
     Verdict verdict = Verdict::skipped;
     std::vector<std::string> reasons; // for any verdict but match and mismatch
     std::vector<std::string> warnings;
+    std::vector<lifter::Assumption> assumes;
     Tally tally;
     Coverage own, callees;
     std::vector<Address> missed;           // of its own instructions

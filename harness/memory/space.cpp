@@ -120,7 +120,7 @@ struct Space::Parts {
             if (page(address).mapped) throw Error("the memory at {:#x} is mapped twice", address);
         });
         for_each_page(mapping.address, mapping.size, [&](Address address) {
-            page(address) = {true, mapping.writable, mapping.executable, is_touched, 0};
+            page(address) = {true, mapping.writable, mapping.executable, mapping.readable, is_touched, 0};
         });
         mappings.insert(std::ranges::upper_bound(mappings, mapping), mapping);
         protect(mapping.address, mapping.size, true);

@@ -14,6 +14,7 @@ struct Mapping {
     u32 size = 0;
     bool writable = false;
     bool executable = false;
+    bool readable = true;
 
     auto operator<=>(const Mapping&) const = default;
 };
@@ -78,7 +79,7 @@ public:
 private:
     struct Parts;
     struct Page {
-        bool mapped : 1, writable : 1, executable : 1, touched : 1;
+        bool mapped : 1, writable : 1, executable : 1, readable : 1, touched : 1;
         u8 idle_cases;
     };
 

@@ -36,7 +36,7 @@ LiftedEngine::LiftedEngine(const Environment& environment, const std::filesystem
 LiftedEngine::LiftedEngine(const Environment& environment, const PodliftPort& port)
     : Engine(environment, Space::Placement::anywhere, port.headroom), port_(port) {
     for (const auto& [address, stub] : environment.stubs) {
-        const int routine = port.find(stub->name.c_str());
+        const int routine = port.find((stub->is_import ? "import_" + stub->name : stub->name).c_str());
         if (routine < 0) continue;
         stub_routines_.push_back(routine);
         stubs_.push_back(stub);
@@ -53,9 +53,9 @@ void LiftedEngine::loaded() {
         const auto [gone, added] = mapping_changes(mapped_, memory_.mappings());
         for (const Mapping& mapping : gone) port_.map(memory_.host(0), mapping.address, mapping.size, access::none);
         for (const Mapping& mapping : added) {
-            port_.map(
-                memory_.host(0), mapping.address, mapping.size,
-                access::read | (mapping.writable ? access::write : 0) | (mapping.executable ? access::execute : 0));
+            port_.map(memory_.host(0), mapping.address, mapping.size,
+                      (mapping.readable ? access::read : 0) | (mapping.writable ? access::write : 0) |
+                          (mapping.executable ? access::execute : 0));
         }
         mapped_ = memory_.mappings();
     }
@@ -135,7 +135,11 @@ bool LiftedEngine::replace(const std::string& routine, std::function<Outcome(Cpu
 }
 
 Outcome LiftedEngine::call(const char* routine, Cpu& cpu) {
-    const int number = port_.find(routine);
+    int number = port_.find(routine);
+    if (number < 0) {
+        const GuardPause pause;
+        number = port_.find((std::string("import_") + routine).c_str());
+    }
     return number < 0 ? Outcome{Reason::unknown_target} : run_routine(number, cpu);
 }
 

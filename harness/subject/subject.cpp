@@ -82,9 +82,7 @@ void Subject::recover() {
         entries.insert(routine.start);
         for (const auto& [address, stub] : environment_for(routine).stubs) entries.insert(address);
     }
-    lifter::CodeHints hints = manifest_.hints;
-    hints.merge(learned_);
-    program_ = lifter::recover_program(image_, entries, boundaries, hints);
+    program_ = lifter::recover_program(image_, entries, boundaries, manifest_.hints, learned_);
 }
 
 lifter::Port Subject::lift(const lifter::PortOptions& options) const {

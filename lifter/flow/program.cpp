@@ -62,9 +62,11 @@ std::set<Address> Program::callee_instructions(Address entry) const {
 }
 
 Program recover_program(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
-                        const CodeHints& hints) {
-    Program program = explore(image, entries, boundaries, hints);
-    mark_patched_operands(program, image, hints);
+                        const CodeHints& hints, const CodeHints& learned) {
+    CodeHints all = hints;
+    all.merge(learned);
+    Program program = explore(image, entries, boundaries, all);
+    mark_patched_operands(program, image, all);
     analyse_x87_depth(program);
     return program;
 }

@@ -21,6 +21,7 @@ struct Site {
     std::set<Address> targets;              // of a jump, branch, call or return, as far as they are known
     std::set<Address> tables;               // the jump tables that gave them
     bool continues = false;                 // control can come to the next instruction
+    bool is_open = false;                   // it may have targets that nothing here or in the manifest states
     bool patched_immediate = false;
     bool patched_displacement = false;
 
@@ -64,8 +65,9 @@ struct Program {
 };
 
 // Follows control flow from `entries`. A jump to one of `boundaries` (other routines' entries) or to an export
-// is a tail call. Throws Error past max_instructions.
+// is a tail call. `hints` are the manifest's; `learned` ones add targets, but close no site.
+// Throws Error past max_instructions.
 Program recover_program(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
-                        const CodeHints& hints);
+                        const CodeHints& hints, const CodeHints& learned = {});
 
 } // namespace podlift::lifter

@@ -8,7 +8,6 @@ namespace podlift::lifter {
 namespace {
 
 constexpr u64 page = 0x1000;
-constexpr u32 import_size = 16;
 constexpr std::size_t max_imports = 0x10000, max_entries = 4'000'000, max_name_length = 4096;
 constexpr u64 max_sections = 1000;
 

@@ -71,6 +71,13 @@ const Import* Image::import_at(Address address) const {
     return found != imports.end() && found->address == address ? &*found : nullptr;
 }
 
+const Import* Image::unset_variable_at(Address address) const {
+    if (address >= import_area) return import_at(address & ~(import_size - 1));
+    const auto found =
+        std::ranges::find_if(imports, [&](const Import& import) { return address - import.copy < import.copy_size; });
+    return found == imports.end() ? nullptr : &*found;
+}
+
 Address Image::resolve_symbol(std::string_view name) const {
     std::vector<const Symbol*> found;
     for (const Symbol& symbol : symbols) {

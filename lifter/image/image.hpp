@@ -15,14 +15,18 @@ namespace podlift::lifter {
 // Images end below this address. Above it lie the import stubs and the harness's own pages.
 inline constexpr Address import_area = 0xfd000000;
 
+inline constexpr u32 import_size = 16;
 inline constexpr u64 max_image_size = u64{256} << 20;
 inline constexpr Address default_library_base = 0x10000000;
+// The x87 control word that a program starts with.
+inline constexpr u16 windows_control_word = 0x27f, linux_control_word = 0x37f;
 
 // Whole pages of the loaded image. Code is writable, and everything in an image may be executed.
 struct Segment {
     Address address = 0;
     Bytes bytes;
     bool writable = false;
+    bool readable = true; // imports can be called, but reading one as a variable stops the run
 
     Address end() const { return address + static_cast<u32>(bytes.size()); }
 };
@@ -50,15 +54,20 @@ struct Symbol {
 struct ImportStub {
     u32 returns = 0;
     u16 pops = 0;
+    bool ships = false;       // a port has it too, where it would otherwise stop
+    std::optional<u32> value; // it is a variable, and no function
 };
 
-// Imports never resolve. Their slots point into a read-only segment at `import_area`, 16 bytes for each.
+// Imports never resolve. Their slots point into an unreadable segment at `import_area`, 16 bytes for each.
 // A stubbed import has real code there (mov eax, returns; ret pops). The others have ud2, and reaching one is a trap.
 struct Import {
     std::string name;
     Address address = 0;
     bool stubbed = false;
     std::vector<Address> slots;
+    bool ships = false; // a port runs the stub too
+    u32 copy_size = 0;  // of a variable that the loader would copy to `copy`
+    Address copy = 0;
 };
 
 enum class ImageFormat { pe, elf, raw };
@@ -84,6 +93,8 @@ struct Image {
     std::optional<u32> dword_at(Address address) const;
     bool in_code_section(Address address) const;
     const Import* import_at(Address address) const;
+    // The import whose variable holds this byte, if the manifest gives it no value.
+    const Import* unset_variable_at(Address address) const;
 
     // An export goes before a local symbol. In ELF, NAME@VERSION, or the default version, or the only one.
     // Throws Error if it is missing, ambiguous or an IFUNC.

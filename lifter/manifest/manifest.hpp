@@ -63,7 +63,7 @@ struct Expectation {
     int line = 0;
 };
 
-// One [stub.NAME] table: what runs in place of the routine NAME, and what is recorded of each call.
+// One [stub.NAME] or [import.NAME] table: what runs in place of NAME, and what is recorded of each call.
 struct StubEntry {
     // `size` bytes at the address in `at`, multiplied by the value of `times`.
     struct Memory {
@@ -77,6 +77,8 @@ struct StubEntry {
     u16 pops = 0;
     u32 stack = 0; // dwords of arguments to record
     std::vector<Memory> memory;
+    bool is_import = false;
+    bool has_stack = false; // the table gives `stack`; an import's is otherwise read off its callers
 };
 
 // One [[binary.check]]: a fact about the expected build. It has `bytes`, `sha256` or `section`.
@@ -136,8 +138,10 @@ struct RoutineEntry {
     u64 cases = 1000;
     double coverage = 60;    // percent
     u64 budget = 10'000'000; // instructions in one case
-    std::vector<u16> control_words{0x27f};
-    std::set<Address> faults; // instructions where a fault is a normal result
+    std::vector<u16> control_words{windows_control_word};
+    bool has_control_words = false; // the manifest gives them, so they do not depend on the binary's format
+    bool searches = true;           // searched and direct cases follow the written ones
+    std::set<Address> faults;       // instructions where a fault is a normal result
     std::optional<Script> setup;
     std::optional<Script> inputs;
     std::vector<std::string> groups;
@@ -167,9 +171,11 @@ struct Manifest {
     LoadOptions load;
     std::map<std::string, Address> globals;
     CodeHints hints;
-    std::vector<Script> libraries;      // the files of [binary] lua, run before every set-up
-    std::vector<RoutineEntry> routines; // in the file's order
-    std::vector<StubEntry> stubs;       // one for every routine that is named in a `stubs` list or has a table
+    std::set<Address> accepted_undefined; // instructions whose use of an undefined flag or value is known
+    std::vector<Script> libraries;        // the files of [binary] lua, run before every set-up
+    std::vector<RoutineEntry> routines;   // in the file's order
+    std::vector<StubEntry> stubs;         // one for every routine that is named in a `stubs` list or has a table
+    std::vector<StubEntry> imports;       // one for every [import.NAME] table that is not a variable's
 
     const RoutineEntry* find(std::string_view name) const;
     const StubEntry* stub(std::string_view name) const;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "harness/fuzz/campaign.hpp"
+#include "harness/fuzz/verdict.hpp"
+
+namespace podlift::harness {
+
+// Cases that a verdict rests on: those of this source from index 0 up to `count`.
+struct CaseRange {
+    const Routine* routine = nullptr; // where they start
+    CaseOptions source;
+    u64 count = 0;
+};
+
+// Takes a `match` back if the cases have not tested all of the user's port that the routine depends on.
+void check_users_port(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
+                      std::span<const CaseRange> cases, RoutineReport& report);
+
+} // namespace podlift::harness
