@@ -25,6 +25,8 @@ namespace {
 // A routine has dropped its return address and gone back to an earlier caller.
 struct ReturnPastCaller {};
 
+bool holds(Range range, Address address) { return address >= range.begin && address < range.end; }
+
 } // namespace
 
 Outcome Machine::run(Routine routine) {
@@ -32,7 +34,9 @@ Outcome Machine::run(Routine routine) {
         run_until(routine, memory.u32(cpu.esp));
         return {};
     } catch (const Outcome& outcome) {
-        return outcome;
+        // The slot of an imported variable points there too.
+        const bool is_import = outcome.reason == Reason::memory && holds(program_.imports, outcome.detail);
+        return is_import ? Outcome{Reason::import, outcome.detail} : outcome;
     } catch (const x87::UnmaskedException& exception) {
         return {Reason::x87_exception, exception.flags};
     } catch (const x87::DepthExceeded&) {
@@ -65,7 +69,7 @@ Routine Machine::follow_eip() {
         if (call->return_to == target) throw ReturnPastCaller{};
     }
     if (!memory.tables().allows(target, 1, access::execute)) stop(Reason::memory, target);
-    if (target >= program_.imports.begin && target < program_.imports.end) stop(Reason::import, target);
+    if (holds(program_.imports, target)) stop(Reason::import, target);
     cpu.eip = last_transfer;
     stop(Reason::unknown_target, target);
 }

@@ -31,7 +31,8 @@ Process::Process(const Program& program, const Image& image) : Machine(program, 
     tables.lifted_code_count = program.code_count;
     for (std::size_t i = 0; i < image.area_count; ++i) {
         const Image::Area& area = image.areas[i];
-        tables.map(area.address, area.size, access::read | access::execute | (area.writable ? access::write : 0));
+        const u8 as_data = access::read | (area.writable ? access::write : 0);
+        tables.map(area.address, area.size, access::execute | (area.readable ? as_data : 0));
     }
     for (std::size_t i = 0; i < image.chunk_count; ++i) {
         std::memcpy(memory.host(image.chunks[i].address), image.chunks[i].bytes, image.chunks[i].size);

@@ -12,6 +12,7 @@ struct Image {
         Address address;
         u32 size;
         bool writable;
+        bool readable = true; // otherwise the guest may only execute it
     };
     struct Chunk {
         Address address;
