@@ -199,6 +199,17 @@ private:
 
 bool never_returns(const Import& import) { return std::ranges::count(imports_that_never_return, import.name) != 0; }
 
+const Import* unset_variable_used_by(const Image& image, const Instruction& instruction) {
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_NOP) return nullptr;
+    for (const ZydisDecodedOperand& operand : instruction.visible()) {
+        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type != ZYDIS_MEMOP_TYPE_MEM) continue;
+        if (operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE) continue;
+        const auto address = static_cast<Address>(operand.mem.disp.value);
+        if (const Import* import = address < import_area ? image.unset_variable_at(address) : nullptr) return import;
+    }
+    return nullptr;
+}
+
 Site read_site(const Image& image, Address address) {
     Site site{.address = address, .instruction = decode(image.bytes_at(address), address)};
     if (!site.instruction) return site;
