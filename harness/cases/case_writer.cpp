@@ -1,8 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/case_json.hpp"
+#include "lifter/emit/names.hpp"
 #include "lifter/support/files.hpp"
+#include "lifter/support/sha256.hpp"
 
 namespace podlift::harness {
 
@@ -76,6 +81,13 @@ Json from_case_inputs(const Case& saved) {
     if (!saved.next_calls.empty()) file["next_calls"] = list(saved.next_calls, from_next_call);
     if (!saved.watches.empty()) file["watches"] = list(saved.watches, from_watch);
     return file;
+}
+
+std::string file_stem_of(const std::string& name) {
+    const std::string identifier = lifter::to_identifier(name);
+    const bool has_capital = std::ranges::any_of(name, [](u8 letter) { return std::isupper(letter) != 0; });
+    if (identifier == name && !has_capital) return name;
+    return fmt::format("{}-{:.12}", identifier, sha256(name));
 }
 
 void save_case(const std::filesystem::path& path, const Case& saved) {

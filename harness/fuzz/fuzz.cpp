@@ -138,7 +138,7 @@ private:
 
     void save(const Case& failing, RoutineReport& report) const {
         if (options_.source.saved) return void(report.mismatch->case_file = options_.saved_case_file);
-        const auto file = options_.out / fmt::format("{}-seed{}-case{}.json", lifter::to_identifier(failing.routine),
+        const auto file = options_.out / fmt::format("{}-seed{}-case{}.json", file_stem_of(failing.routine),
                                                      failing.seed, failing.index);
         try {
             lifter::make_private_folder(options_.out);

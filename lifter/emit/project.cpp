@@ -44,12 +44,33 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 endif()
 )";
 
+// The hashes of the files as they were written. An interrupted lift leaves two for a file.
+std::multimap<std::string, std::string> read_record(const fs::path& folder) {
+    std::multimap<std::string, std::string> hashes;
+    if (!fs::exists(folder / record_name)) return hashes;
+    std::istringstream text(read_file(folder / record_name));
+    text.ignore(100, '\n');
+    for (std::string hash, name; text >> hash >> name;) {
+        if (fs::path(name).is_relative() && name.find("..") == std::string::npos) hashes.emplace(name, hash);
+    }
+    return hashes;
+}
+
+void write_record(const fs::path& folder, const std::multimap<std::string, std::string>& hashes) {
+    std::string text = fmt::format("{}\n", record_header);
+    for (const auto& [name, hash] : hashes) text += fmt::format("{} {}\n", hash, name);
+    write_file(folder / record_name, text);
+}
+
+} // namespace
+
 std::string image_text(const Image& image, u16 control_word) {
     constexpr std::size_t chunk_size = 1024;
     std::string areas, chunks;
     std::size_t chunk_count = 0;
     for (const Segment& segment : image.segments) {
-        areas += fmt::format("    {{{:#x}, {:#x}, {}}},\n", segment.address, segment.bytes.size(), segment.writable);
+        areas += fmt::format("    {{{:#x}, {:#x}, {}{}}},\n", segment.address, segment.bytes.size(), segment.writable,
+                             segment.readable ? "" : ", false");
         const std::string_view bytes(reinterpret_cast<const char*>(segment.bytes.data()), segment.bytes.size());
         for (std::size_t start = 0; (start = bytes.find_first_not_of('\0', start)) != bytes.npos; start += chunk_size) {
             std::string_view chunk = bytes.substr(start, chunk_size);
@@ -74,25 +95,13 @@ const podlift::Image port::image{{areas, {}, chunks, {}, {:#x}}};
                        image.sha256, areas, chunks, image.segments.size(), chunk_count, control_word);
 }
 
-// The hashes of the files as they were written. An interrupted lift leaves two for a file.
-std::multimap<std::string, std::string> read_record(const fs::path& folder) {
-    std::multimap<std::string, std::string> hashes;
-    if (!fs::exists(folder / record_name)) return hashes;
-    std::istringstream text(read_file(folder / record_name));
-    text.ignore(100, '\n');
-    for (std::string hash, name; text >> hash >> name;) {
-        if (fs::path(name).is_relative() && name.find("..") == std::string::npos) hashes.emplace(name, hash);
+std::set<std::string> unedited_files(const fs::path& folder) {
+    std::set<std::string> names;
+    for (const auto& [name, hash] : read_record(folder)) {
+        if (fs::is_regular_file(folder / name) && sha256(read_file(folder / name)) == hash) names.insert(name);
     }
-    return hashes;
+    return names;
 }
-
-void write_record(const fs::path& folder, const std::multimap<std::string, std::string>& hashes) {
-    std::string text = fmt::format("{}\n", record_header);
-    for (const auto& [name, hash] : hashes) text += fmt::format("{} {}\n", hash, name);
-    write_file(folder / record_name, text);
-}
-
-} // namespace
 
 void add_project_files(Sources& sources, const Image& image, u16 control_word) {
     sources["image.cpp"] = image_text(image, control_word);

@@ -1,9 +1,19 @@
 #pragma once
 
+#include <filesystem>
+#include <set>
+#include <string>
+
 #include "lifter/emit/port_sources.hpp"
 
 // A port as a folder that builds alone.
 namespace podlift::lifter {
+
+// The text of image.cpp.
+std::string image_text(const Image& image, u16 control_word);
+
+// The files of a port that are still as `lift` wrote them, by their paths within the folder.
+std::set<std::string> unedited_files(const std::filesystem::path& folder);
 
 // Adds the loaded image and a CMakeLists.txt.
 void add_project_files(Sources& sources, const Image& image, u16 control_word);
