@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <iostream>
+#include <cstring>
+#include <sstream>
 
+#include "cli/file_checks.hpp"
+#include "cli/terminal.hpp"
 #include "lifter/support/spelling.hpp"
 
 namespace podlift::cli {
@@ -16,12 +19,16 @@ namespace po = boost::program_options;
 using Words = std::vector<std::string>;
 
 void print_help(const CommandSpec& command, const po::options_description& options) {
-    std::cout << fmt::format("{}.\n\nUsage: podlift {} {} [options]\n\n", command.summary, command.name,
-                             fmt::join(command.positionals, " "))
-              << options << "\nExample:\n  " << command.example << "\n";
+    std::ostringstream text;
+    text << fmt::format("{}.\n\nUsage: podlift {} {} [options]\n\n", command.summary, command.name,
+                        fmt::join(command.positionals, " "))
+         << options << "\nExample:\n  " << command.example << "\n";
+    print(text.str());
 }
 
 } // namespace
+
+std::string Option::long_name() const { return {name, std::strcspn(name, ",")}; }
 
 u64 parse_number(const std::string& option, const std::string& typed, u64 lowest, u64 highest) {
     const bool is_hex = has_hex_prefix(typed);
@@ -93,7 +100,9 @@ Status run_command(const CommandSpec& command, const Words& words) {
     }
     if (next != positionals.end())
         throw Error("'{}' is one argument too many; see `podlift {} --help`", *next, command.name);
-    return command.run(Arguments(std::move(values)));
+    const Arguments arguments(std::move(values));
+    check_files(command, arguments);
+    return command.run(arguments);
 }
 
 } // namespace podlift::cli

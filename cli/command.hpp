@@ -13,10 +13,16 @@ namespace podlift::cli {
 // The exit status.
 enum class Status { success = 0, mismatch = 1, usage = 2, undecided = 3, interrupted = 130 };
 
+// What a command does with the path that an option gives. Every positional argument is an input.
+enum class FileUse { none, input, manifest, port, output, output_folder };
+
 struct Option {
     const char* name;  // "long", or "long,s"
     const char* value; // how the help calls it; null for a switch
     const char* help;
+    FileUse file = FileUse::none;
+
+    std::string long_name() const;
 };
 
 // Decimal, or hex after 0x. Throws Error, with the option's name.
@@ -51,7 +57,7 @@ struct CommandSpec {
 
 std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second);
 
-// Parses the words after the command's name, and runs it or prints its help.
+// Parses the words after the command's name, checks its files and runs it, or prints its help.
 Status run_command(const CommandSpec& command, const std::vector<std::string>& words);
 
 CommandSpec init_command();

@@ -143,8 +143,7 @@ Status for_each_routine(const harness::Subject& subject, const std::function<Sta
             has_error |= status == Status::undecided;
             has_mismatch |= status == Status::mismatch;
         } catch (const Error& error) {
-            clear_progress();
-            fmt::print(stderr, "podlift: {}: {}\n", routine.name(), error.what());
+            print_error(fmt::format("{}: {}", routine.name(), error.what()));
             has_error = true;
         }
     }

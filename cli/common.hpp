@@ -10,19 +10,22 @@
 // The options that several commands share, and what they stand for.
 namespace podlift::cli {
 
-inline constexpr Option manifest_option{"manifest,m", "FILE",
-                                        "the manifest (default: ./routines.toml, else the one for POD)"};
+inline constexpr Option manifest_option{
+    "manifest,m", "FILE", "the manifest (default: ./routines.toml, else the one for POD)", FileUse::manifest};
 inline constexpr Option routine_option{"routine,r", "NAME", "a routine or a group; may be repeated (default: all)"};
-inline constexpr Option json_option{"json", "FILE", "write the report as JSON too"};
+inline constexpr Option json_option{"json", "FILE", "write the report as JSON too", FileUse::output};
 inline constexpr Option seed_option{"seed", "S", "the seed of the cases (default 1)"};
 inline constexpr Option control_word_option{"cw", "WORD", "the x87 control word of every case, such as 0x27f"};
-inline constexpr Option case_option{"case", "FILE", "a saved case"};
-inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as they are, instead of lifting"};
+inline constexpr Option case_option{"case", "FILE", "a saved case", FileUse::input};
+inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as they are, instead of lifting",
+                                    FileUse::port};
 inline constexpr Option jobs_option{"jobs,j", "N", "processes at once (default: one for each core)"};
-inline constexpr Option html_option{"html", "FILE", "write the report as a web page too"};
+inline constexpr Option html_option{"html", "FILE", "write the report as a web page too", FileUse::output};
 inline constexpr Option oracle_option{"oracle", "NAME", "what to compare with: unicorn (default) or native"};
-inline constexpr Option out_option{"out", "DIR", "where failing cases go (default: podlift-out)"};
-inline constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust or a shared library; may be repeated"};
+inline constexpr Option out_option{"out", "DIR", "where failing cases go (default: podlift-out)",
+                                   FileUse::output_folder};
+inline constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust or a shared library; may be repeated",
+                                    FileUse::input};
 inline constexpr Option no_hand_option{"no-hand", nullptr,
                                        "test the lifted code, even where the manifest names a hand port"};
 

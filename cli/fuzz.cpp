@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
+#include "cli/file_checks.hpp"
 #include "cli/shards.hpp"
 #include "harness/report/fuzz_text.hpp"
 #include "harness/report/html_fuzz.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/junit.hpp"
+#include "lifter/support/interrupt.hpp"
 
 // `bisect` is `fuzz` with one saved case, and `merge` is `fuzz` with what its shards have found.
 namespace podlift::cli {
@@ -15,7 +17,7 @@ namespace {
 
 using harness::Verdict;
 
-constexpr Option junit_option{"junit", "FILE", "write the verdicts as JUnit XML too"};
+constexpr Option junit_option{"junit", "FILE", "write the verdicts as JUnit XML too", FileUse::output};
 
 harness::TextStyle style_of(const Arguments& arguments) {
     Command command{program_name(), "bisect", arguments.required("BINARY")};
@@ -30,12 +32,12 @@ harness::TextStyle style_of(const Arguments& arguments) {
     return {wants_colour(), command, arguments.text("port").value_or("")};
 }
 
-Status status_of(const harness::FuzzReport& report, const Arguments& arguments) {
+Status status_of(const harness::FuzzReport& report, const Arguments& arguments, const MergedShards* shards) {
     const auto has = [&](Verdict verdict) {
         return std::ranges::count(report.routines, verdict, &harness::RoutineReport::verdict) > 0;
     };
     if (has(Verdict::mismatch)) return Status::mismatch;
-    if (is_interrupted()) return Status::interrupted;
+    if (is_interrupted() || (shards != nullptr && !shards->interrupted.empty())) return Status::interrupted;
     const bool has_run = has(Verdict::match) || arguments.has("dry-run");
     return has(Verdict::inconclusive) || has(Verdict::error) || !has_run ? Status::undecided : Status::success;
 }
@@ -57,14 +59,18 @@ Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
         if (shards->subject != fingerprint_of(*subject))
             throw Error("the shards ran on another binary or manifest than {} and {}", subject->image().path.string(),
                         subject->manifest().path.string());
+        protect_hand_ports(arguments, subject->manifest());
+        check_sources(*shards, subject->manifest());
         if (!shards->learned.empty() && !options.port.folder)
             save_learned(subject->manifest(), subject->image(), shards->learned);
         subject->learn(shards->learned);
         options.recorded = shards->tallies;
     }
-    catch_interrupt();
-    const harness::FuzzReport report =
+    const std::string sources = arguments.has("shard") ? sources_hash(arguments, subject->manifest()) : "";
+    soften_interrupts(OnInterrupt::report);
+    harness::FuzzReport report =
         arguments.has("dry-run") ? try_lua(*subject, options) : harness::fuzz(*subject, options);
+    if (shards != nullptr) note_interrupted_shards(*shards, report);
 
     if (!report.lessons.empty()) {
         print(fmt::format(
@@ -79,14 +85,14 @@ Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
             routines.push_back(json_of(routine, report.oracle));
         harness::write_report(*path, routines,
                               arguments.has("shard")
-                                  ? harness::Json{{"shard", shard_record(arguments, *subject, report)}}
+                                  ? harness::Json{{"shard", shard_record(arguments, *subject, sources, report)}}
                                   : harness::Json::object());
     }
     if (const auto path = arguments.text("html"))
         write_page(*path, harness::html::fuzz_page(*subject, report, arguments.has("case") ? "bisect" : "fuzz"));
     if (const auto path = arguments.text("junit"))
         write_junit(*path, subject->image().path.filename(), report, style_of(arguments));
-    return status_of(report, arguments);
+    return status_of(report, arguments, shards);
 }
 
 } // namespace
@@ -131,7 +137,7 @@ CommandSpec merge_command() {
     return {"merge",
             "Join the reports of `fuzz --shard` into that of a single run",
             {"BINARY", "REPORT..."},
-            {{"manifest,m", "FILE", "the manifest that the shards had"},
+            {{"manifest,m", "FILE", "the manifest that the shards had", FileUse::manifest},
              json_option,
              port_option,
              jobs_option,

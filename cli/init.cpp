@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
+#include "cli/file_checks.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/manifest/manifest.hpp"
 #include "lifter/support/files.hpp"
+#include "lifter/support/outputs.hpp"
 #include "lifter/symbols/first_manifest.hpp"
 #include "lifter/symbols/symbol_list.hpp"
 
@@ -16,6 +18,10 @@ Status init(const Arguments& arguments) {
     const std::string path = arguments.text("output").value_or("routines.toml");
     if (std::filesystem::exists(path) && !arguments.has("force"))
         throw Error("{}: it is there already; name another with -o, or overwrite it with --force", path);
+    if (!arguments.has("output")) {
+        check_output_file(path);
+        reserve_output(path, "the manifest");
+    }
     const lifter::LoadOptions load{.base = arguments.number("base", 0, 0xffffffff), .raw = arguments.has("raw")};
     const lifter::Image image = lifter::load_image(arguments.required("BINARY"), load);
 
@@ -47,12 +53,12 @@ CommandSpec init_command() {
     return {"init",
             "Write a first manifest from the exports or a list of symbols",
             {"BINARY"},
-            {{"symbols", "FILE", "Ghidra's CSV export, a linker map, or lines of \"address name\""},
-             {"output,o", "FILE", "the manifest to write (default: routines.toml)"},
+            {{"symbols", "FILE", "Ghidra's CSV export, a linker map, or lines of \"address name\"", FileUse::input},
+             {"output,o", "FILE", "the manifest to write (default: routines.toml)", FileUse::output},
              {"force", nullptr, "overwrite it if it is there"},
              {"base", "ADDRESS", "where an ELF library or a raw dump loads"},
              {"raw", nullptr, "the file is a raw dump"},
-             {"json", "FILE", "list the routines as JSON too"}},
+             {"json", "FILE", "list the routines as JSON too", FileUse::output}},
             "podlift init GAME.EXE --symbols functions.csv",
             init};
 }

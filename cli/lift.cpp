@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "cli/common.hpp"
+#include "cli/file_checks.hpp"
 #include "harness/cycles/count.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/emit/project.hpp"
@@ -22,6 +25,19 @@ lifter::Annotator cycle_comments(const Arguments& arguments, const harness::Subj
     return [costs](const lifter::Function&, Address address) {
         return costs.contains(address) ? "[" + costs.at(address).brief + "]" : "";
     };
+}
+
+void write_port(const std::filesystem::path& folder, const lifter::Sources& sources, const Arguments& arguments) {
+    reserve_output(folder / ".podlift-files", "a file of the port");
+    reserve_output(folder / ".podlift-saved", "the copies of edited files");
+    for (const auto& [name, text] : sources) reserve_output(folder / name, "a file of the port");
+    const auto edited = arguments.has("force") ? lifter::EditedFiles::overwrite : lifter::EditedFiles::refuse;
+    const lifter::WrittenProject written = lifter::write_project(folder, sources, edited);
+    for (const std::filesystem::path& copy : written.copies)
+        print(fmt::format("An edited file was kept as {}\n", copy.string()));
+    print(fmt::format("{} is a copy of the binary's data. {}\n", (folder / "image.cpp").string(),
+                      written.hides_image ? "The port's .gitignore hides it, and nothing else"
+                                          : "The .gitignore here is yours to keep"));
 }
 
 Status lift(const Arguments& arguments) {
@@ -51,8 +67,7 @@ Status lift(const Arguments& arguments) {
         lifter::Port port =
             subject->lift({.annotate = arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr});
         lifter::add_project_files(port.sources, subject->image(), lifted[0]->control_words[0]);
-        write_project(folder, port.sources,
-                      arguments.has("force") ? lifter::EditedFiles::overwrite : lifter::EditedFiles::refuse);
+        write_port(folder, port.sources, arguments);
         if (!port.traps.empty()) print("The port stops with a trap if it comes to one of these:\n");
         for (const lifter::Trap& trap : port.traps) {
             print(fmt::format("  {:#x}  {}\n", trap.address, trap.what));
@@ -73,8 +88,8 @@ CommandSpec lift_command() {
             {"BINARY"},
             subject_options() +
                 std::vector<Option>{
-                    {"output,o", "DIR", "the port's folder"},
-                    {"force", nullptr, "overwrite files that have been edited"},
+                    {"output,o", "DIR", "the port's folder", FileUse::output_folder},
+                    {"force", nullptr, "overwrite files that have been edited, and keep copies of them"},
                     {"cycles", nullptr, "add each instruction's Pentium pipe and mean cycles to its comment"},
                     {"cpu", "NAME", "for --cycles: p54c (default) or p55c"}},
             "podlift lift WINPOD.EXE -r spans -o port",

@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "lifter/support/interrupt.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -24,11 +25,15 @@ Status run(std::vector<std::string> words) {
         run_case_command(), inspect_command(), mutate_command(), depends_command(), export_command(),
         replay_command(),   match_command(),   cycles_command(), bench_command(),   selftest_command(),
     };
-    if (words.empty()) return fmt::print(stderr, "{}", overview(commands)), Status::usage;
+    if (words.empty()) {
+        std::fputs(overview(commands).c_str(), stderr);
+        return Status::usage;
+    }
     const std::string name = words.front();
-    if (name == "--help" || name == "-h" || name == "help")
-        return fmt::print("{}", overview(commands)), Status::success;
-    if (name == "--version") return fmt::print("podlift {}\n", PODLIFT_VERSION), Status::success;
+    if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+        print(name == "--version" ? fmt::format("podlift {}\n", PODLIFT_VERSION) : overview(commands));
+        return Status::success;
+    }
 
     const auto command = std::ranges::find(commands, name, &CommandSpec::name);
     if (command == commands.end()) throw Error("'{}' is not a command; see `podlift --help`", name);
@@ -36,16 +41,25 @@ Status run(std::vector<std::string> words) {
     return run_command(*command, words);
 }
 
+Status run_and_report(std::vector<std::string> words) {
+    try {
+        const Status status = run(std::move(words));
+        if (must_unwind()) throw Interrupted();
+        check_standard_output();
+        return status;
+    } catch (const std::exception& error) {
+        // An interruption is the cause of whatever fails after it.
+        print_error(must_unwind() ? "interrupted" : error.what());
+        return is_interrupted() ? Status::interrupted : Status::usage;
+    }
+}
+
 } // namespace
 } // namespace podlift::cli
 
 int main(int count, char** words) {
-    try {
-        podlift::cli::set_program_name(words[0]);
-        return static_cast<int>(podlift::cli::run({words + 1, words + count}));
-    } catch (const std::exception& error) {
-        podlift::cli::clear_progress();
-        std::fprintf(stderr, "podlift: %s\n", error.what());
-        return static_cast<int>(podlift::cli::Status::usage);
-    }
+    podlift::catch_interrupts();
+    podlift::cli::survive_closed_pipes();
+    podlift::cli::set_program_name(words[0]);
+    return static_cast<int>(podlift::cli::run_and_report({words + 1, words + count}));
 }

@@ -1,27 +1,48 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <string_view>
 
 #include "cli/common.hpp"
 #include "harness/match/report.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/support/files.hpp"
+#include "lifter/support/sha256.hpp"
+#include "lifter/support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {
 
 using Verdict = harness::Behaviour::Verdict;
 
-void check_options(const Arguments& arguments, const lifter::Manifest& manifest) {
+void check_options(const Arguments& arguments) {
     for (const char* option : {"cases", "seed", "cw"}) {
         if (arguments.has(option) && !arguments.has("compare")) throw Error("--{} needs --compare", option);
     }
-    const auto output = arguments.text("output");
-    if (!output && arguments.has("compare")) throw Error("--compare needs -o: it runs the manifest that is written");
-    for (const std::string& input : {arguments.required("OLD"), arguments.required("NEW"), manifest.path.string()}) {
-        std::error_code absent;
-        if (output && std::filesystem::equivalent(*output, input, absent)) throw Error("-o would overwrite {}", input);
-    }
+    if (!arguments.has("output") && arguments.has("compare"))
+        throw Error("--compare needs -o: it runs the manifest that is written");
+}
+
+constexpr std::string_view checksum_comment =
+    "# `podlift match` wrote this file, and replaces it only while it fits this checksum: ";
+
+// The manifest that is carried over may have come from `match` too, so its checksum goes.
+std::string with_checksum(std::string text) {
+    if (!text.ends_with('\n')) text += '\n';
+    if (const std::size_t old = text.find(checksum_comment); old != std::string::npos)
+        text.erase(old, text.find('\n', old) + 1 - old);
+    return fmt::format("{}{}{:.16}\n", text, checksum_comment, sha256(normalise_text(text)));
+}
+
+void check_holds_no_work(const std::string& path, const std::string& new_text) {
+    if (!std::filesystem::is_regular_file(path)) return;
+    const std::string text = normalise_text(read_file(path));
+    const bool is_unchanged = with_checksum(text) == text;
+    if (text.empty() || is_unchanged || text == normalise_text(new_text)) return;
+    throw Error(
+        "{}: it has been edited, or `match` did not write it; name another with -o, or overwrite it with --force",
+        path);
 }
 
 void check_old_build(const lifter::Manifest& manifest, const lifter::Image& before, const lifter::Image& after) {
@@ -58,7 +79,7 @@ Status compare(const Arguments& arguments, harness::MatchReport& report) {
 
 Status match(const Arguments& arguments) {
     const lifter::Manifest manifest = manifest_of(arguments);
-    check_options(arguments, manifest);
+    check_options(arguments);
     const auto selected = manifest.select(arguments.all("routine"));
     const lifter::Image before = lifter::load_image(arguments.required("OLD"), manifest.load);
     const lifter::Image after = lifter::load_image(arguments.required("NEW"), manifest.load);
@@ -66,10 +87,13 @@ Status match(const Arguments& arguments) {
 
     const lifter::match::Carried carried = lifter::match::carry(manifest, before, after);
     harness::MatchReport report{manifest, carried, selected};
+    const auto output = arguments.text("output");
+    const std::string new_text = output ? rewrite_manifest(manifest, carried, *output) : "";
+    if (output && !arguments.has("force")) check_holds_no_work(*output, new_text);
     print(findings_text(report));
     for (const std::string& warning : carried.warnings) warn(warning);
-    if (const auto output = arguments.text("output")) {
-        write_file(*output, rewrite_manifest(manifest, carried, *output));
+    if (output) {
+        write_file(*output, with_checksum(new_text));
         print(fmt::format("Wrote {}\n", *output));
     }
 
@@ -91,7 +115,8 @@ CommandSpec match_command() {
             {manifest_option,
              routine_option,
              json_option,
-             {"output,o", "FILE", "the manifest to write for NEW"},
+             {"output,o", "FILE", "the manifest to write for NEW", FileUse::output},
+             {"force", nullptr, "overwrite it even if a person wrote or changed it"},
              {"compare", nullptr, "run the same cases on both builds too"},
              {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
              seed_option,

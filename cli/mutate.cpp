@@ -4,6 +4,7 @@
 
 #include "cli/common.hpp"
 #include "harness/mutate/report.hpp"
+#include "lifter/support/interrupt.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -29,8 +30,13 @@ Status mutate(const Arguments& arguments) {
         .out = arguments.text("out").value_or("podlift-out"),
         .is_interrupted = is_interrupted};
     const auto subject = subject_of(arguments, options.source);
-    catch_interrupt();
-    const harness::MutationReport report = harness::mutate(*subject, options);
+    soften_interrupts(OnInterrupt::report);
+    harness::MutationReport report = harness::mutate(*subject, options);
+    for (harness::RoutineMutants& routine : report.routines) {
+        const bool was_not_built =
+            routine.verdict == Verdict::error && routine.reason.find("interrupted") != std::string::npos;
+        if (is_interrupted() && was_not_built) routine = {routine.entry, Verdict::skipped, "interrupted"};
+    }
 
     if (!report.lessons.empty()) {
         print(fmt::format("The port was lifted again with this, which is now in {}:\n{}\n",
@@ -61,7 +67,8 @@ CommandSpec mutate_command() {
                                 port_option,
                                 jobs_option,
                                 html_option,
-                                {"out", "DIR", "where a case goes that fails without a fault (default: podlift-out)"}},
+                                {"out", "DIR", "where a case goes that fails without a fault (default: podlift-out)",
+                                 FileUse::output_folder}},
         "podlift mutate WINPOD.EXE -r span_cloud",
         mutate};
 }

@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/common.hpp"
+#include "cli/file_checks.hpp"
 #include "harness/cases/case_file.hpp"
 #include "harness/fixtures/report.hpp"
 #include "harness/hand/hand_ports.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/emit/project.hpp"
+#include "lifter/support/files.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -49,10 +52,26 @@ std::vector<Fixture> fixtures_of(const Arguments& arguments, const Selection& se
     return fixtures;
 }
 
-void save_failing_case(harness::ReplayReport& report, const fs::path& folder) {
+bool is_fixture(const std::string& text) {
+    return nlohmann::json::parse(text.substr(0, text.find('\n')), nullptr, false).contains("fixture");
+}
+
+// Fixtures in different folders may have one name, so a file that holds another case is never used again.
+fs::path case_file_for(const fs::path& folder, const fs::path& fixture, const harness::FixtureCase& failing,
+                       std::set<fs::path>& taken) {
+    const std::string stem = fmt::format("{}-line{}", harness::file_stem_of(fixture.stem()), failing.line);
+    for (unsigned number = 1;; ++number) {
+        fs::path file = folder / (number == 1 ? stem + ".json" : fmt::format("{}-{}.json", stem, number));
+        std::error_code absent;
+        const bool holds_another = fs::exists(file, absent) && read_file(file) != case_text(failing.start);
+        if (!holds_another && taken.insert(file).second) return file;
+    }
+}
+
+void save_failing_case(harness::ReplayReport& report, const fs::path& folder, std::set<fs::path>& taken) {
     const harness::FixtureCase& failing = report.fixture->cases.at(report.replay.failure->position);
-    const fs::path file = folder / fmt::format("{}-line{}.json", report.fixture->path.stem().string(), failing.line);
     try {
+        const fs::path file = case_file_for(folder, report.fixture->path, failing, taken);
         lifter::make_private_folder(folder);
         save_case(file, failing.start);
         report.case_file = file;
@@ -77,6 +96,7 @@ Status replay_fixtures(const Arguments& arguments) {
     for (const char* option : {"port", "hand"}) {
         if (engine != EngineKind::lifted && arguments.has(option)) throw Error("--{} needs --engine lifted", option);
     }
+    check_reports_spare(arguments, "a fixture", is_fixture);
     Selection selection = selection_of(arguments);
     const std::vector<Fixture> fixtures = fixtures_of(arguments, selection);
     selection.names.resize(fixtures.size());
@@ -96,6 +116,7 @@ Status replay_fixtures(const Arguments& arguments) {
 
     std::vector<harness::ReplayReport> reports;
     harness::Json routines;
+    std::set<fs::path> case_files;
     for (const Fixture& fixture : fixtures) {
         if (fixture.binary && !lifter::hash_matches(*fixture.binary, subject->image().sha256))
             warn(fmt::format("{} was made from another binary, whose SHA-256 is {}", fixture.path.string(),
@@ -111,7 +132,7 @@ Status replay_fixtures(const Arguments& arguments) {
         } else {
             report.replay = replay(*subject, routine, fixture, engine, port);
         }
-        if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"));
+        if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"), case_files);
         routines.push_back(json_of(report));
     }
     print(replay_text(reports));

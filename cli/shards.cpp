@@ -2,15 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+#include <set>
+
+#include "cli/file_checks.hpp"
+#include "cli/source_files.hpp"
+#include "cli/terminal.hpp"
 #include "harness/cases/case_json.hpp"
 #include "harness/worker/wire.hpp"
 #include "lifter/support/files.hpp"
+#include "lifter/support/interrupt.hpp"
 #include "lifter/support/sha256.hpp"
 #include "lifter/support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {
 
+namespace fs = std::filesystem;
 using harness::Json;
 using harness::Tally;
 using Values = std::map<std::string, std::vector<std::string>>;
@@ -31,6 +39,8 @@ struct Campaign {
 struct ShardFile {
     Campaign campaign;
     u64 index = 0;
+    std::string sources;
+    bool was_interrupted = false;
     std::vector<Tally> tallies; // one for each routine, and a last one for what was learned
 };
 
@@ -39,9 +49,14 @@ ShardFile to_shard(const nlohmann::json& report) {
     const nlohmann::json &shard = report["shard"], &campaign = shard.at("campaign");
     if (campaign.at("podlift") != PODLIFT_VERSION)
         throw Error("it was written by podlift {}; merge it with that", campaign["podlift"].dump());
+    if (!shard.contains("sources"))
+        throw Error("it does not say which sources it tested, since an older podlift wrote it; run the shard again");
+    if (shard["sources"].is_null()) throw Error("its sources were edited while it ran; run the shard again");
     const Bytes bytes = parse_hex_bytes(shard.at("tallies").get<std::string>()).value_or(Bytes());
     ShardFile file{{campaign.at("shards"), campaign.at("subject"), campaign.at("options"), campaign.at("has_port")},
                    shard.at("index"),
+                   shard.at("sources"),
+                   shard.at("interrupted"),
                    harness::from_wire<std::vector<Tally>>({bytes.begin(), bytes.end()})};
     if (file.tallies.size() != report.at("routines").size() + 1)
         throw Error("damaged report: its tallies are not those of its routines");
@@ -59,7 +74,43 @@ ShardFile read_shard(const std::string& path) {
     }
 }
 
+bool is_shard_report(const std::string& text) { return nlohmann::json::parse(text, nullptr, false).contains("shard"); }
+
+std::string hash_of_file(const fs::path& file) { return sha256(normalise_text(read_file(file))); }
+
+// What a lifted port is built with, besides what comes from the binary.
+std::set<fs::path> runtime_files() {
+    std::set<fs::path> files;
+    for (const char* folder : {"runtime", "x87"}) {
+        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(data_dir() / folder)) {
+            const fs::path kind = entry.path().extension();
+            if (kind == ".cpp" || kind == ".hpp" || kind == ".h") files.insert(entry.path());
+        }
+    }
+    return files;
+}
+
+// Null unless the sources are still those that the run began with.
+Json unchanged_sources(const Arguments& arguments, const lifter::Manifest& manifest, const std::string& sources) {
+    if (sources_hash(arguments, manifest) == sources) return sources;
+    warn("the sources were edited while this shard ran, so `merge` will refuse its report");
+    return nullptr;
+}
+
 } // namespace
+
+std::string sources_hash(const Arguments& arguments, const lifter::Manifest& manifest) {
+    std::string hashes;
+    if (const auto folder = arguments.text("port")) {
+        for (const fs::path& file : port_files(*folder)) hashes += hash_of_file(file);
+    } else {
+        for (const fs::path& file : runtime_files()) hashes += hash_of_file(file);
+    }
+    if (!arguments.has("no-hand")) {
+        for (const fs::path& file : hand_port_files(arguments, manifest)) hashes += hash_of_file(file);
+    }
+    return sha256(hashes);
+}
 
 harness::Shard shard_of(const Arguments& arguments, const std::string& option) {
     const std::string typed = arguments.text(option).value_or("1/1");
@@ -76,7 +127,8 @@ std::string fingerprint_of(const harness::Subject& subject) {
     return sha256(all);
 }
 
-Json shard_record(const Arguments& arguments, const harness::Subject& subject, const harness::FuzzReport& report) {
+Json shard_record(const Arguments& arguments, const harness::Subject& subject, const std::string& sources,
+                  const harness::FuzzReport& report) {
     const harness::Shard shard = shard_of(arguments, "shard");
     Values options;
     for (const char* name : campaign_options) {
@@ -93,6 +145,8 @@ Json shard_record(const Arguments& arguments, const harness::Subject& subject, c
     tallies.push_back({.lessons = subject.learned()});
     const std::string wire = to_wire(tallies);
     return {{"index", shard.index + 1},
+            {"sources", unchanged_sources(arguments, subject.manifest(), sources)},
+            {"interrupted", is_interrupted()},
             {"campaign",
              {{"podlift", PODLIFT_VERSION},
               {"shards", shard.count},
@@ -103,16 +157,21 @@ Json shard_record(const Arguments& arguments, const harness::Subject& subject, c
 }
 
 MergedShards merge_shards(const Arguments& arguments) {
+    check_reports_spare(arguments, "the report of a shard", is_shard_report);
     const std::vector<std::string> paths = arguments.all("REPORT...");
     const ShardFile first = read_shard(paths[0]);
     std::vector<Tally> tallies(first.tallies.size());
     std::map<u64, std::string> seen;
+    std::vector<u64> interrupted;
     for (const std::string& path : paths) {
         const ShardFile shard = read_shard(path);
         if (shard.campaign != first.campaign || shard.tallies.size() != tallies.size()) {
             throw Error("{}: it is of another campaign than {}: the binary, the manifest or the options differ", path,
                         paths[0]);
         }
+        if (shard.sources != first.sources)
+            throw Error("{}: it tested other sources than {}: the port or a hand port differs", path, paths[0]);
+        if (shard.was_interrupted) interrupted.push_back(shard.index);
         if (!seen.emplace(shard.index, path).second)
             throw Error("{}: it is shard {}, and so is {}", path, shard.index, seen[shard.index]);
         for (std::size_t i = 0; i < tallies.size(); ++i) tallies[i].add(shard.tallies[i]);
@@ -129,7 +188,24 @@ MergedShards merge_shards(const Arguments& arguments) {
     }
     const lifter::CodeHints learned = tallies.back().lessons;
     tallies.pop_back();
-    return {Arguments(values), first.campaign.subject, tallies, learned};
+    return {Arguments(values), first.campaign.subject, first.sources, interrupted, tallies, learned};
+}
+
+void check_sources(const MergedShards& shards, const lifter::Manifest& manifest) {
+    if (shards.sources == sources_hash(shards.arguments, manifest)) return;
+    throw Error(
+        "the shards tested other sources than these: {}, a hand port or a file that they include differs; run the "
+        "shards again",
+        shards.arguments.text("port").value_or("podlift's runtime"));
+}
+
+void note_interrupted_shards(const MergedShards& shards, harness::FuzzReport& report) {
+    for (harness::RoutineReport& routine : report.routines) {
+        if (routine.verdict == harness::Verdict::skipped) continue;
+        for (const u64 number : shards.interrupted)
+            routine.warnings.push_back(
+                fmt::format("shard {} was interrupted, so some of its cases may not have run", number));
+    }
 }
 
 } // namespace podlift::cli

@@ -17,11 +17,15 @@ bool wants_colour();
 void show_progress(const std::string& activity, u64 done, u64 total);
 void clear_progress();
 
+// These show control characters as \xNN, since names come from files that anyone may have written.
 void print(const std::string& text);
 void warn(const std::string& message);
+void print_error(const std::string& message);
 
-// After this, the first Ctrl-C only sets `is_interrupted`.
-void catch_interrupt();
-bool is_interrupted();
+// Makes a closed pipe a failed write like any other, so that the command still saves its files.
+void survive_closed_pipes();
+
+// Throws Error if anything that was printed could not be written.
+void check_standard_output();
 
 } // namespace podlift::cli

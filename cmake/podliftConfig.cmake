@@ -27,6 +27,8 @@ function(podlift_add_port)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/port")
   execute_process(COMMAND "${program}" lift "${port_BINARY}" -m "${port_MANIFEST}" ${port_ROUTINES} -o "${folder}"
                   COMMAND_ERROR_IS_FATAL ANY)
+  # Brackets and wildcards in the path must not act as a pattern.
+  string(REGEX REPLACE "([][*?])" "[\\1]" learned "${learned}")
   file(GLOB learned CONFIGURE_DEPENDS "${learned}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${program}" "${port_BINARY}" "${port_MANIFEST}" ${learned})
   add_subdirectory("${folder}" "${folder}-build")

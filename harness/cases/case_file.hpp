@@ -14,6 +14,7 @@ inline constexpr u32 case_format = 1;
 std::string file_stem_of(const std::string& name);
 
 // A case as JSON. It names its routine and does not hold the entry address: the reader leaves every eip at 0.
+std::string case_text(const Case& saved);
 void save_case(const std::filesystem::path& path, const Case& saved);
 
 // Throws Error with the file and the position or key.

@@ -90,11 +90,13 @@ std::string file_stem_of(const std::string& name) {
     return fmt::format("{}-{:.12}", identifier, sha256(name));
 }
 
-void save_case(const std::filesystem::path& path, const Case& saved) {
+std::string case_text(const Case& saved) {
     Json file = {{"format", case_format}, {"routine", saved.routine}};
     file.update(from_case_inputs(saved));
     file["setup"] = from_layer(saved.setup ? *saved.setup : Layer{});
-    write_file(path, file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
+
+void save_case(const std::filesystem::path& path, const Case& saved) { write_file(path, case_text(saved)); }
 
 } // namespace podlift::harness

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "lifter/support/error.hpp"
+#include "lifter/support/interrupt.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -37,7 +38,8 @@ struct Answer {
 [[noreturn]] void work(const std::function<std::string(unsigned)>& job, unsigned number, Answer& answer) {
     namespace context = boost::context;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::signal(SIGINT, SIG_IGN); // the parent decides what an interruption means
+    // The parent decides what an interruption means.
+    for (const int signal : interrupt_signals) std::signal(signal, SIG_IGN);
     const auto run = [&](context::fiber&& caller) {
         try {
             answer.give(WorkerExit::Kind::answered, job(number));
@@ -80,6 +82,7 @@ std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::str
         const timespec pause{0, 100'000'000};
         sigtimedwait(&child_ended, nullptr, &pause);
         for (unsigned number = 0; number < count; ++number) {
+            if (running[number] > 0 && must_unwind()) kill(running[number], SIGKILL);
             int status = 0;
             if (running[number] <= 0 || waitpid(running[number], &status, WNOHANG) == 0) continue;
             running[number] = 0;
@@ -88,6 +91,7 @@ std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::str
         if (tick) tick();
     }
     sigprocmask(SIG_SETMASK, &before, nullptr);
+    if (must_unwind()) throw Interrupted();
     return exits;
 }
 

@@ -1,13 +1,16 @@
 #include "lifter/emit/project.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include <algorithm>
 #include <sstream>
 
 #include "lifter/support/error.hpp"
 #include "lifter/support/files.hpp"
+#include "lifter/support/outputs.hpp"
 #include "lifter/support/sha256.hpp"
+#include "lifter/support/spelling.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -17,7 +20,17 @@ namespace fs = std::filesystem;
 constexpr auto record_name = ".podlift-files";
 constexpr auto record_header = "podlift files, format 1";
 
-constexpr auto cmake_lists = R"(cmake_minimum_required(VERSION 3.16)
+constexpr auto copies_folder = ".podlift-saved";
+
+constexpr auto ignore_everything = "# These files derive from the binary, and share its licence.\n*\n";
+constexpr auto ignore_image =
+    R"(# image.cpp is a copy of the binary's data, so git is told to leave it out; `podlift lift` writes it again.
+# Nothing else is hidden. The lifted routines derive from the binary too, and share its licence.
+/image.cpp
+/.podlift-saved/*/image.cpp
+)";
+
+constexpr auto cmake_lists = R"cmake(cmake_minimum_required(VERSION 3.16)
 project(port CXX)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -26,7 +39,10 @@ if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 endif()
 option(PODLIFT_UNCHECKED "Leave out the checks on guest memory" OFF)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS routines/*.cpp runtime/*.cpp x87/*.cpp)
+# Brackets and wildcards in the name of this folder must not act as a pattern.
+string(REGEX REPLACE "([][*?])" "[\\1]" here "${CMAKE_CURRENT_SOURCE_DIR}")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+     "${here}/routines/*.cpp" "${here}/runtime/*.cpp" "${here}/x87/*.cpp")
 add_library(port STATIC port.cpp image.cpp ${sources})
 target_include_directories(port PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(port PUBLIC cxx_std_20)
@@ -42,7 +58,7 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
   add_executable(main main.cpp)
   target_link_libraries(main PRIVATE port)
 endif()
-)";
+)cmake";
 
 // The hashes of the files as they were written. An interrupted lift leaves two for a file.
 std::multimap<std::string, std::string> read_record(const fs::path& folder) {
@@ -60,6 +76,42 @@ void write_record(const fs::path& folder, const std::multimap<std::string, std::
     std::string text = fmt::format("{}\n", record_header);
     for (const auto& [name, hash] : hashes) text += fmt::format("{} {}\n", hash, name);
     write_file(folder / record_name, text);
+}
+
+// Some file systems ignore case. The name in lower case sorts last, and is the one that stays.
+void separate_by_case(Sources& sources) {
+    std::vector<std::string> names;
+    for (const auto& [name, text] : sources) names.insert(names.begin(), name);
+    std::map<std::string, unsigned> counts;
+    for (const std::string& name : names) {
+        const unsigned count = ++counts[boost::to_lower_copy(name)];
+        if (count == 1) continue;
+        auto file = sources.extract(name);
+        file.key().insert(name.rfind('.'), fmt::format("-{}", count));
+        sources.insert(std::move(file));
+    }
+}
+
+// Each lift that needs one has a new numbered folder, so no copy ever replaces another.
+std::vector<fs::path> keep_copies(const fs::path& folder, const std::set<std::string>& names) {
+    unsigned number = 1;
+    while (fs::exists(folder / copies_folder / std::to_string(number))) ++number;
+    std::vector<fs::path> copies;
+    for (const std::string& name : names) {
+        copies.push_back(folder / copies_folder / std::to_string(number) / name);
+        write_file(copies.back(), read_file(folder / name));
+    }
+    return copies;
+}
+
+bool holds(const fs::path& file, std::string_view text) {
+    return fs::is_regular_file(file) && normalise_text(read_file(file)) == text;
+}
+
+// The user's own .gitignore stays, and so does the lack of one that the user has removed from a port.
+bool needs_gitignore(const fs::path& folder) {
+    const bool is_new = !fs::exists(folder / record_name) && !fs::exists(folder / ".gitignore");
+    return is_new || holds(folder / ".gitignore", ignore_everything);
 }
 
 } // namespace
@@ -104,11 +156,12 @@ std::set<std::string> unedited_files(const fs::path& folder) {
 }
 
 void add_project_files(Sources& sources, const Image& image, u16 control_word) {
+    separate_by_case(sources);
     sources["image.cpp"] = image_text(image, control_word);
     sources["CMakeLists.txt"] = cmake_lists;
 }
 
-void write_project(const fs::path& folder, const Sources& sources, EditedFiles edited) {
+WrittenProject write_project(const fs::path& folder, const Sources& sources, EditedFiles edited) {
     std::multimap<std::string, std::string> wanted;
     for (const auto& [name, text] : sources) wanted.emplace(name, sha256(text));
     auto known = read_record(folder);
@@ -120,18 +173,24 @@ void write_project(const fs::path& folder, const Sources& sources, EditedFiles e
         if (!fs::exists(folder / name)) continue;
         const std::string present = sha256(read_file(folder / name));
         const auto [first, last] = known.equal_range(name);
-        if (std::none_of(first, last, [&](const auto& row) { return row.second == present; }))
-            conflicts.insert(folder / name);
+        if (std::none_of(first, last, [&](const auto& row) { return row.second == present; })) conflicts.insert(name);
         if (wanted.contains(name) && wanted.find(name)->second == present) up_to_date.insert(name);
     }
+    for (const std::string& name : names) {
+        if (!up_to_date.contains(name)) check_output_file(folder / name);
+    }
     if (!conflicts.empty() && edited == EditedFiles::refuse) {
+        std::vector<std::string> paths;
+        for (const std::string& name : conflicts) paths.push_back(folder / name);
         throw Error(
             "{}: edited since it was lifted, or not podlift's; nothing was written. "
-            "Lift into another folder, or overwrite with --force",
-            fmt::join(conflicts, ", "));
+            "Lift into another folder, or overwrite with --force, which keeps a copy",
+            fmt::join(paths, ", "));
     }
 
-    make_private_folder(folder);
+    WrittenProject written{keep_copies(folder, conflicts)};
+    if (needs_gitignore(folder)) write_file(folder / ".gitignore", ignore_image);
+    written.hides_image = holds(folder / ".gitignore", ignore_image);
     write_record(folder, known);
     for (const std::string& name : names) {
         if (!sources.contains(name)) {
@@ -141,11 +200,12 @@ void write_project(const fs::path& folder, const Sources& sources, EditedFiles e
         }
     }
     write_record(folder, wanted);
+    return written;
 }
 
 void make_private_folder(const fs::path& folder) {
     if (fs::is_directory(folder) && !fs::is_empty(folder)) return;
-    write_file(folder / ".gitignore", "# These files derive from the binary, and share its licence.\n*\n");
+    write_file(folder / ".gitignore", ignore_everything);
 }
 
 } // namespace podlift::lifter

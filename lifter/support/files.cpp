@@ -7,10 +7,33 @@
 #include <fstream>
 
 #include "lifter/support/error.hpp"
+#include "lifter/support/interrupt.hpp"
+#include "lifter/support/outputs.hpp"
 
 namespace podlift {
+namespace {
 
 namespace fs = std::filesystem;
+
+std::error_code write_in_place(const fs::path& path, std::string_view contents) {
+    std::ofstream file(path, std::ios::binary);
+    file << contents;
+    file.close();
+    return file ? std::error_code() : std::error_code(errno, std::generic_category());
+}
+
+std::error_code replace(const fs::path& target, std::string_view contents) {
+    const Uninterrupted leaves_no_draft;
+    const fs::path draft = target.parent_path() / fmt::format(".podlift-{}.tmp", getpid());
+    std::error_code ignored;
+    fs::create_directories(target.parent_path(), ignored);
+    std::error_code error = write_in_place(draft, contents);
+    if (!error) fs::rename(draft, target, error);
+    if (error) fs::remove(draft, ignored);
+    return error;
+}
+
+} // namespace
 
 std::string read_file(const fs::path& path, std::size_t limit) {
     std::error_code error;
@@ -26,22 +49,11 @@ std::string read_file(const fs::path& path, std::size_t limit) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-    std::error_code error;
+    check_output_file(path);
     // A rename would replace a link or a device (/dev/stdout, /dev/null) rather than write to it.
-    const bool in_place = fs::is_other(fs::status(path, error));
-    const fs::path target = in_place || !fs::exists(path, error) ? path : fs::canonical(path);
-    const fs::path draft = in_place ? target : fs::path(fmt::format("{}.{}.tmp", target.string(), getpid()));
-    if (target.has_parent_path()) fs::create_directories(target.parent_path(), error);
-
-    std::ofstream file(draft, std::ios::binary);
-    file << contents;
-    file.close();
-    error = file ? std::error_code() : std::error_code(errno, std::generic_category());
-    if (!error && !in_place) fs::rename(draft, target, error);
-    if (!error) return;
-    std::error_code ignored;
-    if (!in_place) fs::remove(draft, ignored);
-    throw Error("{}: cannot write: {}", path.string(), error.message());
+    const std::error_code error =
+        is_stream(path) ? write_in_place(path, contents) : replace(destination_of(path), contents);
+    if (error) throw Error("{}: cannot write: {}", path.string(), error.message());
 }
 
 fs::path data_dir() {

@@ -18,6 +18,7 @@ struct ProgramResult {
 ProgramResult run_program(const Command& command);
 
 // Runs up to `jobs` commands at once, and calls `finished` with each one's index and result.
+// An interruption stops them and all that they have started; see `throw_if_interrupted`.
 void run_programs(const std::vector<Command>& commands, unsigned jobs,
                   const std::function<void(std::size_t, const ProgramResult&)>& finished);
 

@@ -1,0 +1,106 @@
+#include "cli/source_files.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include "lifter/emit/port_sources.hpp"
+#include "lifter/support/files.hpp"
+
+namespace podlift::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
+
+// The folders that the user's compiler flags add to the search for included files.
+Paths folders_in_flags() {
+    Paths folders;
+    for (const char* variable : {"CXX", "CC", "CXXFLAGS", "CFLAGS"}) {
+        const char* const value = std::getenv(variable);
+        std::istringstream words(value == nullptr ? "" : value);
+        for (std::string word; words >> word;) {
+            for (const std::string flag : {"-I", "-iquote", "-isystem"}) {
+                if (!word.starts_with(flag)) continue;
+                word.erase(0, flag.size());
+                if (!word.empty() || words >> word) folders.emplace_back(word);
+                break;
+            }
+        }
+    }
+    return folders;
+}
+
+// Any text in quotes or angle brackets may name a file, also in a #define that an #include uses.
+void add_quoted(const std::string& line, Paths& names) {
+    for (std::size_t start = line.find_first_of("\"<"); start != line.npos;) {
+        const std::size_t end = line.find(line[start] == '<' ? '>' : '"', start + 1);
+        if (end == line.npos) return;
+        names.emplace_back(line.substr(start + 1, end - start - 1));
+        start = line.find_first_of("\"<", end + 1);
+    }
+}
+
+// Rust's `mod NAME;` stands for one of several files.
+void add_modules(const std::string& line, const fs::path& file, Paths& names) {
+    std::istringstream words(line);
+    for (std::string word; words >> word;) {
+        if (word != "mod" || !(words >> word)) continue;
+        const std::string module = word.substr(0, word.find(';'));
+        for (const fs::path& folder : {fs::path(), file.stem()})
+            names.insert(names.end(), {folder / (module + ".rs"), folder / module / "mod.rs"});
+    }
+}
+
+Paths names_in(const fs::path& file) {
+    Paths names;
+    if (file.extension() == ".so") return names;
+    const bool is_rust = file.extension() == ".rs";
+    std::istringstream lines(read_file(file));
+    for (std::string line; std::getline(lines, line);) {
+        const auto has = [&](const char* word) { return line.find(word) != line.npos; };
+        if (has("include") || has("define") || has("embed") || (is_rust && has("path"))) add_quoted(line, names);
+        if (is_rust) add_modules(line, file, names);
+    }
+    return names;
+}
+
+Paths with_included_files(const Paths& roots, const Paths& own_folders) {
+    Paths folders = folders_in_flags();
+    folders.insert(folders.begin(), own_folders.begin(), own_folders.end());
+    Paths files;
+    std::set<fs::path> seen;
+    const auto add = [&](const fs::path& file) {
+        std::error_code absent;
+        if (fs::is_regular_file(file, absent) && seen.insert(fs::canonical(file)).second) files.push_back(file);
+    };
+    std::ranges::for_each(roots, add);
+    for (std::size_t next = 0; next < files.size();) {
+        const fs::path file = files[next++];
+        for (const fs::path& name : names_in(file)) {
+            add(file.parent_path() / name);
+            for (const fs::path& folder : folders) add(folder / name);
+        }
+    }
+    return files;
+}
+
+} // namespace
+
+Paths port_files(const fs::path& folder) {
+    Paths roots{folder / "image.cpp"};
+    for (const auto& [name, text] : lifter::read_port(folder)) roots.push_back(folder / name);
+    return with_included_files(roots, {folder});
+}
+
+Paths hand_port_files(const Arguments& arguments, const lifter::Manifest& manifest) {
+    const std::vector<std::string> given = arguments.all("hand");
+    Paths roots(given.begin(), given.end());
+    for (const lifter::RoutineEntry& entry : manifest.routines) {
+        if (entry.hand_port) roots.push_back(*entry.hand_port);
+    }
+    return with_included_files(roots, {});
+}
+
+} // namespace podlift::cli
