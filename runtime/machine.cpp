@@ -3,20 +3,36 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/float_modes.hpp"
+#include "runtime/host_stack.hpp"
+
 namespace podlift {
 
+// A call that has not returned. Its caller waits in a frame of the host's stack.
 struct Machine::PendingCall {
-    PendingCall(const PendingCall*& innermost, Address return_to)
-        : return_to(return_to), outer(innermost), depth(outer == nullptr ? 0 : outer->depth + 1), top(innermost) {
+    // Thrown when the guest makes a pending call once more, from the same place and with the same esp. The first return
+    // address was abandoned, so the frames since then are dropped and the earlier caller waits for the new callee.
+    struct Repeated {
+        const PendingCall* call;
+        Routine callee;
+    };
+
+    PendingCall(const PendingCall*& innermost, Address slot, Address return_to, Routine callee)
+        : slot(slot), return_to(return_to), outer(innermost), enclosing(innermost), top(innermost) {
+        while (enclosing != nullptr && enclosing->slot <= slot) {
+            if (enclosing->slot == slot && enclosing->return_to == return_to) throw Repeated{enclosing, callee};
+            enclosing = enclosing->slot == slot ? enclosing->outer : enclosing->enclosing;
+        }
         top = this;
     }
     PendingCall(const PendingCall&) = delete;
     PendingCall& operator=(const PendingCall&) = delete;
     ~PendingCall() { top = outer; }
 
+    Address slot; // where the return address is on the guest's stack
     Address return_to;
     const PendingCall* outer;
-    unsigned depth;
+    const PendingCall* enclosing; // the nearest outer call whose slot is higher
     const PendingCall*& top;
 };
 
@@ -30,6 +46,20 @@ bool holds(Range range, Address address) { return address >= range.begin && addr
 } // namespace
 
 Outcome Machine::run(Routine routine) {
+    // An interceptor may start a run within a run. The guest cannot return past that host code.
+    struct OuterCalls {
+        const PendingCall*& innermost;
+        const PendingCall* hidden = std::exchange(innermost, nullptr);
+        ~OuterCalls() { innermost = hidden; }
+    };
+    const OuterCalls outer_calls{innermost_};
+    const StandardFloatModes modes;
+    Outcome outcome;
+    const bool has_run = host_stack_.run([&] { outcome = run_to_outcome(routine); });
+    return has_run ? outcome : Outcome{Reason::call_depth};
+}
+
+Outcome Machine::run_to_outcome(Routine routine) {
     try {
         run_until(routine, memory.u32(cpu.esp));
         return {};
@@ -45,17 +75,34 @@ Outcome Machine::run(Routine routine) {
 }
 
 void Machine::run_until(Routine routine, Address return_to) {
-    const PendingCall call(innermost_, return_to);
-    if (call.depth > max_call_depth) stop(Reason::call_depth);
-    try {
-        do {
-            if (routine == nullptr) routine = follow_eip();
-            if (interceptor == nullptr || !interceptor->replace(routine, *this)) routine(*this);
-            routine = std::exchange(tail_callee, nullptr);
-        } while (routine != nullptr || cpu.eip != return_to);
-    } catch (const ReturnPastCaller&) {
-        if (cpu.eip != return_to) throw;
+    if (!host_stack_.has_room()) return run_on_more_stack(routine, return_to);
+    const PendingCall call(innermost_, cpu.esp, return_to, routine);
+    while (true) {
+        try {
+            do {
+                if (routine == nullptr) routine = follow_eip();
+                if (interceptor == nullptr || !is_intercepted(routine)) routine(*this);
+                routine = std::exchange(tail_callee, nullptr);
+            } while (routine != nullptr || cpu.eip != return_to);
+            return;
+        } catch (const ReturnPastCaller&) {
+            if (cpu.eip != return_to) throw;
+            return;
+        } catch (const PendingCall::Repeated& repeated) {
+            if (repeated.call != &call) throw;
+            routine = repeated.callee;
+        }
     }
+}
+
+void Machine::run_on_more_stack(Routine routine, Address return_to) {
+    if (!host_stack_.run([&] { run_until(routine, return_to); })) stop(Reason::call_depth);
+}
+
+bool Machine::is_intercepted(Routine routine) {
+    const bool is_replaced = interceptor->replace(routine, *this);
+    set_standard_float_modes();
+    return is_replaced;
 }
 
 Routine Machine::follow_eip() {

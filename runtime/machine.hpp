@@ -13,6 +13,7 @@
 
 namespace podlift {
 
+class HostStack;
 class Machine;
 
 // Lifted code. It runs until control leaves it, and puts where control goes next in the CPU's eip.
@@ -46,9 +47,11 @@ protected:
 // A CPU and its memory, and the way from one routine to the next.
 class Machine {
 public:
-    Machine(const Program& program, Memory memory) : memory(memory), program_(program) {}
+    Machine(const Program& program, Memory memory, HostStack& host_stack)
+        : memory(memory), program_(program), host_stack_(host_stack) {}
 
-    // Runs a routine whose return address is already on the guest's stack.
+    // Runs a routine whose return address is already on the guest's stack. It runs on `host_stack` and in the
+    // standard floating-point modes, and so does the interceptor.
     Outcome run(Routine routine);
 
     // The rest is for Frame. Runs `routine`, or else the code at eip, until control comes to `return_to`.
@@ -57,16 +60,19 @@ public:
     Cpu cpu;
     Memory memory;
     Interceptor* interceptor = nullptr;
-    unsigned max_call_depth = 10'000; // guest calls nest on the host's stack
-    Address last_transfer = 0;        // the instruction that set eip
-    Routine tail_callee = nullptr;    // spares the search for the code at eip
+    Address last_transfer = 0;     // the instruction that set eip
+    Routine tail_callee = nullptr; // spares the search for the code at eip
 
 private:
     struct PendingCall;
 
+    Outcome run_to_outcome(Routine routine);
+    [[gnu::cold, gnu::noinline]] void run_on_more_stack(Routine routine, Address return_to);
+    bool is_intercepted(Routine routine);
     Routine follow_eip();
 
     const Program& program_;
+    HostStack& host_stack_;
     const PendingCall* innermost_ = nullptr;
 };
 

@@ -131,8 +131,11 @@ public:
     PODLIFT_INLINE Cell<x87::Float80> f80(Address address) const { return {base_, address, window_}; }
     PODLIFT_INLINE Cell<x87::Bcd> bcd(Address address) const { return {base_, address, window_}; }
 
-    // For the host program: unchecked.
-    std::uint8_t* host(Address address) const { return base_ + address; }
+    // For the host program: unchecked. The pointer is for the bytes from `address` upwards.
+    std::uint8_t* host(Address address) const {
+        if (address < tables().lifted_code_end) tables().is_code_exposed = true;
+        return base_ + address;
+    }
     PageTables& tables() const { return PageTables::below(base_); }
 
 private:

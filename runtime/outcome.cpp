@@ -1,8 +1,27 @@
 #include "runtime/outcome.hpp"
 
-namespace podlift {
+#include <cstdio>
+#include <exception>
 
-void stop(Reason reason, u32 detail) { throw Outcome{reason, detail}; }
+namespace podlift {
+namespace {
+
+// A host that uses a checked accessor outside a run gets this exception, so it must explain itself if it is not caught.
+class Stopped : public Outcome, public std::exception {
+public:
+    explicit Stopped(Outcome outcome) : Outcome(outcome) {
+        std::snprintf(text_, sizeof text_, "podlift: %s at 0x%x", name_of(reason), detail);
+    }
+
+    const char* what() const noexcept override { return text_; }
+
+private:
+    char text_[80]{};
+};
+
+} // namespace
+
+void stop(Reason reason, u32 detail) { throw Stopped({reason, detail}); }
 
 const char* name_of(Reason reason) {
     switch (reason) {

@@ -37,6 +37,10 @@ struct alignas(page_size) PageTables {
     std::size_t lifted_code_count;
     const Tracer* tracer;
 
+    // A raw pointer to an address below the end of the lifted code can be used, at any later time, to change that code.
+    Address lifted_code_end;
+    bool is_code_exposed;
+
     PODLIFT_INLINE static PageTables& below(u8* base) { return reinterpret_cast<PageTables*>(base)[-1]; }
 
     // `table` is the offset of read_limit or write_limit. From a pointer to the table, g++ would make a second base.

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runtime/host_stack.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/port_interface.hpp"
 
@@ -50,11 +51,13 @@ struct PortExport {
 
     static void run(int routine, u8* base, Cpu* cpu, const Tracer* tracer, const PodliftReplacements* replacements,
                     Outcome* outcome) {
-        Machine machine(Exported, Memory(base));
+        // The harness leaves a run that crashes or never ends by siglongjmp.
+        static HostStack host_stack;
+        host_stack.forget_abandoned_runs();
+        Machine machine(Exported, Memory(base), host_stack);
         Replacer replacer(replacements);
         if (replacements != nullptr) machine.interceptor = &replacer;
         machine.memory.tables().tracer = tracer;
-        machine.max_call_depth = 300'000; // more than fit on a case's stack, so that the guest overflows first
         machine.cpu = *cpu;
         *outcome = machine.run(Exported.routines[routine].code);
         *cpu = machine.cpu;

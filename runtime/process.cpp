@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <iterator>
 #include <new>
+#include <span>
 
 namespace podlift {
 namespace {
@@ -25,7 +27,8 @@ Memory reserve() {
 
 } // namespace
 
-Process::Process(const Program& program, const Image& image) : Machine(program, reserve()) {
+Process::Process(const Program& program, const Image& image)
+    : Machine(program, reserve(), stack_segments_), base_(memory.host(0)) {
     PageTables& tables = memory.tables();
     tables.lifted_code = program.code;
     tables.lifted_code_count = program.code_count;
@@ -36,6 +39,10 @@ Process::Process(const Program& program, const Image& image) : Machine(program, 
     }
     for (std::size_t i = 0; i < image.chunk_count; ++i) {
         std::memcpy(memory.host(image.chunks[i].address), image.chunks[i].bytes, image.chunks[i].size);
+    }
+    for (const Range& code : std::span(program.code, program.code_count)) {
+        baked_code_.insert(baked_code_.end(), base_ + code.begin, base_ + code.end);
+        tables.lifted_code_end = code.end;
     }
 
     const Address stack = allocate(stack_size);
@@ -67,7 +74,22 @@ Address Process::allocate(u32 size, u32 alignment) {
     return static_cast<Address>(start);
 }
 
+std::optional<Address> Process::changed_code() const {
+    const PageTables& tables = memory.tables();
+    if (checks_memory && !tables.is_code_exposed) return std::nullopt;
+    const u8* baked = baked_code_.data();
+    for (const Range& code : std::span(tables.lifted_code, tables.lifted_code_count)) {
+        const u8* const present = base_ + code.begin;
+        const u32 size = code.end - code.begin;
+        if (std::memcmp(present, baked, size) != 0)
+            return static_cast<Address>(std::mismatch(present, present + size, baked).first - base_);
+        baked += size;
+    }
+    return std::nullopt;
+}
+
 Outcome Process::call(Routine routine, std::initializer_list<u32> arguments) {
+    if (const auto changed = changed_code()) return {Reason::code_write, *changed};
     const Address caller_esp = cpu.esp;
     const auto size = static_cast<u32>(4 * arguments.size());
     cpu.esp = ((cpu.esp - size) & ~15U) - 4;
@@ -75,6 +97,7 @@ Outcome Process::call(Routine routine, std::initializer_list<u32> arguments) {
     memory.u32(cpu.esp) = way_out;
     for (u32 i = 0; i < arguments.size(); ++i) memory.u32(cpu.esp + 4 + 4 * i) = std::data(arguments)[i];
     const Outcome outcome = run(routine);
+    if (const auto changed = changed_code()) return {Reason::code_write, *changed};
     if (outcome.returned()) cpu.esp = caller_esp;
     return outcome;
 }

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
+#include <vector>
 
+#include "runtime/host_stack.hpp"
 #include "runtime/machine.hpp"
 
 namespace podlift {
@@ -40,9 +43,15 @@ public:
     Address allocate(u32 size, u32 alignment = page_size);
 
     // Pushes the arguments, the first last, and runs the routine on `cpu`. A return puts esp back; a fault does not.
+    // While the bytes that the C++ has baked in differ from the image's, the outcome is `code_write`.
     Outcome call(Routine routine, std::initializer_list<u32> arguments = {});
 
 private:
+    std::optional<Address> changed_code() const;
+
+    HostStack stack_segments_;
+    const u8* base_;             // of guest memory
+    std::vector<u8> baked_code_; // the bytes of the program's ranges of code, one after another
     Address free_ = 0x20000000;
 };
 

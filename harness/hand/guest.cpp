@@ -4,6 +4,7 @@
 #include <csetjmp>
 #include <csignal>
 
+#include "runtime/float_modes.hpp"
 #include "x87/fpu.hpp"
 #include "x87/words.hpp"
 
@@ -64,12 +65,18 @@ void* write(podlift_guest* guest, u32 address, u32 size) {
     return visit.engine->memory().host(address);
 }
 
+// The hand port gets its own floating-point modes back afterwards.
+Outcome run_callee(Visit& visit, const char* routine) {
+    const StandardFloatModes modes;
+    return visit.engine->call(routine, *visit.cpu);
+}
+
 void call(podlift_guest* guest, const char* routine) {
     Visit& visit = Visit::of(guest);
     podlift_store_u32(guest, guest->esp -= 4, return_address);
     visit.take_cpu();
     const Address entry = visit.cpu->eip;
-    if (const Outcome outcome = visit.engine->call(routine, *visit.cpu); !outcome.returned()) visit.leave(outcome);
+    if (const Outcome outcome = run_callee(visit, routine); !outcome.returned()) visit.leave(outcome);
     visit.cpu->eip = entry;
     visit.show_cpu();
 }
@@ -127,6 +134,7 @@ double pop(podlift_guest* guest) {
 Outcome run_hand_function(HandFunction function, LiftedEngine& engine, Cpu& cpu) {
     Visit visit{{.read = read, .write = write, .call = call, .fault = fault, .push = push, .pop = pop}, &engine, &cpu};
     visit.show_cpu();
+    const StandardFloatModes modes; // undoes what the hand port sets
     enter(function, visit);
     return visit.outcome;
 }

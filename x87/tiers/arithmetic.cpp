@@ -27,7 +27,7 @@ constexpr std::uint64_t float_unit = 1ULL << 29; // a float's last place among a
 PODLIFT_X87_INLINE double magnitude(double value) { return __builtin_fabs(value); }
 
 PODLIFT_X87_INLINE Value two_product(double a, double b) {
-    const double product = a * b;
+    const double product = rounded_product(a, b);
 #ifdef __FP_FAST_FMA
     return {product, __builtin_fma(a, b, -product)};
 #else
@@ -50,13 +50,14 @@ PODLIFT_X87_INLINE bool is_short(Value value) { return (bits_of(value.hi) << 51 
 PODLIFT_X87_INLINE Estimate product(Value a, Value b) {
     const Value high = two_product(a.hi, b.hi);
     if (is_narrow(a) && is_narrow(b)) return {high, true};
-    return {ordered_two_sum(high.hi, high.lo + (a.hi * b.lo + a.lo * b.hi)), is_short(a) || is_short(b)};
+    const double cross = rounded_product(a.hi, b.lo) + rounded_product(a.lo, b.hi);
+    return {ordered_two_sum(high.hi, high.lo + cross), is_short(a) || is_short(b)};
 }
 
 PODLIFT_X87_INLINE Estimate quotient(Value a, Value b) {
     const double first = a.hi / b.hi;
     const Value back = two_product(first, b.hi);
-    const double rest = ((a.hi - back.hi) - back.lo) + (a.lo - first * b.lo);
+    const double rest = ((a.hi - back.hi) - back.lo) + (a.lo - rounded_product(first, b.lo));
     return {ordered_two_sum(first, rest / b.hi), rest == 0 && is_narrow(a) && is_narrow(b)};
 }
 
@@ -98,7 +99,7 @@ PODLIFT_X87_INLINE Result round_to_64(Estimate estimate, double binade) {
 
 PODLIFT_X87_INLINE Result round_to_53(Estimate estimate) {
     const auto [hi, lo] = estimate.value;
-    return {{hi}, lo, estimate.exact || hi + lo * (1 + margin) == hi};
+    return {{hi}, lo, estimate.exact || hi + rounded_product(lo, 1 + margin) == hi};
 }
 
 PODLIFT_X87_INLINE Result round_directed_to_53(Estimate estimate, Rounding rounding) {

@@ -197,7 +197,7 @@ private:
     PODLIFT_X87_INLINE bool try_doubles(const Register& a, const Register& b, unsigned reach, double& result) const {
         const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
         if (reach < any_reach) {
-            result = Op == Operation::mul ? x.hi * y.hi : x.hi + y.hi;
+            result = Op == Operation::mul ? rounded_product(x.hi, y.hi) : x.hi + y.hi;
             return PODLIFT_X87_USUALLY(gate_ != 0);
         }
         if constexpr (Op == Operation::add || Op == Operation::sub) {
@@ -213,7 +213,7 @@ private:
                 result = wide_product(x.hi, x.lo, y.hi);
                 return passes_gate(result);
             }
-            result = Op == Operation::mul ? x.hi * y.hi : x.hi / y.hi;
+            result = Op == Operation::mul ? rounded_product(x.hi, y.hi) : x.hi / y.hi;
             return passes_gate(result) && is_not_wide(a) && is_not_wide(b);
         }
     }
@@ -228,7 +228,7 @@ private:
     // Rounded once: with a factor of 24 bits, every step but the first and the last is exact.
     static double wide_product(double hi, double lo, double factor) {
         const Value parts = split(hi);
-        const double high = hi * factor;
+        const double high = rounded_product(hi, factor);
         return high + (((parts.hi * factor - high) + parts.lo * factor) + lo * factor);
     }
 

@@ -1,10 +1,7 @@
 #pragma once
 
 #include "x87/soft/number.hpp"
-
-#if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ != 0
-#error "podlift's x87 needs doubles that are evaluated as doubles: on 32-bit x86 build with -msse2 -mfpmath=sse"
-#endif
+#include "x87/tiers/host_doubles.hpp"
 
 // A traced build keeps its state in memory anyway, and compiles faster without forced inlining.
 #ifdef PODLIFT_TRACE
@@ -64,7 +61,7 @@ PODLIFT_X87_INLINE Value ordered_two_sum(double a, double b) {
 
 // Two parts of at most 26 bits each (Veltkamp).
 PODLIFT_X87_INLINE Value split(double value) {
-    const double scaled = value * (0x1p27 + 1), high = scaled - (scaled - value);
+    const double scaled = rounded_product(value, 0x1p27 + 1), high = scaled - (scaled - value);
     return {high, value - high};
 }
 
