@@ -58,6 +58,9 @@ routine %1
     begin_rows
 .row:
     locate_span
+%if CLOUD
+    test ebp, ebp                ; the width alone decides, so a row is drawn even if x1 - x0 overflows
+%endif
     jle .next
     mov ebx, [esi+Row.u-2]
     mov bx, [esi+Row.light+1]

@@ -18,9 +18,9 @@ ROUTINE void clear_projection(void) {
     focal_x = focal_y = 0;
 }
 
-ROUTINE void set_view_size(void) {
-    view.width = screen_kind >= FULL_SCREEN_KIND ? 640 : 320;
-    view.height = screen_kind >= FULL_SCREEN_KIND ? 480 : 200;
+ROUTINE void set_view_size(int width, int height) {
+    view.width = width;
+    view.height = height;
 }
 
 ROUTINE void set_near_plane(Fixed distance) {
@@ -64,7 +64,8 @@ ROUTINE void set_projection_focal(Fixed focal) {
 
 ROUTINE void setup_race_projection(void) {
     clear_projection();
-    set_view_size();
+    const int is_full_screen = screen_kind >= FULL_SCREEN_KIND;
+    set_view_size(is_full_screen ? 640 : 320, is_full_screen ? 480 : 200);
     set_near_plane(RACE_NEAR_PLANE);
     set_projection_focal(RACE_FOCAL);
 }

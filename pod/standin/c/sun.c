@@ -2,6 +2,7 @@
 #include "sky.h"
 
 extern int flare_scale, marker_x, marker_y, marker_screen[2];
+extern u8 is_32_bit;
 
 enum { MARKER = 0x3412, DIAGONAL = 0xb505, EDGE_LIGHT = 0x2000 };
 
@@ -15,7 +16,9 @@ ROUTINE void place_sun_marker(int x, int y) {
     marker_y = y;
     x = marker_screen[0] = map_x[x & (MAP_SIZE - 1)];
     y = marker_screen[1] = map_y[y & (MAP_SIZE - 1)];
-    sun_marker = (split_screen & 2 ? (y & ~1) * (pitch >> 1) : y * pitch) + (is_16_bit ? 2 * x : x);
+    int pixel_size = is_32_bit ? 4 : 1;
+    if (is_16_bit) pixel_size = 2;
+    sun_marker = (split_screen & 2 ? (y & ~1) * (pitch >> 1) : y * pitch) + pixel_size * x;
     *(u16*)(frame + sun_marker) = MARKER;
 }
 

@@ -2,7 +2,12 @@
 #include "renderer.h"
 
 extern u8 multiply_table[256][256];
-extern u32 shade_table[256][256], whiten_table[64][512];
+extern u32 shade_table[256][256], whiten_table[64][512], track_colour;
+
+enum { TRACK_COLOUR_ROW = 10, BLUE_ROW = 0xca, PURE_BLUE = 0x0000ff };
+
+// The palette entries that build_shade_row finds. Where the game keeps them is not documented.
+u8 track_colour_entry, blue_entry;
 
 ROUTINE void build_tables(void) {
     for (int row = 1; row < 255; ++row) {
@@ -34,8 +39,26 @@ INLINE u32 pixel_twice(int red, int green, int blue, int red_bits, int green_bit
     return pixel * 0x10001;
 }
 
+// The colour is 0xRRGGBB, and the first of equally near entries wins.
+INLINE int nearest_entry(const u8* palette, u32 colour) {
+    int nearest = 0, least = 0x7fffffff;
+    for (int i = 0; i < 256; ++i, palette += 3) {
+        const int red = palette[0] - (u8)(colour >> 16);
+        const int green = palette[1] - (u8)(colour >> 8);
+        const int blue = palette[2] - (u8)colour;
+        const int distance = red * red + green * green + blue * blue;
+        if (distance < least) {
+            least = distance;
+            nearest = i;
+        }
+    }
+    return nearest;
+}
+
 ROUTINE void build_shade_row(const u8* palette, int row, int green_scale, int blue_scale) {
     const int red_scale = ebx_on_entry();
+    if (row == TRACK_COLOUR_ROW) track_colour_entry = nearest_entry(palette, track_colour);
+    if (row == BLUE_ROW) blue_entry = nearest_entry(palette, PURE_BLUE);
     for (int i = 0; i < 256; ++i, palette += 3) {
         const int red = scale_channel(palette[0], red_scale);
         const int green = scale_channel(palette[1], green_scale);
