@@ -24,16 +24,27 @@ function draw.junk(address, size) put(address, get(buffer(size), size)) end
 
 local function turn(a, b, c) return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x) end
 
+-- Repeats some of the anticlockwise corners until there are `count`, and reverses them if `clockwise`.
+local function completed(corners, count, clockwise)
+  while #corners < count do
+    local doubled = rand(1, #corners)
+    table.insert(corners, doubled, corners[doubled])
+  end
+  local ordered = {}
+  for k = 1, count do ordered[k] = corners[clockwise and count + 1 - k or k] end
+  return ordered
+end
+
 -- `count` corners in the box, anticlockwise on the screen unless `clockwise`.
 -- Corners that rounding has pushed inward are dropped, and others repeated in their place.
 function draw.convex(count, left, top, width, height, clockwise)
-  local corners, start = {}, real(0, 1)
+  local convex, start = {}, real(0, 1)
   for i = 1, count do
     local angle = 2 * math.pi * (start + (i + real(0, 0.8)) / count)
-    corners[i] = { x = left + math.floor(width * (1 + math.cos(angle)) / 2 + 0.5),
-                   y = top + math.floor(height * (1 - math.sin(angle)) / 2 + 0.5) }
+    convex[i] = { x = left + math.floor(width * (1 + math.cos(angle)) / 2 + 0.5),
+                  y = top + math.floor(height * (1 - math.sin(angle)) / 2 + 0.5) }
   end
-  local convex, i = { table.unpack(corners) }, 1
+  local i = 1
   while i <= #convex do
     local before = convex[(i - 2) % #convex + 1]
     if #convex > 2 and turn(before, convex[i], convex[i % #convex + 1]) >= 0 then
@@ -43,11 +54,33 @@ function draw.convex(count, left, top, width, height, clockwise)
       i = i + 1
     end
   end
-  while #convex < count do
-    local doubled = rand(1, #convex)
-    table.insert(convex, doubled, convex[doubled])
-  end
-  for k = 1, count do corners[k] = convex[clockwise and count + 1 - k or k] end
+  return completed(convex, count, clockwise)
+end
+
+-- The same, with the box's own corners, starting at any of them. A triangle leaves one of them out.
+function draw.rectangle(count, left, top, width, height, clockwise)
+  local right, bottom = left + width, top + height
+  local corners = { { x = left, y = top }, { x = left, y = bottom }, { x = right, y = bottom }, { x = right, y = top } }
+  for _ = 1, rand(0, 3) do table.insert(corners, table.remove(corners, 1)) end
+  if count == 3 then table.remove(corners) end
+  return completed(corners, count, clockwise)
+end
+
+-- A triangle in the box, which is at least 2 by 2. Its corners' y are in the order of `ranks`, three numbers from 0 to
+-- 2. `winding` is 1 for clockwise, -1 for anticlockwise, and 0 for corners on one line, as equal ranks always are.
+function draw.triangle(ranks, winding, left, top, width, height)
+  local first_step = rand(1, height - 1)
+  local steps = { [0] = 0, first_step, rand(first_step + 1, height) }
+  local is_level = ranks[1] == ranks[2] and ranks[2] == ranks[3]
+  local slope = draw.signed(width // steps[2])
+  local line_start = slope < 0 and left + width or left
+  local corners = {}
+  repeat
+    for i, rank in ipairs(ranks) do
+      local x = winding == 0 and not is_level and line_start + slope * steps[rank] or left + rand(0, width)
+      corners[i] = { x = x, y = top + steps[rank] }
+    end
+  until winding == 0 or winding * turn(table.unpack(corners)) > 0
   return corners
 end
 

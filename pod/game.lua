@@ -2,7 +2,7 @@
 game = {}
 
 WIDTH, HEIGHT = 640, 480
-NEAR_PLANE, RACE_FOCAL = 0x14e20, 0xe9e2c0
+NEAR_PLANE, RACE_FACTOR, RACE_FOCAL = 0x14e20, 0xd8f0, 0xe9e2c0 -- the factor gives that focal length at 640 x 480
 KEYED, PERSPECTIVE, BACK_FACE, LIT, TEXTURED = 1, 4, 8, 0x20, 0x40 -- a polygon's flags
 
 local MASK_PITCH, MASK_ROWS = 0x50, HEIGHT + 2 -- coverage_test_spans reads one row too far
@@ -70,6 +70,23 @@ function game.set_up_projection()
   call("setup_race_projection", {})
 end
 
+-- What a projection is set up from: the race's values in half of the cases, and random ones in the others.
+function game.choose_view()
+  if chance(0.5) then
+    return { width = WIDTH, height = HEIGHT, factor = RACE_FACTOR, is_race = true,
+             near = NEAR_PLANE, cut = NEAR_PLANE * 0x40, far = NEAR_PLANE * 0x140 }
+  end
+  local width, height = table.unpack(draw.weighted(1, { 320, 200 }, 3, { rand(160, 1024), rand(100, 768) }))
+  return { width = width, height = height, factor = rand(0x8000, 0x20000), is_race = false,
+           near = rand(0x4000, 0x80000), cut = rand(0x100000, 0x800000), far = rand(0x800000, 0x4000000) }
+end
+
+-- focal_x and focal_y, as set_projection_focal computes them. They are equal at 640 x 480, but not at 320 x 200.
+function game.focal_lengths(width, height, factor)
+  local across = factor * ((width << 16) // 0x2c859)
+  return across + across // 5, factor * ((height << 16) // 0x1bd37)
+end
+
 function game.set_clip(left, top, right, bottom)
   i32[clip_left], i32[clip_top], i32[clip_right], i32[clip_bottom] = left, top, right, bottom
 end
@@ -118,6 +135,13 @@ function game.vary_mask_and_arena()
     for _ = 1, 4 do band = band .. mask_row(line + draw.signed(20), inverted):rep(rand(1, 3)) end
     put(mask, band:rep(MASK_ROWS // 4 + 1):sub(1, MASK_ROWS * MASK_PITCH))
   end
+end
+
+-- Stretches what crosses `column` over the whole screen, and covers all but a part of the first 32 columns.
+-- A span of 640 pixels reads the zero after the coverage masks, and so does not see that part.
+function game.stretch_over_gap(column)
+  put(map_x, string.pack("<i4", 0):rep(column) .. string.pack("<i4", WIDTH):rep(1024 - column))
+  put(mask, mask_row(rand(1, 32), true):rep(MASK_ROWS))
 end
 
 -- Mapped coordinates stay on the screen, unless the filler is told to leave the mask alone.

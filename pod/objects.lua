@@ -1,23 +1,64 @@
 -- Inputs for the projection's set-up, the transform, and the builders of colour tables.
 objects = {}
 
--- The set-up has already run, so a case changes the planes and empties a table to show that it runs again.
-function objects.projection()
-  if chance(0.3) then
-    call("set_near_plane", { eax = rand(0x4000, 0x80000) })
-    call("set_projection_focal", { eax = rand(0x8000, 0x20000) })
-  end
-  u8[screen_kind] = one(table.unpack(game.screen_kinds))
-  i32[cut_plane], i32[far_plane] = rand(0x100000, 0x800000), rand(0x800000, 0x4000000)
+-- The size comes from the screen kind, in setup_race_projection or in set_view_size itself, so both vary.
+local function vary_screen_kind() u8[screen_kind] = one(table.unpack(game.screen_kinds)) end
+
+-- The steps of a set-up that come before the focal factor. `setup` has left the race's.
+local function set_size_and_planes(view)
+  if view.is_race then return end
+  vary_screen_kind()
+  i32[cut_plane], i32[far_plane] = view.cut, view.far
+  call("set_view_size", { eax = view.width, edx = view.height })
+  call("set_near_plane", { eax = view.near })
+end
+
+local function set_projection(view)
+  set_size_and_planes(view)
+  if not view.is_race then call("set_projection_focal", { eax = view.factor }) end
+end
+
+-- The set-up has already run, so a case empties a table to show that it runs again.
+local function empty_table()
   fill(recip_z_table, 4 * 1024, 0)
   watch("table", recip_z_table, 4 * 1024)
+end
+
+-- The race's set-up has to replace whatever an earlier one left.
+function objects.projection()
+  set_projection(game.choose_view())
+  vary_screen_kind()
+  empty_table()
+end
+
+function objects.view_size()
+  local view = game.choose_view()
+  vary_screen_kind()
+  reg.eax, reg.edx = view.width, view.height
+end
+
+function objects.near_plane()
+  set_size_and_planes(game.choose_view())
+  reg.eax = game.choose_view().near
+end
+
+function objects.focal_factor()
+  local view = game.choose_view()
+  set_size_and_planes(view)
+  empty_table()
+  reg.eax = view.factor
 end
 
 -- An object without faces, so that only its vertices matter, mostly ahead of the camera.
 function objects.object()
   -- project_vertices has the near plane in its code. Unless that varies, a port with it built in would pass.
-  if chance(0.5) then call("set_near_plane", { eax = rand(0x4000, 0x80000) }) end
-  if chance(0.1) then call("set_projection_focal", { eax = rand(0x8000, 0x20000) }) end
+  -- A whole set-up takes longer than the rest of the case, so most cases vary only that plane.
+  local view = game.choose_view()
+  if chance(0.25) then
+    set_projection(view)
+  elseif not view.is_race then
+    call("set_near_plane", { eax = view.near })
+  end
 
   local count, size = rand(1, 40), chance(0.2) and 0x20000000 or 20 * ONE -- large sums show the rounding
   local vertices = buffer(count * VECTOR_SIZE)
@@ -52,8 +93,9 @@ function tables.renderer() watch("tables", perspective_table, 2 * 256 * 256) end
 -- Rows 10 and 0xca also search the palette, and a scale changes its meaning at 0x80.
 function tables.shade_row()
   local function scale() return chance(0.2) and one(0, 0x7f, 0x80, 0xff) or rand(0, 0xff) end
-  local palette, row = buffer(768), chance(0.1) and one(10, 0xca) or rand(0, 255)
+  local palette, row = buffer(768), draw.every(8, 1) and 10 or draw.every(8, 5) and 0xca or rand(0, 255)
   readonly(palette)
+  draw.junk(track_colour, 4)
   u8[pixel_format], u8[is_16_bit] = one(0, 1, 2, 3, 3), 1
   watch("row", shade_table + 1024 * row, 1024)
   reg.eax, reg.edx, reg.ebx, reg.ecx = palette, row, scale(), scale()
@@ -62,6 +104,7 @@ end
 
 function tables.shade_bands()
   draw.junk(palettes, 8 * 0x301)
+  draw.junk(track_colour, 4)
   for channel = 0, 2 do u32[light_range + 4 * channel] = rand(0, 0xff) end
   u8[pixel_format], u8[is_16_bit] = one(0, 3), 1
   watch("rows", shade_table, 1024 * 192)

@@ -17,8 +17,12 @@ local function set_view()
   i32[screen_width], i32[screen_height] = width, height
   game.set_clip(side, top, width - 1 - side, height - 1 - top)
   i32[projected_top], i32[projected_bottom] = 0, height - 1
-  local focal = (chance(0.7) and RACE_FOCAL or rand(0xa00000, 0x1800000)) * width // WIDTH
-  i32[focal_x], i32[focal_y] = focal, focal
+  local function divisor() return rand(0xa00000, 0x1800000) * width // WIDTH end
+  if chance(0.5) then
+    i32[focal_x], i32[focal_y] = game.focal_lengths(width, height, RACE_FACTOR)
+  else
+    i32[focal_x], i32[focal_y] = divisor(), divisor()
+  end
   game.vary_mask_and_arena()
   draw.junk(vertex_buffer, 32 * Vertex.size)
 end
@@ -30,6 +34,17 @@ function sky.horizon()
   local low = rand(-8000, 20000)
   i32[horizon_low], i32[horizon_high] = table.unpack(one({ 9100, 29900 }, { low, low + rand(4000, 30000) }))
   reg.eax = new_camera({ 0, 0, 0 }, draw.axes(real(0, 360), chance(0.85) and real(-35, 35) or real(-80, 80), roll()))
+  -- A strip is an eighth of the view, so only the map can make it 640 wide. With every elevation, it is a rectangle.
+  if draw.every(25, 7) then
+    i32[horizon_low], i32[horizon_high] = -ONE, ONE
+    game.stretch_over_gap(i32[screen_width] * 9 // 16)
+  end
+end
+
+-- The clouds only ever take the root of one constant.
+function sky.square_root()
+  local root = rand(0, 0xb504)
+  reg.eax = one(rand(0, ONE), word(), root * root + draw.signed(1))
 end
 
 function sky.cloud_setup()
@@ -110,7 +125,8 @@ end
 
 function sky.marker()
   reg.eax, reg.edx = set_sun_view()
-  u8[split_screen], u8[is_16_bit] = chance(0.2) and 2 or 0, chance(0.2) and 0 or 1
+  u8[split_screen], u8[is_16_bit] = chance(0.2) and 2 or 0, chance(0.5) and 0 or 1
+  u8[is_32_bit] = one(0, 1) -- which counts only without is_16_bit
   u32[sun_marker] = word()
 end
 

@@ -180,6 +180,10 @@ function spans.cloud()
   local triangle, rows = put_triangle(address, width, count), address + Triangle.size
   local x = 4 * rand(1, 60) + case % 4
   Row(rows):set { x0 = x, x1 = x + case // 4 % 30 - 3 }
+  -- x1 is below x0, but their difference wraps to a small width. It starts in the row above, so it is never first.
+  if count > 1 and draw.every(7, 3) then
+    Row(rows, rand(1, count - 1)):set { x0 = 0x7fffffff - one(0, rand(1, 7)), x1 = -0x80000000 + one(1, rand(0, 26)) }
+  end
   local u, v = triangle.u_step & 0xffffffff, triangle.v_step & 0xffffffff
   reg.eax, reg.ecx, reg.edx = u << 16 | triangle.light_step >> 8 & 0xffff, v << 16 | u >> 16, count << 16 | v >> 16
   reg.ebx, reg.esi, reg.edi = page, rows, game.new_frame(MOST_ROWS, width, one(0, 2, 4, 6))
