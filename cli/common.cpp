@@ -71,7 +71,6 @@ harness::CaseOptions case_options_of(const Arguments& arguments) {
     harness::CaseOptions options;
     options.generator.seed = arguments.number("seed", 0, ~u64{0}).value_or(1);
     options.generator.control_word = arguments.number("cw", 0, 0xffff);
-    options.searches = arguments.has("search");
     if (const auto path = arguments.text("case")) options.saved = harness::read_case(*path);
     if (options.saved && options.generator.control_word)
         throw Error("--cw cannot be used with --case, which holds its own control word");
@@ -125,7 +124,9 @@ std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const h
             throw Error("{}: it is a case of '{}', which -r leaves out", *arguments.text("case"), own);
         selection.names = {own};
     }
-    return subject_of(std::move(selection));
+    auto subject = subject_of(std::move(selection));
+    if (cases.saved && cases.saved->is_direct) subject->select_direct_calls();
+    return subject;
 }
 
 Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act) {

@@ -42,6 +42,13 @@ Status status_of(const harness::FuzzReport& report, const Arguments& arguments, 
     return has(Verdict::inconclusive) || has(Verdict::error) || !has_run ? Status::undecided : Status::success;
 }
 
+harness::FurtherCases further_cases_of(const Arguments& arguments) {
+    using enum harness::FurtherCases;
+    if (arguments.has("search") && arguments.has("no-search")) throw Error("--search cannot be used with --no-search");
+    if (arguments.has("no-search")) return never;
+    return arguments.has("search") ? always : as_listed;
+}
+
 Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
     harness::FuzzOptions options{
         .cases = arguments.number("cases", 1, u64{1} << 48),
@@ -52,7 +59,8 @@ Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
         .port = port_choice_with_hand_ports(arguments),
         .out = arguments.text("out").value_or("podlift-out"),
         .is_interrupted = is_interrupted,
-        .shrinks = !arguments.has("no-shrink")};
+        .shrinks = !arguments.has("no-shrink"),
+        .further = further_cases_of(arguments)};
     if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (shards != nullptr) {
@@ -113,7 +121,8 @@ CommandSpec fuzz_command() {
                     no_hand_option,
                     jobs_option,
                     html_option,
-                    {"search", nullptr, "also search for cases that go where the written inputs do not"},
+                    {"search", nullptr, "add searched cases even for a hand port, or an entry with `search = false`"},
+                    {"no-search", nullptr, "run only the entries' own cases, without searched and direct ones"},
                     {"no-shrink", nullptr, "save a failing case as it was made"},
                     out_option,
                     junit_option,

@@ -1,12 +1,17 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "cli/common.hpp"
 #include "cli/file_checks.hpp"
 #include "harness/cycles/count.hpp"
+#include "harness/fuzz/assumptions.hpp"
+#include "harness/report/assumptions.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/emit/project.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -40,21 +45,43 @@ void write_port(const std::filesystem::path& folder, const lifter::Sources& sour
                                           : "The .gitignore here is yours to keep"));
 }
 
+// What a port of these functions rests on. Stubs of routines are only the harness's, and so are not among it.
+std::vector<lifter::Assumption> assumptions_of_port(const harness::Subject& subject, const std::set<Address>& functions,
+                                                    u16 control_word) {
+    std::vector<lifter::Assumption> assumes{
+        {"control_word", lifter::control_words_text({control_word}) + ", at which a Process starts"}};
+    for (const lifter::StubEntry& stub : subject.manifest().imports) {
+        const auto import = std::ranges::find(subject.image().imports, stub.name, &lifter::Import::name);
+        if (import == subject.image().imports.end() || !import->ships || !functions.contains(import->address)) continue;
+        assumes.push_back({"import",
+                           fmt::format("the stub of the import {}, which ships and only returns {:#x}",
+                                       lifter::toml_key(stub.name), stub.returns.value_or(0)),
+                           std::nullopt, stub.name});
+    }
+    std::ranges::copy(assumptions_in(subject.image(), subject.program(), functions), std::back_inserter(assumes));
+    return assumes;
+}
+
 Status lift(const Arguments& arguments) {
     const std::string folder = arguments.required("output");
     if (arguments.has("cpu") && !arguments.has("cycles")) throw Error("--cpu needs --cycles");
     const auto subject = subject_of(arguments);
-    const lifter::Program& program = subject->program();
+    const lifter::Program program = subject->selected_program();
+    const auto first =
+        std::ranges::find_if(subject->routines(), [](const auto& each) { return each.address.has_value(); });
+    const u16 control_word = first == subject->routines().end() ? 0 : first->entry->control_words.front();
 
     Json routines = Json::array();
-    std::vector<const lifter::RoutineEntry*> lifted;
+    std::size_t lifted = 0;
     bool has_error = false;
     for (const harness::Routine& routine : subject->routines()) {
         if (routine.address) {
-            lifted.push_back(routine.entry);
+            ++lifted;
             routines.push_back({{"name", routine.name()},
                                 {"address", harness::hex(*routine.address)},
-                                {"instructions", program.own_instructions(*routine.address).size()}});
+                                {"instructions", program.own_instructions(*routine.address).size()},
+                                {"assumes", harness::json_of(assumptions_of_port(
+                                                *subject, program.call_tree(*routine.address), control_word))}});
             continue;
         }
         has_error |= routine.obstacle->kind == harness::Obstacle::Kind::error;
@@ -63,21 +90,29 @@ Status lift(const Arguments& arguments) {
     }
 
     Json traps = Json::array();
-    if (!lifted.empty()) {
-        lifter::Port port =
-            subject->lift({.annotate = arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr});
-        lifter::add_project_files(port.sources, subject->image(), lifted[0]->control_words[0]);
+    std::vector<lifter::Assumption> assumes;
+    if (lifted > 0) {
+        lifter::Port port = subject->lift_selected(
+            {.annotate = arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr});
+        lifter::add_project_files(port.sources, subject->image(), control_word);
         write_port(folder, port.sources, arguments);
         if (!port.traps.empty()) print("The port stops with a trap if it comes to one of these:\n");
         for (const lifter::Trap& trap : port.traps) {
             print(fmt::format("  {:#x}  {}\n", trap.address, trap.what));
             traps.push_back({{"address", harness::hex(trap.address)}, {"what", trap.what}});
         }
-        print(fmt::format("{}: {} routines, as {} functions of {} instructions\n", folder, lifted.size(),
+        std::set<Address> functions;
+        for (const auto& [entry, function] : program.functions) functions.insert(entry);
+        assumes = assumptions_of_port(*subject, functions, control_word);
+        std::vector<lifter::Assumption> not_yet_said = assumes;
+        std::erase_if(not_yet_said, [](const lifter::Assumption& each) { return each.kind == "open_pointer"; });
+        print(harness::assumptions_text("The port rests on:", {{folder, not_yet_said}}));
+        print(fmt::format("{}: {} routines, as {} functions of {} instructions\n", folder, lifted,
                           program.functions.size(), program.sites.size()));
     }
-    if (const auto path = arguments.text("json")) harness::write_report(*path, routines, {{"traps", traps}});
-    return has_error || lifted.empty() ? Status::undecided : Status::success;
+    if (const auto path = arguments.text("json"))
+        harness::write_report(*path, routines, {{"traps", traps}, {"assumes", harness::json_of(assumes)}});
+    return has_error || lifted == 0 ? Status::undecided : Status::success;
 }
 
 } // namespace

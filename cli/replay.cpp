@@ -132,6 +132,7 @@ Status replay_fixtures(const Arguments& arguments) {
         } else {
             report.replay = replay(*subject, routine, fixture, engine, port);
         }
+        add_assumptions(*subject, report);
         if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"), case_files);
         routines.push_back(json_of(report));
     }

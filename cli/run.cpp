@@ -46,9 +46,10 @@ Status run(const Arguments& arguments) {
         const harness::RunReport report = run_case(*subject, routine, cases, index, engine, port);
         print(run_text(routine.name(), report));
         routines.push_back(json_of(routine.name(), report));
-        if (const auto* import = subject->image().import_at(report.eip);
-            report.outcome.reason == Reason::import && import != nullptr) {
-            print(fmt::format("  it stopped in the import {}\n", lifter::toml_key(import->name)));
+        if (const auto* import = harness::import_that_stopped(subject->image(), report.outcome, report.eip)) {
+            print(fmt::format("  it stopped {} {}\n",
+                              report.eip == import->address ? "in the import" : "at the imported variable",
+                              lifter::toml_key(import->name)));
             routines.back()["import"] = import->name;
         }
         return Status::success;

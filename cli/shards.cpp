@@ -23,8 +23,8 @@ using harness::Json;
 using harness::Tally;
 using Values = std::map<std::string, std::vector<std::string>>;
 
-constexpr const char* campaign_options[] = {"routine", "address", "symbol", "cases",     "time", "seed",
-                                            "cw",      "oracle",  "search", "no-shrink", "hand", "no-hand"};
+constexpr const char* campaign_options[] = {"routine", "address", "symbol",    "cases",     "time", "seed",   "cw",
+                                            "oracle",  "search",  "no-search", "no-shrink", "hand", "no-hand"};
 
 // What all the shards of one campaign agree on.
 struct Campaign {

@@ -20,12 +20,12 @@ u64 seed_of(u64 seed, const std::string& name) {
 
 class AutomaticCases::Parts {
 public:
-    Parts(Environment environment, const lifter::RoutineEntry& entry, Generator& generator, u64 seed,
+    Parts(Environment environment, const lifter::RoutineEntry& entry, Generator& generator, Basis basis, u64 seed,
           std::shared_ptr<const Corpus> known)
         : environment_(std::move(environment)),
           generator_(generator),
           seed_(seed_of(seed, entry.name)),
-          ground_(environment_.image, generator, entry.inputs.has_value()),
+          ground_(environment_.image, generator, basis),
           corpus_(known ? std::move(known) : std::make_shared<Corpus>(search(environment_, ground_, entry, seed_))) {
         for (const Address area : corpus_->areas) ground_.add_area(area);
         for (const Sample& sample : corpus_->samples) {
@@ -38,14 +38,11 @@ public:
     // Empty if the case is the generator's own.
     std::optional<Sample> sample_for(u64 index) {
         const std::vector<std::size_t>& replays = corpus_->replays;
-        const bool is_written = ground_.has_written_inputs();
-        if (!corpus_->takes_input || (is_written && replays.empty())) return std::nullopt;
-
-        const u64 period = is_written ? 8 : 2;
-        if (index % period == period - 1 && index / period < replays.size())
-            return corpus_->samples[replays[index / period]];
+        if (ground_.has_written_inputs()) return corpus_->samples[replays.at(index)];
+        if (!corpus_->takes_input) return std::nullopt;
+        if (index % 2 == 1 && index / 2 < replays.size()) return corpus_->samples[replays[index / 2]];
         Random random(scramble(seed_ ^ scramble(index + golden_gamma)));
-        return is_written ? Sample{Frame{index}} : draw(random, index);
+        return draw(random, index);
     }
 
     Case case_for(const std::optional<Sample>& sample, u64 index) {
@@ -98,8 +95,8 @@ private:
 };
 
 AutomaticCases::AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, Generator& generator,
-                               u64 seed, std::shared_ptr<const Corpus> corpus)
-    : parts_(std::make_unique<Parts>(std::move(environment), entry, generator, seed, std::move(corpus))) {}
+                               Basis basis, u64 seed, std::shared_ptr<const Corpus> corpus)
+    : parts_(std::make_unique<Parts>(std::move(environment), entry, generator, basis, seed, std::move(corpus))) {}
 
 AutomaticCases::~AutomaticCases() = default;
 

@@ -10,15 +10,22 @@ namespace podlift::harness {
 
 namespace automatic {
 struct Corpus;
-}
+
+// What automatic inputs are laid over.
+enum class Basis {
+    setup,          // the entry has no `inputs`
+    callers_setup,  // it has `enter_at`, and is called directly
+    written_inputs, // the cases are only those that the search has kept
+};
+} // namespace automatic
 
 // Makes cases from what a search has found. Each depends only on the seed, the routine's name and its index.
 // It runs guest code on Unicorn, so it belongs in a worker.
 class AutomaticCases {
 public:
     // Searches, unless it is given what the same search has found before. The generator must outlive it.
-    AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, Generator& generator, u64 seed,
-                   std::shared_ptr<const automatic::Corpus> corpus);
+    AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, Generator& generator,
+                   automatic::Basis basis, u64 seed, std::shared_ptr<const automatic::Corpus> corpus);
     ~AutomaticCases();
 
     const automatic::Corpus& corpus() const;

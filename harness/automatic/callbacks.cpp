@@ -7,11 +7,11 @@
 
 namespace podlift::harness::automatic {
 
-bool may_call_back(const lifter::Program& program, Address entry, const lifter::CodeHints& learned) {
+bool may_call_back(const lifter::Program& program, Address entry) {
     const auto is_open = [&](Address address) {
         const lifter::Site& site = program.sites.at(address);
         return (site.flow == lifter::Flow::call || site.flow == lifter::Flow::jump) &&
-               (site.targets.empty() || learned.targets.contains(address));
+               (site.targets.empty() || site.is_open);
     };
     return std::ranges::any_of(program.call_tree(entry), [&](Address function) {
         return std::ranges::any_of(program.functions.at(function).body, is_open);
@@ -29,7 +29,7 @@ void add_callbacks(lifter::Image& image) {
         code[0] = mov_eax;
         std::memcpy(code + 1, &results[i].second, 4);
         code[5] = ret;
-        image.imports.push_back({results[i].first, callbacks[i], true});
+        image.imports.push_back({.name = results[i].first, .address = callbacks[i], .stubbed = true, .ships = true});
     }
     image.segments.push_back({callbacks[0], std::move(page), false});
 }

@@ -11,7 +11,7 @@ inline constexpr std::array<Address, 3> callbacks{lifter::import_area + 0x200000
                                                   lifter::import_area + 0x200020};
 
 // Whether the routine or a callee goes through a pointer that the file does not give.
-bool may_call_back(const lifter::Program& program, Address entry, const lifter::CodeHints& learned);
+bool may_call_back(const lifter::Program& program, Address entry);
 
 bool has_callbacks(const lifter::Image& image);
 void add_callbacks(lifter::Image& image);

@@ -32,7 +32,7 @@ const char* kind_text(const Role& role) {
 } // namespace
 
 InputFindings findings_of(const automatic::Corpus& corpus) {
-    InputFindings findings{.runs = corpus.runs, .kept = corpus.replays.size()};
+    InputFindings findings{.runs = corpus.runs, .kept = corpus.replays.size(), .areas = corpus.areas};
     for (int i = 0; i < corpus.roles.x87_inputs; ++i)
         findings.inputs.push_back({fmt::format("st{}", i), "long double"});
     for (const auto& [key, role] : corpus.roles.known) {
@@ -42,9 +42,7 @@ InputFindings findings_of(const automatic::Corpus& corpus) {
     return findings;
 }
 
-std::string findings_text(const InputFindings& findings, bool has_written_inputs) {
-    if (has_written_inputs)
-        return fmt::format("the search added {} cases that go where the written ones do not", findings.kept);
+std::string findings_text(const InputFindings& findings) {
     std::map<std::string, std::vector<std::string>> places;
     for (const InputFindings::Note& note : findings.inputs) places[note.kind].push_back(note.place);
     std::string text = places.empty() ? "automatic inputs: it takes none" : "automatic inputs:";

@@ -20,12 +20,13 @@ struct InputFindings {
     };
     std::vector<Note> inputs;
     u64 runs = 0;
-    u64 kept = 0; // runs that became cases as they were
+    u64 kept = 0;               // runs that became cases as they were
+    std::vector<Address> areas; // fixed addresses outside the image, round which memory was made up
 };
 
 InputFindings findings_of(const automatic::Corpus& corpus);
 
 // A line or two.
-std::string findings_text(const InputFindings& findings, bool has_written_inputs);
+std::string findings_text(const InputFindings& findings);
 
 } // namespace podlift::harness

@@ -12,13 +12,14 @@ namespace {
 constexpr u32 buffer_count = 12, buffer_size = 0x30000, room_before = 0x10000;
 constexpr u32 area_size = 0x100000, max_areas = 24;
 constexpr Address null_zone = 0x10000; // never mapped
+constexpr unsigned esp_number = 4;
 constexpr u64 remembered_bases = 256;
 constexpr u32 blank_run = 64; // zeros among other data are part of a table, not a variable
 
 } // namespace
 
-Ground::Ground(const lifter::Image& image, Generator& generator, bool has_written_inputs)
-    : image_(image), generator_(generator), has_written_inputs_(has_written_inputs) {
+Ground::Ground(const lifter::Image& image, Generator& generator, Basis basis)
+    : image_(image), generator_(generator), basis_(basis) {
     const Case first = generator.make(0), second = generator.make(1);
     for (unsigned i = 0; i < 8; ++i) {
         const auto member = general_registers[i].member;
@@ -43,7 +44,7 @@ bool Ground::is_in_buffers(Address address) const { return address - buffers_ < 
 
 // Written inputs must not depend on whether another routine has brought callbacks into the image.
 Address Ground::callback(Random& random) const {
-    return has_callbacks(image_) && !has_written_inputs_ ? pick(random, callbacks) : null_zone / 2;
+    return has_callbacks(image_) && !has_written_inputs() ? pick(random, callbacks) : null_zone / 2;
 }
 
 bool Ground::add_area(Address address) {
@@ -73,16 +74,22 @@ bool Ground::is_set_up(Address address) const {
 Ground::Freedom Ground::freedom_of(const Input& input) const {
     const Address address = input.location;
     if (is_in_buffers(address)) return Freedom::free;
-    const Freedom usual = has_written_inputs_ ? Freedom::preset : Freedom::free;
-    if (input.is_register()) return is_junk_[address] || (has_written_inputs_ && address != 4) ? usual : Freedom::none;
-    const bool is_stale_stack = address >= stack_bottom_ && address < entry_esp_;
-    if (is_stale_stack || is_set_up(address) || is_set_up(address + input.size - 1)) return Freedom::none;
+    const Freedom usual = has_written_inputs() ? Freedom::preset : Freedom::free;
+    // A set-up that was written for a caller, or beside written inputs, is one more source of constants.
+    const bool keeps_setup = basis_ == Basis::setup;
+    if (input.is_register())
+        return is_junk_[address] || (!keeps_setup && address != esp_number) ? usual : Freedom::none;
+    if (address >= stack_bottom_ && address < entry_esp_) return Freedom::none;
+    if (is_set_up(address) || is_set_up(address + input.size - 1))
+        return keeps_setup || input.role.place != RoleKey::Place::global ? Freedom::none : Freedom::preset;
     return image_.bytes_at(address).empty() ? usual : std::min(usual, freedom_in_image(input));
 }
 
 Ground::Freedom Ground::freedom_in_image(const Input& input) const {
     if (image_.in_code_section(input.location) || std::ranges::binary_search(image_.relocations, input.location))
         return Freedom::none;
+    const u32 in_file = image_.dword_at(input.location).value_or(0);
+    if (in_file >= lifter::import_area && !image_.bytes_at(in_file).empty()) return Freedom::none; // an import's slot
     const auto around = image_.bytes_at(input.location & ~(blank_run - 1)).first(blank_run);
     if (std::ranges::all_of(around, [](u8 byte) { return byte == 0; })) return Freedom::free;
     return input.role.place == RoleKey::Place::global ? Freedom::preset : Freedom::none;
@@ -107,6 +114,9 @@ Case Ground::case_for(const Frame& frame) {
 
 Case Ground::case_for(const Sample& sample) {
     Case start = case_for(sample.frame);
+    start.is_astray = !sample.trace.is_fit_for_a_case();
+    // The trial run has followed only the first call.
+    if (has_written_inputs()) start.next_calls.clear();
     for (const Input& input : sample.trace.inputs) add_input(start, input);
     if (start.junk.unset_bits.empty()) return start;
     for (const Input& input : sample.trace.inputs) {

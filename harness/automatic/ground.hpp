@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/automatic/automatic_cases.hpp"
 #include "harness/automatic/corpus.hpp"
 #include "harness/cases/generator.hpp"
 #include "harness/cases/random.hpp"
@@ -12,9 +13,9 @@ public:
     // How free the search is with a register or some bytes.
     enum class Freedom { none, preset, free };
 
-    Ground(const lifter::Image& image, Generator& generator, bool has_written_inputs);
+    Ground(const lifter::Image& image, Generator& generator, Basis basis);
 
-    bool has_written_inputs() const { return has_written_inputs_; }
+    bool has_written_inputs() const { return basis_ == Basis::written_inputs; }
     Freedom freedom_of(const Input& input) const;
 
     // The middle of a buffer, aligned to 64 KiB for the first few and to a page for the others.
@@ -38,7 +39,7 @@ private:
 
     const lifter::Image& image_;
     Generator& generator_;
-    bool has_written_inputs_;
+    Basis basis_;
     Address buffers_ = 0;
     std::shared_ptr<const Layer> setup_;
     std::vector<Address> areas_;

@@ -15,6 +15,8 @@ constexpr u64 tries_per_branch = 400, spellings_per_site = 400;
 constexpr u64 patient_runs = 5'000, patient_steps = 500'000;
 constexpr u64 usual_step_limit = 8'000, long_step_limit = 80'000, max_step_limit = 2'000'000;
 constexpr std::size_t max_samples = 1'000;
+constexpr std::size_t max_constants = 48;
+constexpr int values_per_constant = 2, tries_per_constant = 6;
 constexpr int max_lessons = 20, max_repairs = 3, max_long_shots = 4;
 
 class Search {
@@ -27,6 +29,7 @@ public:
     Corpus run() {
         if (ground_.has_written_inputs()) {
             follow_written_inputs();
+            vary_constants();
         } else {
             attempt(Candidate::fresh(random_, 0), corpus_.step_limit);
             corpus_.takes_input = !corpus_.roles.known.empty() || corpus_.roles.x87_inputs > 0;
@@ -56,10 +59,53 @@ private:
         for (u64 index = 0; index < std::min(entry_.cases, bases) && has_budget(3); ++index) {
             Sample sample = probe(Candidate::fresh(random_, index), corpus_.step_limit);
             longest = std::max(longest, sample.trace.steps);
+            for (const Input& input : sample.trace.inputs) {
+                if (!input.is_used) continue;
+                std::optional<u32>& value = written_values_.try_emplace(input.role, input.value).first->second;
+                if (value != input.value) value.reset();
+            }
             consider(std::move(sample));
         }
         written_samples_ = corpus_.samples.size();
         corpus_.step_limit = std::min(std::max(longest, usual_step_limit), entry_.budget);
+    }
+
+    // A port that has built in what the Lua holds constant takes every branch as the original does.
+    void vary_constants() {
+        std::size_t constants = 0;
+        for (const auto& [role, value] : written_values_) {
+            if (constants == max_constants || !has_budget(2)) return;
+            const auto is_it = [&key = role](const Input& input) {
+                return input.role == key && input.is_used && input.kind != Kind::pointer;
+            };
+            for (std::size_t parent = 0; value && parent < written_samples_; ++parent) {
+                const Trace& trace = corpus_.samples[parent].trace;
+                const auto input = std::ranges::find_if(trace.inputs, is_it);
+                if (!trace.returned() || input == trace.inputs.end()) continue;
+                ++constants;
+                vary(parent, Input(*input));
+                break;
+            }
+        }
+    }
+
+    void vary(std::size_t parent, const Input& input) {
+        for (int tries = 0, kept = 0; tries < tries_per_constant && kept < values_per_constant; ++tries) {
+            Candidate candidate = Candidate::like(random_, corpus_.samples[parent]);
+            const u32 changes[] = {input.value + 1, input.value / 2, input.value * 2};
+            if (tries % 2 == 0) {
+                candidate.reopen(input);
+            } else {
+                candidate.set(input, changes[tries / 2]);
+            }
+            Sample sample = probe(candidate, corpus_.step_limit);
+            const auto has_changed = [&](const Input& now) {
+                return now.location == input.location && now.value != input.value;
+            };
+            if (!sample.trace.returned() || std::ranges::none_of(sample.trace.inputs, has_changed)) continue;
+            ++kept;
+            variations_.push_back(std::move(sample));
+        }
     }
 
     // False when there is nothing left to try.
@@ -224,11 +270,10 @@ private:
         const auto cover = [&](std::size_t index) {
             for (const Feature& feature : corpus_.samples[index].trace.features) covered.insert(feature.key());
         };
-        for (std::size_t index = 0; index < written_samples_; ++index) cover(index);
 
         std::vector<std::size_t> others;
         for (const bool returned : {true, false}) {
-            for (std::size_t index = corpus_.samples.size(); index-- > written_samples_;) {
+            for (std::size_t index = corpus_.samples.size(); index-- > 0;) {
                 const Trace& trace = corpus_.samples[index].trace;
                 if (trace.returned() != returned) continue;
                 if (new_edges(index) > 0) {
@@ -240,6 +285,10 @@ private:
             }
         }
         corpus_.replays.insert(corpus_.replays.end(), others.begin(), others.end());
+        for (Sample& variation : variations_) {
+            corpus_.replays.push_back(corpus_.samples.size());
+            corpus_.samples.push_back(std::move(variation));
+        }
     }
 
     Ground& ground_;
@@ -254,6 +303,8 @@ private:
     int one_way_branches_ = 0;
     std::map<Address, Branch> branches_;
     std::size_t written_samples_ = 0;
+    std::map<RoleKey, std::optional<u32>> written_values_; // empty once it has varied
+    std::vector<Sample> variations_;
     u64 steps_ = 0, long_steps_ = 0, turns_ = 0, last_find_ = 0, steps_at_last_find_ = 0, runaways_ = 0;
     bool has_returned_ = false;
 };

@@ -27,14 +27,21 @@ Trace Tracer::run(const Case& start, std::vector<Input> registers, Supplier& sup
     visited_.clear();
     branch_ = nullptr;
     fall_through_ = 0;
+    departure_ = {};
+    looked_up_.clear();
+    has_stored_into_code_ = false;
 
     engine_.load(start);
-    const Reason reason = engine_.execute(2 * step_limit, this).outcome.reason;
+    const Result result = engine_.execute(2 * step_limit, this);
+    const Reason reason = result.outcome.reason;
     if (trace_.returned() && reason != Reason::returned) {
         trace_.end = reason == Reason::budget   ? End::runaway
                      : reason == Reason::divide ? End::bad_division
                                                 : End::stopped;
         if (trace_.end != End::bad_division) trace_.suspects = {};
+        const bool has_left = result.cpu.eip != address_;
+        if (!departure_.empty() && has_left && !is_foreseen(address_, result.cpu.eip))
+            end_with(End::astray, departure_, result.cpu.eip);
     }
     finish();
     return std::move(trace_);
@@ -42,6 +49,11 @@ Trace Tracer::run(const Case& start, std::vector<Input> registers, Supplier& sup
 
 bool Tracer::before(Address address, const Paused& engine) {
     if (++trace_.steps > step_limit_) return end_with(End::runaway, {});
+    if (!departure_.empty() && !is_foreseen(address_, address)) {
+        trace_.is_anchored = true;
+        return end_with(End::astray, departure_, address);
+    }
+    departure_ = {};
     paused_ = &engine;
     address_ = address;
     if (branch_ != nullptr) {
@@ -60,6 +72,8 @@ bool Tracer::before(Address address, const Paused& engine) {
         if (operand.is_written) destination_ = place;
         if (!prepare(operand, place, operand.size)) return false;
     }
+    const bool branches = step.action == Step::Action::branch || step.action == Step::Action::counted_branch;
+    if (step.action == Step::Action::transfer || (branches && has_stored_into_code_)) note_departure(step);
     if (step.action == Step::Action::transfer) return follow_transfer(step);
     follow(step);
     return true;

@@ -22,7 +22,11 @@ protected:
 class Tracer final : Observer {
 public:
     Tracer(const Environment& environment, Engine& engine)
-        : image_(environment.image), engine_(engine), memory_(engine.memory()), code_(environment, memory_) {}
+        : image_(environment.image),
+          program_(environment.program),
+          engine_(engine),
+          memory_(engine.memory()),
+          code_(environment, memory_) {}
 
     // Runs the case's first call. `registers` are those of its inputs that are in it already.
     Trace run(const Case& start, std::vector<Input> registers, Supplier& supplier, u64 step_limit);
@@ -60,6 +64,14 @@ private:
     void note_switch();
     bool follow_transfer(const Step& step);
 
+    // tracer_junk.cpp
+    bool is_made_up(const Taint& taint) const;
+    bool is_foreseen(Address from, Address to) const;
+    Taint origin_of_code_address(Address address) const;
+    void note_code_address(Address slot, const Taint& taint);
+    bool overruns_into_code(const Operand& operand, Address address) const;
+    void note_departure(const Step& step);
+
     // tracer_flow.cpp
     void follow(const Step& step);
     Taint result_of(const Step& step);
@@ -73,6 +85,7 @@ private:
     const Taint& use(const Taint& taint);
 
     const lifter::Image& image_;
+    const lifter::Program* program_;
     Engine& engine_;
     Space& memory_;
     CodeCache<Step> code_;
@@ -96,6 +109,9 @@ private:
     std::vector<Site*> visited_;
     Site* branch_ = nullptr; // the last instruction, if it was one
     Address fall_through_ = 0;
+    Taint departure_;                    // what decides where the last instruction goes, if that was made up
+    std::map<Address, Taint> looked_up_; // addresses of code that a made-up index has fetched from the image
+    bool has_stored_into_code_ = false;
 
     // Of the current instruction.
     const Paused* paused_ = nullptr;

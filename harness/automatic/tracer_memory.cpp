@@ -23,10 +23,15 @@ bool Tracer::prepare(const Operand& operand, Address address, u32 size) {
         trace_.is_anchored = is_anchored(operand, address, taint);
         return end_with(End::bad_access, taint, memory_.can_read(address, 1) ? address + size - 1 : address);
     }
-    if (operand.is_written && !taint.empty() && memory_.is_executable(address) && is_code(address)) {
-        trace_.is_anchored = true;
-        return end_with(End::astray, taint);
+    if (operand.is_written && memory_.is_executable(address) && is_code(address)) {
+        has_stored_into_code_ = true;
+        const Taint origin = taint + origin_of_code_address(operand.base.read(*paused_));
+        if (!origin.empty() || overruns_into_code(operand, address)) {
+            trace_.is_anchored = true;
+            return end_with(End::astray, origin);
+        }
     }
+    if (operand.is_read && size == 4 && !taint.empty()) note_code_address(address, taint);
     if (operand.index_shift == 2 && !taint.empty()) {
         const u32 index = operand.index.read(*paused_);
         table_index_ = {0, index, index ^ 1, 4, registers_.read(operand.index)};
@@ -75,7 +80,7 @@ bool Tracer::is_anchored(const Operand& operand, Address address, const Taint& t
 }
 
 bool Tracer::is_code(Address address) const {
-    return address >= lifter::import_area || image_.in_code_section(address);
+    return image_.import_at(address) != nullptr || address >= return_address || image_.in_code_section(address);
 }
 
 Taint Tracer::address_taint(const Operand& operand) const {
@@ -155,14 +160,14 @@ bool Tracer::follow_transfer(const Step& step) {
         const Taint taint = use(read(operand));
         if (step.is_jump && trace_.steps - table_step_ < 4) note_switch();
         const bool is_callback = std::ranges::count(callbacks, target) > 0;
-        const bool is_made_up = !is_callback && std::ranges::any_of(taint.terms(), [&](const Term& term) {
+        const bool is_input = !is_callback && std::ranges::any_of(taint.terms(), [&](const Term& term) {
             return term.is_unchanged() && trace_.inputs[term.input].source != Input::Source::given &&
                    trace_.inputs[term.input].value == target;
         });
-        if (is_made_up || !memory_.is_executable(target) || !is_code(target)) {
-            trace_.is_anchored = !is_made_up;
+        if (is_input || !memory_.is_executable(target) || !is_code(target)) {
+            trace_.is_anchored = !is_input;
             return end_with(memory_.is_executable(target) ? End::astray : End::bad_target,
-                            is_made_up || !operand.formula ? taint : taint + address_taint(operand), target);
+                            is_input || !operand.formula ? taint : taint + address_taint(operand), target);
         }
     }
     if (step.operands.back().is_written) write(step.operands.back(), {});

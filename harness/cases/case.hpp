@@ -102,7 +102,7 @@ struct Case {
     std::vector<NextCall> next_calls;
     std::vector<Watch> watches;
     bool is_direct = false; // it starts in the routine itself, although the entry has `enter_at`
-    bool is_astray = false; // automatic inputs send it into junk, so it is not run
+    bool is_astray = false; // its automatic inputs may lead into junk, so it teaches nothing
     JunkNotes junk;         // empty unless GeneratorOptions asks for it
 };
 

@@ -100,7 +100,10 @@ Case to_case(const FileValue& value) {
     if (const u32 format = value["format"].number_or(case_format); format != case_format) {
         value.fail(fmt::format("has format {}; this podlift reads format {}", format, case_format));
     }
-    Case read = to_case_inputs(value, {"format", "routine", "setup"});
+    Case read = to_case_inputs(value, {"format", "routine", "direct", "setup"});
+    const FileValue direct = value["direct"];
+    if (direct.present() && !direct.json().is_boolean()) direct.fail("must be true or false");
+    read.is_direct = direct.present() && direct.json().get<bool>();
     read.routine = value["routine"].text();
     read.setup =
         std::make_shared<const Layer>(value["setup"].present() ? to_layer(value["setup"]) : Layout().thread_memory(0));

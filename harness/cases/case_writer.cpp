@@ -92,6 +92,7 @@ std::string file_stem_of(const std::string& name) {
 
 std::string case_text(const Case& saved) {
     Json file = {{"format", case_format}, {"routine", saved.routine}};
+    if (saved.is_direct) file["direct"] = true;
     file.update(from_case_inputs(saved));
     file["setup"] = from_layer(saved.setup ? *saved.setup : Layer{});
     return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

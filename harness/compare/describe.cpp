@@ -119,6 +119,9 @@ std::string outcome_text(const Outcome& outcome, Address eip) {
     case Reason::returned: return "returned";
     case Reason::budget: return "did not end";
     case Reason::crash: return fmt::format("crashed: {}", strsignal(static_cast<int>(outcome.detail)));
+    case Reason::import:
+        return eip < lifter::import_area ? fmt::format("an imported variable at {:#x}", eip)
+                                         : fmt::format("import at {:#x}", eip);
     case Reason::memory:
         if (outcome.detail == eip) return fmt::format("jumped to {:#x}, where there is no code", eip);
         [[fallthrough]];

@@ -43,6 +43,7 @@ void Path::begin_call() {
         if (const CountSource source = count_source(instruction);
             source != CountSource::none && source != CountSource::one)
             facts.role = Role::counted;
+        if (mnemonic == ZYDIS_MNEMONIC_BSWAP && has_undefined_result(instruction, 0)) facts.role = Role::swaps_a_word;
         if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD) facts.role = Role::pushes_flags;
         if (mnemonic == ZYDIS_MNEMONIC_POPF || mnemonic == ZYDIS_MNEMONIC_POPFD) facts.role = Role::pops_flags;
         return facts;
@@ -93,21 +94,33 @@ void Path::follow_transfer(Facts& from, Address to) {
     if (to < lifter::import_area) unforeseen.targets[from.address].insert(to);
 }
 
+void Path::note_undefined_result(const Facts& facts) {
+    undefined_reads.insert(facts.address);
+    ++undefined_results;
+}
+
 FlagEffect Path::special_effect(const Facts& facts, const Paused& engine) {
     constexpr unsigned ecx = 1, esp = 4;
     const lifter::Instruction& instruction = *facts.site.instruction;
+    if (facts.role == Role::swaps_a_word) {
+        note_undefined_result(facts);
+        return facts.effect;
+    }
     if (facts.role == Role::counted) {
         const CountSource source = count_source(instruction);
-        if (source == CountSource::immediate)
-            return flag_effect(instruction, *memory_->host(facts.address + instruction.info.raw.imm[0].offset));
-        has_repeated |= source != CountSource::cl;
-        return flag_effect(instruction, engine.general_register(ecx) & (source == CountSource::cx ? 0xffff : ~0U));
+        has_repeated |= source == CountSource::cx || source == CountSource::ecx;
+        const u32 count = source == CountSource::immediate
+                              ? *memory_->host(facts.address + instruction.info.raw.imm[0].offset)
+                              : engine.general_register(ecx) & (source == CountSource::cx ? 0xffff : ~0U);
+        if (has_undefined_result(instruction, count)) note_undefined_result(facts);
+        return flag_effect(instruction, count);
     }
 
-    // Saving and restoring the flags does not read them: undefined ones stay so on their way through memory.
+    // Undefined flags stay so on their way through memory.
     FlagEffect effect;
     const Address top = engine.general_register(esp);
     if (facts.role == Role::pushes_flags) {
+        effect.reads = eflags::arithmetic;
         Cpu cpu;
         engine.read_integers(cpu);
         for (unsigned i = 0; i < 2; ++i) {

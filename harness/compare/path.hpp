@@ -41,11 +41,12 @@ public:
     bool has_repeated = false; // some step was a repeated string instruction
     std::vector<Address> reached;
     Undefined undefined;
-    std::set<Address> undefined_reads; // instructions that read an undefined flag
-    lifter::CodeHints unforeseen;      // transfers that the program does not know
+    std::set<Address> undefined_reads; // instructions that read or store an undefined flag, or give an undefined result
+    u64 undefined_results = 0;
+    lifter::CodeHints unforeseen; // transfers that the program does not know
 
 private:
-    enum class Role { plain, counted, pushes_flags, pops_flags };
+    enum class Role { plain, counted, swaps_a_word, pushes_flags, pops_flags };
 
     struct Facts {
         Address address = 0, next = 0;
@@ -60,6 +61,7 @@ private:
     Facts& facts_at(Address address);
     bool take_note(Facts& facts, const Paused& engine);
     void follow_transfer(Facts& from, Address to);
+    void note_undefined_result(const Facts& facts);
     lifter::FlagEffect special_effect(const Facts& facts, const Paused& engine);
 
     const Environment& environment_;

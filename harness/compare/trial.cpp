@@ -11,6 +11,8 @@ namespace podlift::harness {
 
 using enum Finding::Kind;
 
+constexpr std::size_t calls_always_examined = 8;
+
 Finding Trial::run(const Case& start, const TrialRules& rules) {
     Finding finding;
     for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
@@ -25,25 +27,70 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         const Path& path = oracle.path();
         finding.oracle = oracle.execute(rules.budget);
         if (finding.oracle.outcome.reason == Reason::budget) return finding.kind = exhausted, finding;
-        if (rules.learns && !path.unforeseen.empty())
-            return finding.kind = unforeseen, finding.lessons = path.unforeseen, finding;
+        if (start.is_astray && !path.unforeseen.empty()) return {astray};
+        if (rules.learns && !path.unforeseen.empty()) return {unforeseen, finding.oracle, path.unforeseen};
 
         // A repeated instruction is one step of the path, and may have taken the whole budget.
         port.load(start, call);
-        const Result result = port.execute(path.has_repeated ? rules.budget : path.steps, nullptr);
+        const Result result = port.execute((path.has_repeated ? rules.budget : path.steps) * rules.patience, nullptr);
+        if (start.is_astray && result.outcome.reason == Reason::code_write) return {astray};
         if (result.outcome.kind() == OutcomeKind::trap && explain_trap(result, rules, finding)) return finding;
 
         const Side expected{finding.oracle, oracle.engine().memory()}, actual{result, port.memory()};
-        const auto places = port.hand_runner ? port.hand_runner->differences(expected, actual, path.undefined)
-                                             : find_differences(expected, actual, path.undefined, rules.popped, 200);
+        auto places = port.hand_runner ? port.hand_runner->differences(expected, actual, path.undefined)
+                                       : find_differences(expected, actual, path.undefined, rules.popped, 200);
+        // Each look runs the case from its start, so a case of very many calls does not get one after each.
+        const bool is_last = call == start.next_calls.size() || !finding.oracle.outcome.returned();
+        if (!path.undefined_reads.empty() && (call < calls_always_examined || is_last || !places.empty()) &&
+            !allow_for_undefined({start, call, expected, path, rules.budget}, result, rules, places, finding)) {
+            finding.kind = undefined;
+            return finding;
+        }
         if (!places.empty()) {
             finding.kind = differed;
             finding.differences = describe(places, expected, actual);
+            finding.is_timed_out = result.outcome.reason == Reason::budget;
             return finding;
         }
         if (!result.outcome.returned()) break;
     }
     return finding;
+}
+
+// Takes the places in which processors may differ out of `places`. False if the case cannot be judged.
+bool Trial::allow_for_undefined(const LatitudeFinder::Run& run, const Result& actual, const TrialRules& rules,
+                                std::vector<Place>& places, Finding& finding) {
+    constexpr unsigned usual_choices = 3, further_choices = 24;
+    if (!latitude_finder_) latitude_finder_ = std::make_unique<LatitudeFinder>(environment_, program_);
+    const std::set<Address>& suspects = run.path.undefined_reads;
+    Latitude latitude;
+    const auto is_covered = [&](Place place) { return latitude.covers(place, run.end.result.cpu, actual.cpu); };
+    // The list of places was cut short, and what it lacks must not pass unseen.
+    if (!port.hand_runner && !places.empty())
+        places = find_differences(run.end, {actual, port.memory()}, run.path.undefined, rules.popped, 1 << 20);
+
+    unsigned choices = usual_choices;
+    latitude_finder_->widen(latitude, run, suspects, 0, choices);
+    if (!std::ranges::all_of(places, is_covered)) {
+        latitude_finder_->widen(latitude, run, suspects, choices, further_choices);
+        choices += further_choices;
+    }
+    std::erase_if(places, is_covered);
+    if (!latitude.reaches_result) return true;
+
+    std::set<Address> causes;
+    for (const Address suspect : suspects) {
+        Latitude own;
+        if (suspects.size() > 1) latitude_finder_->widen(own, run, {suspect}, 0, choices);
+        if (own.reaches_result) causes.insert(suspect);
+    }
+    if (causes.empty()) causes = suspects;
+    finding.undefined_causes.insert(causes.begin(), causes.end());
+
+    if (latitude.places.contains({Place::Kind::outcome})) return false;
+    const bool is_accepted =
+        rules.accepted_undefined != nullptr && std::ranges::includes(*rules.accepted_undefined, causes);
+    return is_accepted || places.empty();
 }
 
 // False if the trap is no gap in the port: the oracle has met it too, or the port had gone astray before.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/compare/describe.hpp"
+#include "harness/compare/latitude.hpp"
 #include "harness/compare/oracle.hpp"
 #include "harness/port/lifted_engine.hpp"
 
@@ -10,6 +11,8 @@ struct TrialRules {
     u64 budget = 0;
     PoppedRegisters popped = PoppedRegisters::compared;
     bool learns = false; // what the program has not foreseen is a lesson, not an error
+    const std::set<Address>* accepted_undefined = nullptr;
+    u64 patience = 1; // multiplies the time that the port is allowed
 };
 
 struct Finding {
@@ -18,6 +21,8 @@ struct Finding {
         exhausted,    // the oracle ran out of budget, so there is nothing to compare
         unforeseen,   // the port must be lifted again with `lessons`
         port_trapped, // where the original goes on; `problem` says why
+        astray,       // made-up inputs have led into junk, which says nothing about the port
+        undefined,    // the two sides differ, as two processors might
         differed,
     };
     Kind kind = Kind::agreed;
@@ -25,6 +30,8 @@ struct Finding {
     lifter::CodeHints lessons;
     std::string problem;
     std::vector<Difference> differences;
+    bool is_timed_out = false;          // it differed because the port did not end in time
+    std::set<Address> undefined_causes; // instructions whose undefined flags or results reach the case's result
 };
 
 // Runs cases on an oracle and on a port, and compares them after each call. Make it inside a worker.
@@ -44,11 +51,14 @@ public:
 
 private:
     bool explain_trap(const Result& trapped, const TrialRules& rules, Finding& finding);
+    bool allow_for_undefined(const LatitudeFinder::Run& run, const Result& actual, const TrialRules& rules,
+                             std::vector<Place>& places, Finding& finding);
     void learn_patches(Address stored, Finding& finding);
 
     const Environment& environment_;
     const lifter::Program& program_;
     std::vector<Bytes> watched_;
+    std::unique_ptr<LatitudeFinder> latitude_finder_; // made when first needed
 
 public:
     LiftedEngine port; // before the oracle, which may confine the worker

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/engine/operands.hpp"
+#include "lifter/flow/explorer.hpp"
 #include "runtime/identity.hpp"
 
 namespace podlift::harness {
@@ -67,6 +68,7 @@ std::optional<Reason> fixed_stop(const Environment& environment, Address address
     if (const auto* import = environment.image.import_at(address); import != nullptr && !import->stubbed)
         return Reason::import;
     if (!instruction) return Reason::invalid_opcode;
+    if (lifter::unset_variable_used_by(environment.image, *instruction) != nullptr) return Reason::import;
     if (instruction->restriction() == Restriction::system_call) return Reason::system_call;
     if (instruction->restriction() == Restriction::system_state) return Reason::system_state;
     if (instruction->mnemonic() == ZYDIS_MNEMONIC_RDPMC) return Reason::protection; // some kernels allow it
@@ -87,6 +89,21 @@ u32 dword_or_zero(const Space& memory, Address address) {
 u32 value_at(const lifter::Location& location, const Cpu& cpu, const Space& memory) {
     return location.extract(location.on_stack ? dword_or_zero(memory, cpu.esp + 4 + 4 * location.number)
                                               : cpu.*general_registers[location.number].member);
+}
+
+Outcome tell_import_from_fault(const Environment& environment, Outcome outcome, Address eip) {
+    const bool is_access = outcome.reason == Reason::memory || outcome.reason == Reason::import;
+    if (!is_access || outcome.detail < lifter::import_area || outcome.detail == eip) return outcome;
+    const bool is_variable = environment.image.unset_variable_at(outcome.detail) != nullptr;
+    return {is_variable ? Reason::import : Reason::memory, outcome.detail};
+}
+
+const lifter::Import* import_that_stopped(const lifter::Image& image, const Outcome& outcome, Address eip) {
+    if (outcome.reason != Reason::import) return nullptr;
+    if (eip >= lifter::import_area) return image.import_at(eip);
+    if (outcome.detail >= lifter::import_area) return image.unset_variable_at(outcome.detail);
+    const auto instruction = lifter::decode(image.bytes_at(eip), eip);
+    return instruction ? lifter::unset_variable_used_by(image, *instruction) : nullptr;
 }
 
 Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls) {

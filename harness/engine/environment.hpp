@@ -48,6 +48,12 @@ bool is_intercepted(const Environment& environment, Address address,
 Interception intercept(const Environment& environment, const std::optional<lifter::Instruction>& instruction, Cpu& cpu,
                        const Space& memory, std::vector<RecordedCall>& calls);
 
+// A refused access to an import's address is the use of a variable that has no value, and any other is a memory fault.
+Outcome tell_import_from_fault(const Environment& environment, Outcome outcome, Address eip);
+
+// The import that a run has stopped in, or has used as a variable. Null for any other outcome.
+const lifter::Import* import_that_stopped(const lifter::Image& image, const Outcome& outcome, Address eip);
+
 // Records the call, and returns from it.
 Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls);
 

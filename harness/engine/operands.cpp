@@ -21,7 +21,7 @@ bool tests_bit_by_register(const Instruction& instruction) {
 
 std::optional<Instruction> decode_at(const Space& memory, Address address) {
     u32 size = ZYDIS_MAX_INSTRUCTION_LENGTH;
-    if (!memory.can_read(address, size)) size = memory.can_read(address, 1) ? page_size - address % page_size : 0;
+    if (!memory.is_mapped(address, size)) size = memory.is_mapped(address, 1) ? page_size - address % page_size : 0;
     return lifter::decode({memory.host(address), size}, address);
 }
 

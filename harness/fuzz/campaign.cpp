@@ -31,7 +31,9 @@ public:
         : subject_(subject),
           entry_(*routine.entry),
           environment_(subject.environment_for(routine)),
-          rules_{entry_.budget, subject.popped_registers(routine), options.learns},
+          rules_{entry_.budget, subject.popped_registers(routine), options.learns,
+                 &subject.manifest().accepted_undefined, options.patience},
+          is_further_(routine.is_direct || options.source.searches),
           source_(subject, routine, options.source),
           trial_(environment_, subject.program(), port.library, options.oracle),
           scouting_(subject, routine, options.oracle) {
@@ -46,12 +48,21 @@ public:
         try {
             const Case start = source_.make(index);
             Finding finding = scouting_.run(trial_, start, rules_);
+            // No caller need ever come to an instruction that the search has found, and the port stops there by name.
+            if (is_further_ && finding.kind == Finding::Kind::port_trapped &&
+                finding.oracle.outcome.reason == Reason::unsupported)
+                finding.kind = Finding::Kind::agreed;
             count(start, finding);
             if (finding.kind != Finding::Kind::differed && finding.kind != Finding::Kind::port_trapped) return true;
             const std::vector<Address>& reached = trial_.oracle.path().reached;
             if (!finding.problem.empty())
                 finding.problem = fmt::format("case {}: {}{}", index, finding.problem, compiler_message_);
-            tally_.failure = {index, finding.problem, finding.differences, {reached.begin(), reached.end()}};
+            tally_.failure = {index,
+                              finding.problem,
+                              finding.differences,
+                              {reached.begin(), reached.end()},
+                              finding.is_timed_out,
+                              trial_.oracle.path().has_repeated ? entry_.budget : trial_.oracle.path().steps};
         } catch (const Error& error) {
             tally_.failure = {index, error.what()};
         }
@@ -67,20 +78,28 @@ private:
     void count(const Case& start, const Finding& finding) {
         ++tally_.cases;
         tally_.lessons.merge(finding.lessons);
+        tally_.undefined_causes.insert(finding.undefined_causes.begin(), finding.undefined_causes.end());
         if (finding.kind == Finding::Kind::exhausted) return void(++tally_.exhausted);
-
+        if (finding.kind == Finding::Kind::astray) return void(++tally_.astray);
+        if (finding.kind == Finding::Kind::undefined) return void(++tally_.unjudged);
         const Path& path = trial_.oracle.path();
         const Result& result = finding.oracle;
-        const bool is_astray = result.outcome.reason == Reason::memory && result.outcome.detail == result.cpu.eip;
-        ++(result.outcome.returned() ? tally_.returned
-                                     : tally_.endings[{result.outcome.reason, is_astray ? 0 : result.cpu.eip}]);
-        tally_.overruled += trial_.oracle.has_overruled_unicorn();
-        tally_.undefined_reads.insert(path.undefined_reads.begin(), path.undefined_reads.end());
+        ++(result.outcome.returned() ? tally_.returned : tally_.endings[ending_of(result)]);
+        tally_.overruled += trial_.oracle.has_overruled_unicorn() && path.undefined_reads.empty();
+        tally_.control_words.insert(start.cpu.fpu.control);
         for (const Address address : path.reached) {
             counted_.find_or_make(address, [&] { return tally_.reached.insert(address).second; });
         }
         for (std::size_t i = 0; i < entry_.expect.size(); ++i)
             tally_.expectations[i] += holds(entry_.expect[i], start, result);
+    }
+
+    Ending ending_of(const Result& result) const {
+        const Reason reason = result.outcome.reason;
+        const Address eip = result.cpu.eip;
+        if (reason == Reason::memory && result.outcome.detail == eip) return {reason};
+        const lifter::Import* const import = import_that_stopped(subject_.image(), result.outcome, eip);
+        return {reason, eip, import == nullptr ? 0 : import->address};
     }
 
     bool holds(const Expectation& expectation, const Case& start, const Result& result) {
@@ -102,6 +121,7 @@ private:
     const lifter::RoutineEntry& entry_;
     Environment environment_;
     TrialRules rules_;
+    bool is_further_;
     CaseSource source_;
     Trial trial_;
     Scouting scouting_;
@@ -156,6 +176,7 @@ Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort&
             throw Error("case {}: {}", seats[number]->case_index.load(), exit.problem());
         total.add(from_wire<Tally>(exit.text));
     }
+    total.is_cut_short = !total.failure && total.cases < turns;
     return total;
 }
 

@@ -24,6 +24,7 @@ struct CampaignOptions {
     unsigned jobs = 1;
     std::function<bool()> should_stop; // cases that have begun are finished
     Progress progress;
+    u64 patience = 1; // multiplies the time that the port is allowed
 };
 
 // Runs one routine's cases in workers, up to the first that fails.

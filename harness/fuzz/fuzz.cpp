@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <deque>
+#include <iterator>
+
 #include "harness/cases/case_file.hpp"
-#include "harness/fuzz/port_checks.hpp"
+#include "harness/fuzz/examination.hpp"
 #include "harness/hand/explain.hpp"
 #include "harness/hand/hand_ports.hpp"
 #include "harness/native/native_engine.hpp"
@@ -17,10 +20,7 @@
 namespace podlift::harness {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int max_rounds = 12;
-constexpr u64 max_cases_to_repeat = 1'000'000;
 
 bool is_interrupted(const FuzzOptions& options) { return options.is_interrupted && options.is_interrupted(); }
 
@@ -29,43 +29,65 @@ class Round {
 public:
     Round(const Subject& subject, const FuzzOptions& options)
         : subject_(subject), options_(options), port_(subject, options.port) {
-        runnable_ = std::ranges::count_if(subject.routines(), [](const Routine& routine) { return !routine.obstacle; });
+        setting_.routines =
+            std::ranges::count_if(subject.routines(), [](const Routine& routine) { return !routine.obstacle; });
         try {
             if (options.oracle == OracleKind::native && native_engine_obstacle())
                 throw Error("{}; --oracle unicorn still works", *native_engine_obstacle());
-            if (runnable_ > 0) built_ = port_.build(PortBuild::optimised);
+            if (setting_.routines > 0) built_ = port_.build(PortBuild::optimised);
         } catch (const Error& error) {
             obstacle_ = {Obstacle::Kind::error, error.what()};
         }
     }
 
-    RoutineReport test(const Routine& routine) const {
-        if (routine.obstacle) return report_obstacle(subject_, routine, *routine.obstacle);
-        if (is_interrupted(options_))
-            return report_obstacle(subject_, routine, {Obstacle::Kind::skipped, "interrupted"});
-        if (obstacle_) return report_obstacle(subject_, routine, *obstacle_);
-        try {
-            const Evidence evidence = options_.source.saved ? Evidence::one_case : Evidence::campaign;
-            if (!options_.port.hand_files.empty() && hand_ports_of(built_, routine).empty())
-                return report_obstacle(subject_, routine, {Obstacle::Kind::skipped, "it reaches no hand port"});
-            const CampaignOptions campaign = campaign_for(routine);
-            RoutineReport report = judge(subject_, routine, tally_of(routine, campaign), evidence);
-            if (campaign.source.corpus) report.findings = findings_of(*campaign.source.corpus);
-            note_hand_ports(hand_ports_of(built_, routine), report);
-            const CaseRange cases{&routine, campaign.source, report.tally.cases};
-            if (port_.is_the_users()) check_users_port(subject_, routine, port_, built_, {&cases, 1}, report);
-            return report;
-        } catch (const Error& error) {
-            return report_obstacle(subject_, routine, {Obstacle::Kind::error, error.what()});
+    void run_own_cases() {
+        for (const Routine& routine : subject_.routines()) {
+            candidates_.push_back({routine, Examination(setting_, routine), obstacle_to(routine)});
+            attempt(candidates_.back(), [](Examination& examination) { examination.run_own_cases(); });
         }
     }
 
+    void run_further_cases() {
+        std::vector<SearchJob> searches;
+        for (Candidate& candidate : candidates_) {
+            attempt(candidate, [&](Examination& examination) {
+                std::ranges::copy(examination.plan_further_cases(), std::back_inserter(searches));
+            });
+        }
+        add_corpora(subject_, searches, options_.port.jobs, [&](u64 done) {
+            if (options_.port.progress) options_.port.progress("searching for further cases", done, searches.size());
+            return !is_interrupted(options_);
+        });
+        for (Candidate& candidate : candidates_)
+            attempt(candidate, [](Examination& examination) { examination.run_further_cases(); });
+    }
+
+    lifter::CodeHints lessons() const {
+        lifter::CodeHints all;
+        for (const Candidate& candidate : candidates_) all.merge(candidate.examination.tally().lessons);
+        return all;
+    }
+
+    // In the order of the subject's routines.
+    std::vector<RoutineReport> reports() {
+        std::vector<RoutineReport> all(candidates_.size());
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            Candidate& candidate = candidates_[i];
+            attempt(candidate, [&](const Examination& examination) { all[i] = examination.report(); });
+            if (candidate.obstacle) all[i] = report_obstacle(subject_, candidate.routine, *candidate.obstacle);
+        }
+        return all;
+    }
+
     // Whatever goes wrong here, the verdict stands.
-    void explain(const Routine& routine, RoutineReport& report) const {
+    void explain(std::size_t position, RoutineReport& report) const {
         const Failure& failure = *report.tally.failure;
         Mismatch& mismatch = report.mismatch.emplace();
         try {
-            const Case failing = CaseSource(subject_, routine, source_for(routine)).make(failure.index);
+            const Examination::Found found = candidates_.at(position).examination.find_case(failure.index);
+            const Routine& routine = found.routine;
+            const Case& failing = found.start;
+            mismatch.is_of_further_case = found.is_further;
             save(failing, report);
             mismatch.failing = failing;
             mismatch.port = built_;
@@ -89,21 +111,27 @@ public:
     }
 
 private:
-    // A single run stops at its first failure, where other shards went on. The cases up to it are run again, so that
-    // the counts are the same, unless they are very many.
-    Tally tally_of(const Routine& routine, CampaignOptions campaign) const {
-        if (options_.recorded.empty()) return run_campaign(subject_, routine, built_, campaign);
-        Tally recorded = options_.recorded.at(&routine - subject_.routines().data());
-        if (!recorded.failure || recorded.failure->index >= max_cases_to_repeat) return recorded;
-        campaign.cases = recorded.failure->index + 1;
-        campaign.should_stop = nullptr;
-        Tally repeated = run_campaign(subject_, routine, built_, campaign);
-        return repeated.failure ? repeated : recorded;
+    struct Candidate {
+        const Routine& routine;
+        Examination examination;
+        std::optional<Obstacle> obstacle; // why its examination has not begun, or has ended
+    };
+
+    std::optional<Obstacle> obstacle_to(const Routine& routine) const {
+        if (routine.obstacle) return routine.obstacle;
+        if (is_interrupted(options_)) return Obstacle{Obstacle::Kind::skipped, "interrupted"};
+        if (obstacle_) return obstacle_;
+        if (!options_.port.hand_files.empty() && hand_ports_of(built_, routine).empty())
+            return Obstacle{Obstacle::Kind::skipped, "it reaches no hand port"};
+        return std::nullopt;
     }
 
-    const CaseOptions& source_for(const Routine& routine) const {
-        if (!sources_.contains(&routine)) sources_.emplace(&routine, with_corpus(subject_, routine, options_.source));
-        return sources_.at(&routine);
+    static void attempt(Candidate& candidate, const std::function<void(Examination&)>& step) {
+        try {
+            if (!candidate.obstacle) step(candidate.examination);
+        } catch (const Error& error) {
+            candidate.obstacle = {Obstacle::Kind::error, error.what()};
+        }
     }
 
     // The smaller case takes the place of the saved one.
@@ -124,18 +152,6 @@ private:
         }
     }
 
-    CampaignOptions campaign_for(const Routine& routine) const {
-        const u64 cases =
-            options_.source.saved ? 1 : options_.cases.value_or(options_.time ? u64{1} << 62 : routine.entry->cases);
-        const CaseOptions& source = source_for(routine);
-        const auto start = Clock::now();
-        const auto should_stop = [this, start] {
-            return is_interrupted(options_) || (options_.time && Clock::now() - start >= *options_.time / runnable_);
-        };
-        return {cases,       options_.shard,        source, options_.oracle, !port_.is_the_users(), options_.port.jobs,
-                should_stop, options_.port.progress};
-    }
-
     void save(const Case& failing, RoutineReport& report) const {
         if (options_.source.saved) return void(report.mismatch->case_file = options_.saved_case_file);
         const auto file = options_.out / fmt::format("{}-seed{}-case{}.json", file_stem_of(failing.routine),
@@ -153,9 +169,9 @@ private:
     const FuzzOptions& options_;
     TestedPort port_;
     BuiltPort built_;
-    long runnable_ = 0;
+    Examination::Setting setting_{subject_, options_, port_, built_};
     std::optional<Obstacle> obstacle_;
-    mutable std::map<const Routine*, CaseOptions> sources_;
+    std::deque<Candidate> candidates_;
 };
 
 // Why the lessons cannot be taken, if they cannot.
@@ -178,24 +194,26 @@ std::optional<std::string> take_lessons(Subject& subject, const lifter::CodeHint
 FuzzReport fuzz(Subject& subject, const FuzzOptions& options) {
     FuzzReport report{options.oracle};
     for (int number = 1;; ++number) {
-        const Round round(subject, options);
-        lifter::CodeHints lessons;
-        report.routines.clear();
-        for (const Routine& routine : subject.routines())
-            lessons.merge(report.routines.emplace_back(round.test(routine)).tally.lessons);
-
+        Round round(subject, options);
         std::optional<std::string> refusal;
-        if (!lessons.empty())
+        const auto must_lift_again = [&] {
+            const lifter::CodeHints lessons = round.lessons();
+            if (lessons.empty() || refusal) return false;
             refusal = is_interrupted(options) ? "interrupted before these were lifted"
                                               : take_lessons(subject, lessons, number);
-        if (!lessons.empty() && !refusal) {
-            report.lessons.merge(lessons);
-            continue;
-        }
+            if (!refusal) report.lessons.merge(lessons);
+            return !refusal;
+        };
+        round.run_own_cases();
+        if (must_lift_again()) continue;
+        round.run_further_cases();
+        if (must_lift_again()) continue;
+
+        report.routines = round.reports();
         for (std::size_t i = 0; i < report.routines.size(); ++i) {
             RoutineReport& routine = report.routines[i];
             if (routine.verdict == Verdict::mismatch) {
-                round.explain(subject.routines()[i], routine);
+                round.explain(i, routine);
             } else if (!routine.tally.lessons.empty()) {
                 routine.verdict = Verdict::error;
                 routine.reasons = {*refusal + ":\n" + to_manifest_text(routine.tally.lessons)};

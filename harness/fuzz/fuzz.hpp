@@ -5,6 +5,9 @@
 
 namespace podlift::harness {
 
+// Whether searched and direct cases follow the written ones.
+enum class FurtherCases { as_listed, always, never };
+
 struct FuzzOptions {
     std::optional<u64> cases;                          // overrides the entries'
     std::optional<std::chrono::duration<double>> time; // for all routines together
@@ -16,6 +19,7 @@ struct FuzzOptions {
     std::filesystem::path out;
     std::function<bool()> is_interrupted;
     bool shrinks = true;
+    FurtherCases further = FurtherCases::as_listed;
     std::vector<Tally> recorded; // by the shards of this campaign, for each routine; it takes the place of running
 };
 

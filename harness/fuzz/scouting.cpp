@@ -17,6 +17,7 @@ lifter::FlagEffect worst_effect(const lifter::Site& site) {
     const ZydisMnemonic mnemonic = instruction.mnemonic();
     if (site.flow == lifter::Flow::call || mnemonic == ZYDIS_MNEMONIC_POPF || mnemonic == ZYDIS_MNEMONIC_POPFD)
         return {.undefines = eflags::arithmetic};
+    if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD) return {.reads = eflags::arithmetic};
     using enum lifter::CountSource;
     const auto source = count_source(instruction);
     if (source == none || source == one) return flag_effect(instruction);
@@ -35,7 +36,7 @@ bool may_read_undefined_flags(const lifter::Program& program, const std::set<Add
         if (!site.instruction) continue;
         const lifter::FlagEffect effect = worst_effect(site);
         const u32 before = undefined[site.address];
-        if ((effect.reads & before) != 0) return true;
+        if ((effect.reads & before) != 0 || has_undefined_result(*site.instruction, 31)) return true;
         const auto come_to = [&](Address next, u32 flags) {
             if (!instructions.contains(next) || (flags & ~undefined[next]) == 0) return;
             undefined[next] |= flags;

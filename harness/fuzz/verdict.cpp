@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lifter/decode/flag_effect.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/toml_text.hpp"
 
@@ -20,8 +21,7 @@ Coverage coverage_of(const std::set<Address>& instructions, const std::set<Addre
 RoutineReport measure(const Subject& subject, const Routine& routine, Tally tally) {
     RoutineReport report{.entry = routine.entry, .tally = std::move(tally)};
     for (const auto& [ending, count] : report.tally.endings) {
-        if (ending.reason != Reason::import) continue;
-        if (const auto* import = subject.image().import_at(ending.address)) report.imports[ending] = import->name;
+        if (const auto* import = subject.image().import_at(ending.import)) report.imports[ending] = import->name;
     }
     if (!routine.address) return report;
     const std::set<Address> own = subject.program().own_instructions(*routine.address);
@@ -32,8 +32,10 @@ RoutineReport measure(const Subject& subject, const Routine& routine, Tally tall
 }
 
 std::string advice_on(const RoutineReport& report, const Ending& ending) {
-    if (report.imports.contains(ending))
-        return fmt::format("Give it a stub with [import.{}]", lifter::toml_key(report.imports.at(ending)));
+    if (report.imports.contains(ending)) {
+        return fmt::format("Give it a {} [import.{}]", ending.address == ending.import ? "stub with" : "`value` in",
+                           lifter::toml_key(report.imports.at(ending)));
+    }
     if (ending.reason == Reason::memory) return "Give it `inputs` whose pointers and sizes fit";
     if (Outcome{ending.reason}.kind() != OutcomeKind::fault) return "Change `inputs` to avoid that path";
     return "Change `inputs`, or list the address in `faults` if that is a normal result; exception handlers are not "
@@ -53,6 +55,13 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
 
     const std::string lack =
         fmt::format("only {} of {} cases returned or ended in a listed fault", results, tally.cases);
+    if (tally.unjudged > std::max(commonest.second, tally.exhausted))
+        return fmt::format("{}; {} could not be judged, since processors may differ on them", lack, tally.unjudged);
+    if (tally.astray > std::max(commonest.second, tally.exhausted)) {
+        return fmt::format(
+            "{}; in {} the automatic inputs chose where it jumps or what code it patches. Write `inputs`", lack,
+            tally.astray);
+    }
     if (tally.exhausted > commonest.second) {
         return fmt::format("{}; {} ran past {} instructions. Give smaller counts, or raise `budget`", lack,
                            tally.exhausted, report.entry->budget);
@@ -75,7 +84,7 @@ std::optional<std::string> lack_of_coverage(const Subject& subject, const Routin
     for (const Address address : subject.program().own_instructions(*routine.address)) {
         const lifter::Site& site = subject.program().sites.at(address);
         if (!is_missed(address) && std::ranges::any_of(site.successors(), is_missed) && branches.size() < 3)
-            branches.push_back(fmt::format("`{}` at {:#x}", site.instruction->text(), address));
+            branches.push_back(instruction_text(subject, address));
     }
     return fmt::format("{}. Write inputs that get past {}", lack, fmt::join(branches, ", "));
 }
@@ -95,13 +104,13 @@ std::optional<std::string> unmet(const Expectation& expectation, u64 count, u64 
         kinds[static_cast<int>(expectation.kind)], expectation.name, percent, expectation.line, wanted);
 }
 
-void add_warnings(const Subject& subject, RoutineReport& report) {
-    if (!has_expected_bytes(*report.entry, subject.image()))
-        report.warnings.emplace_back("its bytes do not have the entry's sha256");
-    for (const Address address : report.tally.undefined_reads) {
-        report.warnings.push_back(
-            fmt::format("{:#x} reads a flag that is undefined there, so processors may differ", address));
-    }
+std::string undefined_cause(const Subject& subject, Address address) {
+    const lifter::Site* const site = subject.program().find(address);
+    const bool is_value = site != nullptr && site->instruction && has_undefined_result(*site->instruction, 31);
+    return fmt::format(
+        "the result depends on {}, which {}, so processors may differ. If that does no harm, add "
+        "`accept_undefined = [{:#x}]` under [code]",
+        instruction_text(subject, address), is_value ? "gives an undefined value" : "reads an undefined flag", address);
 }
 
 } // namespace
@@ -116,14 +125,25 @@ bool RoutineReport::is_listed(const Ending& ending) const {
 }
 
 std::string RoutineReport::text_of(const Ending& ending) const {
-    if (imports.contains(ending)) return "the import " + lifter::toml_key(imports.at(ending));
+    if (imports.contains(ending)) {
+        const std::string name = lifter::toml_key(imports.at(ending));
+        return ending.address == ending.import ? "the import " + name
+                                               : fmt::format("the imported variable {} at {:#x}", name, ending.address);
+    }
     return ending.address == 0 ? "a jump to where there is no code"
                                : fmt::format("{} at {:#x}", podlift::name_of(ending.reason), ending.address);
 }
 
+std::string instruction_text(const Subject& subject, Address address) {
+    const lifter::Site* const site = subject.program().find(address);
+    if (site == nullptr || !site->instruction) return fmt::format("the instruction at {:#x}", address);
+    return fmt::format("`{}` at {:#x}", site->instruction->text(), address);
+}
+
 RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally, Evidence evidence) {
     RoutineReport report = measure(subject, routine, std::move(tally));
-    add_warnings(subject, report);
+    if (!has_expected_bytes(*report.entry, subject.image()))
+        report.warnings.emplace_back("its bytes do not have the entry's sha256");
     if (const auto& failure = report.tally.failure) {
         report.verdict = failure->problem.empty() ? Verdict::mismatch : Verdict::error;
         if (report.verdict == Verdict::error) report.reasons = {failure->problem};
@@ -132,6 +152,9 @@ RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally,
     const auto note = [&](const std::optional<std::string>& lack) {
         if (lack) report.reasons.push_back(*lack);
     };
+    for (const Address address : report.tally.undefined_causes) {
+        if (!subject.manifest().accepted_undefined.contains(address)) note(undefined_cause(subject, address));
+    }
     note(lack_of_results(report));
     if (evidence == Evidence::campaign && report.tally.cases > 0) {
         note(lack_of_coverage(subject, routine, report));

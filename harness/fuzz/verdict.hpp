@@ -31,6 +31,7 @@ struct Mismatch {
     std::optional<Case> failing;
     BuiltPort port; // the build that gave the verdict
     std::optional<Shrinkage> shrinkage;
+    bool is_of_further_case = false;
 };
 
 struct RoutineReport {
@@ -50,6 +51,9 @@ struct RoutineReport {
     bool is_listed(const Ending& ending) const;
     std::string text_of(const Ending& ending) const;
 };
+
+// Such as "`pushfd` at 0x401003".
+std::string instruction_text(const Subject& subject, Address address);
 
 // One saved case can show agreement, but neither coverage nor the entry's expectations.
 enum class Evidence { campaign, one_case };

@@ -110,21 +110,6 @@ private:
     std::map<fs::path, Built> built_;
 };
 
-// What a stub stands for does not run.
-std::set<Address> functions_run_by(const Subject& subject, const Routine& routine) {
-    const auto stubs = subject.environment_for(routine).stubs;
-    std::set<Address> found;
-    for (std::vector<Address> waiting{routine.start}; !waiting.empty();) {
-        const Address entry = waiting.back();
-        waiting.pop_back();
-        if (stubs.contains(entry) || !found.insert(entry).second) continue;
-        const lifter::Function& function = subject.program().functions.at(entry);
-        waiting.insert(waiting.end(), function.callees.begin(), function.callees.end());
-        waiting.insert(waiting.end(), function.tail_callees.begin(), function.tail_callees.end());
-    }
-    return found;
-}
-
 } // namespace
 
 std::shared_ptr<const HandPorts> build_hand_ports(const Subject& subject, const std::vector<fs::path>& files) {
@@ -146,7 +131,7 @@ std::shared_ptr<const HandPorts> build_hand_ports(const Subject& subject, const 
     for (const auto& [name, file] : chosen) {
         HandPort port{subject.manifest().find(name), subject.address_of(name).value_or(0)};
         for (const Routine& routine : subject.routines()) {
-            if (!routine.obstacle && functions_run_by(subject, routine).contains(port.address))
+            if (!routine.obstacle && subject.functions_run_by(routine).contains(port.address))
                 port.reached_by.insert(routine.name());
         }
         if (port.reached_by.empty()) continue;

@@ -83,7 +83,8 @@ Result HandRunner::excused(const Result& oracle, Result port) const {
 
 // A hand port has a stack frame of its own, and cannot know what else the original has in its registers at a call.
 void HandRunner::excuse_call(const RecordedCall& oracle, RecordedCall& port) const {
-    const auto& uses = manifest_.find(port.stub->name)->uses;
+    // An import takes its arguments on the stack.
+    const auto uses = port.stub->is_import ? std::vector<lifter::Location>() : manifest_.find(port.stub->name)->uses;
     std::array<u32, 8> compared{};
     for (const lifter::Location& location : uses.value_or(std::vector<lifter::Location>())) {
         if (!location.on_stack) compared[location.number] |= location.mask();

@@ -136,7 +136,7 @@ struct Space::Parts {
     }
 
     void check_lands(const Patch& patch) const {
-        if (!space.can_read(patch.address, static_cast<u32>(patch.bytes.size()))) {
+        if (!space.is_mapped(patch.address, static_cast<u32>(patch.bytes.size()))) {
             throw Error("the case stores {} bytes at {:#x}, where nothing is mapped", patch.bytes.size(),
                         patch.address);
         }
@@ -148,12 +148,13 @@ struct Space::Parts {
         touched.clear();
         region_pages = 0;
         regions.clear();
-        const auto add = [&](Address address, const Bytes& bytes, bool writable) {
-            map({address, static_cast<u32>(bytes.size()), writable, true}, false);
-            std::ranges::copy(bytes, space.host(address));
+        const auto add = [&](const lifter::Segment& segment) {
+            map({segment.address, static_cast<u32>(segment.bytes.size()), segment.writable, true, segment.readable},
+                false);
+            std::ranges::copy(segment.bytes, space.host(segment.address));
         };
-        for (const lifter::Segment& segment : image.segments) add(segment.address, segment.bytes, segment.writable);
-        add(return_address, system_page_bytes(), false);
+        for (const lifter::Segment& segment : image.segments) add(segment);
+        add({return_address, system_page_bytes()});
         if (layer) {
             for (const Region& region : layer->regions) {
                 map({region.address, region.size, region.writable, false}, false);
@@ -272,9 +273,15 @@ u64 Space::layout_version() const { return parts_->layout_version; }
 std::span<const Address> Space::touched_pages() const { return parts_->touched; }
 
 // The first and the last page are never mapped, so a range that wraps fails too.
-bool Space::can_read(Address address, u32 size) const {
+bool Space::is_mapped(Address address, u32 size) const {
     bool allowed = true;
     for_each_page(address, size, [&](Address page) { allowed = allowed && pages_[page / page_size].mapped; });
+    return allowed;
+}
+
+bool Space::can_read(Address address, u32 size) const {
+    bool allowed = true;
+    for_each_page(address, size, [&](Address page) { allowed = allowed && pages_[page / page_size].readable; });
     return allowed;
 }
 

@@ -63,6 +63,7 @@ public:
 
     bool is_touched(Address address) const { return pages_[address / page_size].touched; }
 
+    bool is_mapped(Address address, u32 size) const;
     bool can_read(Address address, u32 size) const;
     bool can_write(Address address, u32 size) const;
 

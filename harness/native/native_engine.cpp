@@ -119,6 +119,7 @@ bool NativeEngine::expect(std::span<const Address> instructions) {
 Result NativeEngine::execute(u64 budget, Observer* observer) {
     Result result{.cpu = start_};
     result.outcome = observer != nullptr ? run_stepping(result, budget, *observer) : run_free(result, budget);
+    result.outcome = tell_import_from_fault(environment_, result.outcome, result.cpu.eip);
     return result;
 }
 
@@ -160,6 +161,11 @@ std::optional<Outcome> NativeEngine::step(Result& result) {
         if (interception.action == Interception::Action::done ||
             skip_stack_segment_load(*facts.instruction, cpu, memory_))
             return std::nullopt;
+    }
+    // The host cannot execute a page without being able to read it.
+    for (const MemoryAccess& access : memory_accesses(*facts.instruction, cpu)) {
+        if (access.read && memory_.is_mapped(access.address, 1) && !memory_.can_read(access.address, 1))
+            return Outcome{Reason::memory, access.address};
     }
     if (facts.x87) return step_x87(facts, cpu);
 

@@ -25,10 +25,11 @@ const PodliftPort& load_port(const std::filesystem::path& library) {
     return *port;
 }
 
-// Far more than the slowest instructions need, since a slow port must never pass for an endless one.
-std::chrono::milliseconds time_for(u64 instructions) { return std::chrono::milliseconds(500 + instructions / 500); }
-
 } // namespace
+
+std::chrono::milliseconds LiftedEngine::time_for(u64 instructions) {
+    return std::chrono::milliseconds(500 + instructions / 500);
+}
 
 LiftedEngine::LiftedEngine(const Environment& environment, const std::filesystem::path& library)
     : LiftedEngine(environment, load_port(library)) {}
@@ -99,7 +100,8 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
     const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0),
                                         [this] { running_->outcome = run_routine(routine_, running_->cpu); });
     running_ = nullptr;
-    if (!failure.returned()) result.outcome = failure;
+    result.outcome =
+        failure.returned() ? tell_import_from_fault(environment_, result.outcome, result.cpu.eip) : failure;
     return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <filesystem>
 #include <functional>
 
@@ -30,6 +31,9 @@ class LiftedEngine final : public Engine {
 public:
     // Throws Error if the library is no port of a version that this program knows.
     LiftedEngine(const Environment& environment, const std::filesystem::path& library);
+
+    // How long an optimised build may take over this many instructions.
+    static std::chrono::milliseconds time_for(u64 instructions);
 
     // Chooses the routine that `execute` runs. False if the port lacks it.
     bool bind(const std::string& routine);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/hand/hand_ports.hpp"
+#include "harness/report/assumptions.hpp"
 #include "harness/report/table.hpp"
 
 namespace podlift::harness {
@@ -81,6 +82,11 @@ std::string mismatch_text(const RoutineReport& routine, OracleKind oracle, const
         text += fmt::format("  The case was shrunk from {} steps to {}, and from {} non-zero bytes to {}.\n",
                             before.steps, after.steps, before.nonzero_bytes, after.nonzero_bytes);
     }
+    if (mismatch.is_of_further_case) {
+        text +=
+            "  It is an automatic case that came after the entry's own, and need not obey the rules of `inputs`.\n"
+            "  If no caller can give it, `search = false` in the entry turns such cases off.\n";
+    }
     if (mismatch.case_file.empty()) return text;
     Command command = style.bisect_command;
     command.insert(command.end(), {"--case", mismatch.case_file});
@@ -107,10 +113,11 @@ Row row_of(const RoutineReport& routine, OracleKind oracle, const TextStyle& sty
     if (routine.verdict == Verdict::skipped)
         row.insert(row.end(), {"", "", "", "", "nothing; " + routine.reasons.at(0)});
     if (tally.cases == 0) return row;
-    row.insert(row.end(),
-               {std::to_string(tally.cases), coverage_text(routine.own),
-                routine.callees.instructions == 0 ? "" : coverage_text(routine.callees),
-                std::to_string(tally.cases - tally.returned - tally.exhausted), compared_with(tally, oracle)});
+    u64 faults = 0;
+    for (const auto& [ending, count] : tally.endings) faults += count;
+    row.insert(row.end(), {cases_text(tally), coverage_text(routine.own),
+                           routine.callees.instructions == 0 ? "" : coverage_text(routine.callees),
+                           std::to_string(faults), compared_with(tally, oracle)});
     return row;
 }
 
@@ -128,6 +135,11 @@ std::string corrections_text(const FuzzReport& report) {
 
 } // namespace
 
+std::string cases_text(const Tally& tally) {
+    const u64 further = tally.searched + tally.direct;
+    return further == 0 ? std::to_string(tally.cases) : fmt::format("{}+{}", tally.cases, further);
+}
+
 std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const TextStyle& style) {
     std::string text = routine.mismatch ? mismatch_text(routine, oracle, style) : "";
     for (const std::string& reason : routine.reasons) text += indented(reason, "  ");
@@ -144,7 +156,11 @@ std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const Te
         text += fmt::format("  no evidence: {} ran past the budget on the oracle\n", routine.tally.exhausted);
     if (routine.tally.overruled > 0)
         text += fmt::format("  the host CPU differed from corrected Unicorn in {} cases\n", routine.tally.overruled);
-    if (routine.findings) text += indented(findings_text(*routine.findings, routine.entry->inputs.has_value()), "  ");
+    if (routine.tally.astray > 0)
+        text += fmt::format("  no evidence: {} were led into junk by their automatic inputs\n", routine.tally.astray);
+    if (routine.tally.unjudged > 0)
+        text += fmt::format("  no evidence: {} differed as two processors might\n", routine.tally.unjudged);
+    if (routine.findings && !routine.entry->inputs) text += indented(findings_text(*routine.findings), "  ");
     for (const std::string& warning : routine.warnings) text += indented("warning: " + warning, "  ");
     if (routine.verdict != Verdict::match && routine.verdict != Verdict::skipped) {
         for (const std::string& guess : routine.entry->guesses) text += indented("the entry guesses: " + guess, "  ");
@@ -161,7 +177,10 @@ std::string fuzz_text(const FuzzReport& report, const TextStyle& style) {
     };
     std::vector<Remark> all_remarks;
     std::vector<Row> rows{{"routine", "verdict", "cases", "coverage", "callees", "faults", "compared against"}};
+    std::vector<RoutineAssumptions> assumed;
     for (const RoutineReport& routine : report.routines) {
+        if (routine.verdict == Verdict::match || routine.verdict == Verdict::inconclusive)
+            assumed.push_back({routine.entry->name, routine.assumes});
         rows.push_back(row_of(routine, report.oracle, style));
         const std::string text = routine.verdict == Verdict::skipped ? "" : remarks_on(routine, report.oracle, style);
         if (text.empty()) continue;
@@ -174,7 +193,7 @@ std::string fuzz_text(const FuzzReport& report, const TextStyle& style) {
     for (const Remark& remark : all_remarks)
         text += fmt::format("{}: {}\n{}\n", fmt::join(remark.names, ", "), verdict_text(remark.verdict, style),
                             remark.text);
-    return text + corrections_text(report) + table(rows, "llrrrrl");
+    return text + assumptions_text("This rests on:", assumed) + corrections_text(report) + table(rows, "llrrrrl");
 }
 
 } // namespace podlift::harness

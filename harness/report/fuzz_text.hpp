@@ -11,6 +11,9 @@ struct TextStyle {
     std::filesystem::path port_folder;
 };
 
+// The entry's own cases, and after a plus the further ones that returned.
+std::string cases_text(const Tally& tally);
+
 std::string remarks_on(const RoutineReport& routine, OracleKind oracle, const TextStyle& style);
 
 // What needs saying about each routine, and then the table.

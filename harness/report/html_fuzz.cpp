@@ -2,6 +2,7 @@
 
 #include "harness/compare/trial.hpp"
 #include "harness/hand/hand_ports.hpp"
+#include "harness/report/fuzz_text.hpp"
 #include "harness/worker/worker.hpp"
 #include "lifter/support/error.hpp"
 
@@ -91,7 +92,9 @@ void add_remarks(Section& section, const RoutineReport& report) {
                                                tally.corrections.counts[i], deviations[i].what),
                                    Tone::faint});
     }
-    if (report.findings) section.remarks.push_back({findings_text(*report.findings, report.entry->inputs.has_value())});
+    if (report.findings && !report.entry->inputs) section.remarks.push_back({findings_text(*report.findings)});
+    add_assumptions(section, report.assumes);
+    if (tally.cases > 0) return;
     for (const std::string& guess : report.entry->guesses)
         section.remarks.push_back({"The entry guesses: " + guess, Tone::faint});
 }
@@ -106,6 +109,12 @@ std::string coverage_text(const Coverage& coverage) {
 Text verdict_of(Verdict verdict) {
     constexpr Tone tones[] = {Tone::good, Tone::bad, Tone::doubtful, Tone::doubtful, Tone::faint};
     return {name_of(verdict), tones[static_cast<int>(verdict)]};
+}
+
+void add_assumptions(Section& section, const std::vector<lifter::Assumption>& assumes) {
+    for (const lifter::Assumption& each : assumes) {
+        if (each.kind != "scratch") section.remarks.push_back({"Rests on: " + each.text, Tone::faint});
+    }
 }
 
 void mark_coverage(Section& section, const std::set<Address>& reached) {
@@ -127,12 +136,14 @@ Page fuzz_page(const Subject& subject, const FuzzReport& report, const std::stri
         Section& section = page.sections.emplace_back(section_for(subject, routine));
         section.verdict = verdict_of(found.verdict);
         if (found.tally.cases > 0) {
-            section.cells = {std::to_string(found.tally.cases), std::to_string(found.tally.returned),
-                             coverage_text(found.own), coverage_text(found.callees)};
+            section.cells = {cases_text(found.tally), std::to_string(found.tally.returned), coverage_text(found.own),
+                             coverage_text(found.callees)};
             mark_coverage(section, found.tally.reached);
         }
         add_remarks(section, found);
-        if (found.mismatch) add_mismatch(section, subject, routine, found, report.oracle);
+        if (!found.mismatch) continue;
+        const bool is_direct = found.mismatch->failing && found.mismatch->failing->is_direct && !routine.is_direct;
+        add_mismatch(section, subject, is_direct ? *subject.direct_call_of(routine) : routine, found, report.oracle);
     }
     return page;
 }

@@ -7,6 +7,8 @@ namespace podlift::harness::html {
 
 Text verdict_of(Verdict verdict);
 
+void add_assumptions(Section& section, const std::vector<lifter::Assumption>& assumes);
+
 // Marks each line of the listings as reached or not.
 void mark_coverage(Section& section, const std::set<Address>& reached);
 

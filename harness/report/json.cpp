@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/report/assumptions.hpp"
 #include "lifter/support/files.hpp"
 
 namespace podlift::harness {
@@ -88,6 +89,9 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
               {"cases", tally.cases},
               {"returned", tally.returned},
               {"exhausted", tally.exhausted},
+              {"searched", tally.searched},
+              {"direct", tally.direct},
+              {"control_words", hex_list(tally.control_words)},
               {"faults", faults},
               {"instructions", routine.own.instructions},
               {"covered", routine.own.covered},
@@ -98,6 +102,7 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
               {"unicorn_overruled", tally.overruled},
               {"reasons", routine.reasons},
               {"warnings", routine.warnings},
+              {"assumes", harness::json_of(routine.assumes)},
               {"guesses", routine.entry->guesses}};
     if (routine.findings) json["search"] = json_of(*routine.findings);
     for (const lifter::RoutineEntry* entry : routine.hand_ports)

@@ -34,11 +34,15 @@ void write_junit(const std::filesystem::path& path, const std::string& suite_nam
         ptree& test = suite.add_child("testcase", {});
         test.put("<xmlattr>.classname", printable(suite_name));
         test.put("<xmlattr>.name", printable(routine.entry->name));
+        std::string assumed;
+        for (const lifter::Assumption& each : routine.assumes) assumed += fmt::format("rests on: {}\n", each.text);
         const char* const element = elements[static_cast<int>(routine.verdict)];
-        if (element == nullptr) continue;
-        ++counts[element];
-        test.add(element, printable(remarks_on(routine, report.oracle, style)))
-            .put("<xmlattr>.message", name_of(routine.verdict));
+        if (element != nullptr) {
+            ++counts[element];
+            test.add(element, printable(remarks_on(routine, report.oracle, style)))
+                .put("<xmlattr>.message", name_of(routine.verdict));
+        }
+        if (!assumed.empty()) test.add("system-out", printable(assumed));
     }
     suite.put("<xmlattr>.tests", report.routines.size());
     suite.put("<xmlattr>.failures", counts["failure"]);

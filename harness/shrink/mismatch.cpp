@@ -84,6 +84,7 @@ ShrunkMismatch shrink_mismatch(const Subject& subject, const Routine& routine, c
     });
     ShrunkMismatch shrunk{{failing.routine, failing.seed, failing.index}};
     shrunk.failing.watches = failing.watches;
+    shrunk.failing.is_direct = failing.is_direct;
     Layer setup;
     std::string bisection;
     Unpacker unpacker{answer};

@@ -22,8 +22,29 @@ CaseOptions with_corpus(const Subject& subject, const Routine& routine, CaseOpti
     return options;
 }
 
+void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches, unsigned jobs,
+                 const std::function<bool(u64 done)>& goes_on) {
+    const auto search = [&](unsigned number) {
+        const SearchJob& job = searches[number];
+        return to_bytes(CaseSource(subject, *job.routine, *job.options).automatic()->corpus());
+    };
+    const auto count = static_cast<unsigned>(searches.size());
+    for (unsigned first = 0; first < count && goes_on(first); first += jobs) {
+        const auto exits =
+            run_workers(std::min(jobs, count - first), [&](unsigned each) { return search(first + each); });
+        for (unsigned each = 0; each < exits.size(); ++each) {
+            if (exits[each].kind != WorkerExit::Kind::answered) continue;
+            searches[first + each].options->corpus =
+                std::make_shared<const automatic::Corpus>(automatic::corpus_from(exits[each].text));
+        }
+    }
+}
+
 CaseSource::CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options)
-    : environment_{subject.image()}, saved_(options.saved), setup_observer_(options.setup_observer) {
+    : environment_{subject.image()},
+      saved_(options.saved),
+      setup_observer_(options.setup_observer),
+      is_direct_(routine.is_direct) {
     if (saved_) {
         saved_->cpu.eip = routine.start;
         return;
@@ -31,12 +52,16 @@ CaseSource::CaseSource(const Subject& subject, const Routine& routine, const Cas
     generator_.emplace(subject.image(), subject.manifest(), *routine.entry, options.generator,
                        [this](const Case& start, const lifter::RoutineEntry& callee) { return call(start, callee); });
     if (!needs_search(routine, options)) return;
-    automatic_ = std::make_unique<AutomaticCases>(subject.environment_for(routine), *routine.entry, *generator_,
+    using enum automatic::Basis;
+    const automatic::Basis basis = routine.entry->inputs ? written_inputs : routine.is_direct ? callers_setup : setup;
+    automatic_ = std::make_unique<AutomaticCases>(subject.environment_for(routine), *routine.entry, *generator_, basis,
                                                   options.generator.seed, options.corpus);
 }
 
 Case CaseSource::make(u64 index) {
-    return saved_ ? *saved_ : automatic_ ? automatic_->make(index) : generator_->make(index);
+    Case start = saved_ ? *saved_ : automatic_ ? automatic_->make(index) : generator_->make(index);
+    start.is_direct = is_direct_;
+    return start;
 }
 
 CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/automatic/callbacks.hpp"
+#include "lifter/analysis/stack_arguments.hpp"
 #include "lifter/support/error.hpp"
 
 namespace podlift::harness {
@@ -35,18 +36,45 @@ Routine locate_routine(const RoutineEntry& entry, const lifter::Image& image) {
 
 Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vector<std::string>& names)
     : manifest_(std::move(manifest)), image_(std::move(image)), learned_(lifter::read_learned(manifest_, image_)) {
-    for (const RoutineEntry& entry : manifest_.routines) {
+    for (RoutineEntry& entry : manifest_.routines) {
+        if (!entry.has_control_words && image_.format == lifter::ImageFormat::elf)
+            entry.control_words = {lifter::linux_control_word};
         if (const auto address = locate_routine(entry, image_).address) named_.push_back({entry.name, *address});
     }
-    for (const RoutineEntry* entry : manifest_.select(names)) routines_.push_back(place(*entry));
+    for (const RoutineEntry& entry : manifest_.routines) add_direct_call(all_routines_.emplace_back(place(entry)));
+    for (const RoutineEntry* entry : manifest_.select(names))
+        routines_.push_back(all_routines_.at(entry - manifest_.routines.data()));
     recover();
-    const auto needs_callbacks = [&](const Routine& routine) {
-        return !routine.obstacle && !routine.entry->inputs &&
-               automatic::may_call_back(program_, routine.start, learned_);
+    const auto needs_callbacks = [&](const Routine& listed) {
+        const Routine* const direct = direct_call_of(listed);
+        const Routine& routine = direct != nullptr && listed.entry->searches ? *direct : listed;
+        return !routine.obstacle && !routine.entry->inputs && program_.functions.contains(routine.start) &&
+               automatic::may_call_back(program_, routine.start);
     };
-    if (std::ranges::none_of(routines_, needs_callbacks)) return;
+    if (std::ranges::none_of(all_routines_, needs_callbacks)) return;
     automatic::add_callbacks(image_);
     recover();
+}
+
+void Subject::add_direct_call(const Routine& routine) {
+    if (routine.obstacle || !routine.entry->enter_at) return;
+    RoutineEntry& entry = direct_entries_[routine.name()] = *routine.entry;
+    entry.enter_at.reset();
+    entry.inputs.reset();
+    entry.expect.clear();
+    Routine& direct = direct_calls_[routine.name()] = place(entry);
+    direct.is_direct = true;
+}
+
+const Routine* Subject::direct_call_of(const Routine& routine) const {
+    const auto found = direct_calls_.find(routine.name());
+    return found == direct_calls_.end() || routine.is_direct ? nullptr : &found->second;
+}
+
+void Subject::select_direct_calls() {
+    for (Routine& routine : routines_) {
+        if (const Routine* direct = direct_call_of(routine)) routine = *direct;
+    }
 }
 
 std::optional<Address> Subject::address_of(std::string_view name) const {
@@ -73,28 +101,89 @@ void Subject::learn(const lifter::CodeHints& lessons) {
     recover();
 }
 
-void Subject::recover() {
-    std::set<Address> entries, boundaries;
-    for (const lifter::NamedEntry& named : named_) boundaries.insert(named.address);
-    for (const Routine& routine : routines_) {
+std::set<Address> Subject::entries_of(const std::vector<Routine>& routines) const {
+    std::set<Address> entries;
+    for (const Routine& routine : routines) {
         if (routine.address) entries.insert(*routine.address);
         if (routine.obstacle) continue;
         entries.insert(routine.start);
         for (const auto& [address, stub] : environment_for(routine).stubs) entries.insert(address);
     }
-    program_ = lifter::recover_program(image_, entries, boundaries, manifest_.hints, learned_);
+    return entries;
+}
+
+void Subject::recover() {
+    std::set<Address> boundaries;
+    for (const lifter::NamedEntry& named : named_) boundaries.insert(named.address);
+    try {
+        const std::set<Address> entries = entries_of(has_whole_program_ ? all_routines_ : routines_);
+        program_ = lifter::recover_program(image_, entries, boundaries, manifest_.hints, learned_);
+    } catch (const Error&) {
+        if (!has_whole_program_ || routines_.size() == all_routines_.size()) throw;
+        has_whole_program_ = false;
+        return recover();
+    }
+    describe_imports();
+}
+
+void Subject::describe_imports() {
+    constexpr u32 max_recorded_dwords = 255;
+    for (const lifter::Import& import : image_.imports) {
+        const auto table = std::ranges::find(manifest_.imports, import.name, &lifter::StubEntry::name);
+        if (table == manifest_.imports.end() || !import.stubbed) continue;
+        lifter::StubEntry& stub = imports_[import.address] = *table;
+        if (stub.has_stack) continue;
+        stub.stack = stub.pops != 0 ? stub.pops / 4 : lifter::count_stack_arguments(program_, import.address);
+        stub.stack = std::min(stub.stack, max_recorded_dwords);
+    }
 }
 
 lifter::Port Subject::lift(const lifter::PortOptions& options) const {
     return lifter::emit_port(image_, program_, named_, manifest_.globals, options);
 }
 
+lifter::Program Subject::selected_program() const {
+    std::set<Address> entries = entries_of(routines_);
+    for (const lifter::Import& import : image_.imports) {
+        if (import.stubbed) entries.insert(import.address);
+    }
+    lifter::Program selected;
+    for (std::vector<Address> waiting(entries.begin(), entries.end()); !waiting.empty();) {
+        const lifter::Function& function = program_.functions.at(waiting.back());
+        waiting.pop_back();
+        if (!selected.functions.emplace(function.entry, function).second) continue;
+        for (const Address address : function.body) selected.sites.emplace(address, program_.sites.at(address));
+        waiting.insert(waiting.end(), function.callees.begin(), function.callees.end());
+        waiting.insert(waiting.end(), function.tail_callees.begin(), function.tail_callees.end());
+    }
+    return selected;
+}
+
+lifter::Port Subject::lift_selected(const lifter::PortOptions& options) const {
+    return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, options);
+}
+
 Environment Subject::environment_for(const Routine& routine) const {
-    Environment environment{image_};
+    Environment environment{.image = image_, .program = &program_};
+    for (const auto& [address, stub] : imports_) environment.stubs[address] = &stub;
     for (const std::string& name : routine.entry->stubs) {
         if (const auto address = address_of(name)) environment.stubs[*address] = manifest_.stub(name);
     }
     return environment;
+}
+
+std::set<Address> Subject::functions_run_by(const Routine& routine) const {
+    const auto stubs = environment_for(routine).stubs;
+    std::set<Address> found;
+    for (std::vector<Address> waiting{routine.start}; !waiting.empty();) {
+        const Address entry = waiting.back();
+        waiting.pop_back();
+        if (stubs.contains(entry) || !found.insert(entry).second) continue;
+        const lifter::Function& function = program_.functions.at(entry);
+        waiting.insert(waiting.end(), function.callees.begin(), function.callees.end());
+        waiting.insert(waiting.end(), function.tail_callees.begin(), function.tail_callees.end());
+    }
+    return found;
 }
 
 PoppedRegisters Subject::popped_registers(const Routine& routine) const {
@@ -108,6 +197,7 @@ std::set<Address> Subject::runnable_instructions() const {
     for (const Routine& routine : routines_) {
         if (routine.obstacle) continue;
         entries.merge(program_.call_tree(routine.start));
+        entries.merge(program_.call_tree(*routine.address));
         for (const auto& [address, stub] : environment_for(routine).stubs) entries.insert(address);
     }
     for (const lifter::Import& import : image_.imports) {

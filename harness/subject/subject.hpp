@@ -26,11 +26,13 @@ struct Routine {
     std::string start_name;         // where its cases start: the routine itself, or the one that `enter_at` names
     Address start = 0;
     std::optional<Obstacle> obstacle;
+    bool is_direct = false; // it stands for an entry with `enter_at`, but is called itself, with automatic inputs
 
     const std::string& name() const { return entry->name; }
 };
 
-// What a command works on: a binary, its manifest, the routines that were asked for, and the code that they reach.
+// What a command works on: a binary, its manifest, and the routines that were asked for.
+// Its program is that of the whole manifest, so that a routine's C++ does not depend on what else is selected.
 class Subject {
 public:
     // `names` are routines or groups; none means all. Throws Error for an unknown one.
@@ -50,7 +52,21 @@ public:
     // Adds to what is known, and follows the control flow again. It saves nothing.
     void learn(const lifter::CodeHints& lessons);
 
+    // The port of the whole manifest.
     lifter::Port lift(const lifter::PortOptions& options = {}) const;
+    // What the selected routines reach, and the port of just that.
+    lifter::Program selected_program() const;
+    lifter::Port lift_selected(const lifter::PortOptions& options = {}) const;
+    // False if the whole manifest is over a limit, and the program is only the selection's.
+    bool has_whole_program() const { return has_whole_program_; }
+
+    // Null unless the routine has `enter_at`.
+    const Routine* direct_call_of(const Routine& routine) const;
+    // Puts each selected routine's direct call in its place, for a case that was saved from one.
+    void select_direct_calls();
+
+    // The entries of the functions that the routine's cases can run. What a stub stands for does not run.
+    std::set<Address> functions_run_by(const Routine& routine) const;
 
     Environment environment_for(const Routine& routine) const;
     PoppedRegisters popped_registers(const Routine& routine) const;
@@ -60,13 +76,20 @@ public:
 
 private:
     Routine place(const lifter::RoutineEntry& entry) const;
+    void add_direct_call(const Routine& routine);
+    std::set<Address> entries_of(const std::vector<Routine>& routines) const;
     void recover();
+    void describe_imports();
 
     lifter::Manifest manifest_;
     lifter::Image image_;
     lifter::CodeHints learned_;
     std::vector<lifter::NamedEntry> named_;
-    std::vector<Routine> routines_;
+    std::vector<Routine> routines_, all_routines_;
+    std::map<std::string, lifter::RoutineEntry> direct_entries_;
+    std::map<std::string, Routine> direct_calls_;
+    std::map<Address, lifter::StubEntry> imports_;
+    bool has_whole_program_ = true;
     lifter::Program program_;
 };
 

@@ -106,8 +106,8 @@ void UnicornCpu::map_changes() {
     const auto [gone, added] = mapping_changes(mapped_, memory_.mappings());
     for (const Mapping& mapping : gone) check(uc_mem_unmap(engine_, mapping.address, mapping.size));
     for (const Mapping& mapping : added) {
-        const u32 rights =
-            UC_PROT_READ | (mapping.writable ? UC_PROT_WRITE : 0) | (mapping.executable ? UC_PROT_EXEC : 0);
+        const u32 rights = (mapping.readable ? UC_PROT_READ : 0) | (mapping.writable ? UC_PROT_WRITE : 0) |
+                           (mapping.executable ? UC_PROT_EXEC : 0);
         check(uc_mem_map_ptr(engine_, mapping.address, mapping.size, rights, memory_.host(mapping.address)));
     }
     mapped_ = memory_.mappings();

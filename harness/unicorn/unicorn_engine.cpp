@@ -78,7 +78,7 @@ public:
                 end = place_fault(end, result.cpu);
             }
         }
-        result.outcome = *end;
+        result.outcome = tell_import_from_fault(environment_, *end, result.cpu.eip);
         return result;
     }
 

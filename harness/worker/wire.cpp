@@ -37,10 +37,11 @@ namespace podlift::harness {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, what, oracle, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Corrections, counts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ending, reason, address)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, index, problem, differences, reached)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, returned, exhausted, overruled, endings, reached, undefined_reads,
-                                   expectations, corrections, lessons, failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ending, reason, address, import)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, index, problem, differences, reached, is_timed_out, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, returned, exhausted, astray, unjudged, searched, direct, overruled,
+                                   endings, reached, undefined_causes, control_words, is_cut_short, expectations,
+                                   corrections, lessons, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, number, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Culprit, address, disassembly, execution, step, inputs, results, history,
                                    reads_undefined_flag)
@@ -92,5 +93,6 @@ PODLIFT_TRAVELS(Exported);
 PODLIFT_TRAVELS(Replay);
 PODLIFT_TRAVELS(RunReport);
 PODLIFT_TRAVELS(Timing);
+PODLIFT_TRAVELS(std::vector<std::string>);
 
 } // namespace podlift::harness

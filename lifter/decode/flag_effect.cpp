@@ -57,4 +57,13 @@ FlagEffect flag_effect(const Instruction& instruction, u32 count) {
     return effect;
 }
 
+bool has_undefined_result(const Instruction& instruction, u32 count) {
+    switch (instruction.mnemonic()) {
+    case ZYDIS_MNEMONIC_BSWAP: return instruction.operands[0].size == 16;
+    case ZYDIS_MNEMONIC_SHLD:
+    case ZYDIS_MNEMONIC_SHRD: return count % 32 > instruction.operands[0].size;
+    default: return false;
+    }
+}
+
 } // namespace podlift::lifter

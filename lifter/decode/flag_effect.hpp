@@ -19,4 +19,7 @@ CountSource count_source(const Instruction& instruction);
 // `count` is the value that count_source names, unmasked; it is ignored if there is none.
 FlagEffect flag_effect(const Instruction& instruction, u32 count = 1);
 
+// Whether what it leaves in its first operand is undefined, as after `bswap ax`. `count` is as above.
+bool has_undefined_result(const Instruction& instruction, u32 count);
+
 } // namespace podlift::lifter

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
-#include "lifter/support/types.hpp"
+#include "lifter/flow/program.hpp"
 
 namespace podlift::lifter {
 
@@ -14,5 +16,11 @@ struct Assumption {
     std::optional<Address> address;
     std::string name;
 };
+
+// What the code of these functions shows by itself: open pointers, cpuid and rdtsc.
+std::vector<Assumption> assumptions_in(const Image& image, const Program& program, const std::set<Address>& functions);
+
+// Such as "x87 control words 0x27f, 0x37f".
+std::string control_words_text(const std::set<u16>& words);
 
 } // namespace podlift::lifter

@@ -9,6 +9,7 @@ namespace {
 
 constexpr u64 page = 0x1000;
 constexpr std::size_t max_imports = 0x10000, max_entries = 4'000'000, max_name_length = 4096;
+constexpr Address variable_area = import_area + max_imports * import_size;
 constexpr u64 max_sections = 1000;
 
 void write_import(const Import& import, const LoadOptions& options, u8* code) {
@@ -132,11 +133,32 @@ Import& ImageBuilder::import_named(const std::string& name) {
         if (image.imports.size() == max_imports) fail("over the limit of {} imports", max_imports);
         const Address address = import_area + static_cast<u32>(place->second) * import_size;
         image.imports.push_back({name, address, options.stubs.contains(name), {}});
+        image.imports.back().ships = options.stubs.contains(name) && options.stubs.at(name).ships;
     }
     return image.imports[place->second];
 }
 
+std::optional<u32> ImageBuilder::value_of(const std::string& name) const {
+    const auto found = options.stubs.find(name);
+    return found == options.stubs.end() ? std::nullopt : found->second.value;
+}
+
+void ImageBuilder::copy_import(const std::string& name, Address place, u32 size) {
+    if (const auto value = value_of(name)) {
+        for (u32 i = 0; i < std::min(size, 4U); ++i) byte_at(u64{place} + i, "an imported variable") = *value >> 8 * i;
+        return;
+    }
+    Import& import = import_named(name);
+    import.copy = place;
+    import.copy_size = size;
+}
+
 void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend) {
+    if (value_of(name)) {
+        const u32 number = variable_numbers_.try_emplace(name, variable_numbers_.size()).first->second;
+        if (number == max_imports) fail("over the limit of {} imports", max_imports);
+        return store(slot, variable_area + number * import_size + addend, "an import's slot");
+    }
     Import& import = import_named(name);
     store(slot, import.address + addend, "an import's slot");
     if (addend == 0) import.slots.push_back(static_cast<Address>(slot));
@@ -151,7 +173,15 @@ void ImageBuilder::finish() {
         constexpr u8 int3 = 0xcc;
         Bytes code((image.imports.size() * import_size + page - 1) / page * page, int3);
         for (const Import& import : image.imports) write_import(import, options, &code[import.address - import_area]);
-        image.segments.push_back({import_area, std::move(code), false});
+        image.segments.push_back({.address = import_area, .bytes = std::move(code), .readable = false});
+    }
+    if (!variable_numbers_.empty()) {
+        Bytes values((variable_numbers_.size() * import_size + page - 1) / page * page);
+        for (const auto& [name, number] : variable_numbers_) {
+            const u32 value = value_of(name).value();
+            std::memcpy(&values[std::size_t{number} * import_size], &value, sizeof value);
+        }
+        image.segments.push_back({variable_area, std::move(values), true});
     }
     std::ranges::sort(image.relocations);
     image.relocations.erase(std::unique(image.relocations.begin(), image.relocations.end()), image.relocations.end());

@@ -66,6 +66,8 @@ public:
 
     Import& import_named(const std::string& name);
     void bind_import(const std::string& name, u64 slot, u32 addend = 0);
+    // For a variable of another library that the loader would copy into the image.
+    void copy_import(const std::string& name, Address place, u32 size);
 
     // Maps the imports, and puts the lists in order.
     void finish();
@@ -74,10 +76,13 @@ public:
     const LoadOptions& options;
 
 private:
+    std::optional<u32> value_of(const std::string& name) const;
+
     u8& byte_at(u64 address, std::string_view what) const;
     void count_entry();
 
     std::map<std::string, std::size_t> import_numbers_;
+    std::map<std::string, u32> variable_numbers_; // of imports that have a value
     std::map<Address, std::string> ifunc_names_;
     std::size_t entries_ = 0;
     u64 bytes_read_ = 0;

@@ -121,7 +121,7 @@ private:
         case R_386_TLS_DTPMOD32: return store(1);
         case R_386_TLS_DTPOFF32: return store(symbol(index).st_value);
         case R_386_TLS_DESC: return builder_.bind_import("tls_descriptor", place);
-        case R_386_COPY: return; // another library's data, which stays zero
+        case R_386_COPY: return builder_.copy_import(name(symbol(index).st_name), place, symbol(index).st_size);
         default: builder_.fail("the relocation at {:#x} has type {}, which podlift does not know", place, type);
         }
     }

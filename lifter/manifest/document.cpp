@@ -91,6 +91,11 @@ double Field::percent() const {
     return *value;
 }
 
+bool Field::truth() const {
+    if (!node_->is_boolean()) fail("'{}' must be true or false, without quotes", key_);
+    return node_->as_boolean()->get();
+}
+
 u64 Field::number(u64 lowest, u64 highest) const {
     std::optional<u64> value;
     if (const auto* integer = node_->as_integer(); integer != nullptr && integer->get() >= 0) value = integer->get();

@@ -38,6 +38,7 @@ public:
     Script script() const;
     std::string hash() const;
     double percent() const;
+    bool truth() const;
     // An integer, or hex in quotes.
     u64 number(u64 lowest, u64 highest) const;
     template <class Number>
@@ -104,6 +105,7 @@ auto each_into(Container& target, Accessor accessor) {
 // For a key that has been read already.
 inline void already_read(const Field&) {}
 
-CodeHints read_hints(const Field& table);
+// Only a manifest can accept undefined places, so a learned file gives no `accepted`.
+CodeHints read_hints(const Field& table, std::set<Address>* accepted = nullptr);
 
 } // namespace podlift::lifter

@@ -49,13 +49,18 @@ void CodeHints::merge(const CodeHints& other) {
     no_return.insert(other.no_return.begin(), other.no_return.end());
 }
 
-CodeHints read_hints(const Field& table) {
+CodeHints read_hints(const Field& table, std::set<Address>* accepted) {
     CodeHints hints;
     const auto read_targets = [&](const Field& sites) {
         for (const Field& site : sites.entries())
             each_into(hints.targets[site.key_as_address()], &Field::address)(site);
     };
-    table.read({{"patched", each_into(hints.patched, &Field::address)},
+    const auto read_accepted = [&](const Field& list) {
+        if (accepted == nullptr) list.fail("'accept_undefined' belongs in the manifest's [code] table");
+        each_into(*accepted, &Field::address)(list);
+    };
+    table.read({{"accept_undefined", read_accepted},
+                {"patched", each_into(hints.patched, &Field::address)},
                 {"no_return", each_into(hints.no_return, &Field::address)},
                 {"targets", read_targets}});
     return hints;

@@ -83,12 +83,6 @@ KnownPatch known_patch(const Field& table) {
     return patch;
 }
 
-ImportStub import_stub(const Field& table) {
-    ImportStub stub;
-    table.read({{"returns", into(stub.returns, &Field::dword)}, {"pops", into(stub.pops, &Field::number<u16>)}});
-    return stub;
-}
-
 StubEntry::Memory recorded_memory(const Field& table) {
     StubEntry::Memory memory;
     table.read({{"at", already_read}, {"size", already_read}, {"times", into(memory.times, &Field::location)}});
@@ -153,7 +147,7 @@ public:
                                {"globals", each_entry(&ManifestReader::read_global)},
                                {"binary", [this](const Field& table) { read_binary(table); }},
                                {"import", each_entry(&ManifestReader::read_import)},
-                               {"code", into(manifest_.hints, read_hints)},
+                               {"code", [this](const Field& table) { read_code(table); }},
                                {"stub", each_entry(&ManifestReader::read_stub)},
                                {"routine", each_entry(&ManifestReader::read_routine)}});
         manifest_.globals = document_.globals;
@@ -169,7 +163,27 @@ private:
         document_.globals[field.key()] = address;
     }
 
-    void read_import(const Field& table) { manifest_.load.stubs[table.key()] = import_stub(table); }
+    void read_import(const Field& table) {
+        ImportStub& code = manifest_.load.stubs[table.key()];
+        StubEntry recorded{.name = table.key(), .line = table.line(), .is_import = true};
+        table.read({{"returns", into(code.returns, &Field::dword)},
+                    {"pops", into(code.pops, &Field::number<u16>)},
+                    {"ship", into(code.ships, &Field::truth)},
+                    {"value", into(code.value, &Field::dword)},
+                    {"stack", into(recorded.stack, &Field::number<u8>)},
+                    {"memory", each_into(recorded.memory, recorded_memory)}});
+        if (code.value) {
+            if (table.entries().size() > 1)
+                table.fail("an import with a 'value' is a variable, and takes no other key");
+            return;
+        }
+        recorded.returns = code.returns;
+        recorded.pops = code.pops;
+        recorded.has_stack = table.find("stack").has_value();
+        manifest_.imports.push_back(std::move(recorded));
+    }
+
+    void read_code(const Field& table) { manifest_.hints = read_hints(table, &manifest_.accepted_undefined); }
 
     void read_binary(const Field& table) {
         table.read({{"sha256", into(manifest_.sha256, &Field::hash)},
@@ -180,10 +194,12 @@ private:
                     {"control_words", into(defaults_.control_words, control_words)},
                     {"coverage", into(defaults_.coverage, &Field::percent)},
                     {"cases", into(defaults_.cases, count)},
+                    {"search", into(defaults_.searches, &Field::truth)},
                     {"budget", into(defaults_.budget, count)},
                     {"check", each_into(manifest_.checks, build_check)},
                     {"other_build", each_into(manifest_.other_builds, other_build)},
                     {"patch", each_into(manifest_.patches, known_patch)}});
+        defaults_.has_control_words = table.find("control_words").has_value();
         if (manifest_.load.raw) table.require("base");
     }
 
@@ -231,6 +247,7 @@ private:
                     {"symbol", into(entry.symbol, &Field::text)},
                     {"not_placed", into(entry.not_placed, &Field::text)},
                     {"cases", into(entry.cases, count)},
+                    {"search", into(entry.searches, &Field::truth)},
                     {"coverage", into(entry.coverage, &Field::percent)},
                     {"budget", into(entry.budget, count)},
                     {"control_words", into(entry.control_words, control_words)},
@@ -250,6 +267,7 @@ private:
                     {"scratch", into(entry.scratch, scratch_list)},
                     {"equivalent", each_into(entry.equivalent, equivalent_fault)},
                     {"expect", each_into(entry.expect, [this](const Field& item) { return expectation(item); })}});
+        entry.has_control_words |= table.find("control_words").has_value();
         if (entry.name.empty()) table.fail("a routine needs a name");
         if (entry.address && entry.symbol) table.fail("routine '{}' has both an 'address' and a 'symbol'", entry.name);
         if (!entry.address && !entry.symbol && !entry.not_placed) {
@@ -272,7 +290,10 @@ private:
         if (!entry.setup) entry.setup = caller.setup;
         if (!table.find("cases")) entry.cases = caller.cases;
         if (!table.find("budget")) entry.budget = caller.budget;
-        if (!table.find("control_words")) entry.control_words = caller.control_words;
+        if (!table.find("control_words")) {
+            entry.control_words = caller.control_words;
+            entry.has_control_words = caller.has_control_words;
+        }
         if (!table.find("faults")) entry.faults = caller.faults;
         if (!table.find("stubs")) {
             entry.stubs = caller.stubs;

@@ -119,6 +119,7 @@ private:
     void rewrite_hints(const toml::table& code) {
         move_list(code["patched"].as_array());
         move_list(code["no_return"].as_array());
+        move_list(code["accept_undefined"].as_array());
         const toml::table* sites = code["targets"].as_table();
         if (sites == nullptr) return;
         for (const auto& [key, targets] : *sites) {

@@ -1,0 +1,102 @@
+#include "lifter/analysis/stack_arguments.hpp"
+
+#include <algorithm>
+
+#include "lifter/decode/register_effect.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+constexpr int max_distance_before = 60, max_distance_after = 4;
+
+// A linker's thunk is one jump, or two instructions in a procedure linkage table.
+bool leads_to(const Program& program, Address target, Address import) {
+    if (target == import) return true;
+    const Function& function = program.functions.at(target);
+    return function.body.size() <= 2 && function.tail_callees.contains(import);
+}
+
+bool moves_esp(const Instruction& instruction) {
+    return (register_effect(instruction).writes & bytes_of(ZYDIS_REGISTER_ESP)) != 0;
+}
+
+const Site* site_before(const Program& program, Address address) {
+    const auto place = program.sites.find(address);
+    if (place == program.sites.begin() || program.functions.contains(address)) return nullptr;
+    const Site& before = std::prev(place)->second;
+    return before.flow == Flow::next && before.instruction->next() == address ? &before : nullptr;
+}
+
+// What `add esp` or some pops take off the stack straight after the call.
+std::optional<u32> dwords_removed(const Program& program, const Site& call) {
+    u32 popped = 0;
+    const Site* site = program.find(call.instruction->next());
+    for (int distance = 0; distance < max_distance_after && site != nullptr && site->flow == Flow::next; ++distance) {
+        const Instruction& instruction = *site->instruction;
+        if (instruction.mnemonic() == ZYDIS_MNEMONIC_ADD && moves_esp(instruction) &&
+            instruction.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            return popped + static_cast<u32>(instruction.operands[1].imm.value.u) / 4;
+        const RegisterBytes discarded = bytes_of(ZYDIS_REGISTER_ECX) | bytes_of(ZYDIS_REGISTER_EDX);
+        if (instruction.mnemonic() == ZYDIS_MNEMONIC_POP && (register_effect(instruction).writes & discarded) != 0) {
+            ++popped;
+        } else if (moves_esp(instruction)) {
+            break;
+        }
+        site = program.find(instruction.next());
+    }
+    return popped == 0 ? std::nullopt : std::optional(popped);
+}
+
+bool saves_a_register(const Instruction& push) {
+    const ZydisDecodedOperand& source = push.operands[0];
+    const RegisterBytes kept_by_callees = bytes_of(ZYDIS_REGISTER_EBX) | bytes_of(ZYDIS_REGISTER_EBP) |
+                                          bytes_of(ZYDIS_REGISTER_ESI) | bytes_of(ZYDIS_REGISTER_EDI);
+    return source.type == ZYDIS_OPERAND_TYPE_REGISTER && (bytes_of(source.reg.value) & kept_by_callees) != 0;
+}
+
+void note_stores(const Instruction& instruction, u32 pushed_later, std::set<u32>& filled) {
+    for (const ZydisDecodedOperand& operand : instruction.visible()) {
+        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.base != ZYDIS_REGISTER_ESP ||
+            operand.mem.index != ZYDIS_REGISTER_NONE || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
+            continue;
+        for (u32 dword = 0; dword < operand.size / 32U; ++dword)
+            filled.insert(pushed_later + static_cast<u32>(operand.mem.disp.value) / 4 + dword);
+    }
+}
+
+u32 count_at(const Program& program, const Site& call) {
+    const std::optional<u32> removed = dwords_removed(program, call);
+    std::set<u32> filled;
+    u32 pushed = 0;
+    const Site* site = site_before(program, call.address);
+    for (int distance = 0; distance < max_distance_before && site != nullptr; ++distance) {
+        const Instruction& instruction = *site->instruction;
+        if (instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH) {
+            if (removed || pushed == 0 || !saves_a_register(instruction)) filled.insert(pushed);
+            ++pushed;
+        } else if (moves_esp(instruction)) {
+            break;
+        } else {
+            note_stores(instruction, pushed, filled);
+        }
+        site = site_before(program, site->address);
+    }
+    u32 count = 0;
+    while (filled.contains(count)) ++count;
+    return std::min(count, removed.value_or(count));
+}
+
+} // namespace
+
+u32 count_stack_arguments(const Program& program, Address import) {
+    std::optional<u32> fewest;
+    for (const auto& [address, site] : program.sites) {
+        if (site.flow != Flow::call || site.targets.size() != 1 || !leads_to(program, *site.targets.begin(), import))
+            continue;
+        // A call whose arguments were pushed in another block says nothing.
+        if (const u32 count = count_at(program, site); count > 0) fewest = std::min(count, fewest.value_or(count));
+    }
+    return fewest.value_or(0);
+}
+
+} // namespace podlift::lifter

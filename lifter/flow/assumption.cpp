@@ -1,0 +1,52 @@
+#include "lifter/flow/assumption.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace podlift::lifter {
+namespace {
+
+Assumption open_pointer(const Site& site) {
+    const std::size_t count = site.targets.size();
+    const std::string known = count == 0   ? "no target is known"
+                              : count == 1 ? "1 target is known"
+                                           : fmt::format("{} targets are known", count);
+    return {"open_pointer",
+            fmt::format("the open pointer of `{}` at {:#x}: {}, and the port stops at one that it lacks. State them "
+                        "all in `targets` under [code]",
+                        site.instruction->text(), site.address, known),
+            site.address};
+}
+
+} // namespace
+
+std::vector<Assumption> assumptions_in(const Image& image, const Program& program, const std::set<Address>& functions) {
+    std::set<Address> instructions;
+    for (const Address entry : functions) {
+        const std::set<Address>& body = program.functions.at(entry).body;
+        instructions.insert(body.begin(), body.end());
+    }
+    std::vector<Assumption> found;
+    for (const Address address : instructions) {
+        const Site& site = program.sites.at(address);
+        if (!site.instruction || image.import_at(address) != nullptr) continue;
+        if (site.is_open) found.push_back(open_pointer(site));
+        if (site.instruction->mnemonic() == ZYDIS_MNEMONIC_CPUID) {
+            found.push_back({"cpuid",
+                             fmt::format("the fixed answer of `cpuid` at {:#x}: a Pentium II with MMX", address),
+                             address});
+        }
+        if (site.instruction->mnemonic() == ZYDIS_MNEMONIC_RDTSC) {
+            found.push_back(
+                {"rdtsc", fmt::format("the fixed answer of `rdtsc` at {:#x}: no time ever passes", address), address});
+        }
+    }
+    return found;
+}
+
+std::string control_words_text(const std::set<u16>& words) {
+    return fmt::format("x87 control word{} {:#x}", words.size() == 1 ? "" : "s", fmt::join(words, ", "));
+}
+
+} // namespace podlift::lifter
