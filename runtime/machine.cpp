@@ -9,20 +9,35 @@
 namespace podlift {
 
 // A call that has not returned. Its caller waits in a frame of the host's stack.
+//
+// If the guest makes a pending call again, from the same place and with the same esp, it has overwritten the first
+// return address. It has usually abandoned that address, and the host's frames since then must not pile up. It may
+// also have moved it to a stack of its own, so the frames are dropped only when there are many.
 struct Machine::PendingCall {
-    // Thrown when the guest makes a pending call once more, from the same place and with the same esp. The first return
-    // address was abandoned, so the frames since then are dropped and the earlier caller waits for the new callee.
+    static constexpr std::size_t most_overwritten = 1000;
+
+    // Thrown to drop the frames. The caller that first made the call then waits for the new callee.
     struct Repeated {
         const PendingCall* call;
         Routine callee;
     };
 
     PendingCall(const PendingCall*& innermost, Address slot, Address return_to, Routine callee)
-        : slot(slot), return_to(return_to), outer(innermost), enclosing(innermost), top(innermost) {
-        while (enclosing != nullptr && enclosing->slot <= slot) {
-            if (enclosing->slot == slot && enclosing->return_to == return_to) throw Repeated{enclosing, callee};
-            enclosing = enclosing->slot == slot ? enclosing->outer : enclosing->enclosing;
+        : slot(slot),
+          return_to(return_to),
+          depth(innermost == nullptr ? 0 : innermost->depth + 1),
+          outer(innermost),
+          enclosing(innermost),
+          top(innermost) {
+        while (enclosing != nullptr && enclosing->slot < slot) enclosing = enclosing->enclosing;
+        if (enclosing != nullptr && enclosing->slot == slot) {
+            sibling = enclosing->is_repeat ? enclosing->sibling : enclosing;
+            enclosing = enclosing->enclosing;
         }
+        const PendingCall* first = sibling;
+        while (first != nullptr && first->return_to != return_to) first = first->sibling;
+        is_repeat = first != nullptr;
+        if (is_repeat && depth - first->depth > most_overwritten) throw Repeated{first, callee};
         top = this;
     }
     PendingCall(const PendingCall&) = delete;
@@ -31,8 +46,11 @@ struct Machine::PendingCall {
 
     Address slot; // where the return address is on the guest's stack
     Address return_to;
+    std::size_t depth;
+    bool is_repeat = false;
     const PendingCall* outer;
-    const PendingCall* enclosing; // the nearest outer call whose slot is higher
+    const PendingCall* enclosing;         // the nearest outer call whose slot is higher
+    const PendingCall* sibling = nullptr; // the nearest call within that one that has this slot and is no repeat
     const PendingCall*& top;
 };
 

@@ -56,6 +56,10 @@ const std::vector<GuestRoutine> routines{
     {"push_five", "push 5 | fild dword [esp] | pop ecx | ret"},
     {"pop_one", "fstp st0 | ret"},
     {"free_top", "ffree st0 | ret"},
+    {"own_stack",
+     "mov ecx, [esp+4] | lea edi, [esp-0x8000] | xor eax, eax | call .down | ret |"
+     ".down: pop dword [edi] | add edi, 4 | jecxz .up | dec ecx | call .down | inc eax |"
+     ".up: sub edi, 4 | jmp [edi]"},
 };
 
 // The target is where inline_data's callee returns to.
@@ -133,7 +137,8 @@ protected:
         Words command = GetParam().emulator;
         command.emplace_back("./host");
         command.insert(command.end(), arguments.begin(), arguments.end());
-        const Ran ran = here.run(command);
+        // After exit() in an interceptor, LeakSanitizer does not search the thread's own stack.
+        const Ran ran = here.run(command, {"ASAN_OPTIONS=detect_leaks=0"});
         return ran.status == 0 ? ran.output : ran.output + "and failed";
     }
 
@@ -141,6 +146,8 @@ protected:
 
     void expect_any_depth() const {
         EXPECT_EQ(host({"call", "flood_fill", "250000"}), "250000\n");
+        EXPECT_EQ(host({"call", "own_stack", "1000"}), "1000\n");
+        EXPECT_THAT(host({"call", "own_stack", "5000"}), AnyOf("5000\n", "unknown target\n"));
         // The innermost call leaves 500 in eax, and the outermost adds 300 on its way back.
         EXPECT_EQ(host({"nest"}), "500\n400\n800\nthrown by the host\n");
         if (!GetParam().has("-DPODLIFT_UNCHECKED")) {
