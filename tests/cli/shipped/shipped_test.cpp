@@ -44,8 +44,10 @@ const std::vector<GuestRoutine> routines{
      ".keep: pop ebp | call .count | jmp ebp | .count: inc eax | ret"},
     {"calculate",
      "call nothing | fld qword [eax] | fmul qword [eax+8] | fadd qword [eax+16] | fdiv qword [eax+8] |"
-     "fst qword [eax+24] | fst dword [eax+32] | fistp dword [eax+36] | ret",
-     "local b = buffer(40); for i = 0, 2 do f64[b + 8 * i] = real(1, 9) end; reg.eax = b"},
+     "fst qword [eax+24] | fst dword [eax+32] | fistp dword [eax+36] |"
+     "fld dword [eax+32] | fmul dword [eax+32] | fmul dword [eax+32] | fadd dword [eax+32] | fstp qword [eax+40] |"
+     "fild qword [eax] | fmul dword [eax+32] | fstp qword [eax+48] | ret",
+     "local b = buffer(56); for i = 0, 2 do f64[b + 8 * i] = real(1, 9) end; reg.eax = b"},
     {"baked", "mov eax, 5 | ret"},
     {"patched", "mov eax, 5 | ret"},
     {"set_patched", "mov [patched + 1], edx | ret"},
@@ -74,11 +76,13 @@ std::string samples_from_the_hardware() {
     std::string samples;
     for (const std::uint16_t control_word : {0x27f, 0x37f, 0x7f}) {
         for (int k = 1; k <= 2000; ++k) {
-            Sample sample{k / 7.0, 1 + k / 13.0, -k / 3.0, 0, 0, 0, control_word};
+            Sample sample{k / 7.0, 1 + k / 13.0, -k / 3.0, 0, 0, 0, 0, 0, control_word};
             const std::uint16_t usual = 0x37f;
             asm volatile(
                 "fldcw %1; fldl (%0); fmull 8(%0); faddl 16(%0); fdivl 8(%0);"
-                "fstl 24(%0); fsts 32(%0); fistpl 36(%0); fldcw %2"
+                "fstl 24(%0); fsts 32(%0); fistpl 36(%0);"
+                "flds 32(%0); fmuls 32(%0); fmuls 32(%0); fadds 32(%0); fstpl 40(%0);"
+                "fildll (%0); fmuls 32(%0); fstpl 48(%0); fldcw %2"
                 :
                 : "r"(&sample), "m"(control_word), "m"(usual)
                 : "memory", "st(7)");

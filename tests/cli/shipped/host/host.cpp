@@ -102,7 +102,7 @@ int wrong_samples(int rounding, int rounding_left_by_callee, int traps) {
     std::FILE* const file = std::fopen("samples", "rb");
     int wrong = 0;
     for (Sample expected; std::fread(&expected, sizeof expected, 1, file) == 1;) {
-        const Sample given{expected.a, expected.b, expected.c, 0, 0, 0, expected.control_word};
+        const Sample given{expected.a, expected.b, expected.c, 0, 0, 0, 0, 0, expected.control_word};
         std::memcpy(port.memory.host(place), &given, sizeof given);
         port.cpu.eax = place;
         port.cpu.fpu.control = static_cast<u16>(expected.control_word);

@@ -8,5 +8,6 @@ struct Sample {
     double as_double;
     float as_float;
     std::int32_t as_integer;
+    double cubic, long_product; // a compiler can fuse the steps of these
     std::uint64_t control_word;
 };
