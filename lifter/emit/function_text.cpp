@@ -6,6 +6,7 @@
 
 #include "lifter/emit/statements.hpp"
 #include "lifter/emit/transfers.hpp"
+#include "lifter/flow/explorer.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -24,6 +25,7 @@ const char* stop_reason(const Image& image, const Site& site) {
     if (const Import* import = image.import_at(site.address); import != nullptr && !import->stubbed) return "import";
     if (!site.instruction) return image.bytes_at(site.address).empty() ? "memory" : "invalid_opcode";
     const Instruction& instruction = *site.instruction;
+    if (unset_variable_used_by(image, instruction) != nullptr) return "import";
     switch (instruction.restriction()) {
     case Restriction::privileged: return "protection";
     case Restriction::system_call: return "system_call";
@@ -99,20 +101,25 @@ private:
         return text;
     }
 
+    std::string missing_import(const Site& site) const {
+        const Import* variable = site.instruction ? unset_variable_used_by(image_, *site.instruction) : nullptr;
+        if (variable == nullptr) return comment(site);
+        return fmt::format("the import {}, a variable that has no value: {}", to_identifier(variable->name), comment(site));
+    }
+
     std::string statement(const Site& site) {
         std::string_view reason = "unsupported";
         if (const char* always = stop_reason(image_, site)) {
             reason = always;
         } else if (const OperandText operands(site, names_); site.flow != Flow::next) {
-            if (site.flow != Flow::ret && site.targets.empty())
-                traps_.push_back({site.address, "unknown pointer: " + comment(site)});
+            if (site.is_open) traps_.push_back({site.address, "unknown pointer: " + comment(site)});
             return transfers_.statement(site, operands);
         } else {
             for (const auto family : {x87_statement, mmx_statement, string_statement, integer_statement}) {
                 if (auto text = family(operands)) return *text;
             }
         }
-        if (reason == "import") traps_.push_back({site.address, comment(site)});
+        if (reason == "import") traps_.push_back({site.address, missing_import(site)});
         if (reason == "unsupported") traps_.push_back({site.address, "unsupported instruction: " + comment(site)});
         if (reason.starts_with("system"))
             traps_.push_back({site.address, "needs an operating system: " + comment(site)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "lifter/flow/bodies.hpp"
 #include "lifter/flow/indirect.hpp"
 #include "lifter/support/error.hpp"
 
@@ -10,6 +11,7 @@ namespace podlift::lifter {
 namespace {
 
 constexpr std::size_t max_indirect_targets = 1'000'000;
+constexpr std::size_t repetitions_in_function = 16;
 
 constexpr std::string_view imports_that_never_return[] = {
     "abort",         "exit",        "_exit",         "_Exit",         "_amsg_exit",         "longjmp",
@@ -39,35 +41,48 @@ bool only_pushes_address(const Image& image, const Instruction& call, Address ta
     return true;
 }
 
+CodeHints merged(CodeHints hints, const CodeHints& more) {
+    hints.merge(more);
+    return hints;
+}
+
+std::set<Address> targets_in(const CodeHints& hints, Address site) {
+    const auto found = hints.targets.find(site);
+    return found == hints.targets.end() ? std::set<Address>() : found->second;
+}
+
 // Code after a call is followed only once a callee is known to return, so data after one that does not stays data.
+// Here a function ends at every boundary. `settle_bodies` then makes labels of some.
 class Explorer {
 public:
-    Explorer(const Image& image, std::set<Address> boundaries, const CodeHints& hints)
-        : image_(image), hints_(hints), boundaries_(std::move(boundaries)) {
+    Explorer(const Image& image, const std::set<Address>& listed, const CodeHints& stated, const CodeHints& learned)
+        : image_(image),
+          stated_(stated),
+          hints_(merged(stated, learned)),
+          boundaries_{.routines = listed},
+          known_(image, program_, hints_.patched) {
         for (const Symbol& symbol : image.symbols) {
-            if (symbol.exported && symbol.code) boundaries_.insert(symbol.address);
+            if (symbol.exported && symbol.code) boundaries_.symbols.insert(symbol.address);
         }
-        for (const Import& import : image.imports) {
-            boundaries_.insert(import.address);
-            if (import.stubbed) add_function(import.address);
-        }
+        for (const Import& import : image.imports) boundaries_.routines.insert(import.address);
     }
 
-    Function& add_function(Address entry) {
-        const auto [place, is_new] = program_.functions.try_emplace(entry, Function{.entry = entry});
-        if (is_new) work_.push_back({entry, entry});
-        return place->second;
-    }
-
-    Program finish() {
-        // Indirect transfers wait until the code round them is known: it bounds their tables.
-        while (!work_.empty() || !indirect_.empty()) {
-            auto& queue = work_.empty() ? indirect_ : work_;
-            const bool resolving = work_.empty();
-            const Place place = queue.front();
-            queue.pop_front();
-            resolving ? resolve(place) : visit(place);
+    Program run(std::set<Address> entries) {
+        for (const Import& import : image_.imports) {
+            if (import.stubbed) entries.insert(import.address);
         }
+        for (const Address entry : entries) add_entry(entry);
+        do {
+            // Indirect transfers wait until the code round them is known: it bounds their tables.
+            while (!work_.empty() || !indirect_.empty()) {
+                auto& queue = work_.empty() ? indirect_ : work_;
+                const bool resolving = work_.empty();
+                const Place place = queue.front();
+                queue.pop_front();
+                resolving ? resolve(place) : visit(place);
+            }
+        } while (look_again());
+        settle_bodies(program_, entries, boundaries_);
         return std::move(program_);
     }
 
@@ -77,68 +92,148 @@ private:
         Address address;
     };
 
+    // An indirect or patched transfer.
+    struct Transfer {
+        std::vector<Address> functions; // that have it in their bodies
+        std::size_t code_seen = 0;      // when its targets were last looked for
+        bool may_return = false;
+    };
+
     void check_limit(std::size_t count, std::size_t limit, const char* what) const {
         if (count <= limit) return;
         throw Error("{}: the routines reach more than {} {}, the limit; select fewer with -r", image_.path.string(),
                     limit, what);
     }
 
+    Function& add_function(Address entry) {
+        const auto [place, is_new] = program_.functions.try_emplace(entry, Function{.entry = entry});
+        if (is_new) work_.push_back({entry, entry});
+        return place->second;
+    }
+
+    Function& add_entry(Address entry) {
+        known_.add_entry(entry);
+        return add_function(entry);
+    }
+
+    Site& site_at(Address address) {
+        if (const auto found = program_.sites.find(address); found != program_.sites.end()) return found->second;
+        Site& site = program_.sites.emplace(address, read_site(image_, address)).first->second;
+        if (site.instruction) {
+            site.patched_immediate = known_.is_patched(immediate_bytes(*site.instruction));
+            site.patched_displacement = known_.is_patched(displacement_bytes(*site.instruction));
+        }
+        return site;
+    }
+
     void visit(Place place) {
         Function& function = program_.functions.at(place.function);
         if (!function.body.insert(place.address).second) return;
         check_limit(++visited_, max_instructions, "instructions");
-        auto site = program_.sites.find(place.address);
-        if (site == program_.sites.end())
-            site = program_.sites.emplace(place.address, read_site(image_, place.address)).first;
+        Site& site = site_at(place.address);
 
         if (const Import* import = image_.import_at(place.address); import != nullptr && !import->stubbed) {
             if (!never_returns(*import)) mark_returning(function);
-        } else if (is_indirect(site->second)) {
+        } else if (has_computed_target(site)) {
             indirect_.push_back(place);
         } else {
-            follow(function, site->second);
+            follow(function, site);
         }
-    }
-
-    static bool is_indirect(const Site& site) {
-        return site.flow != Flow::next && site.flow != Flow::stop && !site.instruction->direct_target();
     }
 
     void resolve(Place place) {
         Site& site = program_.sites.at(place.address);
-        Function& function = program_.functions.at(place.function);
-        if (resolved_.insert(site.address).second) {
-            const IndirectTargets found = find_indirect_targets(image_, program_, path_to(site));
-            site.targets = found.targets;
-            site.tables = found.tables;
-            // A jump through one pointer is a thunk, and leads to a routine of its own.
-            if (found.through_pointer) boundaries_.insert(found.targets.begin(), found.targets.end());
-        }
+        Transfer& transfer = transfers_[site.address];
+        transfer.functions.push_back(place.function);
+        if (transfer.functions.size() == 1) find_targets(site, transfer);
         indirect_targets_ += site.targets.size();
         check_limit(indirect_targets_, max_indirect_targets, "targets of indirect jumps and calls");
-        const bool may_leave = site.flow == Flow::ret || (site.flow == Flow::jump && site.targets.empty());
+        follow_transfer(program_.functions.at(place.function), site, transfer);
+    }
+
+    // The code behind a target may lead back to the transfer with other targets. Returns whether there is more to do.
+    bool look_again() {
+        for (auto& [address, transfer] : transfers_) {
+            Site& site = program_.sites.at(address);
+            if (transfer.code_seen == code_around(site, transfer)) continue;
+            const std::tuple before(site.targets.size(), site.is_open, transfer.may_return);
+            find_targets(site, transfer);
+            if (before == std::tuple(site.targets.size(), site.is_open, transfer.may_return)) continue;
+            indirect_targets_ += (site.targets.size() - std::get<0>(before)) * transfer.functions.size();
+            check_limit(indirect_targets_, max_indirect_targets, "targets of indirect jumps and calls");
+            for (const Address entry : transfer.functions) follow_transfer(program_.functions.at(entry), site, transfer);
+        }
+        return !work_.empty();
+    }
+
+    // A measure that grows whenever there may be more to find. A plain return is worth a look only in its own function.
+    std::size_t code_around(const Site& site, const Transfer& transfer) const {
+        if (site.flow != Flow::ret || site.is_open || !site.targets.empty()) return visited_ + indirect_targets_;
+        std::size_t size = 0;
+        for (const Address entry : transfer.functions) size += program_.functions.at(entry).body.size();
+        return size;
+    }
+
+    void find_targets(Site& site, Transfer& transfer) {
+        IndirectTargets found = find_indirect_targets(image_, known_, *site.instruction);
+        site.targets.insert(found.targets.begin(), found.targets.end());
+        site.tables = found.tables;
+        site.is_open = is_open(site, found);
+        transfer.may_return = found.may_return || !found.is_complete;
+        transfer.code_seen = code_around(site, transfer);
+
+        if (site.flow == Flow::call) return divide_run(found.in_runs);
+        // A jump through a pointer is a thunk, and leads to a routine of its own.
+        for (const Address target : found.pointed_to) {
+            boundaries_.symbols.insert(target);
+            known_.add_entry(target);
+        }
+        boundaries_.pointed_to[site.address] = std::move(found.pointed_to);
+    }
+
+    bool is_open(const Site& site, const IndirectTargets& found) const {
+        std::set<Address> stated = targets_in(stated_, site.address), hinted = targets_in(hints_, site.address);
+        // The address after a call says only that the call comes back.
+        const bool only_comes_back = site.flow == Flow::call && stated == std::set{site.instruction->next()};
+        if (site.flow == Flow::call) hinted.erase(site.instruction->next());
+        if (stated_.targets.contains(site.address) && !only_comes_back) return false;
+        if (const auto direct = site.instruction->direct_target()) hinted.erase(*direct);
+        return !found.is_complete || !std::ranges::includes(found.targets, hinted);
+    }
+
+    // Each target of a call is a function. Without boundaries in the run, each would have a copy of all the rest.
+    void divide_run(const std::set<Address>& targets) {
+        std::size_t count = 0;
+        for (const Address target : targets) {
+            if (++count % repetitions_in_function == 0) boundaries_.routines.insert(target);
+        }
+    }
+
+    void follow_transfer(Function& function, Site& site, const Transfer& transfer) {
+        const bool may_leave = site.flow == Flow::ret || (site.flow != Flow::call && transfer.may_return);
         if (may_leave) mark_returning(function);
         follow(function, site);
+        // A callee that is not known is taken to come back.
+        if (site.flow == Flow::call && (transfer.may_return || site.targets.size() != 1)) go_on(function, site);
     }
 
     void follow(Function& function, Site& site) {
         if (site.flow == Flow::stop) return;
-        const bool unknown_callee = site.targets.size() != 1;
         bool known_to_continue = false;
-        if (const auto hinted = hints_.targets.find(site.address);
-            hinted != hints_.targets.end() && site.flow != Flow::next) {
-            site.targets.insert(hinted->second.begin(), hinted->second.end());
-            known_to_continue = site.flow == Flow::call && site.targets.erase(site.instruction->next()) != 0;
+        if (site.flow != Flow::next) {
+            site.targets.merge(targets_in(hints_, site.address));
+            known_to_continue = site.flow == Flow::call && targets_in(hints_, site.address).contains(site.instruction->next());
+            if (known_to_continue) site.targets.erase(site.instruction->next());
         }
         for (const Address target : site.targets) {
             site.flow == Flow::call ? call(function, site, target) : go(function, site, target);
         }
-        if (site.continues || (site.flow == Flow::call && (unknown_callee || known_to_continue))) go_on(function, site);
+        if (site.continues || known_to_continue) go_on(function, site);
     }
 
     void call(Function& function, Site& site, Address target) {
         function.callees.insert(target);
-        if (add_function(target).returns) return go_on(function, site);
+        if (add_entry(target).returns) return go_on(function, site);
         waiting_calls_[target].push_back({function.entry, site.address});
     }
 
@@ -148,8 +243,7 @@ private:
     }
 
     void go(Function& function, const Site& from, Address to) {
-        const bool runs_on = to == from.instruction->next();
-        if (runs_on || !predecessors_.contains(to)) predecessors_[to] = from.address;
+        known_.add_edge(from.address, to);
         if (to == function.entry || !boundaries_.contains(to) || function.body.contains(to)) {
             work_.push_back({function.entry, to});
         } else if (function.tail_callees.insert(to).second) {
@@ -171,26 +265,16 @@ private:
         }
     }
 
-    // One way to reach the site, latest first.
-    std::vector<const Instruction*> path_to(const Site& site) const {
-        std::vector<const Instruction*> path{&*site.instruction};
-        while (path.size() < 48) {
-            const auto before = predecessors_.find(path.back()->address);
-            if (before == predecessors_.end() || program_.functions.contains(path.back()->address)) break;
-            path.push_back(&*program_.sites.at(before->second).instruction);
-        }
-        return path;
-    }
-
     const Image& image_;
-    const CodeHints& hints_;
-    std::set<Address> boundaries_;
+    const CodeHints& stated_;
+    const CodeHints hints_; // with the learned ones
+    Boundaries boundaries_;
     Program program_;
+    KnownCode known_;
     std::size_t visited_ = 0, indirect_targets_ = 0;
     std::deque<Place> work_;
     std::deque<Place> indirect_;
-    std::set<Address> resolved_;
-    std::map<Address, Address> predecessors_;
+    std::map<Address, Transfer> transfers_;
     std::map<Address, std::vector<Place>> waiting_calls_;
     std::map<Address, std::vector<Address>> waiting_jumps_;
 };
@@ -226,12 +310,10 @@ Site read_site(const Image& image, Address address) {
 }
 
 Program explore(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
-                const CodeHints& hints) {
-    std::set<Address> all_entries = boundaries;
-    all_entries.insert(entries.begin(), entries.end());
-    Explorer explorer(image, std::move(all_entries), hints);
-    for (const Address entry : entries) explorer.add_function(entry);
-    return explorer.finish();
+                const CodeHints& hints, const CodeHints& learned) {
+    std::set<Address> listed = boundaries;
+    listed.insert(entries.begin(), entries.end());
+    return Explorer(image, listed, hints, learned).run(entries);
 }
 
 } // namespace podlift::lifter

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
+#include <set>
 
-#include "lifter/flow/program.hpp"
+#include "lifter/flow/known_code.hpp"
 #include "lifter/flow/target_evaluator.hpp"
 
 namespace podlift::lifter {
@@ -10,20 +10,14 @@ namespace podlift::lifter {
 struct IndirectTargets {
     std::set<Address> targets;
     std::set<Address> tables;
-    bool through_pointer = false; // the one target is what a fixed slot holds in the image
+    std::set<Address> pointed_to; // the targets that only a pointer variable or an import's slot gave
+    std::set<Address> in_runs;    // those in unrolled runs
+    bool may_return = false;      // it can go to the routine's own return address
+    bool is_complete = true;
 };
 
-// Where the jump, call or return `path[0]` can go, judging by the instructions before it, latest first.
+// Where an indirect or patched transfer can go, judging by the code before it.
 // It is a forecast: the port dispatches on the real target, and one that is missing here is a trap.
-IndirectTargets find_indirect_targets(const Image& image, const Program& known,
-                                      const std::vector<const Instruction*>& path);
-
-// Offers `take` the entries of the table whose sample for index 0 is `first`.
-// Unless a comparison bounds the table, it ends at an entry that is refused.
-void walk_table(const Image& image, const std::vector<const Instruction*>& path, const TargetSample& first,
-                const std::function<bool(const TargetSample&)>& take);
-
-// Whether an entry of a table without a bound is near enough to be a label of the jump's routine.
-bool is_within_reach(Address jump, Address target);
+IndirectTargets find_indirect_targets(const Image& image, const KnownCode& known, const Instruction& transfer);
 
 } // namespace podlift::lifter

@@ -16,9 +16,6 @@ struct ByteRange {
 ByteRange immediate_bytes(const Instruction& instruction);
 ByteRange displacement_bytes(const Instruction& instruction);
 
-// Marks the operands that the hints name, or that any store in the binary's code addresses directly.
-void mark_patched_operands(Program& program, const Image& image, const CodeHints& hints);
-
 // The bytes whose values the port has built in, ascending and merged. A store into them is a trap.
 std::vector<ByteRange> baked_bytes(const Program& program);
 

@@ -1,7 +1,6 @@
 #include "lifter/flow/program.hpp"
 
 #include "lifter/flow/explorer.hpp"
-#include "lifter/flow/patches.hpp"
 #include "lifter/flow/x87_depth.hpp"
 
 namespace podlift::lifter {
@@ -63,10 +62,7 @@ std::set<Address> Program::callee_instructions(Address entry) const {
 
 Program recover_program(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
                         const CodeHints& hints, const CodeHints& learned) {
-    CodeHints all = hints;
-    all.merge(learned);
-    Program program = explore(image, entries, boundaries, all);
-    mark_patched_operands(program, image, all);
+    Program program = explore(image, entries, boundaries, hints, learned);
     analyse_x87_depth(program);
     return program;
 }

@@ -1,22 +1,32 @@
 #pragma once
 
-#include "lifter/decode/instruction.hpp"
-#include "lifter/image/image.hpp"
+#include <functional>
+#include <vector>
 
+#include "lifter/decode/instruction.hpp"
+#include "lifter/flow/formula.hpp"
+
+// The targets of a transfer as one path to it gives them. `path[0]` is the transfer, and the earlier instructions follow.
 namespace podlift::lifter {
 
-// What limits the one value that a computed target depends on.
-enum class IndexKind { none, compared, masked, open };
+inline constexpr u32 max_table_entries = 4096;
 
-struct TargetSample {
-    std::optional<Address> target;
-    std::optional<Address> slot; // the last dword read from the image on the way
-    IndexKind index = IndexKind::none;
-    u32 last_index = 0;
-};
-
-// Works backwards from the transfer `path[0]` to the constants and tables behind its target, and evaluates it with
-// `index` for the value that is not known.
+// Evaluates the target with `index` for the value that is not known.
 TargetSample sample_target(const Image& image, const std::vector<const Instruction*>& path, u32 index);
+
+// Offers `take` the entries of the table whose sample for index 0 is `first`.
+// Unless a comparison bounds the table, it ends at an entry that is refused.
+void walk_table(const Image& image, const std::vector<const Instruction*>& path, const TargetSample& first,
+                const std::function<bool(const TargetSample&)>& take);
+
+// The step of the index from one entry to the next, given the samples for 0 and 1.
+// It is more than 1 if the index was scaled beforehand.
+u32 index_step(const TargetSample& first, const TargetSample& second);
+
+// Whether an entry of a table without a bound is near enough to be a label of the jump's routine.
+bool is_within_reach(Address jump, Address target);
+
+// Position-independent code adds the GOT, from a register whose value may be out of sight.
+Formula with_got_if_needed(const Image& image, const Formula& formula);
 
 } // namespace podlift::lifter

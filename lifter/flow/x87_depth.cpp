@@ -21,8 +21,7 @@ std::set<Address> spread(std::set<Address> marked, Graph& edges) {
 }
 
 bool goes_to_unknown_code(const Site& site) {
-    if (site.flow == Flow::call) return site.targets.empty();
-    return site.flow == Flow::jump && site.targets.empty();
+    return site.is_open || ((site.flow == Flow::call || site.flow == Flow::jump) && site.targets.empty());
 }
 
 // Walks one function, whose callees are done, with the stack's height before each instruction.

@@ -1,0 +1,68 @@
+#include "lifter/flow/code_references.hpp"
+
+#include <algorithm>
+
+#include "lifter/flow/code_scan.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+constexpr u32 longest_head = 4;  // the bytes of an instruction before its displacement
+constexpr u32 widest_store = 10; // an x87 number
+
+// The store that starts at `start`, if its displacement is the dword at `place`.
+std::optional<DirectStore> store_at(const Image& image, Address start, Address place) {
+    const auto instruction = decode(image.bytes_at(start), start);
+    if (!instruction || instruction->info.raw.disp.offset != place - start || instruction->info.raw.disp.size != 32)
+        return std::nullopt;
+    for (const ZydisDecodedOperand& operand : instruction->visible()) {
+        const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || !written) continue;
+        const auto address = static_cast<Address>(operand.mem.disp.value);
+        const bool indexed = operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE;
+        return DirectStore{*instruction, {address, address + operand.size / 8}, indexed};
+    }
+    return std::nullopt;
+}
+
+// The bytes before a displacement can often be read in several ways. A known instruction settles it. Otherwise a
+// store without a register is the likelier, and of those the longest, which has the prefixes.
+std::optional<DirectStore> store_through(const Image& image, const Program& known, Address place) {
+    std::optional<DirectStore> best;
+    for (Address start = place - longest_head; start != place; ++start) {
+        auto store = store_at(image, start, place);
+        if (store && known.sites.contains(start)) return store;
+        if (store && (!best || (best->is_indexed && !store->is_indexed))) best = std::move(store);
+    }
+    return best;
+}
+
+} // namespace
+
+CodeReferences::CodeReferences(const Image& image) : image_(image) {
+    for_each_dword_of_code(image, [&](Address place, Address address) {
+        if (!image.bytes_at(address).empty()) places_.emplace_back(address, place);
+    });
+    std::ranges::sort(places_);
+}
+
+std::vector<Address> CodeReferences::places_that_mention(Address address) const {
+    std::vector<Address> places;
+    for (const auto& each : std::ranges::equal_range(places_, address, {}, &std::pair<Address, Address>::first))
+        places.push_back(each.second);
+    return places;
+}
+
+std::vector<DirectStore> CodeReferences::stores_into(ByteRange range, const Program& known) const {
+    std::vector<DirectStore> stores;
+    if (range.begin >= range.end) return stores;
+    const Address lowest = range.begin - std::min(range.begin, widest_store - 1);
+    for (auto each = std::ranges::lower_bound(places_, std::pair(lowest, Address{0}));
+         each != places_.end() && each->first < range.end; ++each) {
+        auto store = store_through(image_, known, each->second);
+        if (store && store->bytes.end > range.begin) stores.push_back(std::move(*store));
+    }
+    return stores;
+}
+
+} // namespace podlift::lifter

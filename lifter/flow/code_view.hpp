@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lifter/decode/register_effect.hpp"
+#include "lifter/flow/code_references.hpp"
+
+namespace podlift::lifter {
+
+// What a call does to its caller's registers.
+struct CallEffect {
+    RegisterBytes writes = bytes_of(ZYDIS_REGISTER_EAX) | bytes_of(ZYDIS_REGISTER_ECX) | bytes_of(ZYDIS_REGISTER_EDX);
+    std::optional<u32> pops; // bytes of arguments
+};
+
+// The code in which a value is traced backwards. The defaults are those of code about which nothing more is known.
+class CodeView {
+public:
+    virtual ~CodeView() = default;
+
+    // The instructions that can run just before this one, if a call is taken as one step.
+    virtual std::vector<const Instruction*> predecessors(const Instruction& instruction) const = 0;
+    // Whether callers come in here.
+    virtual bool is_entry(Address) const { return false; }
+    virtual const Instruction* instruction_at(Address) const { return nullptr; }
+    virtual CallEffect effect_of_call(const Instruction&) const { return {}; }
+    virtual bool is_patched(ByteRange) const { return false; }
+    virtual std::vector<DirectStore> stores_into(ByteRange) const { return {}; }
+};
+
+} // namespace podlift::lifter

@@ -1,0 +1,69 @@
+#include "lifter/flow/known_code.hpp"
+
+namespace podlift::lifter {
+
+std::vector<const Instruction*> KnownCode::predecessors(const Instruction& instruction) const {
+    std::vector<const Instruction*> before;
+    if (const auto found = predecessors_.find(instruction.address); found != predecessors_.end()) {
+        for (const Address address : found->second) before.push_back(instruction_at(address));
+    }
+    return before;
+}
+
+const Instruction* KnownCode::instruction_at(Address address) const {
+    const Site* site = program_.find(address);
+    return site != nullptr && site->instruction ? &*site->instruction : nullptr;
+}
+
+CallEffect KnownCode::effect_of_call(const Instruction& call) const {
+    const Site& site = program_.sites.at(call.address);
+    if (site.targets.size() != 1 || site.is_open) return {};
+    const Function& callee = program_.functions.at(*site.targets.begin());
+    if (image_.import_at(callee.entry) != nullptr) return {};
+    const auto [known, is_new] = effects_.try_emplace({callee.entry, callee.body.size()});
+    if (is_new) known->second = effect_of(callee);
+    return known->second;
+}
+
+// A register that the function pops is taken to be restored, and what it calls to keep to the usual convention.
+CallEffect KnownCode::effect_of(const Function& function) const {
+    RegisterBytes written = 0, restored = 0;
+    bool calls = !function.tail_callees.empty();
+    std::set<u32> pops;
+    for (const Address address : function.body) {
+        const Site& site = program_.sites.at(address);
+        if (!site.instruction) continue;
+        const Instruction& instruction = *site.instruction;
+        const ZydisMnemonic mnemonic = instruction.mnemonic();
+        const bool restores =
+            mnemonic == ZYDIS_MNEMONIC_POP || mnemonic == ZYDIS_MNEMONIC_POPAD || mnemonic == ZYDIS_MNEMONIC_LEAVE;
+        (restores ? restored : written) |= register_effect(instruction).writes;
+        calls |= site.flow == Flow::call || site.is_open;
+        if (mnemonic == ZYDIS_MNEMONIC_RET)
+            pops.insert(instruction.visible().empty() ? 0 : static_cast<u32>(instruction.operands[0].imm.value.u));
+    }
+    CallEffect effect;
+    // Compilers also pop the scratch registers just to free the stack.
+    const RegisterBytes scratch = effect.writes;
+    effect.writes = (written & ~restored) | (calls ? scratch : (written | restored) & scratch);
+    if (pops.size() == 1) effect.pops = *pops.begin();
+    return effect;
+}
+
+bool KnownCode::is_patched(ByteRange range) const {
+    const auto hinted = patched_.lower_bound(range.begin);
+    return (hinted != patched_.end() && range.contains(*hinted)) || !stores_into(range).empty();
+}
+
+bool KnownCode::overlaps_instruction(ByteRange range) const {
+    auto after = program_.sites.lower_bound(range.end);
+    if (after == program_.sites.begin()) return false;
+    const Site& site = (--after)->second;
+    return site.instruction && site.instruction->next() > range.begin;
+}
+
+bool KnownCode::is_inside_instruction(Address address) const {
+    return !program_.sites.contains(address) && overlaps_instruction({address, address + 1});
+}
+
+} // namespace podlift::lifter
