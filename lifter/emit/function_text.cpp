@@ -104,7 +104,8 @@ private:
     std::string missing_import(const Site& site) const {
         const Import* variable = site.instruction ? unset_variable_used_by(image_, *site.instruction) : nullptr;
         if (variable == nullptr) return comment(site);
-        return fmt::format("the import {}, a variable that has no value: {}", to_identifier(variable->name), comment(site));
+        return fmt::format("the import {}, a variable that has no value: {}", to_identifier(variable->name),
+                           comment(site));
     }
 
     std::string statement(const Site& site) {

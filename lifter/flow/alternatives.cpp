@@ -53,7 +53,8 @@ Alternatives Algebra::low_bytes(const Alternatives& value, u32 size) {
 
 Alternatives Algebra::masked(const Alternatives& value, u32 mask) {
     if (mask == 0) return constant(0);
-    if (const Alternatives known = without_variable_entries(value); is_limited(known)) return apply(bit_and, known, mask);
+    if (const Alternatives known = without_variable_entries(value); is_limited(known))
+        return apply(bit_and, known, mask);
     const u32 step = 1U << std::countr_zero(mask);
     if (mask > largest_mask) return apply(multiply, unknown(), step);
     return apply(multiply, apply(bit_and, unknown(IndexKind::masked, mask / step), mask / step), step);
@@ -65,7 +66,8 @@ Alternatives Algebra::scaled(const Alternatives& value, const Alternatives& fact
     return apply(multiply, without_variable_entries(value), without_variable_entries(factor));
 }
 
-Alternatives Algebra::apply_if_limited(Formula::Operation operation, const Alternatives& left, const Alternatives& right) {
+Alternatives Algebra::apply_if_limited(Formula::Operation operation, const Alternatives& left,
+                                       const Alternatives& right) {
     const Alternatives a = without_variable_entries(left), b = without_variable_entries(right);
     return is_limited(a) && is_limited(b) ? apply(operation, a, b) : unknown();
 }
@@ -75,7 +77,8 @@ Alternatives Algebra::without_variable_entries(const Alternatives& value) {
     for (Alternative& each : kept) {
         if (!each.formula.has_load()) continue;
         const auto slot = each.formula.sample(image_).slot;
-        if (each.formula.has_open_index() || !slot || is_variable_data(image_, *slot)) each.formula = unknown()[0].formula;
+        if (each.formula.has_open_index() || !slot || is_variable_data(image_, *slot))
+            each.formula = unknown()[0].formula;
     }
     return kept;
 }

@@ -161,7 +161,8 @@ private:
             if (before == std::tuple(site.targets.size(), site.is_open, transfer.may_return)) continue;
             indirect_targets_ += (site.targets.size() - std::get<0>(before)) * transfer.functions.size();
             check_limit(indirect_targets_, max_indirect_targets, "targets of indirect jumps and calls");
-            for (const Address entry : transfer.functions) follow_transfer(program_.functions.at(entry), site, transfer);
+            for (const Address entry : transfer.functions)
+                follow_transfer(program_.functions.at(entry), site, transfer);
         }
         return !work_.empty();
     }
@@ -222,7 +223,8 @@ private:
         bool known_to_continue = false;
         if (site.flow != Flow::next) {
             site.targets.merge(targets_in(hints_, site.address));
-            known_to_continue = site.flow == Flow::call && targets_in(hints_, site.address).contains(site.instruction->next());
+            known_to_continue =
+                site.flow == Flow::call && targets_in(hints_, site.address).contains(site.instruction->next());
             if (known_to_continue) site.targets.erase(site.instruction->next());
         }
         for (const Address target : site.targets) {

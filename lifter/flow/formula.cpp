@@ -137,7 +137,8 @@ Formula Formula::with_base(u32 base) const {
     if (term_->kind == Term::Kind::index && has_open_index()) return constant(base);
     if (is_load()) return load(operands[0].with_base(base), term_->number);
     if (operands.empty()) return *this;
-    if (term_->operation == Operation::subtract) return apply(term_->operation, operands[0].with_base(base), operands[1]);
+    if (term_->operation == Operation::subtract)
+        return apply(term_->operation, operands[0].with_base(base), operands[1]);
     if (term_->operation != Operation::add) return *this;
     return apply(Operation::add, operands[0].with_base(base), operands[1].with_base(base));
 }

@@ -49,7 +49,8 @@ private:
     }
 
     std::optional<UnrolledRun> run_at(Address anchor) const {
-        if (!has_stride() || !image_.in_code_section(anchor) || known_.is_inside_instruction(anchor)) return std::nullopt;
+        if (!has_stride() || !image_.in_code_section(anchor) || known_.is_inside_instruction(anchor))
+            return std::nullopt;
         auto run = find_run(image_, anchor, stride_);
         // Repeated bytes also repeat when they are read from the middle of an instruction.
         const auto is_misread = [&](Address start) { return known_.is_inside_instruction(start); };
@@ -133,7 +134,9 @@ private:
         return steps;
     }
 
-    bool is_on_stride(Address address) const { return (address > base_ ? address - base_ : base_ - address) % stride_ == 0; }
+    bool is_on_stride(Address address) const {
+        return (address > base_ ? address - base_ : base_ - address) % stride_ == 0;
+    }
 
     const Image& image_;
     const KnownCode& known_;
@@ -164,8 +167,10 @@ IndirectTargets find_indirect_targets(const Image& image, const KnownCode& known
             if (formula.is_load() && formula.indexes().size() != seen.indexes().size()) found.is_complete = false;
         } else {
             ComputedTargets(image, known, transfer, formula).add_to(found);
-            // Position-independent code makes a label's address from the GOT's. The site stays open, since it is a guess.
-            const auto label = image.got && formula.stride(image) == 1 ? formula.with_base(*image.got).value() : std::nullopt;
+            // Position-independent code makes a label's address from the GOT's. The site stays open, since it is a
+            // guess.
+            const auto label =
+                image.got && formula.stride(image) == 1 ? formula.with_base(*image.got).value() : std::nullopt;
             if (label && label != image.got && image.in_code_section(*label) && !known.is_inside_instruction(*label))
                 found.targets.insert(*label);
         }

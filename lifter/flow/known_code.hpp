@@ -23,7 +23,9 @@ public:
     const Instruction* instruction_at(Address address) const override;
     CallEffect effect_of_call(const Instruction& call) const override;
     bool is_patched(ByteRange range) const override;
-    std::vector<DirectStore> stores_into(ByteRange range) const override { return references_.stores_into(range, program_); }
+    std::vector<DirectStore> stores_into(ByteRange range) const override {
+        return references_.stores_into(range, program_);
+    }
 
     std::vector<Address> places_that_mention(Address address) const { return references_.places_that_mention(address); }
     bool overlaps_instruction(ByteRange range) const;

@@ -19,7 +19,8 @@ bool writes_register(const Instruction& instruction, ZydisRegister reg) {
 }
 
 bool overlap(const Holder& a, const Holder& b) {
-    return a.reg == b.reg && a.in_memory == b.in_memory && (a.offset - b.offset < b.size || b.offset - a.offset < a.size);
+    return a.reg == b.reg && a.in_memory == b.in_memory &&
+           (a.offset - b.offset < b.size || b.offset - a.offset < a.size);
 }
 
 // The operand through which the instruction writes some of the holder.
@@ -37,7 +38,8 @@ std::optional<Holder> addressed_before(const Instruction& instruction, Holder ho
     const ZydisDecodedOperand& source = instruction.operands[1];
     const auto first = holder_of(instruction.operands[0]), second = holder_of(source);
     const ZydisMnemonic mnemonic = instruction.mnemonic();
-    if (source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && (mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB)) {
+    if (source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+        (mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB)) {
         const auto amount = static_cast<u32>(source.imm.value.u);
         holder.offset += mnemonic == ZYDIS_MNEMONIC_ADD ? amount : 0 - amount;
         return holder;
@@ -71,10 +73,12 @@ std::optional<int> stack_change(const Instruction& instruction) {
 
 bool takes_stack_address(const Instruction& instruction) {
     const ZydisMnemonic mnemonic = instruction.mnemonic();
-    if (mnemonic != ZYDIS_MNEMONIC_LEA && mnemonic != ZYDIS_MNEMONIC_MOV && mnemonic != ZYDIS_MNEMONIC_PUSH) return false;
+    if (mnemonic != ZYDIS_MNEMONIC_LEA && mnemonic != ZYDIS_MNEMONIC_MOV && mnemonic != ZYDIS_MNEMONIC_PUSH)
+        return false;
     const auto source = holder_of(instruction.visible().back());
     if (!source) return false;
-    return mnemonic == ZYDIS_MNEMONIC_LEA ? source->is_on_stack() : !source->in_memory && source->reg == ZYDIS_REGISTER_ESP;
+    return mnemonic == ZYDIS_MNEMONIC_LEA ? source->is_on_stack()
+                                          : !source->in_memory && source->reg == ZYDIS_REGISTER_ESP;
 }
 
 class Search {
@@ -174,7 +178,8 @@ private:
         if (earlier->mnemonic() != ZYDIS_MNEMONIC_CMP || earlier->operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
             return std::nullopt;
         const auto compared = holder_of(earlier->operands[0]);
-        if (!compared || !compared->starts_with(holder) || code_.is_patched(immediate_bytes(*earlier))) return std::nullopt;
+        if (!compared || !compared->starts_with(holder) || code_.is_patched(immediate_bytes(*earlier)))
+            return std::nullopt;
         const u32 limit = earlier->operands[1].imm.value.u & (~0U >> (32 - earlier->operands[0].size));
         const u32 last = inclusive ? limit : limit - 1;
         return last <= largest_bound ? std::optional(last) : std::nullopt;

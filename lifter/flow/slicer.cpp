@@ -27,7 +27,8 @@ public:
             return is_near ? written_return_addresses(transfer) : Alternatives();
         }
         // xend is a branch without operands.
-        if (transfer.is_far() || !transfer.is_supported() || transfer.info.operand_width != 32) return algebra_.unknown();
+        if (transfer.is_far() || !transfer.is_supported() || transfer.info.operand_width != 32)
+            return algebra_.unknown();
         if (!transfer.direct_target()) return operand(transfer, 0);
         const ByteRange field = immediate_bytes(transfer);
         const Alternatives distance = algebra_.apply(sign_extend, patched_field(transfer, field), 8 * size_of(field));
@@ -136,8 +137,9 @@ private:
     bool callee_may_store(const Holder& holder, const Origins& origins, const std::set<Address>& seen_stores) const {
         if (holder.is_on_stack()) return origins.takes_stack_address;
         if (holder.reg != ZYDIS_REGISTER_NONE) return true;
-        return std::ranges::any_of(code_.stores_into({holder.offset, holder.offset + holder.size}),
-                                   [&](const DirectStore& store) { return !seen_stores.contains(store.instruction.address); });
+        return std::ranges::any_of(
+            code_.stores_into({holder.offset, holder.offset + holder.size}),
+            [&](const DirectStore& store) { return !seen_stores.contains(store.instruction.address); });
     }
 
     // What memory holds on a path with no store to it.
@@ -147,7 +149,8 @@ private:
         Alternatives values;
         for (const Alternative& each : algebra_.apply(add, algebra_.without_variable_entries(base), holder.offset)) {
             const auto place = each.formula.value();
-            append(values, place ? variable({*place, *place + holder.size}) : algebra_.table_entry(each.formula, holder.size));
+            append(values,
+                   place ? variable({*place, *place + holder.size}) : algebra_.table_entry(each.formula, holder.size));
         }
         return values;
     }
@@ -178,9 +181,10 @@ private:
                 return value_from({Origin::Kind::written, known, *holder});
         }
         const Instruction& instruction = store.instruction;
-        const bool is_constant =
-            instruction.mnemonic() == ZYDIS_MNEMONIC_MOV && instruction.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-        return is_constant ? Algebra::constant(static_cast<u32>(instruction.operands[1].imm.value.u)) : algebra_.unknown();
+        const bool is_constant = instruction.mnemonic() == ZYDIS_MNEMONIC_MOV &&
+                                 instruction.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+        return is_constant ? Algebra::constant(static_cast<u32>(instruction.operands[1].imm.value.u))
+                           : algebra_.unknown();
     }
 
     // The values of an immediate or displacement that code writes to.
@@ -234,14 +238,19 @@ private:
     Alternatives value_from(const Origin& origin) {
         const Instruction& instruction = *origin.instruction;
         const bool is_entry = origin.kind == Origin::Kind::entry, is_bound = origin.kind == Origin::Kind::bounded;
-        return once(instruction, origin.holder, is_entry ? Step::entry : is_bound ? Step::bound : Step::result, [&] {
-            if (is_bound) return algebra_.unknown(IndexKind::compared, origin.last);
-            if (is_entry && origin.holder == top_of_stack) return Alternatives{{Formula::return_address()}};
-            if (is_entry || origin.kind == Origin::Kind::lost) return algebra_.unknown();
-            if (instruction.flow() == Flow::call) return Algebra::constant(instruction.next());
-            if (origin.kind == Origin::Kind::written) return written(instruction, origin.holder);
-            return instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH ? operand(instruction, 0) : algebra_.unknown();
-        });
+        return once(instruction, origin.holder,
+                    is_entry   ? Step::entry
+                    : is_bound ? Step::bound
+                               : Step::result,
+                    [&] {
+                        if (is_bound) return algebra_.unknown(IndexKind::compared, origin.last);
+                        if (is_entry && origin.holder == top_of_stack) return Alternatives{{Formula::return_address()}};
+                        if (is_entry || origin.kind == Origin::Kind::lost) return algebra_.unknown();
+                        if (instruction.flow() == Flow::call) return Algebra::constant(instruction.next());
+                        if (origin.kind == Origin::Kind::written) return written(instruction, origin.holder);
+                        return instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH ? operand(instruction, 0)
+                                                                             : algebra_.unknown();
+                    });
     }
 
     Alternatives written(const Instruction& instruction, const Holder& holder) {
@@ -250,7 +259,8 @@ private:
             return after_scan(instruction, holder.reg);
         const auto first = instruction.visible().empty() ? std::nullopt : holder_of(instruction.operands[0]);
         const bool is_first = first && first->starts_with(holder);
-        if (mnemonic == ZYDIS_MNEMONIC_XCHG && instruction.operands[0].size == 32) return operand(instruction, is_first ? 1 : 0);
+        if (mnemonic == ZYDIS_MNEMONIC_XCHG && instruction.operands[0].size == 32)
+            return operand(instruction, is_first ? 1 : 0);
         if (!is_first) return algebra_.unknown();
         const Alternatives value = result(instruction);
         if (first->size == 4 || holder.in_memory) return value;
@@ -278,7 +288,8 @@ private:
         const bool has_constant =
             last.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !code_.is_patched(immediate_bytes(instruction));
         const u32 constant = has_constant ? static_cast<u32>(last.imm.value.u) : 0;
-        const bool has_one_register = register_effect(instruction).reads == 0 && last.type == ZYDIS_OPERAND_TYPE_REGISTER;
+        const bool has_one_register =
+            register_effect(instruction).reads == 0 && last.type == ZYDIS_OPERAND_TYPE_REGISTER;
 
         if (instruction.info.meta.category == ZYDIS_CATEGORY_SETCC) return algebra_.unknown(IndexKind::compared, 1);
         if (instruction.info.meta.category == ZYDIS_CATEGORY_CMOV) {
@@ -301,7 +312,8 @@ private:
             if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0]))
                 return algebra_.scaled(value(0), Algebra::constant(2));
             return algebra_.apply(add, value(0), value(1));
-        case ZYDIS_MNEMONIC_SUB: return has_one_register ? Algebra::constant(0) : algebra_.apply(subtract, value(0), value(1));
+        case ZYDIS_MNEMONIC_SUB:
+            return has_one_register ? Algebra::constant(0) : algebra_.apply(subtract, value(0), value(1));
         case ZYDIS_MNEMONIC_SBB:
             if (!has_one_register) break;
             return algebra_.apply(subtract, Algebra::constant(0), algebra_.unknown(IndexKind::compared, 1));
@@ -317,7 +329,8 @@ private:
         case ZYDIS_MNEMONIC_SHR:
             return has_constant ? algebra_.apply_if_limited(shift_right, value(0), value(1)) : algebra_.unknown();
         case ZYDIS_MNEMONIC_SHL:
-            return has_constant ? algebra_.scaled(value(0), Algebra::constant(1U << constant % 32)) : algebra_.unknown();
+            return has_constant ? algebra_.scaled(value(0), Algebra::constant(1U << constant % 32))
+                                : algebra_.unknown();
         case ZYDIS_MNEMONIC_IMUL:
             if (instruction.visible().size() < 2) break;
             return algebra_.scaled(value(instruction.visible().size() - 2), value(instruction.visible().size() - 1));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lifter/flow/image_memory.hpp"
+#include "lifter/flow/unrolled_run.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -37,7 +38,9 @@ public:
     }
 
 private:
-    static ByteRange bytes_of_entry(const TargetSample& sample) { return {*sample.slot, *sample.slot + sample.slot_size}; }
+    static ByteRange bytes_of_entry(const TargetSample& sample) {
+        return {*sample.slot, *sample.slot + sample.slot_size};
+    }
 
     bool gives_code(const TargetSample& sample) const { return sample.target && is_code(image_, *sample.target); }
 
@@ -110,14 +113,27 @@ private:
     bool is_past_end(const TargetSample& sample, u32 gap) const {
         if (!sample.slot) return true;
         if (!formula_.is_load() || gap > 0 || is_null(sample)) return starts_variable(*sample.slot);
+        // A list of the places to patch often follows a routine's table.
+        if (transfer_.flow() != Flow::call && sample.target && splits_instruction(*sample.target)) return true;
         // It may be another routine's table, which has a name and whose users are nearer to this target.
         const std::vector<Address> users = known_.places_that_mention(*sample.slot);
-        if (users.empty() || !sample.target || transfer_.flow() == Flow::call || !has_symbol(*sample.slot)) return false;
+        if (users.empty() || !sample.target || transfer_.flow() == Flow::call || !has_symbol(*sample.slot))
+            return false;
         const auto distance = [&](Address place) { return std::min(place - *sample.target, *sample.target - place); };
         const Address nearest_own = std::ranges::min(targets_, {}, distance);
         return std::ranges::all_of(users, [&](Address user) {
             return distance(user) < distance(nearest_own) && distance(user) < distance(transfer_.address);
         });
+    }
+
+    // Whether the address is inside an instruction that is known, or that an earlier entry leads to.
+    bool splits_instruction(Address address) const {
+        if (known_.is_inside_instruction(address)) return true;
+        const auto after = targets_.upper_bound(address);
+        if (after == targets_.begin()) return false;
+        const std::set<Address> line = straight_line(image_, *std::prev(after), address + 1);
+        if (line.empty() || line.contains(address)) return false;
+        return decode(image_.bytes_at(*line.rbegin()), *line.rbegin())->next() > address;
     }
 
     // A signed index reaches entries before the one that the code names.
@@ -146,7 +162,8 @@ private:
                                    (!slots_.empty() && slot >= *slots_.begin() && slot <= *slots_.rbegin());
             for (const DirectStore& store : known_.stores_into({slot, slot + 1})) {
                 const ZydisDecodedOperand& source = store.instruction.visible().back();
-                const auto value = source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? static_cast<u32>(source.imm.value.u) : 0;
+                const auto value =
+                    source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? static_cast<u32>(source.imm.value.u) : 0;
                 const bool stores_target = formula_.is_load() && is_code(image_, value);
                 if (stores_target) targets_.insert(value);
                 if (stores_target || is_inside || store.is_indexed) is_complete_ = false;
@@ -160,7 +177,7 @@ private:
     const Formula& formula_;
     std::set<Address> targets_, slots_;
     std::set<Address> passed_; // the slots, with the unused ones among them
-    bool has_gap_ = false; // of null entries that the program could write to
+    bool has_gap_ = false;     // of null entries that the program could write to
     bool is_complete_ = true;
 };
 

@@ -6,7 +6,8 @@
 #include "lifter/decode/instruction.hpp"
 #include "lifter/flow/formula.hpp"
 
-// The targets of a transfer as one path to it gives them. `path[0]` is the transfer, and the earlier instructions follow.
+// The targets of a transfer as one path to it gives them. `path[0]` is the transfer, and the earlier instructions
+// follow.
 namespace podlift::lifter {
 
 inline constexpr u32 max_table_entries = 4096;

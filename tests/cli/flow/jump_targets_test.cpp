@@ -23,7 +23,8 @@ TEST(JumpTargets, APortHasThemAllBeforeAnyCaseHasRun) {
     write_guest(
         here,
         {{"entry_table",
-          "mov edx, [esp + 4] | xor eax, eax | .next: imul eax, eax, 7 | mov ecx, [.ways + edx * 4] | mov [0x4f0000], ecx |"
+          "mov edx, [esp + 4] | xor eax, eax | .next: imul eax, eax, 7 | mov ecx, [.ways + edx * 4] | mov [0x4f0000], "
+          "ecx |"
           "jmp [0x4f0000] | .ways: dd .a, .b, .c | .a: inc eax | jmp .done | .b: dec eax | jmp .done | .c: not eax |"
           ".done: dec edx | jns .next | ret",
           "stack(rand(0, 2))", whole},
@@ -53,9 +54,12 @@ TEST(JumpTargets, APortHasThemAllBeforeAnyCaseHasRun) {
 
 // Its callback at 0x401100 leaves the x87 alone, and the others do not.
 std::vector<GuestRoutine> caller_of(const std::string& callback) {
-    return {{"caller", "fld qword [eax] | fdiv qword [eax + 8] | call [eax + 32] | fdiv qword [eax + 8] | fstp qword [eax + 16] | ret",
-             fmt::format("local b = buffer(64); f64[b] = real(1, 9); f64[b + 8] = real(1, 9); u32[b + 32] = {}; reg.eax = b",
-                         callback)},
+    return {{"caller",
+             "fld qword [eax] | fdiv qword [eax + 8] | call [eax + 32] | fdiv qword [eax + 8] | fstp qword [eax + 16] "
+             "| ret",
+             fmt::format(
+                 "local b = buffer(64); f64[b] = real(1, 9); f64[b + 8] = real(1, 9); u32[b + 32] = {}; reg.eax = b",
+                 callback)},
             {"none", "ret"},
             {"more", "fldpi | ret"},
             {"chop", "push 0xc7f | fldcw [esp] | pop ecx | ret"}};
@@ -71,7 +75,8 @@ TEST(JumpTargets, ALearnedTargetLeavesACallOpen) {
     EXPECT_THAT(here.read("port/routines/caller.cpp"), Not(HasSubstr("x87::Fast")));
 
     write_guest(here, caller_of("one(routine.more, routine.chop)"));
-    const Ran others = here.podlift({"fuzz", "guest.exe", "-r", "caller", "--port", "port", "--cases", "20", "--jobs", "1"});
+    const Ran others =
+        here.podlift({"fuzz", "guest.exe", "-r", "caller", "--port", "port", "--cases", "20", "--jobs", "1"});
     EXPECT_EQ(others.verdict("caller"), "match") << others.output;
 
     write_guest(here, caller_of("routine.none"), "[code]\ntargets = { '0x401005' = [0x401100] }\n");

@@ -71,7 +71,8 @@ protected:
         return targets;
     }
 
-    const Site& recover(const std::set<Address>& listed = {}, const CodeHints& hints = {}, const CodeHints& learned = {}) {
+    const Site& recover(const std::set<Address>& listed = {}, const CodeHints& hints = {},
+                        const CodeHints& learned = {}) {
         program = recover_program(image, {at("start")}, listed, hints, learned);
         return program.sites.at(at("site"));
     }
@@ -82,7 +83,8 @@ protected:
         const Site& site = recover();
         EXPECT_EQ(site.targets, labelled_targets());
         EXPECT_EQ(site.is_open, is_open);
-        const bool has_callees = std::ranges::any_of(program.sites, [](const auto& each) { return each.second.flow == Flow::call; });
+        const bool has_callees =
+            std::ranges::any_of(program.sites, [](const auto& each) { return each.second.flow == Flow::call; });
         if (!is_open && !has_callees) {
             EXPECT_EQ(program.functions.size(), 1U);
         }
@@ -103,24 +105,34 @@ const std::string span_loop =
 TEST_F(Targets, ATablesEntryIsFollowedThroughMemory) {
     expect_closed(span_loop);
     expect_closed("mov ecx, [ways + eax * 4] | mov [way], ecx | times 300 inc ecx | site: jmp [way]" + ways);
-    expect_closed("mov ecx, [ways + eax * 4] | mov [way], ecx | call idle | mov edx, [way] | site: jmp edx | idle: ret" + ways);
-    expect_closed("push dword [ways + eax * 4] | push ebx | test edx, edx | jz on | inc ecx | on: pop ebx | site: ret" + ways);
-    expect_closed("sub esp, 8 | mov ecx, [ways + eax * 4] | mov [esp + 4], ecx | push 1 | call callee | push eax |"
-                  "site: jmp [esp + 8] | callee: ret 4" + ways);
-    expect_closed("push ebp | mov ebp, esp | push eax | mov eax, [ways + eax * 4] | mov [ebp - 4], eax | call ebx |"
-                  "site: jmp [ebp - 4]" + ways);
+    expect_closed(
+        "mov ecx, [ways + eax * 4] | mov [way], ecx | call idle | mov edx, [way] | site: jmp edx | idle: ret" + ways);
+    expect_closed("push dword [ways + eax * 4] | push ebx | test edx, edx | jz on | inc ecx | on: pop ebx | site: ret" +
+                  ways);
+    expect_closed(
+        "sub esp, 8 | mov ecx, [ways + eax * 4] | mov [esp + 4], ecx | push 1 | call callee | push eax |"
+        "site: jmp [esp + 8] | callee: ret 4" +
+        ways);
+    expect_closed(
+        "push ebp | mov ebp, esp | push eax | mov eax, [ways + eax * 4] | mov [ebp - 4], eax | call ebx |"
+        "site: jmp [ebp - 4]" +
+        ways);
     expect_closed("mov ecx, [ways + eax * 4] | mov [esi + 8], ecx | add esi, 4 | site: jmp [esi + 4]" + ways);
     expect_closed("push dword [ways + eax * 4] | pop dword [way] | site: call [way] | ret" + ways);
 }
 
 TEST_F(Targets, EveryPathCounts) {
-    expect_closed("mov dword [way], way0 | jz site | mov dword [way], way1 | jc site | mov ecx, way2 | mov [way], ecx |"
-                  "site: jmp [way]" + ways);
+    expect_closed(
+        "mov dword [way], way0 | jz site | mov dword [way], way1 | jc site | mov ecx, way2 | mov [way], ecx |"
+        "site: jmp [way]" +
+        ways);
     expect_closed("mov ecx, way0 | mov edx, way1 | cmovz ecx, edx | jc site | mov ecx, way2 | site: jmp ecx" + ways);
-    expect_closed("mov ebx, one | site: jmp ebx | one: target | mov ebx, two | jmp site | two: target | mov ebx, three |"
-                  "jmp site | three: target | ret");
-    expect_closed("mov ecx, 1 | jz on | mov ecx, 2 | on: mov edx, ecx | add edx, edx | lea ecx, [body + ecx + edx] |"
-                  "site: jmp ecx | body: add eax, 3 | target | add eax, 3 | target | ret");
+    expect_closed(
+        "mov ebx, one | site: jmp ebx | one: target | mov ebx, two | jmp site | two: target | mov ebx, three |"
+        "jmp site | three: target | ret");
+    expect_closed(
+        "mov ecx, 1 | jz on | mov ecx, 2 | on: mov edx, ecx | add edx, edx | lea ecx, [body + ecx + edx] |"
+        "site: jmp ecx | body: add eax, 3 | target | add eax, 3 | target | ret");
 }
 
 TEST_F(Targets, TablesHaveManyShapes) {
@@ -128,14 +140,18 @@ TEST_F(Targets, TablesHaveManyShapes) {
     expect_closed("site: jmp [ways + eax * 4]" + code + "ways: dd way0, 0, 0, way1, 0, way2, -1");
     expect_closed("site: jmp [ways + eax * 4]" + code + "dd way0 | ways: dd way1, way2, -1");
     expect_closed("site: jmp [ways + eax * 4]" + code + "ways: THREE_WAYS | other: dd 0, start");
-    expect_closed("site: jmp [ways - 4 + eax * 4] | setup: mov [count], eax | ret" + code + "count: dd 0 | ways: THREE_WAYS");
+    expect_closed("site: jmp [ways - 4 + eax * 4] | setup: mov [count], eax | ret" + code +
+                  "count: dd 0 | ways: THREE_WAYS");
     expect_closed("sub eax, 3 | site: jmp [ways + 12 + eax * 4]" + code + "ways: dd way0, way1, way2, -1");
-    expect_closed("site: jmp [ways + eax * 4]" + code + "ways: THREE_WAYS | others: dd case | section .text |"
+    expect_closed("site: jmp [ways + eax * 4]" + code +
+                  "ways: THREE_WAYS | others: dd case | section .text |"
                   "times 20 int3 | jmp [others + eax * 4] | case: ret");
+    expect_closed("site: jmp [ways + eax * 4]" + code + "ways: THREE_WAYS | patches: dd way2 + 1");
     expect_closed("neg eax | site: jmp [ways + 8 + eax * 4]" + code + "ways: THREE_WAYS");
     expect_closed("sub eax, 'a' | site: jmp [ways + eax * 4]" + code + "ways: THREE_WAYS");
     expect_closed("lea eax, [eax * 3] | site: jmp [ways + eax * 4]" + code + "ways: dd way0, 1, 2, way1, 3, 4, way2");
-    expect_closed("mov eax, [kinds + eax * 4] | site: jmp [ways + eax * 4]" + code + "ways: THREE_WAYS | kinds: dd 0, 0");
+    expect_closed("mov eax, [kinds + eax * 4] | site: jmp [ways + eax * 4]" + code +
+                  "ways: THREE_WAYS | kinds: dd 0, 0");
     expect_closed("and eax, 1 | and ebx, 1 | lea eax, [ebx + eax * 2] | site: jmp [ways + eax * 4]" + code +
                   "ways: dd way0, way1, way2, way0, start");
     expect_closed("cmp dword [esp + 4], 2 | ja way0 | mov eax, [esp + 4] | site: jmp [ways + eax * 4]" + code +
@@ -144,19 +160,26 @@ TEST_F(Targets, TablesHaveManyShapes) {
 
 TEST_F(Targets, AComputedJumpFindsEveryRepetition) {
     const std::string threes = "| body: run 16, add eax, byte 3 | end: ret | db 'text after the code'";
-    expect_closed("mov ecx, 16 | sub ecx, [esp + 4] | lea ecx, [body + ecx * 3] | xor eax, eax | site: jmp ecx" + threes);
+    expect_closed("mov ecx, 16 | sub ecx, [esp + 4] | lea ecx, [body + ecx * 3] | xor eax, eax | site: jmp ecx" +
+                  threes);
     expect_closed("imul ecx, [esp + 4], 3 | add ecx, body | site: jmp ecx | db 'abcdef'" + threes);
     expect_closed("imul ecx, -3 | add ecx, end | site: jmp ecx" + threes);
-    expect_closed("mov edx, ecx | shl ecx, 1 | add edx, ecx | mov ecx, end | sub ecx, edx | push ecx | site: ret" + threes);
+    expect_closed("mov edx, ecx | shl ecx, 1 | add edx, ecx | mov ecx, end | sub ecx, edx | push ecx | site: ret" +
+                  threes);
     expect_closed("movzx ecx, byte [count] | neg ecx | lea ecx, [end + ecx * 3] | site: call ecx | ret" + threes +
                   "| section .data | count: db 2");
-    expect_closed("lea ecx, [body - 3 + ecx * 3] | mov [way], ecx | site: jmp [way]" + threes + "| section .data | way: dd 0");
-    expect_closed("call here | here: pop ebx | lea ecx, [ecx * 3] | lea ecx, [ebx + ecx + body - here] | site: jmp ecx" + threes);
-    expect_closed("call thunk | here: add ebx, end - here | imul ecx, 3 | sub ebx, ecx | site: jmp ebx |"
-                  "thunk: mov ebx, [esp] | ret" + threes);
+    expect_closed("lea ecx, [body - 3 + ecx * 3] | mov [way], ecx | site: jmp [way]" + threes +
+                  "| section .data | way: dd 0");
+    expect_closed(
+        "call here | here: pop ebx | lea ecx, [ecx * 3] | lea ecx, [ebx + ecx + body - here] | site: jmp ecx" + threes);
+    expect_closed(
+        "call thunk | here: add ebx, end - here | imul ecx, 3 | sub ebx, ecx | site: jmp ebx |"
+        "thunk: mov ebx, [esp] | ret" +
+        threes);
     expect_closed("add ecx, body | site: jmp ecx | body: run 8, inc eax | ret");
-    expect_closed("shl ecx, 3 | add ecx, body | site: jmp ecx | body: | %assign n 1 | %rep 9 | target | mov al, [esi + n] |"
-                  "add al, dl | mov [edi + n], al | %assign n n + 1 | %endrep | target | ret");
+    expect_closed(
+        "shl ecx, 3 | add ecx, body | site: jmp ecx | body: | %assign n 1 | %rep 9 | target | mov al, [esi + n] |"
+        "add al, dl | mov [edi + n], al | %assign n n + 1 | %endrep | target | ret");
     // The mask allows more than there is.
     expect_open("and ecx, 31 | lea ecx, [body + ecx * 3] | site: jmp ecx" + threes + "| times 64 db 1");
     expect_open("add ecx, body | site: jmp ecx" + threes);
@@ -167,12 +190,16 @@ TEST_F(Targets, ALongRunThatIsCalledIsNotCopiedForEachTarget) {
 }
 
 TEST_F(Targets, APatchedTransferFindsWhatIsStored) {
-    expect_closed("mov eax, [esp + 4] | add eax, eax | add al, 4 | neg al | mov [site + 1], al | jmp tail |"
-                  "run 20, add al, 1 | tail: dec ecx | db 0x90 | target | site: jnz short tail | target | ret");
-    expect_closed("lea eax, [eax * 3] | mov [site + 1], eax | site: jmp near body | body: run 70, add eax, byte 3 | ret");
-    expect_closed("imul eax, -3 | add eax, end - after | mov [site + 1], eax | site: call end | after: ret |"
-                  "run 5, add eax, byte 3 | end: ret");
-    expect_closed("mov byte [site + 1], way1 - way0 | jz site | mov byte [site + 1], way2 - way0 | site: jmp short way0" + ways);
+    expect_closed(
+        "mov eax, [esp + 4] | add eax, eax | add al, 4 | neg al | mov [site + 1], al | jmp tail |"
+        "run 20, add al, 1 | tail: dec ecx | db 0x90 | target | site: jnz short tail | target | ret");
+    expect_closed(
+        "lea eax, [eax * 3] | mov [site + 1], eax | site: jmp near body | body: run 70, add eax, byte 3 | ret");
+    expect_closed(
+        "imul eax, -3 | add eax, end - after | mov [site + 1], eax | site: call end | after: ret |"
+        "run 5, add eax, byte 3 | end: ret");
+    expect_closed(
+        "mov byte [site + 1], way1 - way0 | jz site | mov byte [site + 1], way2 - way0 | site: jmp short way0" + ways);
     expect_closed("mov eax, [ways + eax * 4] | sub eax, way0 | mov [site + 1], eax | site: jmp near way0" + ways);
     expect_closed("and eax, 3 | mov al, [steps + eax] | mov [site + 1], al | site: jmp short way0" + ways +
                   "| steps: db 0, way1 - way0, way2 - way0, 0");
@@ -186,10 +213,13 @@ TEST_F(Targets, WhatTheCodeDoesNotShowIsOpen) {
     expect_open("site: jmp eax");
     expect_open("push eax | site: ret");
     expect_open("add dword [esp], 4 | site: ret");
-    expect_open("site: call [way] | ret | one: target | ret | two: target | ret | setup: mov dword [way], two | ret |"
-                "section .data | way: dd one");
+    expect_open(
+        "site: call [way] | ret | one: target | ret | two: target | ret | setup: mov dword [way], two | ret |"
+        "section .data | way: dd one");
     expect_open("jz site | mov ecx, one | site: jmp ecx | one: target | ret");
-    expect_open("and eax, 3 | site: call [ways + eax * 4] | ret | three_ways ret | section .data | ways: dd way0, way1, 0, way2");
+    expect_open(
+        "and eax, 3 | site: call [ways + eax * 4] | ret | three_ways ret | section .data | ways: dd way0, way1, 0, "
+        "way2");
     expect_open("site: jmp [ways + eax * 4] | setup: mov [ways + ebx * 4], ecx | ret" + ways);
     expect_open("push one | mov eax, esp | call ebx | site: jmp [ebp - 4] | one: ret");
 }
