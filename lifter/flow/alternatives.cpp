@@ -93,8 +93,9 @@ Alternatives Algebra::as_table_index(const Alternatives& value) {
             indexes.push_back(each);
             continue;
         }
-        const int first = static_cast<int>(each.formula.sample(image_).target.value_or(0));
-        append(indexes, apply(add, apply(multiply, unknown(), stride), (first % stride + stride) % stride));
+        const long long first = static_cast<int>(each.formula.sample(image_).target.value_or(0));
+        const auto within_entry = static_cast<u32>((first % stride + stride) % stride);
+        append(indexes, apply(add, apply(multiply, unknown(), stride), within_entry));
     }
     return indexes;
 }
