@@ -257,6 +257,12 @@ private:
         const ZydisMnemonic mnemonic = instruction.mnemonic();
         if (instruction.is_repeated() && mnemonic >= ZYDIS_MNEMONIC_SCASB && mnemonic <= ZYDIS_MNEMONIC_SCASW)
             return after_scan(instruction, holder.reg);
+        const bool multiplies = mnemonic == ZYDIS_MNEMONIC_MUL || mnemonic == ZYDIS_MNEMONIC_IMUL;
+        if (multiplies && instruction.visible().size() == 1) {
+            if (holder.reg != ZYDIS_REGISTER_EAX) return algebra_.unknown();
+            const Holder accumulator{.reg = ZYDIS_REGISTER_EAX, .size = instruction.operands[0].size / 8U};
+            return algebra_.scaled(held(instruction, accumulator), operand(instruction, 0));
+        }
         const auto first = instruction.visible().empty() ? std::nullopt : holder_of(instruction.operands[0]);
         const bool is_first = first && first->starts_with(holder);
         if (mnemonic == ZYDIS_MNEMONIC_XCHG && instruction.operands[0].size == 32)
@@ -332,7 +338,6 @@ private:
             return has_constant ? algebra_.scaled(value(0), Algebra::constant(1U << constant % 32))
                                 : algebra_.unknown();
         case ZYDIS_MNEMONIC_IMUL:
-            if (instruction.visible().size() < 2) break;
             return algebra_.scaled(value(instruction.visible().size() - 2), value(instruction.visible().size() - 1));
         default: break;
         }

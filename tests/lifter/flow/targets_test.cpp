@@ -163,6 +163,7 @@ TEST_F(Targets, AComputedJumpFindsEveryRepetition) {
     expect_closed("mov ecx, 16 | sub ecx, [esp + 4] | lea ecx, [body + ecx * 3] | xor eax, eax | site: jmp ecx" +
                   threes);
     expect_closed("imul ecx, [esp + 4], 3 | add ecx, body | site: jmp ecx | db 'abcdef'" + threes);
+    expect_closed("mov eax, 3 | mul dword [esp + 4] | add eax, body | site: jmp eax" + threes);
     expect_closed("imul ecx, -3 | add ecx, end | site: jmp ecx" + threes);
     expect_closed("mov edx, ecx | shl ecx, 1 | add edx, ecx | mov ecx, end | sub ecx, edx | push ecx | site: ret" +
                   threes);
