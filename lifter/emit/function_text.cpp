@@ -22,7 +22,7 @@ bool stores_through_cs(const Instruction& instruction) {
 
 // The name of the Reason for which this site always ends the run, or nothing.
 const char* stop_reason(const Image& image, const Site& site) {
-    if (const Import* import = image.import_at(site.address); import != nullptr && !import->stubbed) return "import";
+    if (const Import* import = image.import_at(site.address); import != nullptr && !import->ships) return "import";
     if (!site.instruction) return image.bytes_at(site.address).empty() ? "memory" : "invalid_opcode";
     const Instruction& instruction = *site.instruction;
     if (unset_variable_used_by(image, instruction) != nullptr) return "import";
@@ -88,8 +88,9 @@ private:
     }
 
     std::string comment(const Site& site) const {
-        if (const Import* import = image_.import_at(site.address); import != nullptr && !import->stubbed) {
-            return "the import " + to_identifier(import->name);
+        if (const Import* import = image_.import_at(site.address); import != nullptr && !import->ships) {
+            return "the import " + to_identifier(import->name) +
+                   (import->stubbed ? ", which has only a test stub" : "");
         }
         if (!site.instruction) return "no instruction";
         std::string text = site.instruction->text();
