@@ -15,6 +15,7 @@ public:
 
     Ground(const lifter::Image& image, Generator& generator, Basis basis);
 
+    Basis basis() const { return basis_; }
     bool has_written_inputs() const { return basis_ == Basis::written_inputs; }
     Freedom freedom_of(const Input& input) const;
 

@@ -10,6 +10,8 @@ namespace podlift::harness::automatic {
 namespace {
 
 constexpr u64 max_runs = 30'000, max_steps = 8'000'000;
+// Searches that only add to an entry's own cases run by default, and so get this much less.
+constexpr u64 thrift_of_further_searches = 6;
 constexpr u64 min_runs = 500, first_runs = 60, bases = 256;
 constexpr u64 tries_per_branch = 400, spellings_per_site = 400;
 constexpr u64 patient_runs = 5'000, patient_steps = 500'000;
@@ -24,19 +26,24 @@ public:
     Search(const Environment& environment, Ground& ground, const lifter::RoutineEntry& entry, u64 seed)
         : ground_(ground), entry_(entry), random_(seed), prober_(environment, ground, corpus_.roles) {
         corpus_.step_limit = std::min(ground.has_written_inputs() ? max_step_limit : usual_step_limit, entry.budget);
+        if (ground.basis() != Basis::setup) thrift_ = thrift_of_further_searches;
+        if (!ground.has_written_inputs() || !entry.enter_at || environment.program == nullptr) return;
+        const Address address = lifter::locate(entry, environment.image);
+        focus_ = environment.program->own_instructions(address);
+        focus_.merge(environment.program->callee_instructions(address));
     }
 
     Corpus run() {
         if (ground_.has_written_inputs()) {
             follow_written_inputs();
-            vary_constants();
+            if (focus_.empty()) vary_constants();
         } else {
             attempt(Candidate::fresh(random_, 0), corpus_.step_limit);
             corpus_.takes_input = !corpus_.roles.known.empty() || corpus_.roles.x87_inputs > 0;
         }
         while (corpus_.takes_input && has_budget(1) && take_turn()) {
         }
-        take_long_shots();
+        if (ground_.basis() == Basis::setup) take_long_shots();
         choose_replays();
         corpus_.areas = ground_.areas();
         return std::move(corpus_);
@@ -50,13 +57,15 @@ private:
     };
 
     bool has_budget(u64 part) const {
-        return corpus_.runs < max_runs / part &&
-               steps_ < (max_steps + (has_returned_ ? 4 : 16) * corpus_.step_limit) / part;
+        return corpus_.runs < max_runs / thrift_ / part &&
+               steps_ < (max_steps / thrift_ + (has_returned_ ? 4 : 16) * corpus_.step_limit) / part;
     }
 
     void follow_written_inputs() {
+        // Two cases are the fewest that can tell a constant.
+        const auto has_room = [&](u64 index) { return index < 2 || steps_ < max_steps / thrift_ / 3; };
         u64 longest = 0;
-        for (u64 index = 0; index < std::min(entry_.cases, bases) && has_budget(3); ++index) {
+        for (u64 index = 0; index < std::min(entry_.cases, bases) && has_room(index); ++index) {
             Sample sample = probe(Candidate::fresh(random_, index), corpus_.step_limit);
             longest = std::max(longest, sample.trace.steps);
             for (const Input& input : sample.trace.inputs) {
@@ -137,7 +146,7 @@ private:
             solve(random_, parent, *pick(random_, comparisons), candidate);
 
         // Some code is reached only by long inputs, but each runaway costs the whole limit.
-        const bool may_be_long = long_steps_ < max_steps / 4 &&
+        const bool may_be_long = long_steps_ < max_steps / thrift_ / 4 &&
                                  ((is_aimed && branch->tries < 16) || parent.trace.steps > corpus_.step_limit);
         const u64 earlier_find = last_find_;
         attempt(std::move(candidate),
@@ -148,6 +157,7 @@ private:
 
     // A branch that no input is seen to decide, such as one on an interpreter's state, can still turn by chance.
     bool has_waited_enough() const {
+        if (ground_.has_written_inputs() && one_way_branches_ == 0 && has_come_into_focus_) return true;
         const u64 quiet_runs = corpus_.runs - last_find_;
         return quiet_runs > min_runs &&
                (one_way_branches_ == 0 || quiet_runs > patient_runs || steps_ - steps_at_last_find_ > patient_steps);
@@ -162,6 +172,10 @@ private:
         }
     }
 
+    bool is_in_focus(Address site) const { return focus_.empty() || focus_.contains(site); }
+    // The caller's own branches matter only until the routine is reached.
+    bool is_wanted(Address site) const { return is_in_focus(site) || !has_come_into_focus_; }
+
     bool is_one_way(Address site) const {
         return seen_.contains(Feature{site, Feature::fell_through}.key()) !=
                seen_.contains(Feature{site, Feature::jumped}.key());
@@ -170,7 +184,7 @@ private:
     std::pair<Address, Branch*> least_tried_branch() {
         std::pair<Address, Branch*> best{0, nullptr};
         for (auto& [site, branch] : branches_) {
-            if (!is_one_way(site) || branch.tries >= tries_per_branch) continue;
+            if (!is_one_way(site) || !is_wanted(site) || branch.tries >= tries_per_branch) continue;
             if (best.second == nullptr || branch.tries < best.second->tries) best = {site, &branch};
         }
         return best;
@@ -249,7 +263,9 @@ private:
             is_new = true;
             last_find_ = corpus_.runs;
             steps_at_last_find_ = steps_;
-            if (feature.event != Feature::arrived) one_way_branches_ += is_one_way(feature.site) ? 1 : -1;
+            has_come_into_focus_ |= is_in_focus(feature.site);
+            if (feature.event != Feature::arrived && is_in_focus(feature.site))
+                one_way_branches_ += is_one_way(feature.site) ? 1 : -1;
         }
         if (!is_new) return;
         for (const Comparison& comparison : trace.comparisons) {
@@ -264,7 +280,7 @@ private:
         std::unordered_set<u64> covered;
         const auto new_edges = [&](std::size_t index) {
             return std::ranges::count_if(corpus_.samples[index].trace.features, [&](const Feature& feature) {
-                return feature.is_edge() && !covered.contains(feature.key());
+                return feature.is_edge() && is_in_focus(feature.site) && !covered.contains(feature.key());
             });
         };
         const auto cover = [&](std::size_t index) {
@@ -306,7 +322,9 @@ private:
     std::map<RoleKey, std::optional<u32>> written_values_; // empty once it has varied
     std::vector<Sample> variations_;
     u64 steps_ = 0, long_steps_ = 0, turns_ = 0, last_find_ = 0, steps_at_last_find_ = 0, runaways_ = 0;
-    bool has_returned_ = false;
+    u64 thrift_ = 1;
+    std::set<Address> focus_; // the instructions of a routine whose cases start in a caller; empty for any other
+    bool has_returned_ = false, has_come_into_focus_ = false;
 };
 
 } // namespace

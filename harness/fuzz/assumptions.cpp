@@ -22,9 +22,9 @@ Assumption stub_of(const Subject& subject, Address address, const lifter::StubEn
     if (!stub.is_import)
         return {"stub", fmt::format("the stub of {}, whose own code did not run", stub.name), address, stub.name};
     return {"import",
-            fmt::format("the stub of the import {}, which only returns {:#x}; {} dwords of its arguments are compared, "
+            fmt::format("the stub of the import {}, which only returns {:#x}; {} bytes of its arguments are compared, "
                         "and a shipped port {}",
-                        lifter::toml_key(stub.name), stub.returns.value_or(0), stub.stack,
+                        lifter::toml_key(stub.name), stub.returns.value_or(0), 4 * stub.stack,
                         subject.image().import_at(address)->ships ? "has the same stub" : "stops there"),
             std::nullopt, stub.name};
 }

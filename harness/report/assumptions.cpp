@@ -3,21 +3,28 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "harness/report/table.hpp"
 
 namespace podlift::harness {
 namespace {
 
-// With more routines than this, a line for each would only repeat the table's coverage.
-constexpr std::size_t max_lines_on_coverage = 3;
+// With more routines than this, the usual kinds get one line each, and the other reports have the details.
+constexpr std::size_t max_routines_in_detail = 3;
+const std::map<std::string, std::string> summaries{{"not_run", "instructions that never ran"},
+                                                   {"guess", "the guesses of the entries"}};
 
 struct Line {
     std::string text;
     std::vector<std::string> routines;
 };
 
-bool is_on_coverage(const lifter::Assumption& assumption) { return assumption.kind == "not_run"; }
+std::size_t count_with(const std::vector<RoutineAssumptions>& routines, const std::string& kind) {
+    return std::ranges::count_if(routines, [&](const RoutineAssumptions& each) {
+        return std::ranges::count(each.assumes, kind, &lifter::Assumption::kind) > 0;
+    });
+}
 
 } // namespace
 
@@ -32,14 +39,13 @@ nlohmann::ordered_json json_of(const std::vector<lifter::Assumption>& assumes) {
 }
 
 std::string assumptions_text(const std::string& heading, const std::vector<RoutineAssumptions>& routines) {
-    const std::size_t partly_covered = std::ranges::count_if(
-        routines, [](const RoutineAssumptions& each) { return std::ranges::any_of(each.assumes, is_on_coverage); });
     std::vector<Line> lines;
     for (const auto& [routine, assumes] : routines) {
         for (const lifter::Assumption& assumption : assumes) {
             if (assumption.kind == "scratch") continue; // the routine's own remarks have it
-            const bool is_summed_up = is_on_coverage(assumption) && partly_covered > max_lines_on_coverage;
-            const std::string text = is_summed_up ? "instructions that never ran" : assumption.text;
+            const bool is_summed_up =
+                summaries.contains(assumption.kind) && count_with(routines, assumption.kind) > max_routines_in_detail;
+            const std::string& text = is_summed_up ? summaries.at(assumption.kind) : assumption.text;
             auto line = std::ranges::find(lines, text, &Line::text);
             if (line == lines.end()) line = lines.insert(line, {text});
             if (line->routines.empty() || line->routines.back() != routine) line->routines.push_back(routine);

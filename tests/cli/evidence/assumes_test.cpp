@@ -42,7 +42,8 @@ TEST(Assumes, EveryReportListsWhatAMatchRestsOn) {
     EXPECT_THAT(lifted.output, HasSubstr("`rdtsc` at 0x401100"));
     EXPECT_THAT(assumed(lifted.report, "open_pointer"), HasSubstr("0x401400"));
     here.podlift({"export", "guest.exe", "-r", "clock", "--cases", "2", "-o", "fixtures"});
-    EXPECT_THAT(assumed(here.podlift({"replay", "guest.exe", "fixtures"}).routine("clock"), "rdtsc"), HasSubstr("0x401100"));
+    EXPECT_THAT(assumed(here.podlift({"replay", "guest.exe", "fixtures"}).routine("clock"), "rdtsc"),
+                HasSubstr("0x401100"));
 
     here.write("routines.toml", here.read("routines.toml") + "[code]\ntargets = { '0x401400' = [0x401000] }\n");
     EXPECT_THAT(here.podlift({"fuzz", "guest.exe", "-r", "pointer"}).routine("pointer").at("assumes"), IsEmpty());
@@ -65,10 +66,11 @@ TEST(Selection, AVerdictHoldsForThePortOfTheWholeManifest) {
 // At 53 bits 1e16 + 1 is 1e16, and at 64 it is not.
 TEST(ControlWord, AnElfRoutineRunsAsItsProgramDoes) {
     const Workspace here;
-    link_elf(here, "program",
-             "global _start, lerp:function | section .data | v: dq 1.0e16, 1.0 | section .text |"
-             "lerp: fld qword [v] | fadd qword [v + 8] | fsub qword [v] | push eax | fistp dword [esp] | pop eax | ret |"
-             "_start: call lerp | mov ebx, eax | mov eax, 1 | int 0x80");
+    link_elf(
+        here, "program",
+        "global _start, lerp:function | section .data | v: dq 1.0e16, 1.0 | section .text |"
+        "lerp: fld qword [v] | fadd qword [v + 8] | fsub qword [v] | push eax | fistp dword [esp] | pop eax | ret |"
+        "_start: call lerp | mov ebx, eax | mov eax, 1 | int 0x80");
     ASSERT_EQ(here.run({"./program"}).status, 1);
     EXPECT_EQ(here.podlift({"run", "program", "--symbol", "lerp"}).routine("lerp").at("registers").at("eax"), "0x1");
     here.write("routines.toml", "[binary]\ncontrol_words = [0x27f]\n[routine.lerp]\nsymbol = 'lerp'\n");
@@ -80,7 +82,8 @@ TEST(SlowPort, IsNotCalledEndless) {
     const Workspace here;
     write_guest(here, {{"slow", ".again: inc eax | dec ecx | jnz .again | ret", "reg.ecx = 900", "search = false"}});
     here.podlift({"lift", "guest.exe", "-o", "port"});
-    here.edit("port/routines/slow.cpp", "#include \"runtime/lifted.hpp\"", "#include \"runtime/lifted.hpp\"\n#include <ctime>");
+    here.edit("port/routines/slow.cpp", "#include \"runtime/lifted.hpp\"",
+              "#include \"runtime/lifted.hpp\"\n#include <ctime>");
     here.edit("port/routines/slow.cpp", "at(0x401000);",
               "at(0x401000); for (const auto from = std::clock(); std::clock() - from < CLOCKS_PER_SEC / 1000;) {}");
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--port", "port", "--cases", "1"});

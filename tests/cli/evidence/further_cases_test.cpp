@@ -12,12 +12,11 @@ using ::testing::Not;
 class NarrowPort : public ::testing::Test {
 protected:
     void SetUp() override {
-        write_guest(here,
-                    {{"mode", "cmp ecx, 3 | jne .out | add eax, 0x1234 | .out: ret", "reg.ecx = rand(0, 2)"},
-                     {"scale", "lea eax, [eax + ecx] | ret", "reg.ecx = 5"},
-                     {"pitch", "add eax, [0x4f0000] | ret", "", "setup = 'u32[0x4f0000] = 640'"},
-                     {"caller", "mov edx, 7 | call $callee | ret", ""},
-                     {"callee", "lea eax, [eax + edx] | ret", "", "enter_at = 'caller'"}});
+        write_guest(here, {{"mode", "cmp ecx, 3 | jne .out | add eax, 0x1234 | .out: ret", "reg.ecx = rand(0, 2)"},
+                           {"scale", "lea eax, [eax + ecx] | ret", "reg.ecx = 5"},
+                           {"pitch", "add eax, [0x4f0000] | ret", "", "setup = 'u32[0x4f0000] = 640'"},
+                           {"caller", "mov edx, 7 | call $callee | ret", ""},
+                           {"callee", "lea eax, [eax + edx] | ret", "", "enter_at = 'caller'"}});
         here.podlift({"lift", "guest.exe", "-o", "port"});
         here.edit("port/routines/mode.cpp", "0x1234)", "0x9999)");
         here.edit("port/routines/scale.cpp", "eax + ecx;", "eax + 5;");
@@ -85,10 +84,10 @@ TEST(FurtherCases, AHandPortKeepsToItsInputsAndIsToldWhichNeverVaried) {
 
 TEST(FurtherCases, JunkTeachesNoTargetAndNoPatch) {
     const Workspace here;
-    write_guest(here,
-                {{"squared", "imul ecx, ecx | lea ecx, [.run + ecx] | jmp ecx | .run: times 40 inc eax | ret"},
-                 {"patcher", "mov ebx, .step | mov [ebx + ecx], dl | .step: add eax, 0x11111111 | ret"},
-                 {"written", "mov ebx, .step | xor ebx, ecx | jmp ebx | .step: times 40 inc eax | ret", "reg.ecx = 0"}});
+    write_guest(
+        here, {{"squared", "imul ecx, ecx | lea ecx, [.run + ecx] | jmp ecx | .run: times 40 inc eax | ret"},
+               {"patcher", "mov ebx, .step | mov [ebx + ecx], dl | .step: add eax, 0x11111111 | ret"},
+               {"written", "mov ebx, .step | xor ebx, ecx | jmp ebx | .step: times 40 inc eax | ret", "reg.ecx = 0"}});
     here.edit("routines.toml", "inputs = ''''''", "");
     here.edit("routines.toml", "inputs = ''''''", "");
     const Ran ran = here.podlift({"fuzz", "guest.exe"});

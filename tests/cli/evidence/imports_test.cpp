@@ -43,7 +43,8 @@ TEST(Imports, AHandPortMustMakeTheSameCalls) {
         here.write("hand.c", hand_ports(first, second));
         const Ran ran = here.podlift({"fuzz", "a.so", "--hand", "hand.c"});
         const Ran replayed = here.podlift({"replay", "a.so", "fixtures", "--hand", "hand.c"});
-        for (const char* name : {"popped", "kept"}) EXPECT_EQ(replayed.verdict(name), ran.verdict(name)) << replayed.output;
+        for (const char* name : {"popped", "kept"})
+            EXPECT_EQ(replayed.verdict(name), ran.verdict(name)) << replayed.output;
         return ran.verdict("popped") + " " + ran.verdict("kept");
     };
     ASSERT_EQ(here.podlift({"export", "a.so", "-o", "fixtures"}).status, 0);
@@ -80,7 +81,8 @@ TEST(Imports, AVariableStopsTheRunByNameUntilItHasAValue) {
              "extern mode | global it:function | it: mov eax, [slot] | mov eax, [eax] | add eax, eax | ret |"
              "section .data | slot: dd mode",
              {"-shared"});
-    link_elf(here, "copied", "extern mode | global it:function, _start | _start: | it: mov eax, [mode] | add eax, eax | ret",
+    link_elf(here, "copied",
+             "extern mode | global it:function, _start | _start: | it: mov eax, [mode] | add eax, eax | ret",
              {"data.so"});
     const std::string manifest = "[routine.it]\nsymbol = 'it'\ncases = 5\n";
     for (const char* binary : {"a.so", "copied"}) {
