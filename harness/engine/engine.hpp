@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -71,14 +72,18 @@ public:
     Corrections take_corrections() { return std::exchange(corrections_, {}); }
 
 protected:
+    // With `own_image`, memory starts from that and not from the environment's image.
     explicit Engine(const Environment& environment, Space::Placement placement = Space::Placement::anywhere,
-                    std::size_t headroom = 0)
-        : environment_(environment), memory_(environment.image, placement, headroom) {}
+                    std::size_t headroom = 0, std::unique_ptr<const lifter::Image> own_image = nullptr)
+        : environment_(environment),
+          own_image_(std::move(own_image)),
+          memory_(own_image_ ? *own_image_ : environment.image, placement, headroom) {}
 
     // Memory has changed, other than by this engine's hand.
     virtual void loaded() {}
 
     const Environment& environment_;
+    std::unique_ptr<const lifter::Image> own_image_;
     Space memory_;
     Cpu start_;
     Corrections corrections_;

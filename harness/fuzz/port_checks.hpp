@@ -14,7 +14,17 @@ struct CaseRange {
     u64 count = 0;
 };
 
-// Takes a `match` back if the cases have not tested all of the user's port that the routine depends on.
+// Takes a `match` back if the user's port as a whole does not build, or its image is not the binary's.
+// A mismatch stays. `built` is the port's optimised build.
+void check_whole_port(const TestedPort& port, const BuiltPort& built, Verdict& verdict,
+                      std::vector<std::string>& reasons);
+
+// How a program that uses the port may differ from what was tested. `control_word` overrides the entry's.
+std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const Routine& routine, const TestedPort& port,
+                                                 std::optional<u16> control_word);
+
+// Does both. It also takes a `match` back if the cases have not tested all of the user's port that the routine depends
+// on.
 void check_users_port(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
                       std::span<const CaseRange> cases, RoutineReport& report);
 

@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "lifter/support/error.hpp"
+#include "lifter/support/files.hpp"
+#include "lifter/support/sha256.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -24,6 +26,11 @@ fs::path cache_folder() {
     return "podlift-out/cache";
 }
 
+fs::path checksum_file_of(const fs::path& file) { return file.string() + ".sum"; }
+
+// It covers the name too, so that one entry cannot pass for another.
+std::string checksum_of(const fs::path& file) { return sha256(file.filename().string() + read_file(file)); }
+
 } // namespace
 
 // The files lie one level down, so that pruning cannot reach a user's own in PODLIFT_CACHE.
@@ -33,9 +40,15 @@ Cache::Cache() : folder_(fs::absolute(cache_folder() / "podlift-objects")) {
 }
 
 bool Cache::has(const fs::path& file) const {
-    std::error_code error;
-    fs::last_write_time(file, fs::file_time_type::clock::now(), error);
-    return !error;
+    try {
+        if (read_file(checksum_file_of(file)) != checksum_of(file)) return false;
+    } catch (const Error&) {
+        return false;
+    }
+    std::error_code ignored;
+    for (const fs::path& used : {file, checksum_file_of(file)})
+        fs::last_write_time(used, fs::file_time_type::clock::now(), ignored);
+    return true;
 }
 
 void Cache::drop_unused() const {
@@ -53,6 +66,14 @@ Drafts::Drafts(const Cache& cache) {
                     cache.path_of("").string(), std::strerror(errno));
     }
     path_ = pattern;
+}
+
+void Drafts::publish(const fs::path& file) const {
+    write_file(checksum_file_of(draft_of(file)), checksum_of(draft_of(file)));
+    for (const fs::path& each : {file, checksum_file_of(file)}) {
+        if (fs::is_directory(each)) fs::remove_all(each);
+        fs::rename(draft_of(each), each);
+    }
 }
 
 Drafts::~Drafts() {

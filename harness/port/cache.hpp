@@ -12,7 +12,7 @@ public:
 
     std::filesystem::path path_of(const std::string& name) const { return folder_ / name; }
 
-    // Marks the file as in use, if it is there.
+    // Whether the file is there as it was published. It is then marked as in use.
     bool has(const std::filesystem::path& file) const;
 
     // Removes what has not been used for two weeks.
@@ -32,7 +32,8 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
     std::filesystem::path draft_of(const std::filesystem::path& file) const { return path_ / file.filename(); }
-    void publish(const std::filesystem::path& file) const { std::filesystem::rename(draft_of(file), file); }
+    // Moves the draft into the cache, with a checksum beside it.
+    void publish(const std::filesystem::path& file) const;
 
 private:
     std::filesystem::path path_;

@@ -1,11 +1,11 @@
 #include "harness/port/lifted_engine.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <iterator>
 
 #include "harness/hand/runner.hpp"
+#include "harness/port/port_image.hpp"
+#include "harness/port/symbols.hpp"
 #include "harness/worker/guard.hpp"
 #include "lifter/support/error.hpp"
 #include "runtime/page_tables.hpp"
@@ -13,11 +13,9 @@
 namespace podlift::harness {
 namespace {
 
-// The library stays loaded until the worker ends.
 const PodliftPort& load_port(const std::filesystem::path& library) {
-    void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    const auto* port = handle == nullptr ? nullptr : static_cast<const PodliftPort*>(dlsym(handle, "podlift_port"));
-    if (port == nullptr) throw Error("cannot load the port: {}", dlerror());
+    const auto* port = static_cast<const PodliftPort*>(load_symbol(library, "podlift_port"));
+    if (port == nullptr) throw Error("cannot load the port: its port.cpp has no PODLIFT_EXPORT");
     if (port->version != PodliftPort::current_version) {
         throw Error("the port has version {} of the interface, and this podlift knows version {}", port->version,
                     PodliftPort::current_version);
@@ -32,10 +30,11 @@ std::chrono::milliseconds LiftedEngine::time_for(u64 instructions) {
 }
 
 LiftedEngine::LiftedEngine(const Environment& environment, const std::filesystem::path& library)
-    : LiftedEngine(environment, load_port(library)) {}
+    : LiftedEngine(environment, load_port(library), own_image_of(library, environment.image)) {}
 
-LiftedEngine::LiftedEngine(const Environment& environment, const PodliftPort& port)
-    : Engine(environment, Space::Placement::anywhere, port.headroom), port_(port) {
+LiftedEngine::LiftedEngine(const Environment& environment, const PodliftPort& port,
+                           std::unique_ptr<const lifter::Image> own_image)
+    : Engine(environment, Space::Placement::anywhere, port.headroom, std::move(own_image)), port_(port) {
     for (const auto& [address, stub] : environment.stubs) {
         const int routine = port.find((stub->is_import ? "import_" + stub->name : stub->name).c_str());
         if (routine < 0) continue;

@@ -59,7 +59,8 @@ private:
     void report_all();
     Outcome run_routine(int routine, Cpu& cpu);
 
-    LiftedEngine(const Environment& environment, const PodliftPort& port);
+    LiftedEngine(const Environment& environment, const PodliftPort& port,
+                 std::unique_ptr<const lifter::Image> own_image);
 
     void loaded() override;
     std::optional<Address> changed_code(Address page) const;

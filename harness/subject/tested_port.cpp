@@ -3,33 +3,80 @@
 #include <algorithm>
 
 #include "harness/hand/runner.hpp"
+#include "harness/port/edits/edits.hpp"
+#include "harness/port/users_port.hpp"
 #include "lifter/emit/names.hpp"
 #include "lifter/support/error.hpp"
 
 namespace podlift::harness {
+namespace {
+
+std::shared_ptr<const UsersPort> read_users_port(const Subject& subject, const std::filesystem::path& folder) {
+    std::set<u16> control_words{lifter::windows_control_word, lifter::linux_control_word};
+    for (const lifter::RoutineEntry& entry : subject.manifest().routines)
+        control_words.insert(entry.control_words.begin(), entry.control_words.end());
+    return std::make_shared<const UsersPort>(folder, subject.lift().sources, subject.image(), control_words);
+}
+
+} // namespace
 
 TestedPort::TestedPort(const Subject& subject, PortChoice choice)
     : subject_(subject),
       choice_(std::move(choice)),
-      sources_(choice_.folder ? lifter::read_port(*choice_.folder) : subject.lift().sources),
-      index_(sources_) {}
+      users_(choice_.folder ? read_users_port(subject, *choice_.folder) : nullptr),
+      lifted_(users_ ? lifter::Sources() : subject.lift().sources),
+      index_(sources()) {}
+
+const lifter::Sources& TestedPort::sources() const { return users_ ? users_->sources() : lifted_; }
 
 // The user's port may come from another build, whose addresses say nothing about this one's.
 BuiltPort TestedPort::build(PortBuild build) const {
-    return build_without(
-        build, is_the_users() ? std::set<std::string>() : index_.files_without(subject_.runnable_instructions()));
+    return build_with(options_for(
+        build, is_the_users() ? std::set<std::string>() : index_.files_without(subject_.runnable_instructions())));
 }
 
 BuiltPort TestedPort::build(PortBuild build, const std::set<Address>& instructions) const {
     const bool knows_them_all =
         std::ranges::all_of(instructions, [&](Address address) { return index_.marks(address); });
-    return knows_them_all ? build_without(build, index_.files_without(instructions)) : this->build(build);
+    if (!knows_them_all) return this->build(build);
+    std::set<std::string> unneeded = index_.files_without(instructions);
+    // An edited file may have helpers that others call.
+    if (users_) std::erase_if(unneeded, [&](const auto& name) { return !users_->folder().as_lifted.contains(name); });
+    return build_with(options_for(build, std::move(unneeded)));
 }
 
-BuiltPort TestedPort::build_without(PortBuild build, std::set<std::string> files) const {
+const edits::Edits& TestedPort::edits(const BuiltPort& built) const {
+    if (!edits_) edits_ = std::make_shared<const edits::Edits>(users_->without_edits(), built);
+    return *edits_;
+}
+
+const BuiltPort* TestedPort::probed(const BuiltPort& built) const {
+    if (!probed_) {
+        BuildOptions options = options_for(PortBuild::optimised, {});
+        edits(built).add_probes(options);
+        try {
+            probed_ = build_with(options);
+        } catch (const Error&) {
+            probed_.emplace();
+        }
+    }
+    return probed_->library.empty() || !probed_->failures.empty() ? nullptr : &*probed_;
+}
+
+// The engine has the binary's image already, so a library needs only the bytes in which the port's differs.
+BuildOptions TestedPort::options_for(PortBuild build, std::set<std::string> leave_out) const {
+    BuildOptions options{build, choice_.jobs, std::move(leave_out), nullptr, choice_.progress};
+    options.leave_out.insert("image.cpp");
+    if (!users_) return options;
+    options.folder = &users_->folder();
+    if (const std::vector<Patch>& own_bytes = users_->image().own_bytes; !own_bytes.empty())
+        options.generated["podlift-own-bytes.cpp"] = own_bytes_source(own_bytes);
+    return options;
+}
+
+BuiltPort TestedPort::build_with(const BuildOptions& options) const {
     if (choice_.uses_hand_ports && !hand_ports_) hand_ports_ = build_hand_ports(subject_, choice_.hand_files);
-    BuiltPort port =
-        build_port(sources_, {build, choice_.jobs, std::move(files), choice_.folder.value_or(""), choice_.progress});
+    BuiltPort port = build_port(sources(), options);
     port.hand_ports = hand_ports_;
     return port;
 }

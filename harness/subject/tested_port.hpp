@@ -7,6 +7,11 @@
 
 namespace podlift::harness {
 
+class UsersPort;
+namespace edits {
+class Edits;
+}
+
 struct PortChoice {
     std::optional<std::filesystem::path> folder; // the user's sources; without it, those that `lift` would write
     unsigned jobs = 1;
@@ -27,15 +32,29 @@ public:
 
     const SourceIndex& index() const { return index_; }
     bool is_the_users() const { return choice_.folder.has_value(); }
+    unsigned jobs() const { return choice_.jobs; }
+
+    // These are only for the user's port. `built` is its optimised build. They throw Error.
+    const UsersPort& users() const { return *users_; }
+    const edits::Edits& edits(const BuiltPort& built) const;
+    // A copy with a probe before each changed statement, or null if that does not compile.
+    const BuiltPort* probed(const BuiltPort& built) const;
 
 private:
-    BuiltPort build_without(PortBuild build, std::set<std::string> files) const;
+    const lifter::Sources& sources() const;
+    BuildOptions options_for(PortBuild build, std::set<std::string> leave_out) const;
+    BuiltPort build_with(const BuildOptions& options) const;
 
     const Subject& subject_;
     PortChoice choice_;
-    lifter::Sources sources_;
+    std::shared_ptr<const UsersPort> users_;
+    lifter::Sources lifted_; // empty if the port is the user's
     SourceIndex index_;
-    mutable std::shared_ptr<const HandPorts> hand_ports_; // built when first needed
+
+    // These are made when they are first needed.
+    mutable std::shared_ptr<const HandPorts> hand_ports_;
+    mutable std::shared_ptr<const edits::Edits> edits_;
+    mutable std::optional<BuiltPort> probed_; // without a library if it does not compile
 };
 
 // Throws Error, with what the compiler said if that is why, unless the port has the routine.

@@ -18,7 +18,31 @@ constexpr std::size_t instructions_per_file = 1500;
 constexpr u32 page_size = 0x1000;
 
 bool is_cpp(const fs::path& path) {
-    return path.extension() == ".cpp" || path.extension() == ".hpp" || path.extension() == ".h";
+    static const std::set<fs::path> extensions{".cpp", ".cc", ".cxx", ".hpp", ".hh",
+                                               ".hxx", ".h",  ".inc", ".inl", ".tcc"};
+    return extensions.contains(path.extension());
+}
+
+// The folder is on the include path, so a file called `cstdint` would take the place of the standard one.
+bool looks_like_standard_header(const fs::directory_entry& file) {
+    return file.path().filename().string().find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string::npos &&
+           (file.status().permissions() & fs::perms::owner_exec) == fs::perms::none;
+}
+
+// Like CMake's search for sources, this follows no link to a folder below the first level.
+void add_users_folder(Sources& sources, const fs::path& root, const fs::path& folder) {
+    for (const auto& file : fs::directory_iterator(root / folder, fs::directory_options::skip_permission_denied)) {
+        const fs::path name = folder / file.path().filename();
+        const bool is_on_top = folder.empty();
+        if (name.filename().string().starts_with('.')) continue;
+        if (file.is_directory()) {
+            std::error_code ignored;
+            const bool is_build_folder = fs::exists(file.path() / "CMakeCache.txt", ignored) || name == "CMakeFiles";
+            if (!is_build_folder && (is_on_top || !file.is_symlink())) add_users_folder(sources, root, name);
+        } else if (file.is_regular_file() && (is_cpp(name) || (is_on_top && looks_like_standard_header(file)))) {
+            sources[name] = read_file(file);
+        }
+    }
 }
 
 void add_folder(Sources& sources, const fs::path& root, const std::string& folder) {
@@ -178,12 +202,13 @@ Sources read_port(const fs::path& folder) {
     if (!fs::is_regular_file(folder / "port.cpp")) {
         throw Error("{}: not a port: it has no port.cpp; `podlift lift -o DIR` writes one", folder.string());
     }
-    Sources sources{{"port.cpp", read_file(folder / "port.cpp")}};
-    for (const auto* part : {"runtime", "x87", "routines"}) add_folder(sources, folder, part);
-    for (const auto& file : fs::directory_iterator(folder)) {
-        if (file.is_regular_file() && is_cpp(file.path()) && file.path().extension() != ".cpp")
-            sources[file.path().filename()] = read_file(file);
+    for (const auto* part : {"runtime", "x87", "routines"}) {
+        if (!fs::is_directory(folder / part))
+            throw Error("{}: not a port: it has no folder {}/", folder.string(), part);
     }
+    Sources sources;
+    add_users_folder(sources, folder, "");
+    sources.erase("main.cpp");
     return sources;
 }
 

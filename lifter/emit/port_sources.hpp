@@ -25,7 +25,8 @@ struct Port {
 Port emit_port(const Image& image, const Program& program, const std::vector<NamedEntry>& routines,
                const std::map<std::string, Address>& globals, const PortOptions& options = {});
 
-// The same files, read from a folder that `lift` wrote and its user may have edited. Throws Error if it is none.
+// Every C++ file but main.cpp of a folder that `lift` wrote and its user may have edited. Hidden folders and CMake's
+// build folders are left out. Throws Error if it is no port.
 Sources read_port(const std::filesystem::path& folder);
 
 } // namespace podlift::lifter

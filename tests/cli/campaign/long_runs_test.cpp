@@ -129,10 +129,11 @@ TEST_F(LongRuns, AnEditRecompilesOnlyItsOwnFile) {
     permissions(here / "compiler", std::filesystem::perms::owner_all);
     const Words environment{"CXX=./compiler", "CXXFLAGS=-O0"};
     ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
-    here.write("port/routines/rare.cpp", here.read("port/routines/rare.cpp") + "// " + here.path().string());
+    here.write("port/routines/rare.cpp",
+               here.read("port/routines/rare.cpp") + "auto* unique = \"" + here.path().filename().string() + "\";");
     here.write("compiled", "");
     ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
-    EXPECT_EQ(shell("grep -o '[a-z]*[.]cpp' compiled").output, "rare.cpp\n");
+    EXPECT_EQ(shell("grep -c -e ' -c ' compiled").output, "1\n") << here.read("compiled");
 }
 
 } // namespace
