@@ -83,12 +83,15 @@ Status export_fixtures(const Arguments& arguments) {
         print(fmt::format(
             "{}: {} cases, of which {} return{}\n", file.string(), exported.cases, exported.returned,
             exported.exhausted == 0 ? "" : fmt::format("; {} more ran past the budget", exported.exhausted)));
+        if (exported.undefined > 0)
+            print(fmt::format("  {} more are left out, since their result depends on an undefined flag or value\n", exported.undefined));
         routines.push_back({{"name", routine.name()},
                             {"fixture", file.string()},
                             {"sha256", sha256(exported.text)},
                             {"cases", exported.cases},
                             {"returned", exported.returned},
-                            {"exhausted", exported.exhausted}});
+                            {"exhausted", exported.exhausted},
+ {"undefined", exported.undefined}});
         return Status::success;
     });
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);

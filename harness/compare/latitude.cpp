@@ -105,10 +105,10 @@ private:
                       : Destination{.number = RegisterPart::of(operand.reg.value).number};
     }
 
-    // The first three choices together turn every condition both ways, those that compare SF with OF included.
+    // The third is for the conditions that compare SF with OF.
     u32 next_bits() {
-        constexpr u32 fixed[] = {0, ~0U, eflags::sf};
-        return choice_ < std::size(fixed) ? fixed[choice_] : static_cast<u32>(random_.next());
+        constexpr u32 fixed[usual_choices] = {0, ~0U, eflags::sf};
+        return choice_ < usual_choices ? fixed[choice_] : static_cast<u32>(random_.next());
     }
 
     LatitudeFinder& finder_;

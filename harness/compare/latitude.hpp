@@ -31,6 +31,9 @@ public:
         u64 budget;
     };
 
+    // Together these turn every condition both ways. Any further ones are random.
+    static constexpr unsigned usual_choices = 3;
+
     LatitudeFinder(const Environment& environment, const lifter::Program& program);
 
     // Adds what this many further choices show, when they are made at these instructions only.

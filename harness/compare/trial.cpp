@@ -60,7 +60,7 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
 // Takes the places in which processors may differ out of `places`. False if the case cannot be judged.
 bool Trial::allow_for_undefined(const LatitudeFinder::Run& run, const Result& actual, const TrialRules& rules,
                                 std::vector<Place>& places, Finding& finding) {
-    constexpr unsigned usual_choices = 3, further_choices = 24;
+    constexpr unsigned further_choices = 24;
     if (!latitude_finder_) latitude_finder_ = std::make_unique<LatitudeFinder>(environment_, program_);
     const std::set<Address>& suspects = run.path.undefined_reads;
     Latitude latitude;
@@ -69,7 +69,7 @@ bool Trial::allow_for_undefined(const LatitudeFinder::Run& run, const Result& ac
     if (!port.hand_runner && !places.empty())
         places = find_differences(run.end, {actual, port.memory()}, run.path.undefined, rules.popped, 1 << 20);
 
-    unsigned choices = usual_choices;
+    unsigned choices = LatitudeFinder::usual_choices;
     latitude_finder_->widen(latitude, run, suspects, 0, choices);
     if (!std::ranges::all_of(places, is_covered)) {
         latitude_finder_->widen(latitude, run, suspects, choices, further_choices);

@@ -66,6 +66,22 @@ void add_never_run(const Subject& subject, const Routine& routine, RoutineReport
                               first});
 }
 
+void add_unchecked_cases(RoutineReport& report) {
+    const Tally& tally = report.tally;
+    u64 without_evidence = tally.exhausted + tally.astray + tally.unjudged;
+    for (const auto& [ending, count] : tally.endings) without_evidence += report.is_listed(ending) ? 0 : count;
+    if (without_evidence > 0 && without_evidence < tally.cases) {
+        report.assumes.push_back({"no_evidence", fmt::format("{} of the {} cases, since the others gave no evidence",
+                                                             tally.cases - without_evidence, tally.cases)});
+    }
+    Corrections corrections = tally.corrections;
+    if (corrections[Deviation::transcendental] + corrections[Deviation::native_transcendental] > 0) {
+        report.assumes.push_back(
+            {"transcendental", "podlift's own sines, logarithms and their kin, which may differ from a processor's in "
+                               "the last place"});
+    }
+}
+
 void add_made_up_things(RoutineReport& report) {
     const auto was_reached = [&](Address address) { return report.tally.reached.contains(address); };
     if (std::ranges::any_of(automatic::callbacks, was_reached))
@@ -130,6 +146,7 @@ void add_assumptions(const Subject& subject, const Routine& routine, RoutineRepo
     for (const lifter::RoutineEntry* entry : report.hand_ports) assumes.push_back(scratch_of(*entry));
     add_made_up_things(report);
     for (const std::string& guess : report.entry->guesses) assumes.push_back({"guess", "the entry's guess: " + guess});
+    add_unchecked_cases(report);
     add_never_run(subject, routine, report);
     if (tally.is_cut_short)
         assumes.push_back({"cut_short", fmt::format("a run that was cut short after {} cases", tally.cases)});

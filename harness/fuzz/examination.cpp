@@ -151,12 +151,22 @@ void Examination::add_remarks_on_cases(RoutineReport& report) const {
         assume("no_search", "the entry's own cases alone, since the search is turned off");
 
     for (const HandPort* port : hand_ports) {
-        if (!tally_.reached.contains(port->address)) continue;
+        const std::string& name = port->entry->name;
+        if (!tally_.reached.contains(port->address)) {
+            report.assumes.push_back(
+                {"not_run", fmt::format("the hand port of {}, which no case ran", name), port->address, name});
+            continue;
+        }
+        if (setting_.port.is_the_users()) {
+            report.assumes.push_back(
+                {"port", fmt::format("the hand port of {}, which ran in place of the folder's own routine; --no-hand tests that", name),
+                 port->address, name});
+        }
         const u64 cases = std::min(own_.count, tally_.cases * options.shard.count);
         for (const std::string& input :
              constant_inputs(setting_.subject, routine_, own_.source, cases, port->address)) {
             report.assumes.push_back({"constant_input",
-                                      fmt::format("an input of {} that never varied: {}", port->entry->name, input),
+                                      fmt::format("an input of {} that never varied: {}", name, input),
                                       std::nullopt, input.substr(0, input.find(" = "))});
         }
     }

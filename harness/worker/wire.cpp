@@ -54,7 +54,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, cases, yield, zero_tables, better_from
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Effect, cases, changed, first_case, outputs, instructions, lowest, highest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JunkSource, kind, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependencies, cases, studied, control_word, control_words, junk)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exported, text, cases, returned, exhausted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exported, text, cases, returned, exhausted, undefined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FrameShape, width, height, format, pitch)
 namespace html {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FramePair, name, address, shape, expected, actual)
