@@ -7,6 +7,7 @@
 #include "cli/file_checks.hpp"
 #include "harness/cases/case_file.hpp"
 #include "harness/fixtures/report.hpp"
+#include "harness/fuzz/port_checks.hpp"
 #include "harness/hand/hand_ports.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/emit/project.hpp"
@@ -105,10 +106,11 @@ Status replay_fixtures(const Arguments& arguments) {
 
     harness::BuiltPort port;
     std::optional<std::string> build_error;
+    std::optional<harness::TestedPort> sources;
     if (engine == EngineKind::lifted) {
-        const harness::TestedPort sources(*subject, port_choice_with_hand_ports(arguments));
+        sources.emplace(*subject, port_choice_with_hand_ports(arguments));
         try {
-            port = sources.build(harness::PortBuild::optimised);
+            port = sources->build(harness::PortBuild::optimised);
         } catch (const Error& error) {
             build_error = error.what();
         }
@@ -133,6 +135,11 @@ Status replay_fixtures(const Arguments& arguments) {
             report.replay = replay(*subject, routine, fixture, engine, port);
         }
         add_assumptions(*subject, report);
+        if (sources && report.replay.cases > 0) {
+            check_whole_port(*sources, port, report.replay.verdict, report.replay.reasons);
+            const auto of_port = port_assumptions(*subject, routine, *sources, std::nullopt);
+            report.assumes.insert(report.assumes.end(), of_port.begin(), of_port.end());
+        }
         if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"), case_files);
         routines.push_back(json_of(report));
     }

@@ -63,6 +63,15 @@ TEST(Selection, AVerdictHoldsForThePortOfTheWholeManifest) {
     EXPECT_FALSE(exists(here / "part/routines/set_step.cpp"));
 }
 
+TEST(Replay, GivesNoMatchToAPortThatDoesNotBuild) {
+    const Workspace here;
+    write_guest(here, {{"sound", "inc eax | ret"}, {"broken", "dec eax | ret"}});
+    here.podlift({"lift", "guest.exe", "-o", "port"});
+    here.podlift({"export", "guest.exe", "-r", "sound", "--cases", "2", "-o", "fixtures"});
+    here.write("port/routines/broken.cpp", "syntax error\n");
+    EXPECT_EQ(here.podlift({"replay", "guest.exe", "fixtures", "--port", "port"}).verdict("sound"), "error");
+}
+
 // At 53 bits 1e16 + 1 is 1e16, and at 64 it is not.
 TEST(ControlWord, AnElfRoutineRunsAsItsProgramDoes) {
     const Workspace here;
