@@ -52,7 +52,7 @@ private:
 
 } // namespace
 
-Footprint footprint_of(const Environment& environment, Engine& engine, const Case& start, u64 budget) {
+CaseFootprint footprint_of(const Environment& environment, Engine& engine, const Case& start, u64 budget) {
     const Space& memory = engine.memory();
     Recorder recorder(environment, memory);
     for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
@@ -66,7 +66,7 @@ Footprint footprint_of(const Environment& environment, Engine& engine, const Cas
 
     for (const Watch& watch : start.watches) recorder.touch({watch.address, watch.size});
 
-    Footprint footprint;
+    CaseFootprint footprint;
     for (const auto& [page, bytes] : recorder.pages) footprint.pages.insert(page);
     engine.load(start);
     std::vector<Patch>& reads = footprint.reads;

@@ -7,11 +7,11 @@
 namespace podlift::harness {
 
 // The part of a case's memory that its calls come to.
-struct Footprint {
+struct CaseFootprint {
     std::vector<Patch> reads; // what they find there, in the order of reading; not the image's own bytes
     std::set<Address> pages;  // read, written or watched
 };
 
-Footprint footprint_of(const Environment& environment, Engine& engine, const Case& start, u64 budget);
+CaseFootprint footprint_of(const Environment& environment, Engine& engine, const Case& start, u64 budget);
 
 } // namespace podlift::harness

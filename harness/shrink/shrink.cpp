@@ -134,7 +134,7 @@ private:
     void keep_footprint() {
         if (!has_budget()) return;
         if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);
-        const Footprint footprint = footprint_of(environment_, *unicorn_, case_, limits_.budget);
+        const CaseFootprint footprint = footprint_of(environment_, *unicorn_, case_, limits_.budget);
         for (const bool keeps_junk : {false, true}) {
             Case smaller = case_;
             Layer setup{case_.setup->regions};
