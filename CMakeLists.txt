@@ -24,7 +24,8 @@ include(cmake/layers.cmake)
 
 podlift_layer(x87)
 podlift_layer(runtime USES podlift_x87)
-podlift_layer(lifter USES Zydis::Zydis fmt::fmt tomlplusplus::tomlplusplus PkgConfig::MD)
+podlift_layer(support USES fmt::fmt PkgConfig::MD)
+podlift_layer(lifter USES podlift_support Zydis::Zydis tomlplusplus::tomlplusplus)
 podlift_layer(harness USES podlift_runtime podlift_lifter nlohmann_json::nlohmann_json PkgConfig::UNICORN
               PkgConfig::LUA asmjit::asmjit PkgConfig::SECCOMP Boost::context PNG::PNG ${CMAKE_DL_LIBS})
 add_subdirectory(cli)

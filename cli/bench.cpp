@@ -1,9 +1,9 @@
-#include "harness/bench/bench.hpp"
+#include "harness/tools/bench/bench.hpp"
 
 #include <fmt/format.h>
 
 #include "cli/common.hpp"
-#include "harness/native/native_engine.hpp"
+#include "harness/engines/native/native_engine.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/table.hpp"
 

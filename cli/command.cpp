@@ -10,7 +10,7 @@
 
 #include "cli/file_checks.hpp"
 #include "cli/terminal.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {

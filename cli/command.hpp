@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "lifter/support/error.hpp"
-#include "lifter/support/types.hpp"
+#include "support/error.hpp"
+#include "support/types.hpp"
 
 namespace podlift::cli {
 

@@ -7,7 +7,7 @@
 
 #include "harness/cases/case_file.hpp"
 #include "lifter/manifest/identity.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 
 namespace podlift::cli {
 namespace {

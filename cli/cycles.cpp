@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "cli/common.hpp"
-#include "harness/cycles/count.hpp"
 #include "harness/report/html.hpp"
 #include "harness/report/json.hpp"
+#include "harness/tools/cycles/count.hpp"
 
 namespace podlift::cli {
 namespace {

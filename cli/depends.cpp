@@ -1,6 +1,6 @@
 #include "cli/common.hpp"
-#include "harness/depends/report.hpp"
 #include "harness/report/json.hpp"
+#include "harness/tools/depends/report.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/fixtures/export.hpp"
+#include "harness/tools/fixtures/export.hpp"
 
 #include <fmt/format.h>
 
@@ -9,13 +9,13 @@
 #include "cli/common.hpp"
 #include "cli/file_checks.hpp"
 #include "harness/cases/case_file.hpp"
-#include "harness/fixtures/fixture.hpp"
 #include "harness/report/json.hpp"
+#include "harness/tools/fixtures/fixture.hpp"
 #include "lifter/emit/project.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/outputs.hpp"
-#include "lifter/support/sha256.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/files.hpp"
+#include "support/outputs.hpp"
+#include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -84,14 +84,15 @@ Status export_fixtures(const Arguments& arguments) {
             "{}: {} cases, of which {} return{}\n", file.string(), exported.cases, exported.returned,
             exported.exhausted == 0 ? "" : fmt::format("; {} more ran past the budget", exported.exhausted)));
         if (exported.undefined > 0)
-            print(fmt::format("  {} more are left out, since their result depends on an undefined flag or value\n", exported.undefined));
+            print(fmt::format("  {} more are left out, since their result depends on an undefined flag or value\n",
+                              exported.undefined));
         routines.push_back({{"name", routine.name()},
                             {"fixture", file.string()},
                             {"sha256", sha256(exported.text)},
                             {"cases", exported.cases},
                             {"returned", exported.returned},
                             {"exhausted", exported.exhausted},
- {"undefined", exported.undefined}});
+                            {"undefined", exported.undefined}});
         return Status::success;
     });
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);

@@ -5,9 +5,9 @@
 
 #include "cli/common.hpp"
 #include "cli/source_files.hpp"
-#include "harness/fixtures/fixture.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/outputs.hpp"
+#include "harness/tools/fixtures/fixture.hpp"
+#include "support/files.hpp"
+#include "support/outputs.hpp"
 
 namespace podlift::cli {
 namespace {

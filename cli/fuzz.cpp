@@ -5,11 +5,11 @@
 #include "cli/common.hpp"
 #include "cli/file_checks.hpp"
 #include "cli/shards.hpp"
-#include "harness/report/fuzz_text.hpp"
-#include "harness/report/html_fuzz.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/junit.hpp"
-#include "lifter/support/interrupt.hpp"
+#include "harness/tools/fuzz/html_report.hpp"
+#include "harness/tools/fuzz/junit_report.hpp"
+#include "harness/tools/fuzz/text_report.hpp"
+#include "support/interrupt.hpp"
 
 // `bisect` is `fuzz` with one saved case, and `merge` is `fuzz` with what its shards have found.
 namespace podlift::cli {

@@ -6,10 +6,10 @@
 #include "cli/file_checks.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/manifest/manifest.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/outputs.hpp"
 #include "lifter/symbols/first_manifest.hpp"
 #include "lifter/symbols/symbol_list.hpp"
+#include "support/files.hpp"
+#include "support/outputs.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
-#include "harness/inspect/inspection.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/table.hpp"
+#include "harness/tools/inspect/inspection.hpp"
 #include "lifter/manifest/identity.hpp"
 
 namespace podlift::cli {

@@ -6,10 +6,10 @@
 
 #include "cli/common.hpp"
 #include "cli/file_checks.hpp"
-#include "harness/cycles/count.hpp"
-#include "harness/fuzz/assumptions.hpp"
 #include "harness/report/assumptions.hpp"
 #include "harness/report/json.hpp"
+#include "harness/tools/cycles/count.hpp"
+#include "harness/tools/fuzz/assumptions.hpp"
 #include "lifter/emit/project.hpp"
 #include "lifter/manifest/toml_text.hpp"
 

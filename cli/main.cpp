@@ -5,7 +5,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "lifter/support/interrupt.hpp"
+#include "support/interrupt.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -5,11 +5,11 @@
 #include <string_view>
 
 #include "cli/common.hpp"
-#include "harness/match/report.hpp"
+#include "harness/tools/match/report.hpp"
 #include "lifter/manifest/identity.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/sha256.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/files.hpp"
+#include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
-#include "harness/mutate/report.hpp"
-#include "lifter/support/interrupt.hpp"
+#include "harness/tools/mutate/report.hpp"
+#include "support/interrupt.hpp"
 
 namespace podlift::cli {
 namespace {

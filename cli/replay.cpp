@@ -6,12 +6,12 @@
 #include "cli/common.hpp"
 #include "cli/file_checks.hpp"
 #include "harness/cases/case_file.hpp"
-#include "harness/fixtures/report.hpp"
-#include "harness/fuzz/port_checks.hpp"
-#include "harness/hand/hand_ports.hpp"
 #include "harness/report/json.hpp"
+#include "harness/subject/hand_ports.hpp"
+#include "harness/tools/fixtures/report.hpp"
+#include "harness/tools/fuzz/port_checks.hpp"
 #include "lifter/emit/project.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "cli/common.hpp"
 #include "cli/shards.hpp"
-#include "harness/native/native_engine.hpp"
-#include "harness/selftest/report.hpp"
+#include "harness/engines/native/native_engine.hpp"
+#include "harness/tools/selftest/report.hpp"
 
 namespace podlift::cli {
 namespace {

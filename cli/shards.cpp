@@ -9,11 +9,11 @@
 #include "cli/source_files.hpp"
 #include "cli/terminal.hpp"
 #include "harness/cases/case_json.hpp"
-#include "harness/worker/wire.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/interrupt.hpp"
-#include "lifter/support/sha256.hpp"
-#include "lifter/support/spelling.hpp"
+#include "harness/process/wire.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
+#include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "harness/fuzz/fuzz.hpp"
 #include "harness/report/json.hpp"
+#include "harness/tools/fuzz/fuzz.hpp"
 #include "lifter/manifest/manifest.hpp"
 
 // One campaign, spread over runs that share nothing but their reports.

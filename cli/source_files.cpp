@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "lifter/emit/port_sources.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -11,8 +11,8 @@
 #include <cstring>
 #include <string_view>
 
-#include "lifter/support/error.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/error.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 
 namespace podlift::cli {
 

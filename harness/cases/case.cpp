@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "harness/cases/random.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 

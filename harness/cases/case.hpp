@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "lifter/support/types.hpp"
 #include "runtime/cpu.hpp"
+#include "support/types.hpp"
 
 namespace podlift::harness {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "harness/cases/case.hpp"
-#include "lifter/support/error.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/error.hpp"
+#include "support/spelling.hpp"
 
 // The parts of a case file, for the other formats that hold cases.
 namespace podlift::harness {

@@ -1,11 +1,11 @@
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/case_json.hpp"
-#include "harness/cases/draft.hpp"
 #include "harness/cases/layout.hpp"
 #include "harness/cases/portable_math.hpp"
-#include "lifter/support/error.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/spelling.hpp"
+#include "harness/inputs/draft/draft.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/spelling.hpp"
 #include "x87/words.hpp"
 
 namespace podlift::harness {

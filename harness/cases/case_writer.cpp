@@ -6,8 +6,8 @@
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/case_json.hpp"
 #include "lifter/emit/names.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/sha256.hpp"
+#include "support/files.hpp"
+#include "support/sha256.hpp"
 
 namespace podlift::harness {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 

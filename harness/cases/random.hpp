@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 
 namespace podlift::harness {
 

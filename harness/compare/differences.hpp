@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/compare/path.hpp"
-#include "harness/engine/engine.hpp"
+#include "harness/engines/engine.hpp"
+#include "harness/trace/path.hpp"
 
 namespace podlift::harness {
 

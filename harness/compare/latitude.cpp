@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "harness/cases/random.hpp"
-#include "harness/unicorn/unicorn_engine.hpp"
+#include "harness/engines/unicorn/unicorn_engine.hpp"
 
 namespace podlift::harness {
 namespace {

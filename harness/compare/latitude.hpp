@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/compare/differences.hpp"
-#include "harness/engine/code_cache.hpp"
+#include "harness/engines/code_cache.hpp"
 
 namespace podlift::harness {
 

@@ -3,9 +3,9 @@
 #include <chrono>
 
 #include "harness/compare/differences.hpp"
-#include "harness/native/native_engine.hpp"
-#include "harness/unicorn/unicorn_engine.hpp"
-#include "harness/worker/worker.hpp"
+#include "harness/engines/native/native_engine.hpp"
+#include "harness/engines/unicorn/unicorn_engine.hpp"
+#include "harness/process/worker.hpp"
 
 namespace podlift::harness {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "harness/compare/path.hpp"
+#include "harness/trace/path.hpp"
 
 namespace podlift::harness {
 

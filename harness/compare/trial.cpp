@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/hand/runner.hpp"
+#include "harness/engines/port/hand_runner.hpp"
 #include "lifter/flow/patches.hpp"
 
 namespace podlift::harness {

@@ -3,7 +3,7 @@
 #include "harness/compare/describe.hpp"
 #include "harness/compare/latitude.hpp"
 #include "harness/compare/oracle.hpp"
-#include "harness/port/lifted_engine.hpp"
+#include "harness/engines/port/lifted_engine.hpp"
 
 namespace podlift::harness {
 

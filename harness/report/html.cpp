@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 
 namespace podlift::harness::html {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/bisect/bisect.hpp"
 #include "harness/report/html_pictures.hpp"
 #include "harness/subject/subject.hpp"
+#include "harness/tools/bisect/bisect.hpp"
 
 // The report of --html: one page that needs no other file and runs no script.
 // A command fills in a Page. Every string in it is plain text, and stays text.

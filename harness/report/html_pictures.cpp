@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness::html {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/memory/space.hpp"
+#include "harness/engines/space.hpp"
 
 namespace podlift::harness::html {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/report/assumptions.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 
 namespace podlift::harness {
 namespace {

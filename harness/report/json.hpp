@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "harness/fuzz/fuzz.hpp"
-#include "harness/run/run.hpp"
+#include "harness/tools/fuzz/fuzz.hpp"
+#include "harness/tools/run/run.hpp"
 
 // The reports of --json. They hold no times, so the same run gives the same file.
 namespace podlift::harness {

@@ -1,10 +1,10 @@
 #include "harness/subject/case_source.hpp"
 
-#include "harness/automatic/corpus.hpp"
 #include "harness/compare/describe.hpp"
-#include "harness/unicorn/unicorn_engine.hpp"
-#include "harness/worker/worker.hpp"
-#include "lifter/support/error.hpp"
+#include "harness/engines/unicorn/unicorn_engine.hpp"
+#include "harness/inputs/automatic/corpus.hpp"
+#include "harness/process/worker.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "harness/automatic/automatic_cases.hpp"
-#include "harness/cases/generator.hpp"
-#include "harness/engine/engine.hpp"
+#include "harness/engines/engine.hpp"
+#include "harness/inputs/automatic/automatic_cases.hpp"
+#include "harness/inputs/written/generator.hpp"
 #include "harness/subject/subject.hpp"
 
 namespace podlift::harness {

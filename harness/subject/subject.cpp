@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/automatic/callbacks.hpp"
+#include "harness/inputs/automatic/callbacks.hpp"
 #include "lifter/analysis/stack_arguments.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {

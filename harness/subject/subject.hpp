@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/compare/differences.hpp"
-#include "harness/engine/environment.hpp"
+#include "harness/engines/environment.hpp"
 #include "lifter/emit/port_sources.hpp"
 #include "lifter/flow/program.hpp"
 

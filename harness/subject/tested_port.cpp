@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "harness/hand/runner.hpp"
-#include "harness/port/edits/edits.hpp"
-#include "harness/port/users_port.hpp"
+#include "harness/engines/port/hand_runner.hpp"
+#include "harness/subject/port/edits/edits.hpp"
+#include "harness/subject/port/users_port.hpp"
 #include "lifter/emit/names.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/port/build.hpp"
-#include "harness/port/lifted_engine.hpp"
-#include "harness/port/source_index.hpp"
+#include "harness/engines/port/lifted_engine.hpp"
+#include "harness/subject/port/build.hpp"
+#include "harness/subject/port/source_index.hpp"
 #include "harness/subject/subject.hpp"
 
 namespace podlift::harness {

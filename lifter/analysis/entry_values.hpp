@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "lifter/decode/register_effect.hpp"
+#include "lifter/isa/register_effect.hpp"
 
 // Where the values that a routine was entered with have gone, at some point in it.
 namespace podlift::lifter {

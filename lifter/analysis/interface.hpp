@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "lifter/decode/register_effect.hpp"
 #include "lifter/flow/program.hpp"
+#include "lifter/isa/register_effect.hpp"
 
 namespace podlift::lifter {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lifter/decode/register_effect.hpp"
+#include "lifter/isa/register_effect.hpp"
 
 namespace podlift::lifter {
 namespace {

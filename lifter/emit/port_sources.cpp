@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "lifter/flow/patches.hpp"
-#include "lifter/support/error.hpp"
-#include "lifter/support/files.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace podlift::lifter {
 namespace {

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <sstream>
 
-#include "lifter/support/error.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/outputs.hpp"
-#include "lifter/support/sha256.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/outputs.hpp"
+#include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 namespace {

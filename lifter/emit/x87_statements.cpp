@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "lifter/decode/x87_forms.hpp"
 #include "lifter/emit/statements.hpp"
+#include "lifter/isa/x87_forms.hpp"
 
 namespace podlift::lifter {
 namespace {

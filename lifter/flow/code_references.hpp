@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
-#include "lifter/decode/instruction.hpp"
 #include "lifter/flow/patches.hpp"
 #include "lifter/image/image.hpp"
+#include "lifter/isa/instruction.hpp"
 
 namespace podlift::lifter {
 

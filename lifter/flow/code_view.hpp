@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "lifter/decode/register_effect.hpp"
 #include "lifter/flow/code_references.hpp"
+#include "lifter/isa/register_effect.hpp"
 
 namespace podlift::lifter {
 

@@ -5,7 +5,7 @@
 
 #include "lifter/flow/bodies.hpp"
 #include "lifter/flow/indirect.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::lifter {
 namespace {

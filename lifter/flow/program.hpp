@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "lifter/decode/instruction.hpp"
 #include "lifter/image/image.hpp"
+#include "lifter/isa/instruction.hpp"
 #include "lifter/manifest/manifest.hpp"
 
 namespace podlift::lifter {

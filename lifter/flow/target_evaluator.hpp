@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "lifter/decode/instruction.hpp"
 #include "lifter/flow/formula.hpp"
+#include "lifter/isa/instruction.hpp"
 
 // The targets of a transfer as one path to it gives them. `path[0]` is the transfer, and the earlier instructions
 // follow.

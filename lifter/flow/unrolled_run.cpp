@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "lifter/decode/instruction.hpp"
+#include "lifter/isa/instruction.hpp"
 
 namespace podlift::lifter {
 namespace {

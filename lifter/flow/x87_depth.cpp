@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lifter/decode/x87_forms.hpp"
+#include "lifter/isa/x87_forms.hpp"
 
 namespace podlift::lifter {
 namespace {

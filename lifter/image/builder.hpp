@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lifter/image/image.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::lifter {
 

@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "lifter/image/builder.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/sha256.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/files.hpp"
+#include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 
 namespace podlift::lifter {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 
 // The structures of a PE32 file, as Microsoft's "PE Format" specification lays them out.
 namespace podlift::lifter::pe {

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "lifter/manifest/toml_text.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/files.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 

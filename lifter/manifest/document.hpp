@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "lifter/manifest/manifest.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::lifter {
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "lifter/manifest/document.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 
 namespace podlift::lifter {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "lifter/support/sha256.hpp"
+#include "support/sha256.hpp"
 
 namespace podlift::lifter {
 

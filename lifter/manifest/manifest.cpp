@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "lifter/support/error.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/error.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "lifter/image/image.hpp"
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 
 namespace podlift::lifter {
 

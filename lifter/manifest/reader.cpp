@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "lifter/manifest/document.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/files.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 

@@ -7,7 +7,7 @@
 #include <cctype>
 #include <iterator>
 
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 
 namespace podlift::lifter {
 namespace {

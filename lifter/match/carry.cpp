@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "lifter/match/lua_uses.hpp"
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::lifter::match {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <unordered_map>
 
-#include "lifter/decode/instruction.hpp"
 #include "lifter/image/image.hpp"
+#include "lifter/isa/instruction.hpp"
 
 namespace podlift::lifter::match {
 

@@ -6,7 +6,7 @@
 #include "lifter/manifest/toml_text.hpp"
 #include "lifter/match/carry.hpp"
 #include "lifter/match/toml_editor.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter::match {
 namespace {

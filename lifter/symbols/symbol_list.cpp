@@ -8,9 +8,9 @@
 #include <iterator>
 #include <sstream>
 
-#include "lifter/support/error.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/spelling.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 namespace {

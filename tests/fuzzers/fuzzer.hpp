@@ -4,8 +4,8 @@
 #include <fstream>
 #include <string_view>
 
-#include "lifter/support/error.hpp"
-#include "lifter/support/types.hpp"
+#include "support/error.hpp"
+#include "support/types.hpp"
 
 namespace podlift::testing {
 

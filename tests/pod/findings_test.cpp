@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "lifter/support/types.hpp"
+#include "support/types.hpp"
 #include "tests/pod/standin.hpp"
 #include "tests/support/podlift.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/pod/standin.hpp"
 
 namespace podlift::testing {

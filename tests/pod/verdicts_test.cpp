@@ -5,7 +5,7 @@
 #include <set>
 
 #include "lifter/manifest/manifest.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/pod/standin.hpp"
 #include "tests/support/podlift.hpp"
 

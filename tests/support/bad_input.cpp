@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 
 namespace podlift::testing {
 

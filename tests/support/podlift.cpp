@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "lifter/support/files.hpp"
-#include "lifter/support/process.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
 
 namespace podlift::testing {
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/support/podlift.hpp"
 
 namespace podlift::testing {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "lifter/image/image.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/support/podlift.hpp"
 
 namespace podlift::testing {

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/cli/ports/users_port.hpp"
 
 namespace podlift::testing {

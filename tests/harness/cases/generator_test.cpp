@@ -1,6 +1,6 @@
 #include <set>
 
-#include "lifter/support/error.hpp"
+#include "support/error.hpp"
 #include "tests/harness/cases/scripts.hpp"
 
 namespace podlift::testing {

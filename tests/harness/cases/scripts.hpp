@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "harness/cases/generator.hpp"
-#include "lifter/support/files.hpp"
+#include "harness/inputs/written/generator.hpp"
+#include "support/files.hpp"
 #include "tests/support/bad_input.hpp"
 #include "tests/support/paths.hpp"
 

@@ -3,10 +3,10 @@
 #include <cstring>
 
 #include "harness/compare/oracle.hpp"
+#include "harness/process/worker.hpp"
 #include "harness/subject/case_source.hpp"
-#include "harness/worker/worker.hpp"
 #include "lifter/emit/project.hpp"
-#include "lifter/support/process.hpp"
+#include "support/process.hpp"
 #include "tests/harness/portability/recording.hpp"
 #include "tests/support/podlift.hpp"
 

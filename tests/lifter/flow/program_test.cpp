@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "lifter/support/files.hpp"
-#include "lifter/support/process.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
 #include "tests/support/bad_input.hpp"
 #include "tests/support/paths.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lifter/flow/program.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/process.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
 #include "tests/support/paths.hpp"
 
 // The assembler says where the targets are: each guest labels its transfer `site`, and its targets with `target`.

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "lifter/image/image.hpp"
-#include "lifter/support/files.hpp"
-#include "lifter/support/process.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
 #include "tests/support/bad_input.hpp"
 #include "tests/support/paths.hpp"
 

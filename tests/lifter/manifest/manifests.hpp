@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "lifter/manifest/manifest.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/support/bad_input.hpp"
 #include "tests/support/paths.hpp"
 

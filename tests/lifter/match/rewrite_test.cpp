@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "lifter/match/carry.hpp"
-#include "lifter/support/files.hpp"
+#include "support/files.hpp"
 #include "tests/support/bad_input.hpp"
 #include "tests/support/paths.hpp"
 

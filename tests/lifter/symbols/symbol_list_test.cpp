@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "lifter/manifest/manifest.hpp"
-#include "lifter/support/files.hpp"
 #include "lifter/symbols/first_manifest.hpp"
+#include "support/files.hpp"
 #include "tests/support/bad_input.hpp"
 #include "tests/support/paths.hpp"
 

@@ -1,0 +1,159 @@
+#include "harness/engines/environment.hpp"
+
+#include <algorithm>
+
+#include "harness/engines/operands.hpp"
+#include "lifter/flow/explorer.hpp"
+#include "runtime/identity.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using lifter::Instruction;
+using lifter::Restriction;
+
+constexpr u64 max_recorded_bytes = 1 << 20;
+
+Interception stopped(Reason reason, u32 detail = 0) { return {Interception::Action::stop, {reason, detail}}; }
+
+bool is_iret(const Instruction& instruction) {
+    return instruction.mnemonic() == ZYDIS_MNEMONIC_IRET || instruction.mnemonic() == ZYDIS_MNEMONIC_IRETD;
+}
+
+bool is_popf(const Instruction& instruction) {
+    return instruction.mnemonic() == ZYDIS_MNEMONIC_POPF || instruction.mnemonic() == ZYDIS_MNEMONIC_POPFD;
+}
+
+std::optional<Segment> loaded_segment(const Instruction& instruction) {
+    if (instruction.is_far() || is_iret(instruction)) return Segment::cs;
+    for (const ZydisDecodedOperand& operand : instruction.operands) {
+        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT &&
+            (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
+            return static_cast<Segment>(operand.reg.value - ZYDIS_REGISTER_ES);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<u16> word_at(const Space& memory, Address address) {
+    std::array<u8, 2> bytes{};
+    if (!memory.read(address, bytes)) return std::nullopt;
+    return bytes[0] | bytes[1] << 8;
+}
+
+// Of an instruction that loads a selector or the flags.
+u32 popped_bytes(const Instruction& instruction) {
+    const u32 word = instruction.info.operand_width / 8;
+    if (instruction.flow() == lifter::Flow::ret) return (is_iret(instruction) ? 3 : 2) * word;
+    return instruction.info.meta.category == ZYDIS_CATEGORY_POP ? word : 0;
+}
+
+// Nothing if reading it will fault.
+std::optional<u16> loaded_selector(const Instruction& instruction, const Cpu& cpu, const Space& memory) {
+    const u32 offset_size = instruction.info.operand_width / 8;
+    if (!memory.can_read(cpu.esp, popped_bytes(instruction))) return std::nullopt;
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_POP) return word_at(memory, cpu.esp);
+    if (instruction.flow() == lifter::Flow::ret) return word_at(memory, cpu.esp + offset_size);
+    const ZydisDecodedOperand& source = instruction.visible().back();
+    if (source.type == ZYDIS_OPERAND_TYPE_POINTER) return source.ptr.segment;
+    if (source.type == ZYDIS_OPERAND_TYPE_REGISTER) return register_value(cpu, source.reg.value);
+    const Address address = effective_address(instruction, source, cpu);
+    if (!memory.can_read(address, source.size / 8)) return std::nullopt;
+    return word_at(memory, address + source.size / 8 - 2);
+}
+
+std::optional<Reason> fixed_stop(const Environment& environment, Address address,
+                                 const std::optional<Instruction>& instruction) {
+    if (const auto* import = environment.image.import_at(address); import != nullptr && !import->stubbed)
+        return Reason::import;
+    if (!instruction) return Reason::invalid_opcode;
+    if (lifter::unset_variable_used_by(environment.image, *instruction) != nullptr) return Reason::import;
+    if (instruction->restriction() == Restriction::system_call) return Reason::system_call;
+    if (instruction->restriction() == Restriction::system_state) return Reason::system_state;
+    if (instruction->mnemonic() == ZYDIS_MNEMONIC_RDPMC) return Reason::protection; // some kernels allow it
+    if (instruction->mnemonic() == ZYDIS_MNEMONIC_INT1) return Reason::breakpoint;
+    // A newer instruction has state that no engine compares, and could change the host's.
+    if (instruction->flow() != lifter::Flow::stop && !instruction->is_supported()) return Reason::unsupported;
+    return std::nullopt;
+}
+
+} // namespace
+
+u32 dword_or_zero(const Space& memory, Address address) {
+    u32 value = 0;
+    memory.read(address, {reinterpret_cast<u8*>(&value), sizeof value});
+    return value;
+}
+
+u32 value_at(const lifter::Location& location, const Cpu& cpu, const Space& memory) {
+    return location.extract(location.on_stack ? dword_or_zero(memory, cpu.esp + 4 + 4 * location.number)
+                                              : cpu.*general_registers[location.number].member);
+}
+
+Outcome tell_import_from_fault(const Environment& environment, Outcome outcome, Address eip) {
+    const bool is_access = outcome.reason == Reason::memory || outcome.reason == Reason::import;
+    if (!is_access || outcome.detail < lifter::import_area || outcome.detail == eip) return outcome;
+    const bool is_variable = environment.image.unset_variable_at(outcome.detail) != nullptr;
+    return {is_variable ? Reason::import : Reason::memory, outcome.detail};
+}
+
+const lifter::Import* import_that_stopped(const lifter::Image& image, const Outcome& outcome, Address eip) {
+    if (outcome.reason != Reason::import) return nullptr;
+    if (eip >= lifter::import_area) return image.import_at(eip);
+    if (outcome.detail >= lifter::import_area) return image.unset_variable_at(outcome.detail);
+    const auto instruction = lifter::decode(image.bytes_at(eip), eip);
+    return instruction ? lifter::unset_variable_used_by(image, *instruction) : nullptr;
+}
+
+Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls) {
+    if (!memory.can_read(cpu.esp, 4)) return stopped(Reason::memory, cpu.esp);
+    RecordedCall& call = calls.emplace_back(RecordedCall{&stub});
+    for (unsigned i = 0; i < 8; ++i) call.registers[i] = cpu.*general_registers[i].member;
+    for (u32 i = 0; i < stub.stack; ++i) call.stack.push_back(dword_or_zero(memory, cpu.esp + 4 + 4 * i));
+    for (const lifter::StubEntry::Memory& place : stub.memory) {
+        const u64 size = u64{place.size} * (place.times ? value_at(*place.times, cpu, memory) : 1);
+        Bytes& bytes = call.memory.emplace_back(std::min(size, max_recorded_bytes));
+        if (!memory.read(value_at(place.at, cpu, memory), bytes)) bytes.clear();
+    }
+    cpu.eip = dword_or_zero(memory, cpu.esp);
+    cpu.esp += 4 + stub.pops;
+    cpu.eax = stub.returns.value_or(cpu.eax);
+    return {Interception::Action::done};
+}
+
+bool is_intercepted(const Environment& environment, Address address, const std::optional<Instruction>& instruction) {
+    return environment.stubs.contains(address) || fixed_stop(environment, address, instruction) ||
+           instruction->mnemonic() == ZYDIS_MNEMONIC_CPUID || instruction->mnemonic() == ZYDIS_MNEMONIC_RDTSC ||
+           is_popf(*instruction) || (instruction->flow() != lifter::Flow::stop && loaded_segment(*instruction));
+}
+
+Interception intercept(const Environment& environment, const std::optional<Instruction>& instruction, Cpu& cpu,
+                       const Space& memory, std::vector<RecordedCall>& calls) {
+    if (const auto stub = environment.stubs.find(cpu.eip); stub != environment.stubs.end()) {
+        return run_stub(*stub->second, cpu, memory, calls);
+    }
+    if (const auto reason = fixed_stop(environment, cpu.eip, instruction)) return stopped(*reason);
+
+    if (instruction->mnemonic() == ZYDIS_MNEMONIC_CPUID) {
+        const CpuidAnswer answer = cpuid_answer(cpu.eax);
+        cpu.eax = answer.eax, cpu.ebx = answer.ebx, cpu.ecx = answer.ecx, cpu.edx = answer.edx;
+    } else if (instruction->mnemonic() == ZYDIS_MNEMONIC_RDTSC) {
+        cpu.eax = static_cast<u32>(timestamp), cpu.edx = timestamp >> 32;
+    } else {
+        if (const auto segment = loaded_segment(*instruction)) {
+            const auto selector = loaded_selector(*instruction, cpu, memory);
+            if (selector && !keeps_flat_model(*segment, *selector)) return stopped(Reason::segment, *selector);
+        }
+        if (is_popf(*instruction) || is_iret(*instruction)) {
+            const u32 size = popped_bytes(*instruction), word = instruction->info.operand_width / 8;
+            if (memory.can_read(cpu.esp, size) && (*word_at(memory, cpu.esp + size - word) & eflags::tf) != 0)
+                return stopped(Reason::single_step);
+        }
+        return {};
+    }
+    cpu.eip = instruction->next();
+    return {Interception::Action::done};
+}
+
+} // namespace podlift::harness

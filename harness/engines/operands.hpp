@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/engines/space.hpp"
+#include "lifter/isa/instruction.hpp"
+#include "runtime/cpu.hpp"
+
+namespace podlift::harness {
+
+struct MemoryAccess {
+    Address address = 0;
+    u32 size = 0;
+    bool read = false;
+    bool written = false;
+};
+
+// The instruction that memory holds now, patches included.
+std::optional<lifter::Instruction> decode_at(const Space& memory, Address address);
+
+// `Registers` below is anything with this method, such as a Paused engine.
+struct RegistersOf {
+    const Cpu& cpu;
+
+    u32 general_register(unsigned number) const { return cpu.*general_registers[number].member; }
+};
+
+// Some bits of a general register. The default is none, and reads as 0.
+struct RegisterPart {
+    unsigned number = 0;
+    unsigned shift = 0;
+    u32 mask = 0;
+
+    static RegisterPart of(ZydisRegister reg);
+
+    template <class Registers>
+    u32 read(const Registers& registers) const {
+        return mask == 0 ? 0 : registers.general_register(number) >> shift & mask;
+    }
+};
+
+// How a memory operand gets its address, with what Zydis leaves out: pushes, xlat's index, and bit numbers.
+class AddressFormula {
+public:
+    AddressFormula(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand);
+
+    u32 size() const { return size_; }
+
+    template <class Registers>
+    Address evaluate(const Registers& registers) const {
+        u32 offset = base_.read(registers) + index_.read(registers) * scale_ + displacement_;
+        if (const u32 bit = bit_number_.read(registers); bit != 0) {
+            offset += size_ == 2 ? (static_cast<i16>(bit) >> 4) * 2 : (static_cast<i32>(bit) >> 5) * 4;
+        }
+        return segment_ + (offset & wrap_);
+    }
+
+private:
+    RegisterPart base_, index_, bit_number_;
+    u32 scale_, displacement_, size_;
+    u32 wrap_ = ~0U;
+    Address segment_ = 0;
+};
+
+// False for anything but memory, and for the operands of lea and nop.
+bool is_accessed(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand);
+
+// The value of a general register, or of a part of one.
+u32 register_value(const Cpu& cpu, ZydisRegister reg);
+
+// Where a memory operand points, with the base of fs or gs.
+Address effective_address(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand, const Cpu& cpu);
+
+// All the memory that the instruction touches when run from `before`, the stack and strings included.
+// A repeated string instruction needs `after` to tell how far it went; without it, this is its first iteration.
+std::vector<MemoryAccess> memory_accesses(const lifter::Instruction& instruction, const Cpu& before,
+                                          const Cpu* after = nullptr);
+
+} // namespace podlift::harness

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "harness/engines/x87_step.hpp"
+#include "harness/subject/subject.hpp"
+
+namespace podlift::harness {
+
+class KnownBits;
+class NeededBits;
+
+// What one instruction works on.
+struct Snapshot {
+    Cpu cpu;
+    X87Step::Operand operand{}; // the bytes of its memory operand
+    bool overflows = false;     // it ends in a divide fault
+};
+
+// A change to what one instruction does. It has `mislead` or `alter`.
+struct Tamper {
+    using Mislead = std::function<bool(Flags&)>;
+    using Alter = std::function<void(const Snapshot& before, Snapshot& after)>;
+
+    Tamper(const lifter::Instruction& instruction, Mislead mislead, bool keeps_flags);
+    Tamper(const lifter::Instruction& instruction, Alter alter);
+
+    Address address, next;
+    Mislead mislead;          // changes the flags that it is about to read; false if there is no need
+    bool keeps_flags = false; // it writes none, so the true ones are put back
+    Alter alter;              // changes its result
+    std::optional<AddressFormula> memory;
+    bool stores = false;
+};
+
+struct Fault {
+    const char* kind;
+    std::string what;
+    std::vector<Tamper> tampers; // one, unless the fault is routine-wide
+
+    Address address() const { return tampers.front().address; }
+};
+
+// The faults of a routine and of those of its callees that have no cases of their own, by address.
+std::vector<Fault> faults_of(const Subject& subject, const Routine& routine, std::span<const u16> control_words);
+
+// The same for any instructions.
+std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Address>& instructions,
+                             std::span<const u16> control_words);
+
+// These add the faults of one family.
+void add_condition_faults(const lifter::Program& program, const KnownBits& known,
+                          const lifter::Instruction& instruction, std::vector<Fault>& faults);
+void add_integer_faults(const KnownBits& known, const NeededBits& needed, const lifter::Site& site,
+                        std::vector<Fault>& faults);
+void add_x87_faults(const lifter::Instruction& instruction, std::span<const u16> control_words,
+                    std::vector<Fault>& faults);
+
+// Nothing if precision control does not apply to the instruction.
+std::optional<Tamper> ignoring_precision(const lifter::Instruction& instruction);
+
+} // namespace podlift::harness

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/faults/register_bits.hpp"
+
+namespace podlift::harness {
+
+// The bits of the registers that can be set before each of some instructions, whatever the inputs.
+class KnownBits {
+public:
+    KnownBits(const lifter::Program& program, const std::set<Address>& instructions);
+
+    // The one instruction from which control comes to this one, or null.
+    const lifter::Instruction* predecessor(const lifter::Instruction& instruction) const;
+
+    u32 possible(const lifter::Instruction& instruction, std::size_t operand) const;
+    bool may_be_negative(const lifter::Instruction& instruction, std::size_t operand) const;
+    bool may_be_negative(const lifter::Instruction& instruction, ZydisRegister dword) const;
+
+private:
+    const lifter::Program& program_;
+    std::set<Address> joins_;
+    std::map<Address, RegisterBits> possible_;
+};
+
+} // namespace podlift::harness

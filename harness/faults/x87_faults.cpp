@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "harness/faults/fault.hpp"
+#include "x87/words.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using lifter::Instruction;
+using enum lifter::X87Form::Operands;
+
+constexpr unsigned precision_field = 0x300, bits_53 = 0x200, bits_64 = 0x300;
+constexpr unsigned rounding_field = 0xc00, chop = 0xc00;
+
+bool is_one_of(std::string_view method, std::initializer_list<std::string_view> methods) {
+    return std::ranges::count(methods, method) != 0;
+}
+
+// Runs the instruction again, from a state that `prepare` has changed.
+Tamper::Alter again(const X87Step& step, void (*prepare)(x87::State&)) {
+    return [step, prepare](const Snapshot& before, Snapshot& after) {
+        Snapshot changed = before;
+        prepare(changed.cpu.fpu);
+        try {
+            step.apply(changed.cpu, changed.operand);
+        } catch (const x87::UnmaskedException&) {
+            return;
+        }
+        changed.cpu.fpu.control = after.cpu.fpu.control;
+        after.cpu.fpu = changed.cpu.fpu;
+        after.operand = changed.operand;
+    };
+}
+
+void ignore_precision(x87::State& fpu) {
+    fpu.control = (fpu.control & ~precision_field) | (x87::precision_of(fpu.control) == 64 ? bits_53 : bits_64);
+}
+
+void use_single_precision(x87::State& fpu) { fpu.control &= ~precision_field; }
+
+void truncate(x87::State& fpu) {
+    fpu.control = (fpu.control & ~rounding_field) | ((fpu.control & rounding_field) == chop ? 0 : chop);
+}
+
+// The register that takes the result keeps its value.
+Tamper::Alter leaving(const std::vector<unsigned>& slots) {
+    return [slots](const Snapshot& before, Snapshot& after) {
+        for (const unsigned slot : slots)
+            after.cpu.fpu.registers[before.cpu.fpu.physical(slot)] = before.cpu.fpu.st(slot);
+    };
+}
+
+void swap_order(bool is_in_flags, Cpu& cpu) {
+    if (is_in_flags && !cpu.flags.zf) cpu.flags.cf = !cpu.flags.cf;
+    if (!is_in_flags && (cpu.fpu.status & x87::status::c3) == 0) cpu.fpu.status ^= x87::status::c0;
+}
+
+Tamper::Alter swapping(const Instruction& instruction, const X87Step& step) {
+    const std::string_view method = step.form->method;
+    if (step.slot == 0) return {};
+    if (is_one_of(method, {"compare", "compare_unordered"})) {
+        return [is_in_flags = step.form->operands == flags_compare](const Snapshot&, Snapshot& after) {
+            swap_order(is_in_flags, after.cpu);
+        };
+    }
+    if (is_one_of(method, {"scale", "prem", "prem1", "patan", "yl2x", "yl2xp1"}))
+        return again(step, [](x87::State& fpu) { std::swap(fpu.st(0), fpu.st(1)); });
+
+    constexpr ZydisMnemonic reverses[][2] = {
+        {ZYDIS_MNEMONIC_FSUB, ZYDIS_MNEMONIC_FSUBR},   {ZYDIS_MNEMONIC_FSUBP, ZYDIS_MNEMONIC_FSUBRP},
+        {ZYDIS_MNEMONIC_FISUB, ZYDIS_MNEMONIC_FISUBR}, {ZYDIS_MNEMONIC_FDIV, ZYDIS_MNEMONIC_FDIVR},
+        {ZYDIS_MNEMONIC_FDIVP, ZYDIS_MNEMONIC_FDIVRP}, {ZYDIS_MNEMONIC_FIDIV, ZYDIS_MNEMONIC_FIDIVR}};
+    for (const auto& [one, other] : reverses) {
+        if (instruction.mnemonic() != one && instruction.mnemonic() != other) continue;
+        Instruction reversed = instruction;
+        reversed.info.mnemonic = instruction.mnemonic() == one ? other : one;
+        return again(*X87Step::of(reversed), [](x87::State&) {});
+    }
+    return {};
+}
+
+Tamper::Alter loading_unsigned(u32 size) {
+    return [size](const Snapshot& before, Snapshot& after) {
+        u64 value = 0;
+        std::memcpy(&value, before.operand.data(), size);
+        const int zeros = std::countl_zero(value);
+        if (value != 0) after.cpu.fpu.st(0) = {value << zeros, static_cast<u16>(16383 + 63 - zeros)};
+    };
+}
+
+bool is_wider_than(int bits, std::span<const u16> control_words) {
+    return std::ranges::any_of(control_words, [&](u16 word) { return x87::precision_of(word) > bits; });
+}
+
+// Arithmetic leaves nothing for a store to round if the format is as wide as every control word.
+bool store_rounds(const X87Step& step, std::span<const u16> control_words) {
+    if (step.form->method != "store" || !step.memory) return false;
+    const int bits = step.form->operands != real ? 0
+                     : step.memory->size() == 4  ? 24
+                     : step.memory->size() == 8  ? 53
+                                                 : 64;
+    return is_wider_than(bits, control_words);
+}
+
+bool is_arithmetic(const X87Step& step) {
+    return step.form->operands == real_arithmetic || step.form->operands == integer_arithmetic;
+}
+
+} // namespace
+
+void add_x87_faults(const Instruction& instruction, std::span<const u16> control_words, std::vector<Fault>& faults) {
+    const auto step = X87Step::of(instruction);
+    if (!step) return;
+    const std::string_view method = step->form->method;
+    const auto add = [&](const char* kind, const char* what, const Tamper::Alter& alter) {
+        if (alter) faults.push_back({kind, what, {{instruction, alter}}});
+    };
+    add("swapped", "has its operands swapped", swapping(instruction, *step));
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_FILD)
+        add("signedness", "has the other signedness", loading_unsigned(step->memory->size()));
+    if (method == "rndint") add("rounding", "does not round", leaving({0}));
+    if (store_rounds(*step, control_words)) add("rounding", "truncates instead of rounding", again(*step, truncate));
+
+    if (is_arithmetic(*step) && is_wider_than(24, control_words))
+        add("single", "is computed as a float", again(*step, use_single_precision));
+
+    const bool into_slot = step->slot && instruction.info.opcode != 0xd8;
+    if (is_arithmetic(*step)) add("skipped", "is left out", leaving({into_slot ? *step->slot : 0}));
+    if (is_one_of(method, {"abs", "chs", "sqrt", "sin", "cos", "f2xm1", "scale", "prem", "prem1"}))
+        add("skipped", "is left out", leaving({0}));
+    if (step->stores && method == "store")
+        add("skipped", "is left out", [](const Snapshot& before, Snapshot& after) { after.operand = before.operand; });
+    if (method == "xch" && step->slot != 0) add("skipped", "is left out", leaving({0, step->slot.value_or(1)}));
+}
+
+std::optional<Tamper> ignoring_precision(const Instruction& instruction) {
+    const auto step = X87Step::of(instruction);
+    if (!step || (!is_arithmetic(*step) && step->form->method != "sqrt")) return std::nullopt;
+    return Tamper(instruction, again(*step, ignore_precision));
+}
+
+} // namespace podlift::harness

@@ -1,0 +1,140 @@
+#include "harness/inputs/automatic/ground.hpp"
+
+#include <algorithm>
+
+#include "harness/inputs/automatic/callbacks.hpp"
+#include "harness/inputs/automatic/draw.hpp"
+#include "harness/inputs/draft/draft.hpp"
+
+namespace podlift::harness::automatic {
+namespace {
+
+constexpr u32 buffer_count = 12, buffer_size = 0x30000, room_before = 0x10000;
+constexpr u32 area_size = 0x100000, max_areas = 24;
+constexpr Address null_zone = 0x10000; // never mapped
+constexpr unsigned esp_number = 4;
+constexpr u64 remembered_bases = 256;
+constexpr u32 blank_run = 64; // zeros among other data are part of a table, not a variable
+
+} // namespace
+
+Ground::Ground(const lifter::Image& image, Generator& generator, Basis basis)
+    : image_(image), generator_(generator), basis_(basis) {
+    const Case first = generator.make(0), second = generator.make(1);
+    for (unsigned i = 0; i < 8; ++i) {
+        const auto member = general_registers[i].member;
+        is_junk_[i] = first.cpu.*member != second.cpu.*member;
+    }
+    stack_bottom_ = Layout(image).stack_bottom();
+    entry_esp_ = first.cpu.esp;
+
+    // They take the far end of the window that Lua's buffers fill from the start.
+    buffers_ = stack_bottom_ + Layout::window_size - (buffer_count + 1) * Layout::slot_size;
+    Layer setup = *first.setup;
+    for (u32 i = 0; i < buffer_count; ++i)
+        setup.regions.push_back({buffers_ + i * Layout::slot_size, buffer_size, true, scramble(first.seed + i) | 1});
+    setup_ = std::make_shared<const Layer>(std::move(setup));
+}
+
+Address Ground::buffer(u32 number) const {
+    return buffers_ + number % buffer_count * Layout::slot_size + room_before + number / buffer_count % 16 * page_size;
+}
+
+bool Ground::is_in_buffers(Address address) const { return address - buffers_ < buffer_count * Layout::slot_size; }
+
+// Written inputs must not depend on whether another routine has brought callbacks into the image.
+Address Ground::callback(Random& random) const {
+    return has_callbacks(image_) && !has_written_inputs() ? pick(random, callbacks) : null_zone / 2;
+}
+
+bool Ground::add_area(Address address) {
+    const auto is_vacant = [&](Address page) {
+        return page >= null_zone && page < lifter::import_area && image_.bytes_at(page).empty() &&
+               page - (stack_bottom_ - Layout::slot_size) >= Layout::window_size;
+    };
+    const auto holds_it = [&](const Region& region) { return address - region.address < region.size; };
+    if (areas_.size() == max_areas || !is_vacant(address) || std::ranges::any_of(setup_->regions, holds_it))
+        return false;
+
+    Address first = address & ~(page_size - 1), end = first + page_size;
+    while (first % area_size != 0 && is_vacant(first - page_size)) first -= page_size;
+    while (end % area_size != 0 && is_vacant(end)) end += page_size;
+    Layer setup = *setup_;
+    setup.regions.push_back({first, end - first, true, scramble(first) | 1});
+    setup_ = std::make_shared<const Layer>(std::move(setup));
+    areas_.push_back(address);
+    return true;
+}
+
+bool Ground::is_set_up(Address address) const {
+    const auto after = std::ranges::upper_bound(setup_->patches, address, {}, &Patch::address);
+    return after != setup_->patches.begin() && address - after[-1].address < after[-1].bytes.size();
+}
+
+Ground::Freedom Ground::freedom_of(const Input& input) const {
+    const Address address = input.location;
+    if (is_in_buffers(address)) return Freedom::free;
+    const Freedom usual = has_written_inputs() ? Freedom::preset : Freedom::free;
+    // A set-up that was written for a caller, or beside written inputs, is one more source of constants.
+    const bool keeps_setup = basis_ == Basis::setup;
+    if (input.is_register())
+        return is_junk_[address] || (!keeps_setup && address != esp_number) ? usual : Freedom::none;
+    if (address >= stack_bottom_ && address < entry_esp_) return Freedom::none;
+    if (is_set_up(address) || is_set_up(address + input.size - 1))
+        return keeps_setup || input.role.place != RoleKey::Place::global ? Freedom::none : Freedom::preset;
+    return image_.bytes_at(address).empty() ? usual : std::min(usual, freedom_in_image(input));
+}
+
+Ground::Freedom Ground::freedom_in_image(const Input& input) const {
+    if (image_.in_code_section(input.location) || std::ranges::binary_search(image_.relocations, input.location))
+        return Freedom::none;
+    const u32 in_file = image_.dword_at(input.location).value_or(0);
+    if (in_file >= lifter::import_area && !image_.bytes_at(in_file).empty()) return Freedom::none; // an import's slot
+    const auto around = image_.bytes_at(input.location & ~(blank_run - 1)).first(blank_run);
+    if (std::ranges::all_of(around, [](u8 byte) { return byte == 0; })) return Freedom::free;
+    return input.role.place == RoleKey::Place::global ? Freedom::preset : Freedom::none;
+}
+
+Case Ground::case_for(const Frame& frame) {
+    if (frame.base < remembered_bases && !bases_.contains(frame.base)) bases_[frame.base] = generator_.make(frame.base);
+    Case start = frame.base < remembered_bases ? bases_[frame.base] : generator_.make(frame.base);
+    start.setup = setup_;
+    if (start.cpu.fpu.occupied != 0 || frame.x87_inputs == 0) return start;
+
+    Random random(frame.x87_seed);
+    const Style style = draw_style(random);
+    std::vector<x87::Float80> stack(frame.x87_inputs);
+    for (x87::Float80& value : stack) {
+        const auto [low, high, top] = draw_real(random, 10, 32, style);
+        value = {u64{high} << 32 | low, static_cast<u16>(top)};
+    }
+    set_stack(start.cpu.fpu, stack);
+    return start;
+}
+
+Case Ground::case_for(const Sample& sample) {
+    Case start = case_for(sample.frame);
+    start.is_astray = !sample.trace.is_fit_for_a_case();
+    // The trial run has followed only the first call.
+    if (has_written_inputs()) start.next_calls.clear();
+    for (const Input& input : sample.trace.inputs) add_input(start, input);
+    if (start.junk.unset_bits.empty()) return start;
+    for (const Input& input : sample.trace.inputs) {
+        if (input.is_register() && input.is_used && input.source != Input::Source::given)
+            start.junk.unset_bits.front()[input.location] = 0;
+    }
+    for (const Region& region : std::span(setup_->regions).last(buffer_count + areas_.size()))
+        start.junk.buffers.push_back({region.address, region.size});
+    return start;
+}
+
+void add_input(Case& start, const Input& input) {
+    if (input.source == Input::Source::given) return;
+    if (input.is_register()) return void(start.cpu.*general_registers[input.location].member = input.value);
+    std::vector<Patch>& patches = start.memory.patches;
+    if (patches.empty() || patches.back().address + patches.back().bytes.size() != input.location)
+        patches.push_back({input.location, {}});
+    for (unsigned i = 0; i < input.size; ++i) patches.back().bytes.push_back(input.value >> 8 * i);
+}
+
+} // namespace podlift::harness::automatic

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "harness/cases/random.hpp"
+#include "harness/inputs/draft/draft_memory.hpp"
+#include "harness/inputs/written/generator.hpp"
+
+namespace podlift::harness {
+
+// What has been chosen for one call. All else is junk.
+struct CallInputs {
+    std::array<u32, 8> registers{}; // by encoding
+    std::array<u32, 8> assigned{};  // which of their bits
+    Bytes arguments;
+    std::vector<x87::Float80> x87_stack; // the top first
+    std::optional<u16> control_word;
+
+    void assign(const lifter::Location& location, u32 value);
+};
+
+// The case that is being made, or at first the set-up: what Lua's functions act on. Mistakes throw Error.
+class Draft {
+public:
+    Draft(const lifter::Image& image, const lifter::Manifest& manifest, const lifter::RoutineEntry& entry,
+          const GeneratorOptions& options, CallRunner runner);
+
+    void finish_setup();
+    void start_case(u64 index);
+    void start_next_call();
+    Case finish_case();
+
+    Address add_buffer(u64 size, u32 alignment);
+    u32 read_register(const lifter::Location& location) const;
+    void assign_register(const lifter::Location& location, u32 value);
+    void add_arguments(std::span<const u8> bytes);
+    void add_junk_arguments();
+    void set_x87_stack(std::vector<x87::Float80> values) { inputs_.x87_stack = std::move(values); }
+    void watch(Watch watched);
+
+    Address routine_address(std::string_view name) const { return address_of(routine(name)); }
+    // Runs a listed routine and keeps its changes to memory other than the stack.
+    Cpu call(std::string_view name, const CallInputs& inputs);
+
+    bool dry_run() const { return options_.dry_run; }
+
+private:
+    const lifter::RoutineEntry& routine(std::string_view name) const;
+    Address address_of(const lifter::RoutineEntry& entry) const;
+    CallInputs with_junk(CallInputs inputs);
+    void start_call();
+    void finish_call();
+
+    const lifter::Image& image_;
+    const lifter::Manifest& manifest_;
+    const lifter::RoutineEntry& entry_;
+    GeneratorOptions options_;
+    CallRunner runner_;
+    u64 routine_seed_;
+    Random junk_; // apart from `random`, so that one more buffer does not change every later choice
+    Address entry_point_;
+
+    CallInputs from_setup_, inputs_;
+    std::vector<Watch> setup_watches_;
+    JunkNotes setup_junk_;
+    u16 control_word_ = 0;
+    unsigned finished_calls_ = 0;
+    Case case_;
+
+public:
+    Random random;
+    DraftMemory memory;
+};
+
+// Throws Error if stack arguments of this size do not fit.
+void check_argument_room(std::size_t size);
+
+// Fills the x87 stack, the top first.
+void set_stack(x87::State& fpu, std::span<const x87::Float80> values);
+
+} // namespace podlift::harness

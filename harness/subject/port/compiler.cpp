@@ -1,0 +1,67 @@
+#include "harness/subject/port/compiler.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <sstream>
+
+#include "support/error.hpp"
+
+namespace podlift::harness {
+namespace {
+
+Command words_of(const char* variable) {
+    const char* const value = std::getenv(variable);
+    std::istringstream text(value == nullptr ? "" : value);
+    return {std::istream_iterator<std::string>(text), {}};
+}
+
+Command operator+(Command first, const Command& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+bool names_no_file(const std::string& flag) {
+    return flag.starts_with("-O") || flag.starts_with("-g") || flag.starts_with("-m") || flag.starts_with("-D") ||
+           (flag.starts_with("-f") && flag.find('=') == std::string::npos);
+}
+
+} // namespace
+
+bool is_library_file(const std::string& name) { return name.starts_with("runtime/") || name.starts_with("x87/"); }
+
+const Compiler& Compiler::host() {
+    static const Compiler compiler;
+    return compiler;
+}
+
+Compiler::Compiler() : command_(words_of("CXX")), users_flags_(words_of("CXXFLAGS")) {
+    if (command_.empty()) command_ = {"c++"};
+    try {
+        version_ = run_program(command_ + Command{"--version"}).output;
+    } catch (const Error& error) {
+        throw Error("a C++20 compiler is needed to build the port, but podlift {}; install g++, or name another in CXX",
+                    error.what());
+    }
+}
+
+// Only the routines differ between the builds, so the rest is shared.
+Command Compiler::compile(const std::string& name, PortBuild build, const Command& arguments) const {
+    Command flags{"-std=c++20", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-DPODLIFT_HARNESS", "-w", "-O2"};
+    flags.emplace_back("-fno-tree-slp-vectorize"); // as in the port's CMakeLists.txt
+    if (name.starts_with("routines/") && build == PortBuild::traced) flags = flags + Command{"-O1", "-DPODLIFT_TRACE"};
+    if (name.starts_with("routines/") && build == PortBuild::unchecked) flags.emplace_back("-DPODLIFT_UNCHECKED");
+    return command_ + flags + users_flags_ + arguments;
+}
+
+Command Compiler::link(const Command& arguments) const {
+    return command_ + users_flags_ + Command{"-shared"} + arguments;
+}
+
+bool Compiler::may_read_other_files() const {
+    return !std::ranges::all_of(users_flags_, names_no_file) ||
+           !std::all_of(command_.begin() + 1, command_.end(), names_no_file) || !words_of("CPATH").empty() ||
+           !words_of("CPLUS_INCLUDE_PATH").empty();
+}
+
+} // namespace podlift::harness

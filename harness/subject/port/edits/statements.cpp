@@ -1,0 +1,174 @@
+#include "harness/subject/port/edits/statements.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <utility>
+
+namespace podlift::harness::edits {
+namespace {
+
+// The text has been compiled, so this need only tell statements apart. It finds no errors.
+class StatementReader {
+public:
+    explicit StatementReader(std::span<const Token> tokens) : tokens_(tokens) {}
+
+    void read_block(std::size_t brace, const std::string& outer) {
+        const std::size_t end = tokens_[brace].last;
+        if (end == brace + 1) add({brace, end + 1}, outer, false).start = tokens_[end].text.data();
+        std::string context = outer;
+        for (std::size_t next = brace + 1; next < end;) {
+            if (at(next) == "case" || at(next) == "default") {
+                const std::size_t colon = find(":", next, end);
+                context = outer + text_of(tokens_, {next, colon});
+                next = colon + 1;
+            } else {
+                next = read_statement(next, end, context, false);
+            }
+        }
+    }
+
+    // Braces in an expression or a declaration hold code if they hold a semicolon, unless they are a class's.
+    void read_nested(TokenRange range, const std::string& context) {
+        bool expects_class_body = false;
+        for (std::size_t i = range.begin; i < range.end; ++i) {
+            if (at(i) == "struct" || at(i) == "class" || at(i) == "union") expects_class_body = true;
+            if (at(i) == "requires") i = end_of_requirements(i);
+            if (at(i) == "(" || at(i) == "=") expects_class_body = false;
+            if (at(i) != "{" || std::exchange(expects_class_body, false) || !is_code(i)) continue;
+            read_block(i, context + "{ ");
+            i = tokens_[i].last;
+        }
+    }
+
+    std::vector<Statement> finish() {
+        std::vector<std::string> destinations(statements_.size());
+        for (std::size_t i = 0; i < statements_.size(); ++i) {
+            const std::size_t first = statements_[i].tokens.begin;
+            if (at(first) != "goto" || !labels_.contains(at(first + 1))) continue;
+            for (std::size_t next = labels_.at(at(first + 1)); next < statements_.size(); ++next) {
+                const Statement& following = statements_[next];
+                destinations[i] += following.text;
+                statements_[i].goto_target = following.mark;
+                if (following.mark) break;
+            }
+        }
+        for (std::size_t i = 0; i < statements_.size(); ++i) {
+            if (!destinations[i].empty()) statements_[i].text = "goto " + destinations[i];
+        }
+        return std::move(statements_);
+    }
+
+private:
+    std::string_view at(std::size_t index) const { return index < tokens_.size() ? tokens_[index].text : ""; }
+
+    // Outside brackets. It gives `end` if there is none.
+    std::size_t find(std::string_view text, std::size_t from, std::size_t end) const {
+        while (from < end && at(from) != text) from = tokens_[from].last + 1;
+        return std::min(from, end);
+    }
+
+    // What `requires (...) { ... }` lists looks like statements, but never runs.
+    std::size_t end_of_requirements(std::size_t keyword) const {
+        const std::size_t brace = at(keyword + 1) == "(" ? tokens_[keyword + 1].last + 1 : keyword + 1;
+        return at(brace) == "{" ? tokens_[brace].last : keyword;
+    }
+
+    // A list of values holds semicolons only inside its lambdas.
+    bool is_code(std::size_t brace) const {
+        const std::size_t end = tokens_[brace].last;
+        const std::string_view first = at(brace + 1);
+        return find(";", brace + 1, end) != end || first == "if" || first == "for" || first == "while" ||
+               first == "switch" || first == "try";
+    }
+
+    Statement& add(TokenRange range, const std::string& context, bool is_alone) {
+        const std::string_view first = at(range.begin);
+        Statement statement{range, text_of(tokens_, range), context, first.data(), is_alone};
+        statement.leaves = first == "goto" || first == "return";
+        if (first == "at" && range.end - range.begin == 5 && !tokens_[range.begin + 2].is_name())
+            statement.mark = std::strtoul(std::string(at(range.begin + 2)).c_str(), nullptr, 0);
+        return statements_.emplace_back(std::move(statement));
+    }
+
+    // These give the index of the token that follows.
+    std::size_t read_statement(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
+        if (first >= end) return end;
+        const std::string_view word = at(first);
+        if (word == "{") {
+            read_block(first, context);
+            return tokens_[first].last + 1;
+        }
+        if (word == "[" && at(first + 1) == "[" && at(tokens_[first].last + 1) != ";" &&
+            at(first + 2).ends_with("likely"))
+            return read_statement(tokens_[first].last + 1, end, context, is_alone);
+        if (word == "case" || (tokens_[first].is_name() && at(first + 1) == ":")) {
+            labels_[word] = statements_.size();
+            return read_statement(find(":", first, end) + 1, end, context, is_alone);
+        }
+        if (word == "if" || word == "for" || word == "while" || word == "switch")
+            return read_headed(first, end, context, is_alone);
+        if (word == "do") return read_do(first, end, context, is_alone);
+        if (word == "try") return read_try(first + 1, end, context);
+
+        const TokenRange range{first, std::min(find(";", first, end) + 1, end)};
+        add(range, context, is_alone);
+        read_nested(range, context);
+        return range.end;
+    }
+
+    std::size_t read_headed(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
+        const TokenRange head{first, tokens_[find("(", first, end)].last + 1};
+        const std::string inner = context + add(head, context, is_alone).text;
+        read_nested(head, context);
+        const std::size_t next = read_statement(head.end, end, inner, true);
+        if (at(first) != "if" || at(next) != "else") return next;
+        return read_statement(next + 1, end, inner + "else ", true);
+    }
+
+    // Its condition is its head, although it comes last.
+    std::size_t read_do(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
+        const std::size_t index = statements_.size();
+        add({first, first + 1}, context, is_alone);
+        const std::size_t condition = read_statement(first + 1, end, context + "do ", true);
+        const TokenRange tail{condition, std::min(find(";", condition, end) + 1, end)};
+        statements_[index].tokens = tail;
+        statements_[index].text += text_of(tokens_, tail);
+        return tail.end;
+    }
+
+    std::size_t read_try(std::size_t brace, std::size_t end, const std::string& context) {
+        std::size_t next = read_statement(brace, end, context, false);
+        while (at(next) == "catch") {
+            const TokenRange head{next, tokens_[next + 1].last + 1};
+            next = read_statement(head.end, end, context + text_of(tokens_, head), false);
+        }
+        return next;
+    }
+
+    std::span<const Token> tokens_;
+    std::vector<Statement> statements_;
+    std::map<std::string_view, std::size_t> labels_; // the statement that follows each
+};
+
+} // namespace
+
+std::string text_of(std::span<const Token> tokens, TokenRange range) {
+    std::string text;
+    for (std::size_t i = range.begin; i < range.end; ++i) text.append(tokens[i].text).push_back(' ');
+    return text;
+}
+
+std::vector<Statement> statements_of_block(std::span<const Token> tokens, std::size_t brace) {
+    StatementReader reader(tokens);
+    reader.read_block(brace, "");
+    return reader.finish();
+}
+
+std::vector<Statement> statements_within(std::span<const Token> tokens, TokenRange range) {
+    StatementReader reader(tokens);
+    reader.read_nested(range, "");
+    return reader.finish();
+}
+
+} // namespace podlift::harness::edits

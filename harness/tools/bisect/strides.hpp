@@ -1,0 +1,45 @@
+#pragma once
+
+#include "harness/compare/differences.hpp"
+#include "harness/compare/oracle.hpp"
+#include "harness/engines/port/lifted_engine.hpp"
+#include "harness/subject/port/source_index.hpp"
+#include "harness/trace/stepper.hpp"
+
+// Lockstep is slow, and is not needed before a point at which the two sides are still wholly alike.
+namespace podlift::harness {
+
+// The instructions at which a traced port reports.
+class Marks {
+public:
+    Marks(const Environment& environment, const SourceIndex& index) : environment_(environment), index_(index) {}
+
+    bool contains(Address address) {
+        return known_.find_or_make(
+            address, [this, address] { return index_.marks(address) && !environment_.stubs.contains(address); });
+    }
+
+private:
+    const Environment& environment_;
+    const SourceIndex& index_;
+    AddressTable<bool> known_;
+};
+
+inline constexpr u64 stride_length = 1 << 15; // in marked instructions
+
+// Takes the oracle one stride on, and tells `runs` of each instruction on the way.
+template <class Runs>
+void stride(Stepper& oracle, Marks& marks, const Runs& runs) {
+    u64 left = stride_length;
+    runs(oracle.state().cpu.eip);
+    oracle.run_until([&](Address address) {
+        if (marks.contains(address) && --left == 0) return true;
+        return runs(address), false;
+    });
+}
+
+// For each call of the case, as far as they are known: after how many strides the sides are last seen to be alike.
+std::vector<u64> count_alike_strides(const Environment& environment, Oracle& oracle, LiftedEngine& traced, Marks& marks,
+                                     const Case& failing, u64 budget, PoppedRegisters popped);
+
+} // namespace podlift::harness

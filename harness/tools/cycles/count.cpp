@@ -1,0 +1,48 @@
+#include "harness/tools/cycles/count.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/engines/unicorn/unicorn_engine.hpp"
+#include "harness/process/wire.hpp"
+#include "harness/process/worker.hpp"
+#include "harness/tools/cycles/observer.hpp"
+#include "harness/tools/cycles/report.hpp"
+
+namespace podlift::harness::cycles {
+namespace {
+
+std::unique_ptr<Engine> make_engine(const Environment& environment, const Routine& routine, const BuiltPort* traced) {
+    if (traced == nullptr) return make_unicorn_engine(environment);
+    auto engine = std::make_unique<LiftedEngine>(environment, traced->library);
+    bind_routine(*engine, *traced, routine);
+    return engine;
+}
+
+} // namespace
+
+Count count(const Subject& subject, const Routine& routine, const CountOptions& options) {
+    return from_wire<Count>(run_in_worker([&] {
+        const Environment environment = subject.environment_for(routine);
+        const auto engine = make_engine(environment, routine, options.traced);
+        CaseSource source(subject, routine, options.source);
+        CycleObserver observer(options.processor, engine->memory());
+        for (const auto& [address, stub] : environment.stubs) observer.pass_over(address);
+        Count count;
+        Profile all;
+        for (u64 index = 0; index < options.cases; ++index) {
+            const CountedCase counted = observer.count(*engine, source.make(index), routine.entry->budget);
+            all.merge(counted.profile);
+            count.unfinished += !counted.result.outcome.returned();
+        }
+        count.listing = listing(all);
+        count.json = to_json(all).dump();
+        count.cycles = all.median();
+        for (const auto& [address, each] : all.instructions) {
+            count.instructions[address] = {cost_text(each), std::string(pipe_text(each)), reasons_text(each),
+                                           each.count(), each.cycles};
+        }
+        return to_wire(count);
+    }));
+}
+
+} // namespace podlift::harness::cycles

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "harness/subject/case_source.hpp"
+#include "harness/subject/tested_port.hpp"
+#include "harness/tools/cycles/processor.hpp"
+
+namespace podlift::harness::cycles {
+
+struct CountOptions {
+    Processor processor = Processor::p54c;
+    CaseOptions source;
+    u64 cases = 1;
+    const BuiltPort* traced = nullptr; // without it the trace comes from Unicorn
+};
+
+struct InstructionCost {
+    std::string brief; // its pipe and mean cost
+    std::string pipe, reasons;
+    u64 count = 0, cycles = 0;
+};
+
+// A routine's profile, in the forms that reports show.
+struct Count {
+    std::string listing;
+    std::string json;
+    u64 cycles = 0; // of the median call
+    std::map<Address, InstructionCost> instructions;
+    u64 unfinished = 0; // cases that did not return, and were counted as far as they went
+};
+
+// Runs the routine's first cases in a worker. Throws Error if they cannot be made.
+Count count(const Subject& subject, const Routine& routine, const CountOptions& options);
+
+} // namespace podlift::harness::cycles

@@ -1,0 +1,160 @@
+#include "harness/tools/depends/report.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "harness/compare/describe.hpp"
+#include "harness/report/table.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t shown_instructions = 4;
+
+template <class Key>
+std::vector<std::pair<Key, u64>> commonest_first(const std::map<Key, u64>& counts) {
+    std::vector<std::pair<Key, u64>> sorted(counts.begin(), counts.end());
+    std::ranges::sort(
+        sorted, [](const auto& a, const auto& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
+    return sorted;
+}
+
+std::string control_word_text(u16 word) {
+    constexpr const char* precisions[] = {"24 bits", "reserved precision", "53 bits", "64 bits"};
+    constexpr const char* roundings[] = {"", ", rounding down", ", rounding up", ", rounding toward zero"};
+    return fmt::format("{:#05x} ({}{})", word, precisions[word >> 8 & 3], roundings[word >> 10 & 3]);
+}
+
+std::string outputs_text(const Effect& effect) {
+    std::vector<std::string> outputs;
+    for (const auto& [name, count] : commonest_first(effect.outputs))
+        outputs.push_back(fmt::format("{} ({})", name, count));
+    return fmt::format("{}", fmt::join(outputs, ", "));
+}
+
+std::string effect_text(const std::string& cause, const Effect& effect, u64 studied) {
+    const std::string range =
+        effect.lowest > effect.highest ? "" : fmt::format(", within {:#x}..{:#x},", effect.lowest, effect.highest);
+    return fmt::format("{}{} changes {} of {} cases, case {} first: {}", cause, range, effect.changed, studied,
+                       effect.first_case, outputs_text(effect));
+}
+
+std::string disassembly_at(const Subject& subject, Address address) {
+    const lifter::Site* site = subject.program().find(address);
+    return site != nullptr && site->instruction ? site->instruction->text() : "";
+}
+
+// Something that has changed a result.
+struct Cause {
+    std::string name;
+    const char* role; // of its instructions
+    const Effect& effect;
+};
+
+std::vector<Cause> causes_of(const Dependencies& found) {
+    std::vector<Cause> causes;
+    for (const auto& [word, effect] : found.control_words) {
+        if (effect.changed > 0) causes.push_back({"control word " + control_word_text(word), "first differs", effect});
+    }
+    for (const auto& [source, effect] : found.junk) {
+        if (effect.changed > 0) causes.push_back({"junk in " + source.name, "read", effect});
+    }
+    return causes;
+}
+
+// What was tried and changed nothing, and what could not be tried.
+std::vector<std::string> closing_remarks(const Dependencies& found) {
+    std::vector<std::string> remarks, words, sources;
+    for (const auto& [word, effect] : found.control_words) {
+        if (effect.changed == 0) words.push_back(control_word_text(word));
+    }
+    for (const auto& [source, effect] : found.junk) {
+        if (effect.changed == 0) sources.push_back(source.name);
+    }
+    if (!words.empty()) remarks.push_back(fmt::format("no case changes with {}", fmt::join(words, ", ")));
+    if (!sources.empty())
+        remarks.push_back(fmt::format("junk that is read and changes nothing: {}", fmt::join(sources, ", ")));
+    if (found.junk.empty() && found.studied > 0) remarks.emplace_back("no junk is read");
+    if (found.studied < found.cases) {
+        remarks.push_back(
+            fmt::format("{}{} of {} cases neither returned nor ended in a listed fault, and were left out",
+                        is_inconclusive(found) ? "inconclusive: " : "", found.cases - found.studied, found.cases));
+    }
+    return remarks;
+}
+
+Json json_of(Json object, const Effect& effect) {
+    Json outputs = Json::object(), instructions = Json::array();
+    for (const auto& [name, count] : commonest_first(effect.outputs)) outputs[name] = count;
+    for (const auto& [address, count] : commonest_first(effect.instructions))
+        instructions.push_back({{"address", hex(address)}, {"cases", count}});
+    object.update({{"cases", effect.cases},
+                   {"changed", effect.changed},
+                   {"first_case", effect.changed == 0 ? Json() : Json(effect.first_case)},
+                   {"outputs", outputs},
+                   {"instructions", instructions}});
+    if (effect.lowest <= effect.highest)
+        object.update({{"lowest", hex(effect.lowest)}, {"highest", hex(effect.highest)}});
+    return object;
+}
+
+} // namespace
+
+bool is_inconclusive(const Dependencies& found) { return 2 * found.studied < found.cases; }
+
+std::string dependencies_text(const Subject& subject, const Routine& routine, const Dependencies& found) {
+    std::string text = fmt::format("{}: {} cases at control word {}\n", routine.name(), found.studied,
+                                   control_word_text(found.control_word));
+    for (const Cause& cause : causes_of(found)) {
+        const auto instructions = commonest_first(cause.effect.instructions);
+        std::vector<Row> rows;
+        for (const auto& [address, count] :
+             std::span(instructions).first(std::min(instructions.size(), shown_instructions)))
+            rows.push_back({fmt::format("{} at {:#x}", cause.role, address), disassembly_at(subject, address),
+                            fmt::format("in {}", count)});
+        text += indented(effect_text(cause.name, cause.effect, found.studied), "  ");
+        if (!rows.empty()) text += table(rows, "lll", "    ");
+        if (instructions.size() > rows.size())
+            text += fmt::format("    and at {} more, which --json lists\n", instructions.size() - rows.size());
+    }
+    for (const std::string& remark : closing_remarks(found)) text += indented(remark, "  ");
+    return text;
+}
+
+Json json_of(const Routine& routine, const Dependencies& found) {
+    Json words = Json::array(), junk = Json::array();
+    for (const auto& [word, effect] : found.control_words) words.push_back(json_of({{"word", hex(word)}}, effect));
+    for (const auto& [source, effect] : found.junk)
+        junk.push_back(json_of({{"kind", name_of(source.kind)}, {"source", source.name}}, effect));
+    return {{"name", routine.name()},   {"cases", found.cases},
+            {"studied", found.studied}, {"control_word", hex(found.control_word)},
+            {"control_words", words},   {"junk", junk}};
+}
+
+html::Page dependencies_page(const Subject& subject) {
+    html::Page page = html::page_for(subject, "depends");
+    page.columns = {{"cases", true}, {"control word"}, {"depends on"}};
+    return page;
+}
+
+html::Section dependencies_section(const Subject& subject, const Routine& routine, const Dependencies& found) {
+    html::Section section = html::section_for(subject, routine);
+    std::vector<std::string> names;
+    for (const Cause& cause : causes_of(found)) {
+        names.push_back(cause.name);
+        section.remarks.push_back({effect_text(cause.name, cause.effect, found.studied)});
+        for (const auto& [address, count] : cause.effect.instructions)
+            section.add_note(
+                address, {fmt::format("{}: {} here in {} cases", cause.name, cause.role, count), html::Tone::doubtful});
+    }
+    for (const std::string& remark : closing_remarks(found)) section.remarks.push_back({remark, html::Tone::faint});
+    section.cells = {std::to_string(found.studied), control_word_text(found.control_word),
+                     fmt::format("{}", fmt::join(names, "; "))};
+    return section;
+}
+
+} // namespace podlift::harness

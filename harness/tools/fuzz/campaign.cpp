@@ -1,0 +1,200 @@
+#include "harness/tools/fuzz/campaign.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "harness/process/wire.hpp"
+#include "harness/process/worker.hpp"
+#include "harness/subject/hand_ports.hpp"
+#include "harness/tools/fuzz/scouting.hpp"
+#include "support/error.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using lifter::Expectation;
+
+// Turns count this shard's cases from 0.
+struct Board {
+    alignas(64) std::atomic<u64> next_turn;
+    alignas(64) std::atomic<u64> end_turn;
+    std::atomic<bool> is_stopping;
+};
+
+struct Seat {
+    std::atomic<u64> case_index;
+};
+
+class Worker {
+public:
+    Worker(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options)
+        : subject_(subject),
+          entry_(*routine.entry),
+          environment_(subject.environment_for(routine)),
+          rules_{entry_.budget, subject.popped_registers(routine), options.learns,
+                 &subject.manifest().accepted_undefined, options.patience},
+          is_further_(routine.is_direct || options.source.searches),
+          source_(subject, routine, options.source),
+          trial_(environment_, subject.program(), port.library, options.oracle),
+          scouting_(subject, routine, options.oracle) {
+        bind_routine(trial_.port, port, routine);
+        if (!port.failures.empty())
+            compiler_message_ = "\nthe port does not compile:\n" + port.failures.begin()->second;
+        tally_.expectations.resize(entry_.expect.size());
+    }
+
+    // False if the case has failed.
+    bool run(u64 index) {
+        try {
+            const Case start = source_.make(index);
+            Finding finding = scouting_.run(trial_, start, rules_);
+            // No caller need ever come to an instruction that the search has found, and the port stops there by name.
+            if (is_further_ && finding.kind == Finding::Kind::port_trapped &&
+                finding.oracle.outcome.reason == Reason::unsupported)
+                finding.kind = Finding::Kind::agreed;
+            count(start, finding);
+            if (finding.kind != Finding::Kind::differed && finding.kind != Finding::Kind::port_trapped) return true;
+            const std::vector<Address>& reached = trial_.oracle.path().reached;
+            if (!finding.problem.empty())
+                finding.problem = fmt::format("case {}: {}{}", index, finding.problem, compiler_message_);
+            tally_.failure = {index,
+                              finding.problem,
+                              finding.differences,
+                              {reached.begin(), reached.end()},
+                              finding.is_timed_out,
+                              trial_.oracle.path().has_repeated ? entry_.budget : trial_.oracle.path().steps};
+        } catch (const Error& error) {
+            tally_.failure = {index, error.what()};
+        }
+        return false;
+    }
+
+    const Tally& finish() {
+        tally_.corrections = trial_.oracle.take_corrections();
+        return tally_;
+    }
+
+private:
+    void count(const Case& start, const Finding& finding) {
+        ++tally_.cases;
+        tally_.lessons.merge(finding.lessons);
+        tally_.undefined_causes.insert(finding.undefined_causes.begin(), finding.undefined_causes.end());
+        if (finding.kind == Finding::Kind::exhausted) return void(++tally_.exhausted);
+        if (finding.kind == Finding::Kind::astray) return void(++tally_.astray);
+        if (finding.kind == Finding::Kind::undefined) return void(++tally_.unjudged);
+        const Path& path = trial_.oracle.path();
+        const Result& result = finding.oracle;
+        ++(result.outcome.returned() ? tally_.returned : tally_.endings[ending_of(result)]);
+        tally_.overruled += trial_.oracle.has_overruled_unicorn() && path.undefined_reads.empty();
+        tally_.control_words.insert(start.cpu.fpu.control);
+        for (const Address address : path.reached) {
+            counted_.find_or_make(address, [&] { return tally_.reached.insert(address).second; });
+        }
+        for (std::size_t i = 0; i < entry_.expect.size(); ++i)
+            tally_.expectations[i] += holds(entry_.expect[i], start, result);
+    }
+
+    Ending ending_of(const Result& result) const {
+        const Reason reason = result.outcome.reason;
+        const Address eip = result.cpu.eip;
+        if (reason == Reason::memory && result.outcome.detail == eip) return {reason};
+        const lifter::Import* const import = import_that_stopped(subject_.image(), result.outcome, eip);
+        return {reason, eip, import == nullptr ? 0 : import->address};
+    }
+
+    bool holds(const Expectation& expectation, const Case& start, const Result& result) {
+        switch (expectation.kind) {
+        case Expectation::Kind::changed: return trial_.has_changed(start, expectation.name);
+        case Expectation::Kind::reached:
+            return trial_.oracle.path().has_reached(
+                expectation.address ? *expectation.address : subject_.address_of(expectation.name).value_or(0));
+        case Expectation::Kind::nonzero:
+            return result.outcome.returned() &&
+                   value_at(expectation.location, result.cpu, trial_.oracle.engine().memory()) != 0;
+        case Expectation::Kind::faulted:
+            return result.outcome.kind() == OutcomeKind::fault && result.cpu.eip == expectation.address;
+        }
+        return false;
+    }
+
+    const Subject& subject_;
+    const lifter::RoutineEntry& entry_;
+    Environment environment_;
+    TrialRules rules_;
+    bool is_further_;
+    CaseSource source_;
+    Trial trial_;
+    Scouting scouting_;
+    std::string compiler_message_;
+    AddressTable<bool> counted_;
+    Tally tally_;
+};
+
+Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options,
+                u64 turns, bool may_repeat = true) {
+    const auto jobs = static_cast<unsigned>(std::clamp<u64>(turns, 1, options.jobs));
+    const u64 batch = std::clamp<u64>(turns / jobs / 256, 1, 32);
+    const Shared<Board> board;
+    const std::vector<Shared<Seat>> seats(jobs);
+    board->end_turn = turns;
+
+    const auto work = [&](unsigned number) {
+        load_hand_ports(port, routine);
+        Worker worker(subject, routine, port, options);
+        for (u64 turn = 0, batch_end = 0;; ++turn) {
+            if (turn == batch_end) {
+                if (board->is_stopping) break;
+                batch_end = (turn = board->next_turn.fetch_add(batch)) + batch;
+            }
+            if (turn >= board->end_turn) break;
+            const u64 index = turn * options.shard.count + options.shard.index;
+            seats[number]->case_index.store(index, std::memory_order_relaxed);
+            if (worker.run(index)) continue;
+            for (u64 end = board->end_turn; turn < end && !board->end_turn.compare_exchange_weak(end, turn);) {
+            }
+            break;
+        }
+        return to_wire(worker.finish());
+    };
+    const auto tick = [&] {
+        if (options.should_stop && options.should_stop()) board->is_stopping = true;
+        if (options.progress) options.progress(routine.name(), std::min<u64>(board->next_turn, turns), turns);
+    };
+
+    Tally total;
+    const std::vector<WorkerExit> exits = run_workers(jobs, work, tick);
+    for (unsigned number = 0; number < jobs; ++number) {
+        const WorkerExit& exit = exits[number];
+        if (exit.kind == WorkerExit::Kind::failed) throw Error("{}", exit.text);
+        // Its counts died with it. If it was killed from outside, the same cases will do better a second time.
+        if (exit.kind == WorkerExit::Kind::died && may_repeat) {
+            CampaignOptions again = options;
+            if (board->is_stopping) again.should_stop = nullptr, turns = std::min<u64>(board->next_turn, turns);
+            return run_turns(subject, routine, port, again, turns, false);
+        }
+        if (exit.kind == WorkerExit::Kind::died)
+            throw Error("case {}: {}", seats[number]->case_index.load(), exit.problem());
+        total.add(from_wire<Tally>(exit.text));
+    }
+    total.is_cut_short = !total.failure && total.cases < turns;
+    return total;
+}
+
+} // namespace
+
+Tally run_campaign(const Subject& subject, const Routine& routine, const BuiltPort& port,
+                   const CampaignOptions& options) {
+    const auto turns_below = [&](u64 end) {
+        return end / options.shard.count + (end % options.shard.count > options.shard.index);
+    };
+    Tally tally = run_turns(subject, routine, port, options, turns_below(options.cases));
+    if (!tally.failure || options.jobs == 1) return tally;
+
+    // Other workers may have counted cases beyond the failure, so those up to it are run again.
+    CampaignOptions again = options;
+    again.should_stop = nullptr;
+    Tally exact = run_turns(subject, routine, port, again, turns_below(tally.failure->index + 1));
+    return exact.failure ? exact : tally;
+}
+
+} // namespace podlift::harness

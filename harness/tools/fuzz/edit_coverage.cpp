@@ -1,0 +1,206 @@
+#include "harness/tools/fuzz/edit_coverage.hpp"
+
+#include <fmt/format.h>
+#include <boost/algorithm/string/trim.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <sstream>
+
+#include "harness/compare/trial.hpp"
+#include "harness/compare/verdict.hpp"
+#include "harness/engines/port/symbols.hpp"
+#include "harness/process/packing.hpp"
+#include "harness/process/worker.hpp"
+#include "harness/subject/hand_ports.hpp"
+#include "harness/subject/port/edits/edits.hpp"
+#include "harness/subject/port/users_port.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using edits::Change;
+using edits::Edits;
+using Indexes = std::set<std::size_t>; // of changes
+
+constexpr std::size_t lines_shown = 4;
+
+// A hand port calls other routines by name, so its library holds the names of those that it may call.
+std::set<Address> called_by(const Subject& subject, const HandPort& hand_port) {
+    const std::string library = read_file(hand_port.library);
+    std::set<Address> callees = subject.program().call_tree(hand_port.address);
+    std::erase_if(callees, [&](Address callee) {
+        return std::ranges::none_of(subject.manifest().routines, [&](const lifter::RoutineEntry& entry) {
+            return subject.address_of(entry.name) == callee && library.find(entry.name) != std::string::npos;
+        });
+    });
+    return callees;
+}
+
+edits::Reach reach_of(const Subject& subject, const Routine& routine, const BuiltPort& built) {
+    edits::Reach reach;
+    for (const auto& [address, stub] : subject.environment_for(routine).stubs) reach.replaced.insert(address);
+    std::map<Address, const HandPort*> hand_ports;
+    for (const HandPort* each : hand_ports_of(built, routine)) hand_ports[each->address] = each;
+
+    for (std::vector<Address> waiting{routine.address.value_or(routine.start)}; !waiting.empty();) {
+        const Address entry = waiting.back();
+        waiting.pop_back();
+        if (reach.replaced.contains(entry) || reach.functions.contains(entry)) continue;
+        if (hand_ports.contains(entry)) {
+            reach.replaced.insert(entry);
+            std::ranges::copy(called_by(subject, *hand_ports.at(entry)), std::back_inserter(waiting));
+            continue;
+        }
+        const lifter::Function& function = subject.program().functions.at(entry);
+        reach.functions.insert(entry);
+        reach.uses_x87 |= function.has_x87 || function.has_mmx;
+        waiting.insert(waiting.end(), function.callees.begin(), function.callees.end());
+        waiting.insert(waiting.end(), function.tail_callees.begin(), function.tail_callees.end());
+    }
+    return reach;
+}
+
+// Runs cases on the probed port. Make it inside a worker.
+class ProbeRun {
+public:
+    ProbeRun(const Subject& subject, const CaseRange& range, const BuiltPort& probed, const Indexes& wanted)
+        : entry_(*range.routine->entry),
+          environment_(subject.environment_for(*range.routine)),
+          rules_{entry_.budget, subject.popped_registers(*range.routine)},
+          source_(subject, *range.routine, range.source),
+          trial_(environment_, subject.program(), probed.library, OracleKind::unicorn) {
+        bind_routine(trial_.port, probed, *range.routine);
+        for (const std::size_t index : wanted)
+            waiting_[index] = static_cast<volatile char*>(load_symbol(probed.library, Edits::probe_symbol(index)));
+        // What fills a table when the port is loaded has run by now.
+        take_hits(true);
+    }
+
+    void run(u64 index) {
+        const Case start = source_.make(index);
+        if (start.is_astray) return;
+        const Finding finding = trial_.run(start, rules_);
+        take_hits(finding.kind == Finding::Kind::agreed && is_evidence(finding.oracle, entry_));
+    }
+
+    bool has_hit_all() const { return waiting_.empty(); }
+    const std::vector<std::size_t>& hits() const { return hits_; }
+
+private:
+    void take_hits(bool counts) {
+        std::erase_if(waiting_, [&](const auto& probe) {
+            const bool is_hit = counts && *probe.second != 0;
+            *probe.second = 0;
+            if (is_hit) hits_.push_back(probe.first);
+            return is_hit;
+        });
+    }
+
+    const lifter::RoutineEntry& entry_;
+    Environment environment_;
+    TrialRules rules_;
+    CaseSource source_;
+    Trial trial_;
+    std::map<std::size_t, volatile char*> waiting_;
+    std::vector<std::size_t> hits_;
+};
+
+// Takes the probes that these cases hit out of `wanted`.
+void run_probes(const Subject& subject, const CaseRange& range, const BuiltPort& probed, unsigned jobs,
+                Indexes& wanted) {
+    if (wanted.empty() || range.count == 0) return;
+    const Shared<std::atomic<bool>> is_done;
+    const auto work = [&](unsigned number) {
+        ProbeRun run(subject, range, probed, wanted);
+        for (u64 index = number; index < range.count && !*is_done; index += jobs) {
+            run.run(index);
+            if (run.has_hit_all()) *is_done = true;
+        }
+        Packer packer;
+        packer(run.hits());
+        return packer.bytes;
+    };
+    for (const WorkerExit& exit : run_workers(jobs, work)) {
+        if (exit.kind != WorkerExit::Kind::answered)
+            throw Error("cannot tell which changed statements ran: {}", exit.problem());
+        std::vector<std::size_t> hits;
+        Unpacker{exit.text}(hits);
+        for (const std::size_t index : hits) wanted.erase(index);
+    }
+}
+
+// The compiler has dropped the others with their statements, as dead code.
+Indexes live_probes(const Indexes& probes, const BuiltPort& built, const BuiltPort& probed) {
+    std::set<std::string> used;
+    for (const auto& [name, text] : *built.edited) used.merge(read_symbols(probed.objects.at(name)).undefined);
+    Indexes live = probes;
+    std::erase_if(live, [&](std::size_t index) { return !used.contains(Edits::probe_symbol(index)); });
+    return live;
+}
+
+// The code of a line, without the comment after it.
+std::string code_at(const std::filesystem::path& file, int number) {
+    std::istringstream lines(is_regular_file(file) ? read_file(file) : "");
+    std::string line;
+    while (number > 0 && std::getline(lines, line)) --number;
+    return boost::trim_copy(line.substr(0, std::min<std::size_t>(line.find("//"), 120)));
+}
+
+// Each line is named once, by its first change.
+std::string list_of(const UsersPort& users, const std::vector<Change>& changes, const Indexes& indexes) {
+    std::map<std::pair<std::string, int>, const Change*> lines;
+    for (const std::size_t index : indexes)
+        lines.emplace(std::pair(changes[index].file, changes[index].line), &changes[index]);
+    std::string text;
+    std::size_t shown = 0;
+    for (const auto& [place, change] : lines) {
+        if (shown++ == lines_shown) return text + fmt::format("\nand {} more", lines.size() - lines_shown);
+        text += fmt::format("\n{}:{}: {}", users.path_of(change->file), change->line,
+                            code_at(users.folder().path / change->file, change->line));
+        if (change->kind == Change::Kind::lost)
+            text += fmt::format("  (the code for {:#x}, or the way to it, is gone)", *change->address);
+    }
+    return text;
+}
+
+} // namespace
+
+void check_edit_coverage(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
+                         std::span<const CaseRange> cases, RoutineReport& report) {
+    const Edits& edits = port.edits(built);
+    const std::vector<Change>& changes = edits.changes();
+    Indexes probes, by_address;
+    for (const std::size_t index : edits.within(reach_of(subject, routine, built)))
+        (changes[index].kind == Change::Kind::lost ? by_address : probes).insert(index);
+
+    Indexes missed;
+    const BuiltPort* const probed = probes.empty() ? nullptr : port.probed(built);
+    if (probed != nullptr) {
+        missed = live_probes(probes, built, *probed);
+        for (const CaseRange& range : cases) run_probes(subject, range, *probed, port.jobs(), missed);
+    } else if (!probes.empty()) {
+        by_address.merge(probes);
+        report.assumes.push_back({"port",
+                                  "each changed statement having run if the original ran its instruction, since "
+                                  "a copy of the port with probes does not compile"});
+    }
+    for (const std::size_t index : by_address) {
+        const auto address = changes[index].address;
+        if (address && !report.tally.reached.contains(*address)) missed.insert(index);
+    }
+    if (missed.empty()) return;
+
+    const std::string lines = list_of(port.users(), changes, missed);
+    // One saved case can show agreement, but no coverage.
+    if (!cases.empty() && cases.front().source.saved) {
+        report.assumes.push_back({"port", "changed code that this case does not run:" + lines});
+        return;
+    }
+    report.verdict = Verdict::inconclusive;
+    report.reasons.push_back("no case ran this changed code; write inputs that reach it:" + lines);
+}
+
+} // namespace podlift::harness

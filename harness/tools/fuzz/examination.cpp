@@ -1,0 +1,199 @@
+#include "harness/tools/fuzz/examination.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+
+#include "harness/process/worker.hpp"
+#include "harness/subject/hand_ports.hpp"
+#include "harness/tools/fuzz/assumptions.hpp"
+#include "harness/tools/fuzz/constant_inputs.hpp"
+#include "harness/tools/fuzz/port_checks.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr u64 max_cases_to_repeat = 1'000'000, max_direct_cases = 200;
+// More than any run reaches. The further cases of a timed run are numbered from here.
+constexpr u64 cases_of_a_timed_run = 1'000'000'000'000'000;
+
+} // namespace
+
+bool Examination::is_interrupted() const {
+    return setting_.options.is_interrupted && setting_.options.is_interrupted();
+}
+
+void Examination::run_own_cases() {
+    const FuzzOptions& options = setting_.options;
+    const u64 listed = options.time ? cases_of_a_timed_run : routine_.entry->cases;
+    own_ = {&routine_, with_corpus(setting_.subject, routine_, options.source),
+            options.source.saved ? 1 : options.cases.value_or(listed)};
+
+    if (options.recorded.empty()) {
+        const auto start = Clock::now();
+        tally_ = run(own_, [&] {
+            return is_interrupted() || (options.time && Clock::now() - start >= *options.time / setting_.routines);
+        });
+        if (own_.count == cases_of_a_timed_run) tally_.is_cut_short = is_interrupted();
+        return;
+    }
+    // A single run stops at its first failure, where other shards went on. The cases up to it are run again, so that
+    // the counts are the same, unless they are very many.
+    recorded_ = &options.recorded.at(&routine_ - setting_.subject.routines().data());
+    Stage repeated = own_;
+    if (recorded_->failure) repeated.count = std::min(own_.count, recorded_->failure->index + 1);
+    has_all_cases_ = !recorded_->failure || repeated.count > max_cases_to_repeat;
+    tally_ = has_all_cases_ ? *recorded_ : run(repeated, nullptr);
+}
+
+bool Examination::wants_further_cases() const {
+    const FuzzOptions& options = setting_.options;
+    if (options.source.saved || options.further == FurtherCases::never) return false;
+    // A hand port need only handle what `inputs` gives.
+    return options.further == FurtherCases::always ||
+           (routine_.entry->searches && hand_ports_of(setting_.built, routine_).empty());
+}
+
+std::vector<SearchJob> Examination::plan_further_cases() {
+    if (!wants_further_cases() || !tally_.lessons.empty() || (tally_.failure && tally_.failure->index < own_.count))
+        return {};
+    if (routine_.entry->inputs) {
+        further_.push_back({&routine_, setting_.options.source});
+        further_.back().source.searches = true;
+    }
+    const Routine* const direct = setting_.subject.direct_call_of(routine_);
+    if (direct != nullptr && hand_ports_of(setting_.built, routine_).empty())
+        further_.push_back({direct, setting_.options.source});
+    std::vector<SearchJob> searches;
+    for (Stage& stage : further_) searches.push_back({stage.routine, &stage.source});
+    return searches;
+}
+
+void Examination::run_further_cases() {
+    u64 next_index = own_.count;
+    for (Stage& stage : further_) {
+        if (!stage.source.corpus) continue;
+        stage.count =
+            stage.routine->is_direct ? std::min(own_.count, max_direct_cases) : findings_of(*stage.source.corpus).kept;
+        stage.first_index = std::exchange(next_index, next_index + stage.count);
+        if (has_all_cases_ || tally_.failure || stage.count == 0) continue;
+        const Tally found = run(stage, [this] { return is_interrupted(); });
+        (stage.routine->is_direct ? tally_.direct : tally_.searched) = found.returned;
+        tally_.add_discoveries(found);
+    }
+    if (!has_all_cases_ && !further_.empty() && is_interrupted()) tally_.is_cut_short = true;
+    if (recorded_ != nullptr && !tally_.failure) tally_ = *recorded_;
+}
+
+Tally Examination::run(const Stage& stage, const std::function<bool()>& should_stop) {
+    const FuzzOptions& options = setting_.options;
+    for (;;) {
+        Tally found =
+            run_campaign(setting_.subject, *stage.routine, setting_.built,
+                         {stage.count, options.shard, stage.source, options.oracle, !setting_.port.is_the_users(),
+                          options.port.jobs, should_stop, options.port.progress, patience_});
+        if (found.failure && found.failure->is_timed_out && was_only_slow(stage, *found.failure)) continue;
+        if (found.failure) found.failure->index += stage.first_index;
+        return found;
+    }
+}
+
+// The optimised build has a time limit, since it does not count instructions. The traced build does count them, and
+// so tells a slow port from an endless one. If it is only slow, it is given several times what the traced one took.
+bool Examination::was_only_slow(const Stage& stage, const Failure& failure) {
+    constexpr u64 spare_steps = 10'000, margin = 4;
+    const Subject& subject = setting_.subject;
+    const BuiltPort traced = setting_.port.build(PortBuild::traced, failure.reached);
+    const std::string answer = run_in_worker([&] {
+        const Environment environment = subject.environment_for(*stage.routine);
+        const Case start = CaseSource(subject, *stage.routine, stage.source).make(failure.index);
+        LiftedEngine engine(environment, traced.library);
+        bind_routine(engine, traced, *stage.routine);
+        const std::clock_t begun = std::clock();
+        const bool has_ended = engine.run(start, 2 * failure.steps + spare_steps).outcome.reason != Reason::budget;
+        return std::to_string(has_ended ? (std::clock() - begun) / (CLOCKS_PER_SEC / 1000) : 0);
+    });
+    const std::chrono::milliseconds needed(margin * std::stoull(answer));
+    if (needed <= LiftedEngine::time_for(failure.steps * patience_)) return false;
+    while (LiftedEngine::time_for(std::max<u64>(failure.steps, 1) * patience_) < 2 * needed) patience_ *= 2;
+    return true;
+}
+
+Examination::Found Examination::find_case(u64 index) const {
+    const Stage* stage = &own_;
+    for (const Stage& each : further_) {
+        if (each.count != 0 && index >= each.first_index) stage = &each;
+    }
+    Case start = CaseSource(setting_.subject, *stage->routine, stage->source).make(index - stage->first_index);
+    start.index = index;
+    return {*stage->routine, std::move(start), stage != &own_};
+}
+
+void Examination::add_remarks_on_cases(RoutineReport& report) const {
+    const FuzzOptions& options = setting_.options;
+    const auto assume = [&](const char* kind, std::string text) { report.assumes.push_back({kind, std::move(text)}); };
+    if (options.source.saved) return assume("cut_short", "one saved case");
+    if (options.shard.count > 1)
+        assume("cut_short",
+               fmt::format("the cases of one shard of {}; `podlift merge` judges all", options.shard.count));
+    for (const Stage& stage : further_) {
+        if (!stage.source.corpus && !tally_.is_cut_short)
+            assume("no_search", "the written inputs alone, since the search for further cases failed");
+        if (stage.routine->is_direct && stage.count != 0 && tally_.direct == 0 && !tally_.is_cut_short)
+            assume("no_search",
+                   fmt::format("what {} passes to it, since no direct call returned", routine_.start_name));
+    }
+    const std::vector<const HandPort*> hand_ports = hand_ports_of(setting_.built, routine_);
+    const bool has_narrow_cases = routine_.entry->inputs || routine_.entry->enter_at;
+    if (hand_ports.empty() && has_narrow_cases && !wants_further_cases())
+        assume("no_search", "the entry's own cases alone, since the search is turned off");
+
+    for (const HandPort* port : hand_ports) {
+        const std::string& name = port->entry->name;
+        if (!tally_.reached.contains(port->address)) {
+            report.assumes.push_back(
+                {"not_run", fmt::format("the hand port of {}, which no case ran", name), port->address, name});
+            continue;
+        }
+        if (setting_.port.is_the_users()) {
+            report.assumes.push_back(
+                {"port",
+                 fmt::format(
+                     "the hand port of {}, which ran in place of the folder's own routine; --no-hand tests that", name),
+                 port->address, name});
+        }
+        const u64 cases = std::min(own_.count, tally_.cases * options.shard.count);
+        for (const std::string& input :
+             constant_inputs(setting_.subject, routine_, own_.source, cases, port->address)) {
+            report.assumes.push_back({"constant_input",
+                                      fmt::format("an input of {} that never varied: {}", name, input), std::nullopt,
+                                      input.substr(0, input.find(" = "))});
+        }
+    }
+}
+
+RoutineReport Examination::report() const {
+    const Subject& subject = setting_.subject;
+    RoutineReport report =
+        judge(subject, routine_, tally_, setting_.options.source.saved ? Evidence::one_case : Evidence::campaign);
+    if (own_.source.corpus) report.findings = findings_of(*own_.source.corpus);
+    if (routine_.entry->inputs && !further_.empty() && further_.front().source.corpus)
+        report.findings = findings_of(*further_.front().source.corpus);
+    note_hand_ports(hand_ports_of(setting_.built, routine_), report);
+    add_assumptions(subject, routine_, report);
+    if (!tally_.lessons.empty()) return report;
+    if (!tally_.failure) add_remarks_on_cases(report);
+
+    std::vector<CaseRange> ranges{
+        {&routine_, own_.source, std::min(own_.count, tally_.cases * setting_.options.shard.count)}};
+    for (const Stage& stage : further_) {
+        if (stage.count != 0) ranges.push_back({stage.routine, stage.source, stage.count});
+    }
+    if (setting_.port.is_the_users())
+        check_users_port(subject, routine_, setting_.port, setting_.built, ranges, report);
+    return report;
+}
+
+} // namespace podlift::harness

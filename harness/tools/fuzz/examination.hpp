@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/tools/fuzz/fuzz.hpp"
+
+namespace podlift::harness {
+
+// All the cases of one routine against one build of the port: the entry's own, then those that a search adds to
+// written inputs, then direct calls of a routine with `enter_at`.
+class Examination {
+public:
+    // What the routines of a run have in common.
+    struct Setting {
+        const Subject& subject;
+        const FuzzOptions& options;
+        const TestedPort& port;
+        const BuiltPort& built;
+        long routines = 0; // that share the time
+    };
+
+    // A case, and where it starts.
+    struct Found {
+        const Routine& routine;
+        Case start;
+        bool is_further = false;
+    };
+
+    Examination(const Setting& setting, const Routine& routine) : setting_(setting), routine_(routine) {}
+
+    // The steps, in order. They throw Error.
+    void run_own_cases();
+    // The searches that the further cases need, which the caller runs for all routines at once.
+    std::vector<SearchJob> plan_further_cases();
+    void run_further_cases();
+    RoutineReport report() const;
+
+    const Tally& tally() const { return tally_; }
+    Found find_case(u64 index) const;
+
+private:
+    // Cases from one source. The report numbers them from `first_index` on.
+    struct Stage {
+        const Routine* routine = nullptr;
+        CaseOptions source;
+        u64 count = 0;
+        u64 first_index = 0;
+    };
+
+    bool is_interrupted() const;
+    bool wants_further_cases() const;
+    Tally run(const Stage& stage, const std::function<bool()>& should_stop);
+    bool was_only_slow(const Stage& stage, const Failure& failure);
+    void add_remarks_on_cases(RoutineReport& report) const;
+
+    const Setting& setting_;
+    const Routine& routine_;
+    Stage own_;
+    std::vector<Stage> further_;
+    Tally tally_;
+    const Tally* recorded_ = nullptr; // by the shards
+    bool has_all_cases_ = false;      // the tally is the shards'
+    u64 patience_ = 1;
+};
+
+} // namespace podlift::harness

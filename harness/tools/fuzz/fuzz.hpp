@@ -1,0 +1,39 @@
+#pragma once
+
+#include "harness/tools/fuzz/campaign.hpp"
+#include "harness/tools/fuzz/judgement.hpp"
+
+namespace podlift::harness {
+
+// Whether searched and direct cases follow the written ones.
+enum class FurtherCases { as_listed, always, never };
+
+struct FuzzOptions {
+    std::optional<u64> cases;                          // overrides the entries'
+    std::optional<std::chrono::duration<double>> time; // for all routines together
+    Shard shard;
+    CaseOptions source;
+    std::filesystem::path saved_case_file; // where source.saved came from
+    OracleKind oracle = OracleKind::unicorn;
+    PortChoice port;
+    std::filesystem::path out;
+    std::function<bool()> is_interrupted;
+    bool shrinks = true;
+    FurtherCases further = FurtherCases::as_listed;
+    std::vector<Tally> recorded; // by the shards of this campaign, for each routine; it takes the place of running
+};
+
+struct FuzzReport {
+    OracleKind oracle = OracleKind::unicorn;
+    std::vector<RoutineReport> routines;
+    lifter::CodeHints lessons; // those that this run has saved
+};
+
+// Lifts, builds and compares, and saves and bisects each routine's first failing case. When the oracle does what the
+// port has not foreseen, the subject learns it, the lesson is saved beside the manifest, and all starts again.
+FuzzReport fuzz(Subject& subject, const FuzzOptions& options);
+
+// Makes a few cases of every entry that has Lua, in this binary or not, and runs none.
+FuzzReport try_lua(const Subject& subject, const FuzzOptions& options);
+
+} // namespace podlift::harness

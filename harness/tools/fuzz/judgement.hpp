@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/inputs/automatic/findings.hpp"
+#include "harness/subject/port/build.hpp"
+#include "harness/subject/subject.hpp"
+#include "harness/tools/bisect/bisect.hpp"
+#include "harness/tools/fuzz/tally.hpp"
+#include "harness/tools/shrink/shrink.hpp"
+#include "lifter/flow/assumption.hpp"
+
+namespace podlift::harness {
+
+enum class Verdict { match, mismatch, inconclusive, error, skipped };
+
+const char* name_of(Verdict verdict);
+
+struct Coverage {
+    std::size_t instructions = 0;
+    std::size_t covered = 0;
+
+    double percent() const {
+        return instructions == 0 ? 0 : 100.0 * static_cast<double>(covered) / static_cast<double>(instructions);
+    }
+};
+
+struct Mismatch {
+    std::filesystem::path case_file;
+    Bisection bisection;
+    std::optional<Case> failing;
+    BuiltPort port; // the build that gave the verdict
+    std::optional<Shrinkage> shrinkage;
+    bool is_of_further_case = false;
+};
+
+struct RoutineReport {
+    const lifter::RoutineEntry* entry = nullptr;
+    Verdict verdict = Verdict::skipped;
+    std::vector<std::string> reasons; // for any verdict but match and mismatch
+    std::vector<std::string> warnings;
+    std::vector<lifter::Assumption> assumes;
+    Tally tally;
+    Coverage own, callees;
+    std::vector<Address> missed;           // of its own instructions
+    std::map<Ending, std::string> imports; // the names of those in which cases ended
+    std::optional<Mismatch> mismatch;
+    std::vector<const lifter::RoutineEntry*> hand_ports; // those that its cases ran
+    std::optional<InputFindings> findings;               // of a search
+
+    bool is_listed(const Ending& ending) const;
+    std::string text_of(const Ending& ending) const;
+};
+
+// Such as "`pushfd` at 0x401003".
+std::string instruction_text(const Subject& subject, Address address);
+
+// One saved case can show agreement, but neither coverage nor the entry's expectations.
+enum class Evidence { campaign, one_case };
+
+RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally, Evidence evidence);
+
+// For a routine that was not run.
+RoutineReport report_obstacle(const Subject& subject, const Routine& routine, const Obstacle& obstacle);
+
+} // namespace podlift::harness

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "harness/tools/fuzz/campaign.hpp"
+#include "harness/tools/fuzz/judgement.hpp"
+
+namespace podlift::harness {
+
+// Cases that a verdict rests on: those of this source from index 0 up to `count`.
+struct CaseRange {
+    const Routine* routine = nullptr; // where they start
+    CaseOptions source;
+    u64 count = 0;
+};
+
+// Takes a `match` back if the user's port as a whole does not build, or its image is not the binary's.
+// A mismatch stays. `built` is the port's optimised build.
+void check_whole_port(const TestedPort& port, const BuiltPort& built, Verdict& verdict,
+                      std::vector<std::string>& reasons);
+
+// How a program that uses the port may differ from what was tested. `control_word` overrides the entry's.
+std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const Routine& routine, const TestedPort& port,
+                                                 std::optional<u16> control_word);
+
+// Does both. It also takes a `match` back if the cases have not tested all of the user's port that the routine depends
+// on.
+void check_users_port(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
+                      std::span<const CaseRange> cases, RoutineReport& report);
+
+} // namespace podlift::harness

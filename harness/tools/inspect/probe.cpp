@@ -1,0 +1,202 @@
+#include "harness/tools/inspect/probe.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "harness/compare/verdict.hpp"
+#include "harness/engines/code_cache.hpp"
+#include "harness/engines/unicorn/unicorn_engine.hpp"
+#include "harness/process/wire.hpp"
+#include "harness/process/worker.hpp"
+
+namespace podlift::harness {
+namespace {
+
+using Arrangement = std::array<unsigned, 8>;
+
+constexpr u64 cases_to_try = 24;
+constexpr Arrangement as_given{0, 1, 2, 3, 4, 5, 6, 7};
+constexpr unsigned movable[] = {0, 1, 2, 3, 5, 6, 7};
+
+class Reach final : public Observer {
+public:
+    bool before(Address address, const Paused&) override {
+        reached.find_or_make(address, [&] { return address; });
+        return true;
+    }
+
+    AddressTable<Address> reached;
+};
+
+class ZeroReads final : public Observer {
+public:
+    ZeroReads(const Environment& environment, const Space& memory)
+        : image_(environment.image), memory_(memory), code_(environment, memory) {}
+
+    void begin_case() { written_.clear(); }
+
+    bool before(Address address, const Paused& engine) override {
+        for (const Access& access : code_.at(address).accesses) {
+            const Address place = access.formula.evaluate(engine);
+            if (image_.bytes_at(place).size() < access.formula.size()) continue;
+            if (access.is_indexed_read) note_read(address, access, place);
+            for (Address word = place / 4; access.writes && word * 4 < place + access.formula.size(); ++word)
+                written_.insert(word);
+        }
+        return true;
+    }
+
+    // One place could be a plain variable, whose zero means something.
+    std::vector<ZeroTable> tables() const {
+        std::map<Address, ZeroTable> by_start;
+        for (const auto& [reader, seen] : readers_) {
+            if (!seen.found_values && seen.has_moved) by_start.try_emplace(seen.table.first, seen.table);
+        }
+        std::vector<ZeroTable> found;
+        for (const auto& [start, table] : by_start) {
+            if (found.empty() || start > found.back().first + 16) found.push_back(table);
+        }
+        return found;
+    }
+
+private:
+    struct Access {
+        AddressFormula formula;
+        Address displacement;
+        bool is_indexed_read, writes;
+    };
+
+    struct Facts {
+        Facts(const Environment& environment, Address address, const std::optional<lifter::Instruction>& instruction) {
+            if (!instruction || environment.stubs.contains(address)) return;
+            for (const ZydisDecodedOperand& operand : instruction->operands) {
+                if (!is_accessed(*instruction, operand)) continue;
+                const bool writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+                const bool is_indexed =
+                    operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE;
+                accesses.push_back({{*instruction, operand},
+                                    static_cast<Address>(operand.mem.disp.value),
+                                    is_indexed && !writes,
+                                    writes});
+            }
+        }
+
+        std::vector<Access> accesses;
+    };
+
+    struct Seen {
+        ZeroTable table;
+        bool found_values = false, has_moved = false;
+    };
+
+    void note_read(Address reader, const Access& access, Address place) {
+        const bool names_table = !image_.bytes_at(access.displacement).empty();
+        Seen& seen = readers_.try_emplace(reader, Seen{{reader, names_table ? access.displacement : place, place}})
+                         .first->second;
+        const u8* const bytes = memory_.host(place);
+        seen.found_values |= written_.contains(place / 4) ||
+                             std::any_of(bytes, bytes + access.formula.size(), [](u8 byte) { return byte != 0; });
+        seen.has_moved |= place != seen.table.last;
+        if (!names_table) seen.table.first = std::min(seen.table.first, place);
+        seen.table.last = std::max({seen.table.last, seen.table.first, place});
+    }
+
+    const lifter::Image& image_;
+    const Space& memory_;
+    CodeCache<Facts> code_;
+    std::unordered_set<Address> written_; // dwords, by the running case
+    std::map<Address, Seen> readers_;
+};
+
+class Prober {
+public:
+    Prober(const Subject& subject, const Routine& routine, const CaseOptions& options)
+        : entry_(*routine.entry),
+          own_(subject.program().own_instructions(*routine.address)),
+          environment_(subject.environment_for(routine)) {
+        CaseSource source(subject, routine, options);
+        // Spread out, since the first cases of a grid are all alike.
+        const u64 count = std::min(cases_to_try, entry_.cases);
+        for (u64 i = 0; i < count; ++i)
+            cases_.push_back(source.make(i * (entry_.cases / count) + i % (entry_.cases / count)));
+    }
+
+    Probe run() {
+        Probe probe{cases_.size(), yield_of(as_given, cases_.size())};
+        ZeroReads zeros(environment_, unicorn_->memory());
+        for (const Case& each : cases_) {
+            zeros.begin_case();
+            unicorn_->run(each, entry_.budget, &zeros);
+        }
+        probe.zero_tables = zeros.tables();
+        if (is_good(probe.yield)) return probe;
+
+        const Arrangement best = best_arrangement();
+        probe.better_yield = yield_of(best, cases_.size());
+        if (is_good(probe.better_yield)) probe.better_from = best;
+        return probe;
+    }
+
+private:
+    bool is_good(const Yield& yield) const {
+        return 2 * yield.results >= cases_.size() &&
+               100.0 * static_cast<double>(yield.covered) >= entry_.coverage * static_cast<double>(own_.size());
+    }
+
+    // Up to three exchanges, each time the one that helps most. Getting further counts before returning does.
+    Arrangement best_arrangement() {
+        const auto merit = [&](const Arrangement& arrangement) {
+            const Yield yield = yield_of(arrangement, std::min<std::size_t>(cases_.size(), 6));
+            return yield.covered * (6 + yield.results);
+        };
+        Arrangement best = as_given;
+        u64 best_merit = merit(best);
+        for (int round = 0; round < 3; ++round) {
+            const Arrangement start = best;
+            for (const unsigned a : movable) {
+                for (const unsigned b : movable) {
+                    Arrangement tried = start;
+                    std::swap(tried[a], tried[b]);
+                    if (const u64 found = a < b ? merit(tried) : 0; found > best_merit)
+                        best = tried, best_merit = found;
+                }
+            }
+            if (best == start || is_good(yield_of(best, cases_.size()))) break;
+        }
+        return best;
+    }
+
+    Yield yield_of(const Arrangement& from, std::size_t count) {
+        const auto arrange = [&](Cpu& cpu) {
+            const Cpu given = cpu;
+            for (unsigned i = 0; i < 8; ++i)
+                cpu.*general_registers[i].member = given.*general_registers[from[i]].member;
+        };
+        Yield yield;
+        Reach reach;
+        for (Case each : std::span(cases_).first(count)) {
+            arrange(each.cpu);
+            for (NextCall& call : each.next_calls) arrange(call.cpu);
+            const Result result =
+                unicorn_->run(each, from == as_given ? entry_.budget : std::min<u64>(entry_.budget, 500'000), &reach);
+            yield.results += is_evidence(result, entry_);
+        }
+        yield.covered =
+            std::ranges::count_if(reach.reached.values(), [&](Address address) { return own_.contains(address); });
+        return yield;
+    }
+
+    const lifter::RoutineEntry& entry_;
+    std::set<Address> own_;
+    Environment environment_;
+    std::unique_ptr<Engine> unicorn_ = make_unicorn_engine(environment_);
+    std::vector<Case> cases_;
+};
+
+} // namespace
+
+Probe probe(const Subject& subject, const Routine& routine, const CaseOptions& options) {
+    return from_wire<Probe>(run_in_worker([&] { return to_wire(Prober(subject, routine, options).run()); }));
+}
+
+} // namespace podlift::harness

@@ -1,0 +1,44 @@
+#include "harness/tools/run/run.hpp"
+
+#include "harness/compare/describe.hpp"
+#include "harness/compare/oracle.hpp"
+#include "harness/engines/native/native_engine.hpp"
+#include "harness/process/wire.hpp"
+#include "harness/process/worker.hpp"
+#include "support/error.hpp"
+
+namespace podlift::harness {
+namespace {
+
+RunReport report_of(const Result& result, const Space& memory, const Case& start) {
+    const Cpu& cpu = result.cpu;
+    RunReport report{result.outcome, cpu.eip, {}, cpu.flags.pack(), cpu.fpu.control, cpu.fpu.status};
+    for (unsigned i = 0; i < 8; ++i) report.registers[i] = cpu.*general_registers[i].member;
+    for (unsigned i = 0; i < 8 && !cpu.fpu.is_empty(i); ++i) report.x87_stack.push_back(float_text(cpu.fpu.st(i)));
+    for (const RecordedCall& call : result.calls) report.stub_calls.push_back(call.stub->name);
+    report.changes = memory.changes(start);
+    return report;
+}
+
+} // namespace
+
+RunReport run_case(const Subject& subject, const Routine& routine, const CaseOptions& source, u64 index,
+                   EngineKind kind, const BuiltPort& port) {
+    if (kind == EngineKind::native && native_engine_obstacle()) throw Error("{}", *native_engine_obstacle());
+    return from_wire<RunReport>(run_in_worker([&] {
+        const Case start = CaseSource(subject, routine, source).make(index);
+        const Environment environment = subject.environment_for(routine);
+        if (kind == EngineKind::lifted) {
+            LiftedEngine engine(environment, port.library);
+            bind_routine(engine, port, routine);
+            const Result result = engine.run(start, routine.entry->budget);
+            return to_wire(report_of(result, engine.memory(), start));
+        }
+        Oracle oracle(kind == EngineKind::native ? OracleKind::native : OracleKind::unicorn, environment,
+                      subject.program());
+        const Result result = oracle.run(start, routine.entry->budget);
+        return to_wire(report_of(result, oracle.engine().memory(), start));
+    }));
+}
+
+} // namespace podlift::harness

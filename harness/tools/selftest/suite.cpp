@@ -1,0 +1,129 @@
+#include "harness/tools/selftest/suite.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include <algorithm>
+
+#include "harness/compare/describe.hpp"
+#include "harness/tools/selftest/layout.hpp"
+#include "harness/tools/selftest/request.hpp"
+#include "support/error.hpp"
+
+namespace podlift::harness::selftest {
+namespace {
+
+using lifter::Flow;
+using lifter::Instruction;
+
+constexpr u32 routine_size = 64, landing_offset = 48;
+constexpr std::size_t routines_per_file = 100;
+constexpr u8 int3 = 0xcc;
+
+bool uses_stack(const Instruction& instruction) {
+    return std::ranges::any_of(instruction.operands, [](const ZydisDecodedOperand& operand) {
+        const ZydisRegister reg = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? operand.reg.value
+                                  : operand.type == ZYDIS_OPERAND_TYPE_MEMORY ? operand.mem.base
+                                                                              : ZYDIS_REGISTER_NONE;
+        return reg == ZYDIS_REGISTER_ESP || reg == ZYDIS_REGISTER_SP;
+    });
+}
+
+// The form's bytes, with a direct target set to the landing.
+Bytes linked(const Form& form, Address address, Address landing) {
+    Bytes bytes = form.bytes;
+    if (!form.instruction || !form.instruction->direct_target()) return bytes;
+    const auto set = [&](const auto& field, u32 value) {
+        for (unsigned i = 0; i < field.size / 8U; ++i) bytes[field.offset + i] = value >> 8 * i;
+    };
+    const auto& fields = form.instruction->info.raw.imm;
+    set(fields[0], form.instruction->is_far() ? landing : landing - address - bytes.size());
+    set(fields[1], code_selector);
+    return bytes;
+}
+
+class RoutineWriter {
+public:
+    explicit RoutineWriter(Bytes& code) : code_(code) {}
+
+    FormRoutine write(const Form& form) {
+        FormRoutine routine{form, fmt::format("form_{:x}", here()), here()};
+        routine.landing = routine.entry + landing_offset;
+        routine.owns_stack = form.instruction && uses_stack(*form.instruction);
+        if (routine.owns_stack)
+            put(Request(ZYDIS_MNEMONIC_MOV).with_register(0, ZYDIS_REGISTER_ESP).with_dword_at(1, stack_slot));
+        routine.address = here();
+        routine.form.bytes = linked(form, routine.address, routine.landing);
+        routine.form.instruction = lifter::decode(routine.form.bytes, routine.address);
+        put(routine.form.bytes);
+
+        const Flow flow = form.instruction ? form.instruction->flow() : Flow::stop;
+        const Request exit =
+            routine.owns_stack ? Request(ZYDIS_MNEMONIC_JMP).with_dword_at(0, exit_slot) : Request(ZYDIS_MNEMONIC_RET);
+        put(exit);
+        if (flow != Flow::next && flow != Flow::stop) {
+            pad_to(routine.landing);
+            put(Request(ZYDIS_MNEMONIC_NOT).with_register(0, ZYDIS_REGISTER_EDX)); // shows that control came here
+            const Request back(ZYDIS_MNEMONIC_RET);
+            put(flow != Flow::call ? exit : form.instruction->is_far() ? back.far() : back);
+        }
+        pad_to(routine.entry + routine_size);
+        return routine;
+    }
+
+    void pad_to(Address address) { code_.resize(address - code_base, int3); }
+    Address here() const { return code_base + code_.size(); }
+
+private:
+    void put(const Bytes& bytes) { code_.insert(code_.end(), bytes.begin(), bytes.end()); }
+    void put(const Request& request) { put(request.encode().bytes); }
+
+    Bytes& code_;
+};
+
+} // namespace
+
+std::string FormRoutine::text() const {
+    return fmt::format("{} ({})", form.instruction ? form.instruction->text() : "no instruction",
+                       bytes_text(form.bytes));
+}
+
+Suite::Suite(const std::vector<Form>& forms) {
+    Bytes code;
+    RoutineWriter writer(code);
+    std::set<Address> entries;
+    lifter::CodeHints hints;
+    for (const Form& form : forms) {
+        const FormRoutine& routine = routines_.emplace_back(writer.write(form));
+        entries.insert(routine.entry);
+        const bool transfers = form.instruction && form.instruction->flow() != Flow::next;
+        if (transfers && !form.instruction->direct_target()) hints.targets[routine.address] = {routine.landing};
+    }
+    writer.pad_to((writer.here() + page_size) & ~(page_size - 1));
+    image_.path = "selftest";
+    image_.sections.push_back({"code", code_base, static_cast<u32>(code.size()), true});
+    image_.segments.push_back({code_base, std::move(code), true});
+    program_ = lifter::recover_program(image_, entries, {}, hints);
+}
+
+lifter::Sources Suite::lift() const {
+    std::vector<lifter::NamedEntry> names;
+    for (const FormRoutine& routine : routines_) names.push_back({routine.name, routine.entry});
+    lifter::Sources sources = lifter::emit_port(image_, program_, names, {}, {routines_per_file}).sources;
+    for (auto& [name, text] : sources) {
+        if (!name.starts_with("routines/")) continue;
+        boost::replace_all(text, "Fast::can_enter(machine.cpu.fpu)",
+                           fmt::format("Fast::can_enter(machine.cpu.fpu) && ++{}", fast_entries_symbol));
+    }
+    sources["port.hpp"] +=
+        fmt::format("extern \"C\" [[gnu::visibility(\"default\")]] podlift::u64 {};\n", fast_entries_symbol);
+    sources["port.cpp"] += fmt::format("podlift::u64 {};\n", fast_entries_symbol);
+    return sources;
+}
+
+std::filesystem::path compile(const lifter::Sources& sources, unsigned jobs, const Progress& progress) {
+    const BuiltPort port = build_port(sources, {.jobs = jobs, .progress = progress});
+    if (!port.failures.empty()) throw Error("the port does not compile:\n{}", port.failures.begin()->second);
+    return port.library;
+}
+
+} // namespace podlift::harness::selftest

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "harness/subject/tested_port.hpp"
+#include "harness/tools/bisect/bisect.hpp"
+#include "harness/tools/shrink/shrink.hpp"
+
+namespace podlift::harness {
+
+struct ShrunkMismatch {
+    Case failing;
+    Shrinkage shrinkage;
+    std::vector<Difference> differences;
+    Bisection bisection;
+};
+
+struct PortBuilds {
+    const BuiltPort &optimised, &traced;
+    const SourceIndex& index;
+};
+
+// Shrinks a failing case in a worker. What comes back ends in the same way on the oracle, differs on the optimised
+// port, and is bisected to `culprit`.
+ShrunkMismatch shrink_mismatch(const Subject& subject, const Routine& routine, const PortBuilds& port,
+                               OracleKind oracle, const Case& failing, Address culprit);
+
+} // namespace podlift::harness

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "harness/engines/address_table.hpp"
+#include "harness/engines/engine.hpp"
+#include "lifter/flow/program.hpp"
+#include "lifter/isa/flag_effect.hpp"
+
+namespace podlift::harness {
+
+// A byte of the flags that pushf has stored while some of them were undefined.
+struct PushedFlags {
+    u8 undefined = 0;
+    u8 defined_value = 0;
+
+    bool is_still_there(u8 byte) const { return (byte & ~undefined) == defined_value; }
+};
+
+// What the architecture leaves open at some point of a run, and so what is not compared there.
+struct Undefined {
+    u32 flags = 0;
+    std::map<Address, PushedFlags> memory;
+};
+
+// Follows an oracle through a case, and finds what only the path can tell.
+class Path final : public Observer {
+public:
+    Path(const Environment& environment, const lifter::Program& program)
+        : environment_(environment), program_(program) {}
+
+    void begin_case(const Space& memory);
+    void begin_call();
+    bool before(Address address, const Paused& engine) override;
+
+    bool has_reached(Address address);
+
+    // Of the current case.
+    u64 steps = 0;
+    bool has_repeated = false; // some step was a repeated string instruction
+    std::vector<Address> reached;
+    Undefined undefined;
+    std::set<Address> undefined_reads; // instructions that read or store an undefined flag, or give an undefined result
+    u64 undefined_results = 0;
+    lifter::CodeHints unforeseen; // transfers that the program does not know
+
+private:
+    enum class Role { plain, counted, swaps_a_word, pushes_flags, pops_flags };
+
+    struct Facts {
+        Address address = 0, next = 0;
+        u64 last_case = 0;
+        lifter::Flow flow = lifter::Flow::stop;
+        Role role = Role::plain;
+        lifter::FlagEffect effect;
+        Address usual_target = 0; // the last one that proved to be foreseen
+        lifter::Site site;
+    };
+
+    Facts& facts_at(Address address);
+    bool take_note(Facts& facts, const Paused& engine);
+    void follow_transfer(Facts& from, Address to);
+    void note_undefined_result(const Facts& facts);
+    lifter::FlagEffect special_effect(const Facts& facts, const Paused& engine);
+
+    const Environment& environment_;
+    const lifter::Program& program_;
+    const Space* memory_ = nullptr;
+    AddressTable<Facts> facts_;
+    u64 case_number_ = 0;
+    Facts* previous_ = nullptr;
+    std::vector<const Facts*> pending_calls_;
+};
+
+} // namespace podlift::harness

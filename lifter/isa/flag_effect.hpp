@@ -1,0 +1,25 @@
+#pragma once
+
+#include "lifter/isa/instruction.hpp"
+
+namespace podlift::lifter {
+
+// Masks of EFLAGS: the six arithmetic flags and DF.
+struct FlagEffect {
+    u32 reads = 0;
+    u32 defines = 0;
+    u32 undefines = 0;
+};
+
+// Where the count of a shift, a rotate or a repeated comparison comes from. A count of 0 changes no flag.
+enum class CountSource { none, one, immediate, cl, ecx, cx };
+
+CountSource count_source(const Instruction& instruction);
+
+// `count` is the value that count_source names, unmasked; it is ignored if there is none.
+FlagEffect flag_effect(const Instruction& instruction, u32 count = 1);
+
+// Whether what it leaves in its first operand is undefined, as after `bswap ax`. `count` is as above.
+bool has_undefined_result(const Instruction& instruction, u32 count);
+
+} // namespace podlift::lifter
