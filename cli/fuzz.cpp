@@ -7,6 +7,7 @@
 #include "cli/shards.hpp"
 #include "harness/report/json.hpp"
 #include "harness/tools/fuzz/html_report.hpp"
+#include "harness/tools/fuzz/json_report.hpp"
 #include "harness/tools/fuzz/junit_report.hpp"
 #include "harness/tools/fuzz/text_report.hpp"
 #include "support/interrupt.hpp"

@@ -41,7 +41,7 @@ Status init(const Arguments& arguments) {
     if (const auto report = arguments.text("json")) {
         harness::Json routines;
         for (const lifter::Symbol& routine : manifest.routines)
-            routines.push_back({{"name", routine.name}, {"address", harness::hex(routine.address)}});
+            routines.push_back({{"name", routine.name}, {"address", hex(routine.address)}});
         harness::write_report(*report, routines);
     }
     return manifest.routines.empty() ? Status::undecided : Status::success;

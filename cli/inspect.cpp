@@ -11,7 +11,6 @@
 namespace podlift::cli {
 namespace {
 
-using harness::hex;
 using harness::hex_list;
 using harness::Inspection;
 using harness::Inspector;

@@ -9,7 +9,6 @@
 #include "harness/report/assumptions.hpp"
 #include "harness/report/json.hpp"
 #include "harness/tools/cycles/count.hpp"
-#include "harness/tools/fuzz/assumptions.hpp"
 #include "lifter/emit/project.hpp"
 #include "lifter/manifest/toml_text.hpp"
 
@@ -78,7 +77,7 @@ Status lift(const Arguments& arguments) {
         if (routine.address) {
             ++lifted;
             routines.push_back({{"name", routine.name()},
-                                {"address", harness::hex(*routine.address)},
+                                {"address", hex(*routine.address)},
                                 {"instructions", program.own_instructions(*routine.address).size()},
                                 {"assumes", harness::json_of(assumptions_of_port(
                                                 *subject, program.call_tree(*routine.address), control_word))}});
@@ -99,7 +98,7 @@ Status lift(const Arguments& arguments) {
         if (!port.traps.empty()) print("The port stops with a trap if it comes to one of these:\n");
         for (const lifter::Trap& trap : port.traps) {
             print(fmt::format("  {:#x}  {}\n", trap.address, trap.what));
-            traps.push_back({{"address", harness::hex(trap.address)}, {"what", trap.what}});
+            traps.push_back({{"address", hex(trap.address)}, {"what", trap.what}});
         }
         std::set<Address> functions;
         for (const auto& [entry, function] : program.functions) functions.insert(entry);

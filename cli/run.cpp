@@ -2,35 +2,13 @@
 
 #include "cli/common.hpp"
 #include "harness/report/json.hpp"
+#include "harness/tools/run/report.hpp"
 #include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::cli {
 namespace {
 
 using harness::EngineKind;
-
-std::string run_text(const std::string& name, const harness::RunReport& run) {
-    constexpr std::size_t shown_changes = 12, shown_bytes = 16;
-    std::string text = fmt::format("{}: {}\n", name, harness::outcome_text(run.outcome, run.eip));
-    if (run.outcome.kind() == OutcomeKind::budget || run.outcome.kind() == OutcomeKind::crash) return text;
-    for (unsigned i = 0; i < 8; ++i)
-        text += fmt::format("  {} {:#010x}{}", general_registers[i].name, run.registers[i], i % 4 == 3 ? "\n" : "");
-    if (run.outcome.returned()) {
-        text += fmt::format("  eflags {:#x}  x87 control {:#x}  status {:#x}\n", run.eflags, run.x87_control,
-                            run.x87_status);
-        for (std::size_t i = 0; i < run.x87_stack.size(); ++i) text += fmt::format("  st{} {}\n", i, run.x87_stack[i]);
-    }
-    if (!run.stub_calls.empty()) text += fmt::format("  {} calls of stubs\n", run.stub_calls.size());
-    for (std::size_t i = 0; i < std::min(run.changes.size(), shown_changes); ++i) {
-        const std::span<const u8> bytes = run.changes[i].bytes;
-        text += fmt::format("  [{:#x}] {}{}\n", run.changes[i].address,
-                            harness::bytes_text(bytes.first(std::min(bytes.size(), shown_bytes))),
-                            bytes.size() > shown_bytes ? fmt::format(" ... ({} bytes)", bytes.size()) : "");
-    }
-    if (run.changes.size() > shown_changes)
-        text += fmt::format("  and {} more changed ranges, which --json lists\n", run.changes.size() - shown_changes);
-    return text;
-}
 
 Status run(const Arguments& arguments) {
     const auto engine = static_cast<EngineKind>(arguments.choice("engine", {"lifted", "unicorn", "native"}));

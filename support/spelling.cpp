@@ -1,5 +1,6 @@
 #include "support/spelling.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -83,5 +84,9 @@ std::string normalise_text(std::string_view text) {
     }
     return clean;
 }
+
+std::string hex(u64 value) { return fmt::format("{:#x}", value); }
+
+std::string bytes_text(std::span<const u8> bytes) { return fmt::format("{:02x}", fmt::join(bytes, " ")); }
 
 } // namespace podlift

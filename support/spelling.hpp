@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "support/types.hpp"
 
 // Names and numbers as people write them.
@@ -24,5 +25,9 @@ std::optional<Bytes> parse_hex_bytes(std::string_view text);
 
 // Drops a byte-order mark and turns CRLF into LF.
 std::string normalise_text(std::string_view text);
+
+// Such as "0x4d7120", and "8b 44 24".
+std::string hex(u64 value);
+std::string bytes_text(std::span<const u8> bytes);
 
 } // namespace podlift

@@ -5,6 +5,7 @@
 
 #include "harness/cases/random.hpp"
 #include "support/error.hpp"
+#include "x87/words.hpp"
 
 namespace podlift::harness {
 
@@ -39,6 +40,14 @@ void fill_junk(u64 seed, Address address, std::span<u8> bytes) {
         std::memcpy(&bytes[offset], &word, 8);
     }
     for (; offset < bytes.size(); ++offset) bytes[offset] = byte_at(offset);
+}
+
+void set_stack(x87::State& fpu, std::span<const x87::Float80> values) {
+    fpu.status = (fpu.status & ~x87::status::top) | (8 - values.size()) % 8 << x87::status::top_shift;
+    for (unsigned i = 0; i < values.size(); ++i) {
+        fpu.st(i) = values[i];
+        fpu.occupied |= 1 << fpu.physical(i);
+    }
 }
 
 } // namespace podlift::harness

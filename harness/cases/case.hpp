@@ -109,4 +109,7 @@ struct Case {
 // The junk that a region with this seed holds from `address` on. Each byte depends on the seed and its address alone.
 void fill_junk(u64 seed, Address address, std::span<u8> bytes);
 
+// Fills the x87 stack, the top first.
+void set_stack(x87::State& fpu, std::span<const x87::Float80> values);
+
 } // namespace podlift::harness

@@ -2,7 +2,6 @@
 #include "harness/cases/case_json.hpp"
 #include "harness/cases/layout.hpp"
 #include "harness/cases/portable_math.hpp"
-#include "harness/inputs/draft/draft.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/spelling.hpp"

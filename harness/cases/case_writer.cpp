@@ -8,14 +8,13 @@
 #include "lifter/emit/names.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::harness {
 
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-std::string hex(u64 value) { return fmt::format("{:#x}", value); }
 
 template <class Items, class Convert>
 Json list(const Items& items, Convert convert) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include "harness/engines/port/hand_runner.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -99,6 +100,16 @@ std::vector<Place> find_differences(const Side& oracle, const Side& port, const 
         found.push_back({call, static_cast<u32>(std::ranges::mismatch(a.calls, b.calls).in1 - a.calls.begin())});
     find_memory_differences(oracle.memory, port.memory, undefined, byte_limit, found);
     return found;
+}
+
+std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
+                                    const HandRunner& hand_ports) {
+    const Result result = hand_ports.excused(oracle.result, port.result);
+    std::vector<Place> places =
+        find_differences(oracle, {result, port.memory}, undefined, PoppedRegisters::ignored, ~std::size_t{0});
+    const auto is_open = hand_ports.open_memory(oracle);
+    std::erase_if(places, [&](Place place) { return place.kind == memory && is_open(place.index); });
+    return places;
 }
 
 } // namespace podlift::harness

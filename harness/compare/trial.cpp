@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/engines/port/hand_runner.hpp"
 #include "lifter/flow/patches.hpp"
 
 namespace podlift::harness {
@@ -37,7 +36,7 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         if (result.outcome.kind() == OutcomeKind::trap && explain_trap(result, rules, finding)) return finding;
 
         const Side expected{finding.oracle, oracle.engine().memory()}, actual{result, port.memory()};
-        auto places = port.hand_runner ? port.hand_runner->differences(expected, actual, path.undefined)
+        auto places = port.hand_runner ? find_differences(expected, actual, path.undefined, *port.hand_runner)
                                        : find_differences(expected, actual, path.undefined, rules.popped, 200);
         // Each look runs the case from its start, so a case of very many calls does not get one after each.
         const bool is_last = call == start.next_calls.size() || !finding.oracle.outcome.returned();

@@ -5,6 +5,13 @@
 
 namespace podlift::harness {
 
+enum class Verdict { match, mismatch, inconclusive, error, skipped };
+
+inline const char* name_of(Verdict verdict) {
+    constexpr const char* names[] = {"match", "mismatch", "inconclusive", "error", "skipped"};
+    return names[static_cast<int>(verdict)];
+}
+
 // Whether a case counts toward a verdict: it returned, or ended in a fault that the entry lists.
 inline bool is_evidence(const Result& result, const lifter::RoutineEntry& entry) {
     return result.outcome.returned() ||

@@ -13,6 +13,8 @@
 
 namespace podlift::harness {
 
+enum class EngineKind { lifted, unicorn, native };
+
 struct Result {
     Outcome outcome;
     Cpu cpu;

@@ -106,4 +106,8 @@ void Planter::finish(const Planted& planted, Cpu& cpu) {
     if (tamper.stores) engine_.memory().write(operand_address_, operand_of(tamper, altered));
 }
 
+u64 mutant_budget(const Path& path, const lifter::RoutineEntry& entry) {
+    return std::min(entry.budget, 10 * path.steps + 100'000);
+}
+
 } // namespace podlift::harness

@@ -3,6 +3,7 @@
 #include "harness/engines/address_table.hpp"
 #include "harness/engines/port/lifted_engine.hpp"
 #include "harness/faults/fault.hpp"
+#include "harness/trace/path.hpp"
 
 namespace podlift::harness {
 
@@ -43,5 +44,8 @@ private:
     Snapshot before_;
     Address operand_address_ = 0;
 };
+
+// How far a mutant may run before it counts as endless, if the original has followed this path.
+u64 mutant_budget(const Path& path, const lifter::RoutineEntry& entry);
 
 } // namespace podlift::harness

@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "harness/compare/bisection.hpp"
+#include "harness/compare/verdict.hpp"
 #include "harness/report/html_pictures.hpp"
 #include "harness/subject/subject.hpp"
-#include "harness/tools/bisect/bisect.hpp"
+#include "lifter/flow/assumption.hpp"
 
 // The report of --html: one page that needs no other file and runs no script.
 // A command fills in a Page. Every string in it is plain text, and stays text.
@@ -74,6 +76,13 @@ Page page_for(const Subject& subject, const std::string& command);
 
 // The routine's name and its listings, with nothing marked.
 Section section_for(const Subject& subject, const Routine& routine);
+
+Text verdict_of(Verdict verdict);
+
+void add_assumptions(Section& section, const std::vector<lifter::Assumption>& assumes);
+
+// Marks each line of the listings as reached or not.
+void mark_coverage(Section& section, const std::set<Address>& reached);
 
 // The same page gives the same file. Throws Error if it cannot be written.
 void write_page(const std::filesystem::path& path, const Page& page);

@@ -3,9 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <filesystem>
-
-#include "harness/tools/fuzz/fuzz.hpp"
-#include "harness/tools/run/run.hpp"
+#include "support/spelling.hpp"
 
 // The reports of --json. They hold no times, so the same run gives the same file.
 namespace podlift::harness {
@@ -16,9 +14,6 @@ inline constexpr int report_format = 1;
 
 // {"format": 1, "routines": [...]}, with the keys of `more` after those.
 void write_report(const std::filesystem::path& path, const Json& routines, const Json& more = Json::object());
-
-Json json_of(const RoutineReport& routine, OracleKind oracle);
-Json json_of(const std::string& name, const RunReport& run);
 
 // An array of strings such as "0x4d7120".
 Json hex_list(const auto& addresses) {

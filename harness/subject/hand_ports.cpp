@@ -9,6 +9,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "harness/engines/port/hand_runner.hpp"
 #include "harness/process/worker.hpp"
 #include "runtime/hand_port.h"
 #include "support/error.hpp"
@@ -154,13 +155,12 @@ std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine&
     return found;
 }
 
-void note_hand_ports(const std::vector<const HandPort*>& ports, RoutineReport& report) {
-    for (const HandPort* port : ports) {
-        if (report.tally.reached.contains(port->address)) {
-            report.hand_ports.push_back(port->entry);
-        } else if (!report.tally.failure) {
-            report.warnings.push_back(fmt::format("no case ran the hand port of {}", port->entry->name));
-        }
+void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
+    for (const HandPort* each : hand_ports_of(port, routine)) {
+        if (!each->problem.empty()) throw Error("{}", each->problem);
+        if (!engine.hand_runner) engine.hand_runner = std::make_shared<HandRunner>(engine, port.hand_ports->manifest);
+        engine.hand_runner->add(reinterpret_cast<HandFunction>(find_hand_port(each->library, each->entry->name)),
+                                *each->entry);
     }
 }
 

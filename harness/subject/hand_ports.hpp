@@ -1,8 +1,9 @@
 #pragma once
 
+#include "harness/engines/port/lifted_engine.hpp"
 #include "harness/subject/port/build.hpp"
 #include "harness/subject/port/cache.hpp"
-#include "harness/tools/fuzz/judgement.hpp"
+#include "harness/subject/subject.hpp"
 
 namespace podlift::harness {
 
@@ -28,8 +29,8 @@ std::shared_ptr<const HandPorts> build_hand_ports(const Subject& subject,
 
 std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine& routine);
 
-// Lists those that ran, and warns of the others.
-void note_hand_ports(const std::vector<const HandPort*>& ports, RoutineReport& report);
+// Puts those that the routine's cases reach into the engine. Throws Error if one cannot be used.
+void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routine& routine);
 
 // That it ran, and what was not compared.
 std::string hand_port_remark(const lifter::RoutineEntry& entry);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/engines/port/hand_runner.hpp"
+#include "harness/subject/hand_ports.hpp"
 #include "harness/subject/port/edits/edits.hpp"
 #include "harness/subject/port/users_port.hpp"
 #include "lifter/emit/names.hpp"
@@ -82,8 +82,7 @@ BuiltPort TestedPort::build_with(const BuildOptions& options) const {
 }
 
 void bind_routine(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
-    if (port.hand_ports && !engine.hand_runner)
-        engine.hand_runner = HandRunner::make(engine, *port.hand_ports, routine);
+    if (!engine.hand_runner) install_hand_ports(engine, port, routine);
     if (engine.bind(routine.start_name)) return;
     if (port.failures.empty()) throw Error("the port has no routine called {}", routine.start_name);
     const auto own = port.failures.find("routines/" + lifter::to_identifier(routine.start_name) + ".cpp");

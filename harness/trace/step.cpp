@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/compare/describe.hpp"
+#include "harness/engines/state_text.hpp"
+#include "lifter/isa/flag_effect.hpp"
 #include "lifter/isa/register_effect.hpp"
 #include "lifter/isa/x87_forms.hpp"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/compare/differences.hpp"
 #include "harness/engines/operands.hpp"
+#include "harness/engines/place.hpp"
 
 namespace podlift::harness {
 

@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string hex(Address address) { return fmt::format("{:#x}", address); }
-
 class Rewriter {
 public:
     Rewriter(const Manifest& manifest, const Carried& carried, const fs::path& destination)

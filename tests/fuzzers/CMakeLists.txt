@@ -6,7 +6,7 @@ foreach(name image manifest symbols case flow)
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
 endforeach()
 # The case reader alone, to spare building the whole harness with sanitizers.
-set(case_sources case.cpp case_reader.cpp draft.cpp draft_memory.cpp layout.cpp overlay.cpp portable_math.cpp)
+set(case_sources case.cpp case_reader.cpp layout.cpp portable_math.cpp)
 list(TRANSFORM case_sources PREPEND ${PROJECT_SOURCE_DIR}/harness/cases/)
 target_sources(fuzz_case PRIVATE ${case_sources})
 target_link_libraries(fuzz_case PRIVATE podlift_x87)

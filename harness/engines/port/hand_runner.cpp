@@ -21,22 +21,10 @@ u32 bytes_with_pattern(u32 value) {
 
 } // namespace
 
-std::shared_ptr<HandRunner> HandRunner::make(LiftedEngine& engine, const HandPorts& ports, const Routine& routine) {
-    std::shared_ptr<HandRunner> runner;
-    for (const HandPort& port : ports.list) {
-        if (!port.reached_by.contains(routine.name())) continue;
-        if (!port.problem.empty()) throw Error("{}", port.problem);
-        if (!runner) runner = std::make_shared<HandRunner>(engine, ports.manifest);
-        const lifter::Scratch& scratch = port.entry->scratch;
-        const auto function = reinterpret_cast<HandFunction>(find_hand_port(port.library, port.entry->name));
-        const auto code = [self = runner.get(), function, entry = port.entry](Cpu& cpu) {
-            return self->run(function, *entry, cpu);
-        };
-        if (!engine.replace(port.entry->name, code))
-            throw Error("the port has no routine called {} for the hand port to replace", port.entry->name);
-        runner->scratch_memory_.insert(runner->scratch_memory_.end(), scratch.memory.begin(), scratch.memory.end());
-    }
-    return runner;
+void HandRunner::add(HandFunction function, const lifter::RoutineEntry& entry) {
+    if (!engine_.replace(entry.name, [this, function, &entry](Cpu& cpu) { return run(function, entry, cpu); }))
+        throw Error("the port has no routine called {} for the hand port to replace", entry.name);
+    scratch_memory_.insert(scratch_memory_.end(), entry.scratch.memory.begin(), entry.scratch.memory.end());
 }
 
 void HandRunner::begin_call(const Cpu& start) { call_ = {start.esp}; }
@@ -107,15 +95,6 @@ std::function<bool(Address)> HandRunner::open_memory(const Side& oracle) const {
     return [ranges = std::move(open)](Address byte) {
         return std::ranges::any_of(ranges, [&](const auto& range) { return byte - range.address < range.size; });
     };
-}
-
-std::vector<Place> HandRunner::differences(const Side& oracle, const Side& port, const Undefined& undefined) const {
-    const Result result = excused(oracle.result, port.result);
-    std::vector<Place> places =
-        find_differences(oracle, {result, port.memory}, undefined, PoppedRegisters::ignored, ~std::size_t{0});
-    const auto is_open = open_memory(oracle);
-    std::erase_if(places, [&](Place place) { return place.kind == Place::Kind::memory && is_open(place.index); });
-    return places;
 }
 
 } // namespace podlift::harness

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "harness/engines/place.hpp"
 #include "harness/engines/port/hand_call.hpp"
-#include "harness/subject/hand_ports.hpp"
 
 namespace podlift::harness {
 
@@ -11,15 +11,12 @@ namespace podlift::harness {
 // and one that only leaves it there can be told from a caller whose own result is wrong.
 class HandRunner {
 public:
-    // Null if the routine's cases reach none. Throws Error if one that they reach cannot be used.
-    static std::shared_ptr<HandRunner> make(LiftedEngine& engine, const HandPorts& ports, const Routine& routine);
-
     HandRunner(LiftedEngine& engine, const lifter::Manifest& manifest) : engine_(engine), manifest_(manifest) {}
 
-    void begin_call(const Cpu& start);
+    // Throws Error if the port lacks the routine.
+    void add(HandFunction function, const lifter::RoutineEntry& entry);
 
-    // What find_differences gives, less what the hand ports were free to change.
-    std::vector<Place> differences(const Side& oracle, const Side& port, const Undefined& undefined) const;
+    void begin_call(const Cpu& start);
 
     // The port's result, with the oracle's values wherever it is free to differ.
     Result excused(const Result& oracle, Result port) const;

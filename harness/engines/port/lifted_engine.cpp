@@ -4,9 +4,9 @@
 #include <iterator>
 
 #include "harness/engines/port/hand_runner.hpp"
+#include "harness/engines/port/own_image.hpp"
 #include "harness/engines/port/symbols.hpp"
 #include "harness/process/guard.hpp"
-#include "harness/subject/port/port_image.hpp"
 #include "runtime/page_tables.hpp"
 #include "support/error.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "harness/cases/layout.hpp"
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/inputs/automatic/draw.hpp"
-#include "harness/inputs/draft/draft.hpp"
 
 namespace podlift::harness::automatic {
 namespace {

@@ -34,14 +34,6 @@ void check_argument_room(std::size_t size) {
     if (size > Layout::argument_room) throw Error("the stack arguments are over {} bytes", Layout::argument_room);
 }
 
-void set_stack(x87::State& fpu, std::span<const x87::Float80> values) {
-    fpu.status = (fpu.status & ~x87::status::top) | (8 - values.size()) % 8 << x87::status::top_shift;
-    for (unsigned i = 0; i < values.size(); ++i) {
-        fpu.st(i) = values[i];
-        fpu.occupied |= 1 << fpu.physical(i);
-    }
-}
-
 void CallInputs::assign(const lifter::Location& location, u32 value) {
     u32& whole = registers[location.number];
     whole = (whole & ~location.mask()) | (value << location.shift & location.mask());

@@ -6,7 +6,7 @@
 
 #include "harness/cases/random.hpp"
 #include "harness/inputs/draft/draft_memory.hpp"
-#include "harness/inputs/written/generator.hpp"
+#include "harness/inputs/draft/options.hpp"
 
 namespace podlift::harness {
 
@@ -76,8 +76,5 @@ public:
 
 // Throws Error if stack arguments of this size do not fit.
 void check_argument_room(std::size_t size);
-
-// Fills the x87 stack, the top first.
-void set_stack(x87::State& fpu, std::span<const x87::Float80> values);
 
 } // namespace podlift::harness

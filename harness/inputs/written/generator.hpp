@@ -5,28 +5,11 @@
 #include <optional>
 
 #include "harness/cases/case.hpp"
+#include "harness/inputs/draft/options.hpp"
 #include "lifter/image/image.hpp"
 #include "lifter/manifest/manifest.hpp"
 
 namespace podlift::harness {
-
-// What a routine that Lua's `call` ran has left behind.
-struct CallEffect {
-    Cpu cpu;
-    std::vector<Patch> changes;
-};
-
-// Runs a listed routine as set-up. Throws Error unless it returns.
-using CallRunner = std::function<CallEffect(const Case&, const lifter::RoutineEntry& callee)>;
-
-struct GeneratorOptions {
-    u64 seed = 1;
-    std::optional<u16> control_word; // overrides the entry's
-    // Tries the Lua without the real binary: `call` returns zero registers without running, `check` never fails,
-    // and unmapped memory reads as 0 and ignores stores.
-    bool dry_run = false;
-    bool notes_junk = false; // fills in Case::junk
-};
 
 // Makes a routine's cases from its Lua. A case depends only on the seed, the routine's name and its index.
 // A mistake in the Lua throws Error with the file and line.

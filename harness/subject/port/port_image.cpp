@@ -7,7 +7,6 @@
 #include "harness/engines/port/symbols.hpp"
 #include "harness/process/packing.hpp"
 #include "harness/process/worker.hpp"
-#include "lifter/emit/names.hpp"
 #include "lifter/emit/project.hpp"
 #include "runtime/types.hpp"
 #include "support/error.hpp"
@@ -29,10 +28,6 @@ extern "C" [[gnu::visibility("default")]] unsigned podlift_read_image(
     return image.control_word;
 }
 )";
-
-void transfer(auto& wire, auto& patches) {
-    for (auto& patch : wire.sized(patches)) wire(patch.address, patch.bytes);
-}
 
 // Lays a port's image out page by page, as its Process would.
 class ImageReader {
@@ -114,13 +109,13 @@ PortImage compile_and_read(const lifter::Sources& sources, const UsersFolder& fo
         const PortImage image = ImageReader(built.library).compare_with(binary);
         Packer packer;
         packer(image.control_word, image.differing, image.first_differing);
-        transfer(packer, image.own_bytes);
+        transfer_patches(packer, image.own_bytes);
         return packer.bytes;
     });
     PortImage image;
     Unpacker unpacker{answer};
     unpacker(image.control_word, image.differing, image.first_differing);
-    transfer(unpacker, image.own_bytes);
+    transfer_patches(unpacker, image.own_bytes);
     return image;
 }
 
@@ -138,34 +133,6 @@ PortImage read_port_image(const lifter::Sources& sources, const UsersFolder& fol
     } catch (const Error& error) {
         return {.failure = fmt::format("{} gives no image: {}", file, error.what())};
     }
-}
-
-std::string own_bytes_source(const std::vector<Patch>& own_bytes) {
-    Packer packer;
-    transfer(packer, own_bytes);
-    return fmt::format(R"(extern "C" [[gnu::visibility("default")]] const char podlift_own_bytes[] = {};
-extern "C" [[gnu::visibility("default")]] const unsigned podlift_own_bytes_size = {};
-)",
-                       lifter::to_literal(packer.bytes), packer.bytes.size());
-}
-
-std::unique_ptr<const lifter::Image> own_image_of(const std::filesystem::path& library, const lifter::Image& binary) {
-    const auto* const packed = static_cast<const char*>(load_symbol(library, "podlift_own_bytes"));
-    if (packed == nullptr) return nullptr;
-    Unpacker unpacker{{packed, *static_cast<const unsigned*>(load_symbol(library, "podlift_own_bytes_size"))}};
-    std::vector<Patch> patches;
-    transfer(unpacker, patches);
-
-    auto image = std::make_unique<lifter::Image>(binary);
-    for (lifter::Segment& segment : image->segments) {
-        for (const Patch& patch : patches) {
-            for (u32 i = 0; i < patch.bytes.size(); ++i) {
-                const u32 offset = patch.address + i - segment.address;
-                if (offset < segment.bytes.size()) segment.bytes[offset] = patch.bytes[i];
-            }
-        }
-    }
-    return image;
 }
 
 } // namespace podlift::harness

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "harness/cases/case.hpp"
+#include "harness/engines/port/own_image.hpp"
 #include "harness/subject/port/build.hpp"
 #include "lifter/image/image.hpp"
 
@@ -20,11 +21,5 @@ struct PortImage {
 // If image.cpp is not what `lift` writes with one of the likely control words, this compiles it.
 PortImage read_port_image(const lifter::Sources& sources, const UsersFolder& folder, const lifter::Image& binary,
                           const std::set<u16>& likely_control_words);
-
-// A source file through which a port's library carries its own bytes to every engine that loads it.
-std::string own_bytes_source(const std::vector<Patch>& own_bytes);
-
-// The binary's image with the library's own bytes, or null if it has none. Call it inside a worker.
-std::unique_ptr<const lifter::Image> own_image_of(const std::filesystem::path& library, const lifter::Image& binary);
 
 } // namespace podlift::harness

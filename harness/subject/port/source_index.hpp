@@ -4,15 +4,10 @@
 #include <set>
 #include <string>
 
+#include "harness/compare/bisection.hpp"
 #include "lifter/emit/port_sources.hpp"
 
 namespace podlift::harness {
-
-struct SourceLine {
-    std::string file;
-    int number = 0;
-    std::string text;
-};
 
 // Where each `at(address)` stands in a port's routines, as they are now.
 class SourceIndex {

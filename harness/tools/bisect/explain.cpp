@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "harness/engines/port/hand_runner.hpp"
 #include "harness/faults/planter.hpp"
 #include "harness/process/wire.hpp"
 #include "harness/process/worker.hpp"
+#include "harness/subject/hand_ports.hpp"
+#include "harness/subject/tested_port.hpp"
 #include "harness/tools/bisect/dataflow.hpp"
-#include "harness/tools/mutate/hunt.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -66,7 +66,7 @@ private:
     }
 
     std::vector<Place> differences_from(const Side& side) {
-        return port_.hand_runner->differences(side, {actual_, port_.memory()}, oracle_->path().undefined);
+        return find_differences(side, {actual_, port_.memory()}, oracle_->path().undefined, *port_.hand_runner);
     }
 
     // Finds the step that produced the first wrong value, and those behind it.

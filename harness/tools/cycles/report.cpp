@@ -4,13 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include <vector>
+#include "support/spelling.hpp"
 
 namespace podlift::harness::cycles {
 namespace {
 
 using nlohmann::json;
-
-std::string hex(Address address) { return fmt::format("{:#x}", address); }
 
 const Wording& wording_of(Untimed why) { return untimed_wordings[static_cast<std::size_t>(why)]; }
 

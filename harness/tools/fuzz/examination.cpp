@@ -19,6 +19,17 @@ constexpr u64 max_cases_to_repeat = 1'000'000, max_direct_cases = 200;
 // More than any run reaches. The further cases of a timed run are numbered from here.
 constexpr u64 cases_of_a_timed_run = 1'000'000'000'000'000;
 
+// Lists those that ran, and warns of the others.
+void note_hand_ports(const std::vector<const HandPort*>& ports, RoutineReport& report) {
+    for (const HandPort* port : ports) {
+        if (report.tally.reached.contains(port->address)) {
+            report.hand_ports.push_back(port->entry);
+        } else if (!report.tally.failure) {
+            report.warnings.push_back(fmt::format("no case ran the hand port of {}", port->entry->name));
+        }
+    }
+}
+
 } // namespace
 
 bool Examination::is_interrupted() const {

@@ -106,26 +106,6 @@ std::string coverage_text(const Coverage& coverage) {
 
 } // namespace
 
-Text verdict_of(Verdict verdict) {
-    constexpr Tone tones[] = {Tone::good, Tone::bad, Tone::doubtful, Tone::doubtful, Tone::faint};
-    return {name_of(verdict), tones[static_cast<int>(verdict)]};
-}
-
-void add_assumptions(Section& section, const std::vector<lifter::Assumption>& assumes) {
-    for (const lifter::Assumption& each : assumes) {
-        if (each.kind != "scratch") section.remarks.push_back({"Rests on: " + each.text, Tone::faint});
-    }
-}
-
-void mark_coverage(Section& section, const std::set<Address>& reached) {
-    for (Listing* listing : {&section.own, &section.callees}) {
-        for (auto& [address, line] : *listing) {
-            line.tone = reached.contains(address) ? Tone::good : Tone::doubtful;
-            if (!reached.contains(address)) line.notes.push_back({"not reached", Tone::doubtful});
-        }
-    }
-}
-
 Page fuzz_page(const Subject& subject, const FuzzReport& report, const std::string& command) {
     Page page = page_for(subject, command);
     page.facts.push_back(fmt::format("Compared against {}", name_of(report.oracle)));

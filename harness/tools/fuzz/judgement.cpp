@@ -115,11 +115,6 @@ std::string undefined_cause(const Subject& subject, Address address) {
 
 } // namespace
 
-const char* name_of(Verdict verdict) {
-    constexpr const char* names[] = {"match", "mismatch", "inconclusive", "error", "skipped"};
-    return names[static_cast<int>(verdict)];
-}
-
 bool RoutineReport::is_listed(const Ending& ending) const {
     return Outcome{ending.reason}.kind() == OutcomeKind::fault && entry->faults.contains(ending.address);
 }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "harness/compare/verdict.hpp"
 #include "harness/inputs/automatic/findings.hpp"
 #include "harness/subject/port/build.hpp"
 #include "harness/subject/subject.hpp"
@@ -11,10 +12,6 @@
 #include "lifter/flow/assumption.hpp"
 
 namespace podlift::harness {
-
-enum class Verdict { match, mismatch, inconclusive, error, skipped };
-
-const char* name_of(Verdict verdict);
 
 struct Coverage {
     std::size_t instructions = 0;

@@ -106,10 +106,6 @@ std::string failure_text(u64 index, const std::string& error) { return fmt::form
 
 } // namespace
 
-u64 mutant_budget(const Path& path, const lifter::RoutineEntry& entry) {
-    return std::min(entry.budget, 10 * path.steps + 100'000);
-}
-
 Hunt hunt(const Subject& subject, const Routine& routine, const BuiltPort& traced, const std::vector<Fault>& faults,
           const FuzzOptions& options) {
     if (faults.size() > max_faults)

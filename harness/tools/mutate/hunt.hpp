@@ -16,7 +16,4 @@ struct Hunt {
 Hunt hunt(const Subject& subject, const Routine& routine, const BuiltPort& traced, const std::vector<Fault>& faults,
           const FuzzOptions& options);
 
-// How far a mutant may run before it counts as endless, if the original has followed this path.
-u64 mutant_budget(const Path& path, const lifter::RoutineEntry& entry);
-
 } // namespace podlift::harness

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/report/html.hpp"
 #include "harness/report/table.hpp"
-#include "harness/tools/fuzz/html_report.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -7,8 +7,6 @@
 
 namespace podlift::harness {
 
-enum class EngineKind { lifted, unicorn, native };
-
 // One case's result on one engine.
 struct RunReport {
     Outcome outcome;

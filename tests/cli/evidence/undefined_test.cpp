@@ -80,7 +80,8 @@ TEST(Undefined, AFixtureHoldsNoResultThatDependsOnTheProcessor) {
     write_guest(here, {{"sometimes", "test cl, 1 | jz .out | imul eax, edx | lahf | .out: cmp eax, eax | ret", words},
                        independents[1]});
     const Ran exported = here.podlift({"export", "guest.exe", "--cases", "40", "-o", "fixtures"});
-    EXPECT_THAT(exported.routine("sometimes").at("undefined").get<int>(), ::testing::AllOf(::testing::Gt(0), ::testing::Lt(40)));
+    EXPECT_THAT(exported.routine("sometimes").at("undefined").get<int>(),
+                ::testing::AllOf(::testing::Gt(0), ::testing::Lt(40)));
     EXPECT_EQ(exported.routine("saves_in_ah").at("cases"), 40);
     for (const char* engine : {"lifted", "native"})
         EXPECT_EQ(here.podlift({"replay", "guest.exe", "fixtures", "--engine", engine}).status, 0) << engine;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include "harness/cases/case.hpp"
+#include "lifter/manifest/manifest.hpp"
+
+namespace podlift::harness {
+
+// What a routine that Lua's `call` ran has left behind.
+struct CallEffect {
+    Cpu cpu;
+    std::vector<Patch> changes;
+};
+
+// Runs a listed routine as set-up. Throws Error unless it returns.
+using CallRunner = std::function<CallEffect(const Case&, const lifter::RoutineEntry& callee)>;
+
+struct GeneratorOptions {
+    u64 seed = 1;
+    std::optional<u16> control_word; // overrides the entry's
+    // Tries the Lua without the real binary: `call` returns zero registers without running, `check` never fails,
+    // and unmapped memory reads as 0 and ignores stores.
+    bool dry_run = false;
+    bool notes_junk = false; // fills in Case::junk
+};
+
+} // namespace podlift::harness

@@ -1,0 +1,105 @@
+#include "harness/tools/fuzz/json_report.hpp"
+
+#include "harness/report/assumptions.hpp"
+
+namespace podlift::harness {
+namespace {
+
+Json json_of(const std::vector<Difference>& differences) {
+    Json list = Json::array();
+    for (const Difference& each : differences)
+        list.push_back({{"what", each.what}, {"oracle", each.oracle}, {"port", each.port}});
+    return list;
+}
+
+Json json_of(const CaseSize& size) {
+    return {{"calls", size.calls}, {"steps", size.steps}, {"nonzero_bytes", size.nonzero_bytes}};
+}
+
+Json json_of(const InputFindings& findings) {
+    Json inputs = Json::object();
+    for (const InputFindings::Note& note : findings.inputs) inputs[note.place] = note.kind;
+    return {{"runs", findings.runs}, {"kept", findings.kept}, {"inputs", inputs}};
+}
+
+Json json_of(const Mismatch& mismatch, const Failure& failure) {
+    const Bisection& bisection = mismatch.bisection;
+    Json json{{"case", mismatch.case_file.empty() ? Json() : Json(mismatch.case_file.string())},
+              {"address", nullptr},
+              {"index", failure.index},
+              {"differences", json_of(failure.differences)}};
+    if (const auto& culprit = bisection.culprit) {
+        json.update({{"address", hex(culprit->address)},
+                     {"disassembly", culprit->disassembly},
+                     {"execution", culprit->execution},
+                     {"step", culprit->step},
+                     {"inputs", culprit->inputs},
+                     {"results", json_of(culprit->results)}});
+    } else {
+        json["reason"] = bisection.reason;
+    }
+    if (const auto& shrinkage = mismatch.shrinkage)
+        json["shrunk"] = {{"from", json_of(shrinkage->before)}, {"to", json_of(shrinkage->after)}};
+    for (const Link& link : bisection.chain) {
+        json["chain"].push_back({{"address", hex(link.address)},
+                                 {"disassembly", link.disassembly},
+                                 {"execution", link.execution},
+                                 {"step", link.step},
+                                 {"inputs", link.inputs},
+                                 {"from_case", link.from_case}});
+    }
+    for (const Lookalike& each : bisection.lookalikes) {
+        json["lookalikes"].push_back({{"address", hex(each.address)},
+                                      {"disassembly", each.disassembly},
+                                      {"fault", each.fault},
+                                      {"exact", each.is_exact}});
+    }
+    if (bisection.line) json.update({{"file", bisection.line->file}, {"line", bisection.line->number}});
+    return json;
+}
+
+} // namespace
+
+Json json_of(const RoutineReport& routine, OracleKind oracle) {
+    const Tally& tally = routine.tally;
+    Json faults = Json::array(), corrections = Json::object();
+    for (const auto& [ending, count] : tally.endings) {
+        faults.push_back({{"kind", name_of(Outcome{ending.reason}.kind())},
+                          {"reason", podlift::name_of(ending.reason)},
+                          {"address", ending.address == 0 ? Json() : Json(hex(ending.address))},
+                          {"cases", count},
+                          {"listed", routine.is_listed(ending)}});
+        if (routine.imports.contains(ending)) faults.back()["import"] = routine.imports.at(ending);
+    }
+    for (std::size_t i = 0; i < tally.corrections.counts.size(); ++i) {
+        if (tally.corrections.counts[i] > 0) corrections[deviations[i].name] = tally.corrections.counts[i];
+    }
+    Json json{{"name", routine.entry->name},
+              {"verdict", name_of(routine.verdict)},
+              {"oracle", name_of(oracle)},
+              {"cases", tally.cases},
+              {"returned", tally.returned},
+              {"exhausted", tally.exhausted},
+              {"searched", tally.searched},
+              {"direct", tally.direct},
+              {"control_words", hex_list(tally.control_words)},
+              {"faults", faults},
+              {"instructions", routine.own.instructions},
+              {"covered", routine.own.covered},
+              {"missed", hex_list(tally.cases == 0 ? std::vector<Address>() : routine.missed)},
+              {"callee_instructions", routine.callees.instructions},
+              {"callees_covered", routine.callees.covered},
+              {"corrections", corrections},
+              {"unicorn_overruled", tally.overruled},
+              {"reasons", routine.reasons},
+              {"warnings", routine.warnings},
+              {"assumes", harness::json_of(routine.assumes)},
+              {"guesses", routine.entry->guesses}};
+    if (routine.findings) json["search"] = json_of(*routine.findings);
+    for (const lifter::RoutineEntry* entry : routine.hand_ports)
+        json["hand_ports"].push_back({{"name", entry->name}, {"scratch", entry->scratch.names}});
+    if (routine.mismatch) json["mismatch"] = json_of(*routine.mismatch, *tally.failure);
+    return json;
+}
+
+} // namespace podlift::harness
