@@ -1,5 +1,7 @@
 #include "harness/tools/fuzz/assumptions.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include <iterator>

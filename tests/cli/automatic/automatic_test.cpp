@@ -54,10 +54,10 @@ TEST(Automatic, SearchFindsTheFaultThatWrittenInputsMiss) {
     write_guest(here, {{"it", "cmp eax, 0x600df00d | jne .out | add ecx, edx | .out: ret", "reg.eax = rand(0, 9)"}});
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
     here.edit("port/routines/it.cpp", "add(", "sub(");
-    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}).verdict("it"), "match");
-    const Ran ran = here.podlift({"fuzz", "guest.exe", "--port", "port", "--search"});
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port", "--no-search"}).verdict("it"), "inconclusive");
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--port", "port"});
     EXPECT_EQ(ran.routine("it").at("mismatch").at("address"), "0x401007") << ran.output;
-    EXPECT_EQ(ran.routine("it").at("search").at("kept"), 1);
+    EXPECT_GE(ran.routine("it").at("mismatch").at("index"), ran.routine("it").at("cases"));
 }
 
 TEST(Automatic, ALiftedPortHasTheCallbacksAndNothingIsLearned) {

@@ -78,18 +78,19 @@ TEST_F(LongNativeRun, CountsALateCaseThatPassesTheBudget) {
     EXPECT_EQ(routine["returned"], 2999);
 }
 
-TEST_F(LongNativeRun, WarnsOfALateReadOfAnUndefinedFlag) {
-    const std::string end = "seto dl\n mov dl, 0\n add eax, 1\n ret\n";
+TEST_F(LongNativeRun, FindsALateDependenceOnAnUndefinedFlag) {
+    const std::string end = "seto dl\n add eax, 1\n ret\n";
     for (const std::string& code :
          {"shl eax, cl\n" + end, "call shift\n" + end + "shift: shl eax, cl\n ret",
           "shl eax, cl\n call read\n ret\n read:" + end, "shl eax, 2\n cmc\n loop one\n test eax, eax\n one:" + end}) {
-        const auto routine = fuzz(code, "", "inputs = 'reg.ecx = case == 2500 and 5 or 1'", native);
-        EXPECT_THAT(routine["warnings"].dump(), ::testing::HasSubstr("reads a flag that is undefined")) << code;
+        const auto routine = fuzz(code, "", "search = false\ninputs = 'reg.ecx = case == 2500 and 5 or 1'", native);
+        EXPECT_THAT(routine["reasons"].dump(), ::testing::HasSubstr("reads an undefined flag")) << code;
     }
 }
 
 TEST_F(LongNativeRun, CoversAnInstructionThatIsFirstReachedLate) {
-    const auto routine = fuzz("jecxz done\n inc eax\n done: ret", "", "inputs = 'reg.ecx = case // 2500'", native);
+    const auto routine =
+        fuzz("jecxz done\n inc eax\n done: ret", "", "search = false\ninputs = 'reg.ecx = case // 2500'", native);
     EXPECT_EQ(routine["covered"], 3);
 }
 

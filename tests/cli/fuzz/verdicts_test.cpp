@@ -18,7 +18,7 @@ TEST(Verdicts, AgreeingOnNothingIsNoMatch) {
     write_guest(here, {{"listed", divides, "reg.esi, reg.ecx = buffer(4), 0", "faults = [0x401004]"},
                        {"unlisted", divides, "reg.esi, reg.ecx = buffer(4), 0"},
                        {"wild", divides, "reg.esi = 8", "guesses = ['esi is a number']"},
-                       {"leaves", guarded, "reg.ecx = 0"},
+                       {"leaves", guarded, "reg.ecx = 0", "search = false"},
                        {"stays", guarded, "reg.ecx = 1"},
                        {"endless", ".again: jmp .again", "", "budget = 1000"},
                        {"idle", paints, paint_inputs, "expect = [{ changed = 'frame', at_least = 90 }]"},
@@ -60,16 +60,13 @@ TEST(Verdicts, OneBadEntryLeavesTheOthersRunning) {
     EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "-r", "absent"}).status, 3) << "nothing ran";
 }
 
-TEST(Verdicts, UndefinedFlagsAreNotComparedAndAReadIsReported) {
+TEST(Verdicts, UndefinedFlagsAreNotComparedButDefinedOnesAre) {
     const Workspace here;
     write_guest(here, {{"leaves_them", "mul ecx | ret"},
                        {"saves_them", "mul ecx | pushfd | add ebx, 1 | popfd | ret"},
                        {"reads_one", "mul ecx | jz .on | .on: ret"}});
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--oracle", "native"});
     EXPECT_EQ(ran.status, 0) << ran.output;
-    EXPECT_TRUE(ran.routine("saves_them")["warnings"].empty());
-    EXPECT_THAT(ran.routine("reads_one")["warnings"].at(0).get<std::string>(),
-                HasSubstr("0x401202 reads a flag that is undefined"));
 
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
     here.edit("port/routines/saves_them.cpp", "eax, ecx);", "eax, ecx); flags.cf = !flags.cf;");

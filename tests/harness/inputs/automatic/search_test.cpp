@@ -238,13 +238,17 @@ TEST_F(Search, FillsOnlyTheGapsOfWrittenInputs) {
     const std::string inputs = "inputs = 'reg.esi = buffer(4); u32[reg.esi] = rand(0, 9)'";
     run(code, inputs);
     EXPECT_EQ(missed.size(), 2);
-    run(code, inputs, {.searches = true});
-    EXPECT_THAT(missed, ::testing::IsEmpty());
 
-    CaseSource written(*subject, routine(), {});
-    u64 changed = 0;
-    for (u64 index = 0; index < cases; ++index) changed += source->make(index).memory != written.make(index).memory;
-    EXPECT_EQ(changed, 1);
+    CaseSource searched(*subject, routine(), {.searches = true});
+    const Environment environment = subject->environment_for(routine());
+    Oracle oracle(OracleKind::unicorn, environment, subject->program());
+    const u64 kept = findings_of(searched.automatic()->corpus()).kept;
+    for (u64 index = 0; index < kept; ++index) {
+        oracle.run(searched.make(index), 1000);
+        for (const Address address : oracle.path().reached) missed.erase(address);
+    }
+    EXPECT_THAT(missed, ::testing::IsEmpty());
+    EXPECT_LE(kept, 2);
 }
 
 } // namespace
