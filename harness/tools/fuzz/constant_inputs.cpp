@@ -1,5 +1,7 @@
 #include "harness/tools/fuzz/constant_inputs.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 #include <map>

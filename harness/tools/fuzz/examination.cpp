@@ -1,5 +1,7 @@
 #include "harness/tools/fuzz/examination.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <ctime>

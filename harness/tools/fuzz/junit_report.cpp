@@ -1,5 +1,6 @@
 #include "harness/tools/fuzz/junit_report.hpp"
 
+#include <fmt/format.h>
 #include <boost/property_tree/xml_parser.hpp>
 
 #include <algorithm>
