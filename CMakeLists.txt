@@ -54,9 +54,7 @@ podlift_layer(harness/tools/shrink ON harness/tools/bisect)
 podlift_layer(harness/tools/fuzz ON harness/report harness/tools/shrink)
 podlift_layer(harness/tools/mutate ON harness/tools/fuzz)
 podlift_layer(harness/tools/selftest ON harness/tools/fuzz)
-podlift_layer(harness/tools/wire ON harness/tools/fuzz harness/tools/bench harness/tools/cycles harness/tools/depends
-              harness/tools/fixtures harness/tools/inspect harness/tools/run)
-target_link_libraries(podlift_harness INTERFACE $<TARGET_OBJECTS:podlift_harness_tools_wire> podlift_lifter)
+target_link_libraries(podlift_harness INTERFACE podlift_lifter)
 
 add_subdirectory(cli)
 add_subdirectory(pod/standin)

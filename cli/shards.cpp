@@ -9,7 +9,7 @@
 #include "cli/source_files.hpp"
 #include "cli/terminal.hpp"
 #include "harness/cases/case_json.hpp"
-#include "harness/process/wire.hpp"
+#include "harness/process/packing.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
 #include "support/sha256.hpp"
@@ -57,7 +57,7 @@ ShardFile to_shard(const nlohmann::json& report) {
                    shard.at("index"),
                    shard.at("sources"),
                    shard.at("interrupted"),
-                   harness::from_wire<std::vector<Tally>>({bytes.begin(), bytes.end()})};
+                   harness::unpack<std::vector<Tally>>(std::string(bytes.begin(), bytes.end()))};
     if (file.tallies.size() != report.at("routines").size() + 1)
         throw Error("damaged report: its tallies are not those of its routines");
     return file;
@@ -143,7 +143,7 @@ Json shard_record(const Arguments& arguments, const harness::Subject& subject, c
         tally.lessons = {};
     }
     tallies.push_back({.lessons = subject.learned()});
-    const std::string wire = to_wire(tallies);
+    const std::string wire = harness::pack(tallies);
     return {{"index", shard.index + 1},
             {"sources", unchanged_sources(arguments, subject.manifest(), sources)},
             {"interrupted", is_interrupted()},

@@ -18,4 +18,7 @@ inline bool is_evidence(const Result& result, const lifter::RoutineEntry& entry)
            (result.outcome.kind() == OutcomeKind::fault && entry.faults.contains(result.cpu.eip));
 }
 
+// At least half of the cases must count.
+inline bool is_enough_evidence(u64 counting, u64 cases) { return counting > 0 && 2 * counting >= cases; }
+
 } // namespace podlift::harness

@@ -95,10 +95,4 @@ std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::str
     return exits;
 }
 
-std::string run_in_worker(const std::function<std::string()>& job) {
-    WorkerExit exit = std::move(run_workers(1, [&](unsigned) { return job(); }).front());
-    if (exit.kind != WorkerExit::Kind::answered) throw Error("{}", exit.problem());
-    return std::move(exit.text);
-}
-
 } // namespace podlift::harness

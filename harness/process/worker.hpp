@@ -48,9 +48,6 @@ struct WorkerExit {
 std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::string(unsigned)>& job,
                                     const std::function<void()>& tick = {});
 
-// Runs `job` in one such process. Throws Error unless it answers.
-std::string run_in_worker(const std::function<std::string()>& job);
-
 // Closes the worker's files and forbids all but the few system calls that making and running cases needs.
 // Libraries must have been loaded before. Throws Error if the host cannot do it.
 void confine_worker();

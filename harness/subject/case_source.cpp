@@ -3,7 +3,7 @@
 #include "harness/compare/describe.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/inputs/automatic/corpus.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -17,8 +17,8 @@ bool needs_search(const Routine& routine, const CaseOptions& options) {
 
 CaseOptions with_corpus(const Subject& subject, const Routine& routine, CaseOptions options) {
     if (options.corpus || !needs_search(routine, options)) return options;
-    options.corpus = std::make_shared<const automatic::Corpus>(automatic::corpus_from(
-        run_in_worker([&] { return to_bytes(CaseSource(subject, routine, options).automatic()->corpus()); })));
+    options.corpus = std::make_shared<const automatic::Corpus>(
+        in_worker([&] { return CaseSource(subject, routine, options).automatic()->corpus(); }));
     return options;
 }
 
@@ -26,7 +26,7 @@ void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches,
                  const std::function<bool(u64 done)>& goes_on) {
     const auto search = [&](unsigned number) {
         const SearchJob& job = searches[number];
-        return to_bytes(CaseSource(subject, *job.routine, *job.options).automatic()->corpus());
+        return pack(CaseSource(subject, *job.routine, *job.options).automatic()->corpus());
     };
     const auto count = static_cast<unsigned>(searches.size());
     for (unsigned first = 0; first < count && goes_on(first); first += jobs) {
@@ -35,7 +35,7 @@ void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches,
         for (unsigned each = 0; each < exits.size(); ++each) {
             if (exits[each].kind != WorkerExit::Kind::answered) continue;
             searches[first + each].options->corpus =
-                std::make_shared<const automatic::Corpus>(automatic::corpus_from(exits[each].text));
+                std::make_shared<const automatic::Corpus>(unpack<automatic::Corpus>(exits[each].text));
         }
     }
 }

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "harness/engines/port/hand_runner.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "runtime/hand_port.h"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -92,19 +92,17 @@ private:
 
     // Loading a library runs its code.
     std::set<std::string> routines_in(const fs::path& file, const fs::path& library) const {
-        const auto& entries = ports_.manifest.routines;
-        const auto search = [&](unsigned) {
-            std::string marks;
-            for (const auto& entry : entries) marks += find_hand_port(library, entry.name) == nullptr ? '-' : '+';
-            return marks;
-        };
-        const WorkerExit exit = run_workers(1, search).at(0);
-        if (exit.kind != WorkerExit::Kind::answered) throw Error("{}: {}", file.string(), exit.problem());
-        std::set<std::string> found;
-        for (std::size_t i = 0; i < entries.size(); ++i) {
-            if (exit.text.at(i) == '+') found.insert(entries[i].name);
+        try {
+            return in_worker([&] {
+                std::set<std::string> found;
+                for (const lifter::RoutineEntry& entry : ports_.manifest.routines) {
+                    if (find_hand_port(library, entry.name) != nullptr) found.insert(entry.name);
+                }
+                return found;
+            });
+        } catch (const Error& error) {
+            throw Error("{}: {}", file.string(), error.what());
         }
-        return found;
     }
 
     HandPorts& ports_;

@@ -8,20 +8,18 @@
 namespace podlift::harness {
 
 std::string own_bytes_source(const std::vector<Patch>& own_bytes) {
-    Packer packer;
-    transfer_patches(packer, own_bytes);
+    const std::string packed = pack(own_bytes);
     return fmt::format(R"(extern "C" [[gnu::visibility("default")]] const char podlift_own_bytes[] = {};
 extern "C" [[gnu::visibility("default")]] const unsigned podlift_own_bytes_size = {};
 )",
-                       lifter::to_literal(packer.bytes), packer.bytes.size());
+                       lifter::to_literal(packed), packed.size());
 }
 
 std::unique_ptr<const lifter::Image> own_image_of(const std::filesystem::path& library, const lifter::Image& binary) {
     const auto* const packed = static_cast<const char*>(load_symbol(library, "podlift_own_bytes"));
     if (packed == nullptr) return nullptr;
-    Unpacker unpacker{{packed, *static_cast<const unsigned*>(load_symbol(library, "podlift_own_bytes_size"))}};
-    std::vector<Patch> patches;
-    transfer_patches(unpacker, patches);
+    const unsigned size = *static_cast<const unsigned*>(load_symbol(library, "podlift_own_bytes_size"));
+    const auto patches = unpack<std::vector<Patch>>({packed, size});
 
     auto image = std::make_unique<lifter::Image>(binary);
     for (lifter::Segment& segment : image->segments) {

@@ -14,9 +14,4 @@ std::string own_bytes_source(const std::vector<Patch>& own_bytes);
 // The binary's image with the library's own bytes, or null if it has none. Call it inside a worker.
 std::unique_ptr<const lifter::Image> own_image_of(const std::filesystem::path& library, const lifter::Image& binary);
 
-// Packs or unpacks a list of patches.
-void transfer_patches(auto& wire, auto& patches) {
-    for (auto& patch : wire.sized(patches)) wire(patch.address, patch.bytes);
-}
-
 } // namespace podlift::harness

@@ -23,15 +23,12 @@ struct Sample {
 // What a search has found. It depends on the binary, the entry and the seed alone.
 struct Corpus {
     Roles roles;
-    std::vector<Sample> samples;      // without their features
+    std::vector<Sample> samples;
     std::vector<std::size_t> replays; // the samples that become cases as they are
     std::vector<Address> areas;       // that were mapped because the routine came to them
     u64 step_limit = 0;               // that most runs return within
     bool takes_input = true;
     u64 runs = 0;
 };
-
-std::string to_bytes(const Corpus& corpus);
-Corpus corpus_from(const std::string& bytes);
 
 } // namespace podlift::harness::automatic

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "harness/engines/port/symbols.hpp"
-#include "harness/process/packing.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "lifter/emit/project.hpp"
 #include "runtime/types.hpp"
 #include "support/error.hpp"
@@ -105,18 +104,7 @@ PortImage compile_and_read(const lifter::Sources& sources, const UsersFolder& fo
     const BuiltPort built = build_port(sources, options);
     if (!built.failures.empty()) return {.failure = built.failures.begin()->second};
 
-    const std::string answer = run_in_worker([&] {
-        const PortImage image = ImageReader(built.library).compare_with(binary);
-        Packer packer;
-        packer(image.control_word, image.differing, image.first_differing);
-        transfer_patches(packer, image.own_bytes);
-        return packer.bytes;
-    });
-    PortImage image;
-    Unpacker unpacker{answer};
-    unpacker(image.control_word, image.differing, image.first_differing);
-    transfer_patches(unpacker, image.own_bytes);
-    return image;
+    return in_worker([&] { return ImageReader(built.library).compare_with(binary); });
 }
 
 } // namespace

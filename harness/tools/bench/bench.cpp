@@ -7,8 +7,7 @@
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/guard.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -131,8 +130,7 @@ Timing time_routine(const Subject& subject, const Routine& routine, const CaseOp
 Timing bench(const Subject& subject, const Routine& routine, const CaseOptions& source, u64 cases,
              const BuiltPort& port) {
     const bool has_native = !native_engine_obstacle();
-    return from_wire<Timing>(
-        run_in_worker([&] { return to_wire(time_routine(subject, routine, source, cases, port, has_native)); }));
+    return in_worker([&] { return time_routine(subject, routine, source, cases, port, has_native); });
 }
 
 } // namespace podlift::harness

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "harness/faults/planter.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/subject/tested_port.hpp"
 #include "harness/tools/bisect/dataflow.hpp"
@@ -141,8 +140,7 @@ private:
 
 Bisection explain_hand_port(const Subject& subject, const Routine& routine, const BuiltPort& port,
                             const BuiltPort& traced, const Case& failing, OracleKind oracle) {
-    return from_wire<Bisection>(
-        run_in_worker([&] { return to_wire(Inquiry(subject, routine, port, traced, failing, oracle).explain()); }));
+    return in_worker([&] { return Inquiry(subject, routine, port, traced, failing, oracle).explain(); });
 }
 
 } // namespace podlift::harness

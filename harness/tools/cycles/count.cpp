@@ -3,8 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/tools/cycles/observer.hpp"
 #include "harness/tools/cycles/report.hpp"
 
@@ -21,7 +20,7 @@ std::unique_ptr<Engine> make_engine(const Environment& environment, const Routin
 } // namespace
 
 Count count(const Subject& subject, const Routine& routine, const CountOptions& options) {
-    return from_wire<Count>(run_in_worker([&] {
+    return in_worker([&] {
         const Environment environment = subject.environment_for(routine);
         const auto engine = make_engine(environment, routine, options.traced);
         CaseSource source(subject, routine, options.source);
@@ -41,8 +40,8 @@ Count count(const Subject& subject, const Routine& routine, const CountOptions& 
             count.instructions[address] = {cost_text(each), std::string(pipe_text(each)), reasons_text(each),
                                            each.count(), each.cycles};
         }
-        return to_wire(count);
-    }));
+        return count;
+    });
 }
 
 } // namespace podlift::harness::cycles

@@ -5,8 +5,7 @@
 #include "harness/cases/random.hpp"
 #include "harness/compare/verdict.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/tools/depends/junk_reads.hpp"
 #include "harness/tools/depends/outputs.hpp"
 #include "harness/tools/depends/x87_trace.hpp"
@@ -248,17 +247,14 @@ void Dependencies::add(const Dependencies& other) {
 
 Dependencies find_dependencies(const Subject& subject, const Routine& routine, const DependsOptions& given) {
     const DependsOptions options = with_defaults(given, *routine.entry);
-    const auto jobs = static_cast<unsigned>(std::clamp<u64>(options.cases, 1, options.jobs));
-    const auto work = [&](unsigned number) {
+    Turns turns(options.cases);
+    const auto work = [&](unsigned) {
         Study study(subject, routine, options);
-        for (u64 index = number; index < options.cases; index += jobs) study.run(index);
-        return to_wire(study.found);
+        while (const auto index = turns.take()) study.run(*index);
+        return study.found;
     };
     Dependencies total{.control_word = *options.generator.control_word};
-    for (const WorkerExit& exit : run_workers(jobs, work)) {
-        if (exit.kind != WorkerExit::Kind::answered) throw Error("{}", exit.problem());
-        total.add(from_wire<Dependencies>(exit.text));
-    }
+    for (const Dependencies& found : in_workers(turns.workers(options.jobs), work)) total.add(found);
     return total;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/compare/describe.hpp"
+#include "harness/compare/verdict.hpp"
 #include "harness/report/table.hpp"
 
 namespace podlift::harness {
@@ -104,7 +105,7 @@ Json json_of(Json object, const Effect& effect) {
 
 } // namespace
 
-bool is_inconclusive(const Dependencies& found) { return 2 * found.studied < found.cases; }
+bool is_inconclusive(const Dependencies& found) { return !is_enough_evidence(found.studied, found.cases); }
 
 std::string dependencies_text(const Subject& subject, const Routine& routine, const Dependencies& found) {
     std::string text = fmt::format("{}: {} cases at control word {}\n", routine.name(), found.studied,

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/scouting.hpp"
 #include "support/error.hpp"
@@ -13,17 +12,6 @@ namespace podlift::harness {
 namespace {
 
 using lifter::Expectation;
-
-// Turns count this shard's cases from 0.
-struct Board {
-    alignas(64) std::atomic<u64> next_turn;
-    alignas(64) std::atomic<u64> end_turn;
-    std::atomic<bool> is_stopping;
-};
-
-struct Seat {
-    std::atomic<u64> case_index;
-};
 
 class Worker {
 public:
@@ -130,53 +118,39 @@ private:
     Tally tally_;
 };
 
+// Turns count this shard's cases from 0.
 Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options,
-                u64 turns, bool may_repeat = true) {
-    const auto jobs = static_cast<unsigned>(std::clamp<u64>(turns, 1, options.jobs));
-    const u64 batch = std::clamp<u64>(turns / jobs / 256, 1, 32);
-    const Shared<Board> board;
-    const std::vector<Shared<Seat>> seats(jobs);
-    board->end_turn = turns;
+                u64 count, bool may_repeat = true) {
+    Turns turns(count, std::clamp<u64>(count / options.jobs / 256, 1, 32));
+    const unsigned jobs = turns.workers(options.jobs);
+    const std::vector<Shared<std::atomic<u64>>> current_cases(jobs);
 
     const auto work = [&](unsigned number) {
         load_hand_ports(port, routine);
         Worker worker(subject, routine, port, options);
-        for (u64 turn = 0, batch_end = 0;; ++turn) {
-            if (turn == batch_end) {
-                if (board->is_stopping) break;
-                batch_end = (turn = board->next_turn.fetch_add(batch)) + batch;
-            }
-            if (turn >= board->end_turn) break;
-            const u64 index = turn * options.shard.count + options.shard.index;
-            seats[number]->case_index.store(index, std::memory_order_relaxed);
-            if (worker.run(index)) continue;
-            for (u64 end = board->end_turn; turn < end && !board->end_turn.compare_exchange_weak(end, turn);) {
-            }
-            break;
+        while (const auto turn = turns.take()) {
+            const u64 index = *turn * options.shard.count + options.shard.index;
+            current_cases[number]->store(index, std::memory_order_relaxed);
+            if (!worker.run(index)) turns.end_at(*turn);
         }
-        return to_wire(worker.finish());
+        return worker.finish();
     };
     const auto tick = [&] {
-        if (options.should_stop && options.should_stop()) board->is_stopping = true;
-        if (options.progress) options.progress(routine.name(), std::min<u64>(board->next_turn, turns), turns);
+        if (options.should_stop && options.should_stop()) turns.stop();
+        if (options.progress) options.progress(routine.name(), turns.begun(), count);
     };
 
     Tally total;
-    const std::vector<WorkerExit> exits = run_workers(jobs, work, tick);
-    for (unsigned number = 0; number < jobs; ++number) {
-        const WorkerExit& exit = exits[number];
-        if (exit.kind == WorkerExit::Kind::failed) throw Error("{}", exit.text);
+    try {
+        for (const Tally& tally : in_workers(jobs, work, tick)) total.add(tally);
+    } catch (const WorkerDied& death) {
+        if (!may_repeat) throw Error("case {}: {}", current_cases[death.number]->load(), death.what());
         // Its counts died with it. If it was killed from outside, the same cases will do better a second time.
-        if (exit.kind == WorkerExit::Kind::died && may_repeat) {
-            CampaignOptions again = options;
-            if (board->is_stopping) again.should_stop = nullptr, turns = std::min<u64>(board->next_turn, turns);
-            return run_turns(subject, routine, port, again, turns, false);
-        }
-        if (exit.kind == WorkerExit::Kind::died)
-            throw Error("case {}: {}", seats[number]->case_index.load(), exit.problem());
-        total.add(from_wire<Tally>(exit.text));
+        CampaignOptions again = options;
+        if (turns.is_stopping()) again.should_stop = nullptr;
+        total = run_turns(subject, routine, port, again, turns.is_stopping() ? turns.begun() : count, false);
     }
-    total.is_cut_short = !total.failure && total.cases < turns;
+    total.is_cut_short = !total.failure && total.cases < count;
     return total;
 }
 

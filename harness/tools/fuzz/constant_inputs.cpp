@@ -11,8 +11,7 @@
 #include "harness/compare/describe.hpp"
 #include "harness/engines/code_cache.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "lifter/analysis/interface.hpp"
 
 namespace podlift::harness {
@@ -166,7 +165,7 @@ private:
 
 std::vector<std::string> constant_inputs(const Subject& subject, const Routine& routine, const CaseOptions& source,
                                          u64 cases, Address ported) {
-    return from_wire<std::vector<std::string>>(run_in_worker([&] {
+    return in_worker([&] {
         const Environment environment = subject.environment_for(routine);
         CaseSource maker(subject, routine, source);
         const auto engine = make_unicorn_engine(environment);
@@ -180,8 +179,8 @@ std::vector<std::string> constant_inputs(const Subject& subject, const Routine& 
                 if (!engine->execute(routine.entry->budget, &watch).outcome.returned()) break;
             }
         }
-        return to_wire(watch.constants());
-    }));
+        return watch.constants();
+    });
 }
 
 } // namespace podlift::harness

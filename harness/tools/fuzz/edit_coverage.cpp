@@ -10,13 +10,13 @@
 #include "harness/compare/trial.hpp"
 #include "harness/compare/verdict.hpp"
 #include "harness/engines/port/symbols.hpp"
-#include "harness/process/packing.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/subject/port/edits/edits.hpp"
 #include "harness/subject/port/users_port.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/interrupt.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -112,23 +112,24 @@ private:
 void run_probes(const Subject& subject, const CaseRange& range, const BuiltPort& probed, unsigned jobs,
                 Indexes& wanted) {
     if (wanted.empty() || range.count == 0) return;
-    const Shared<std::atomic<bool>> is_done;
-    const auto work = [&](unsigned number) {
+    Turns turns(range.count);
+    const auto work = [&](unsigned) {
         ProbeRun run(subject, range, probed, wanted);
-        for (u64 index = number; index < range.count && !*is_done; index += jobs) {
-            run.run(index);
-            if (run.has_hit_all()) *is_done = true;
+        while (const auto index = turns.take()) {
+            run.run(*index);
+            if (run.has_hit_all()) turns.stop();
         }
-        Packer packer;
-        packer(run.hits());
-        return packer.bytes;
+        return run.hits();
     };
-    for (const WorkerExit& exit : run_workers(jobs, work)) {
-        if (exit.kind != WorkerExit::Kind::answered)
-            throw Error("cannot tell which changed statements ran: {}", exit.problem());
-        std::vector<std::size_t> hits;
-        Unpacker{exit.text}(hits);
-        for (const std::size_t index : hits) wanted.erase(index);
+    const auto tick = [&] {
+        if (is_interrupted()) turns.stop();
+    };
+    try {
+        for (const std::vector<std::size_t>& hits : in_workers(turns.workers(jobs), work, tick)) {
+            for (const std::size_t index : hits) wanted.erase(index);
+        }
+    } catch (const Error& error) {
+        throw Error("cannot tell which changed statements ran: {}", error.what());
     }
 }
 

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/assumptions.hpp"
 #include "harness/tools/fuzz/constant_inputs.hpp"
@@ -119,16 +119,16 @@ bool Examination::was_only_slow(const Stage& stage, const Failure& failure) {
     constexpr u64 spare_steps = 10'000, margin = 4;
     const Subject& subject = setting_.subject;
     const BuiltPort traced = setting_.port.build(PortBuild::traced, failure.reached);
-    const std::string answer = run_in_worker([&] {
+    const std::clock_t taken = in_worker([&] {
         const Environment environment = subject.environment_for(*stage.routine);
         const Case start = CaseSource(subject, *stage.routine, stage.source).make(failure.index);
         LiftedEngine engine(environment, traced.library);
         bind_routine(engine, traced, *stage.routine);
         const std::clock_t begun = std::clock();
         const bool has_ended = engine.run(start, 2 * failure.steps + spare_steps).outcome.reason != Reason::budget;
-        return std::to_string(has_ended ? (std::clock() - begun) / (CLOCKS_PER_SEC / 1000) : 0);
+        return has_ended ? std::clock() - begun : 0;
     });
-    const std::chrono::milliseconds needed(margin * std::stoull(answer));
+    const std::chrono::milliseconds needed(margin * taken / (CLOCKS_PER_SEC / 1000));
     if (needed <= LiftedEngine::time_for(failure.steps * patience_)) return false;
     while (LiftedEngine::time_for(std::max<u64>(failure.steps, 1) * patience_) < 2 * needed) patience_ *= 2;
     return true;

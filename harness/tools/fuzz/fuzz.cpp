@@ -7,8 +7,7 @@
 
 #include "harness/cases/case_file.hpp"
 #include "harness/engines/native/native_engine.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/bisect/explain.hpp"
 #include "harness/tools/fuzz/examination.hpp"
@@ -96,14 +95,14 @@ public:
                 mismatch.bisection = explain_hand_port(subject_, routine, built_, traced, failing, options_.oracle);
                 return;
             }
-            mismatch.bisection = from_wire<Bisection>(run_in_worker([&] {
+            mismatch.bisection = in_worker([&] {
                 const Environment environment = subject_.environment_for(routine);
                 LiftedEngine engine(environment, traced.library);
                 bind_routine(engine, traced, routine);
                 Oracle oracle(options_.oracle, environment, subject_.program());
-                return to_wire(bisect(environment, oracle, engine, port_.index(), failing, routine.entry->budget,
-                                      subject_.popped_registers(routine)));
-            }));
+                return bisect(environment, oracle, engine, port_.index(), failing, routine.entry->budget,
+                              subject_.popped_registers(routine));
+            });
             shrink(routine, failing, traced, report);
         } catch (const Error& error) {
             mismatch.bisection.reason = fmt::format("it could not be bisected: {}", error.what());

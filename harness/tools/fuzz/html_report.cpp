@@ -1,7 +1,7 @@
 #include "harness/tools/fuzz/html_report.hpp"
 
 #include "harness/compare/trial.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/text_report.hpp"
 #include "support/error.hpp"
@@ -14,29 +14,18 @@ std::vector<FramePair> capture_frames(const Subject& subject, const Routine& rou
                                       OracleKind oracle) {
     std::vector<FramePair> frames = mismatch.failing ? frames_of(*mismatch.failing) : std::vector<FramePair>();
     if (frames.empty()) return frames;
-    const std::string captured = run_in_worker([&] {
+    return in_worker([&] {
         const Environment environment = subject.environment_for(routine);
         load_hand_ports(mismatch.port, routine);
         Trial trial(environment, subject.program(), mismatch.port.library, oracle);
         bind_routine(trial.port, mismatch.port, routine);
         trial.run(*mismatch.failing, {routine.entry->budget, subject.popped_registers(routine)});
-        std::string all;
-        for (const FramePair& frame : frames) {
-            for (const Space* memory : {&trial.oracle.engine().memory(), &trial.port.memory()}) {
-                const Bytes bytes = read_frame(frame, *memory);
-                all.append(bytes.begin(), bytes.end());
-            }
+        for (FramePair& frame : frames) {
+            frame.expected = read_frame(frame, trial.oracle.engine().memory());
+            frame.actual = read_frame(frame, trial.port.memory());
         }
-        return all;
+        return frames;
     });
-    auto next = captured.begin();
-    for (FramePair& frame : frames) {
-        for (Bytes* bytes : {&frame.expected, &frame.actual}) {
-            bytes->assign(next, next + frame.shape.size());
-            next += frame.shape.size();
-        }
-    }
-    return frames;
 }
 
 void add_mismatch(Section& section, const Subject& subject, const Routine& routine, const RoutineReport& report,

@@ -51,7 +51,7 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
         if (!report.is_listed(ending) && count > commonest.second) commonest = {ending, count};
     }
     if (tally.cases == 0) return "no case ran";
-    if (2 * results >= tally.cases) return std::nullopt;
+    if (is_enough_evidence(results, tally.cases)) return std::nullopt;
 
     const std::string lack =
         fmt::format("only {} of {} cases returned or ended in a listed fault", results, tally.cases);

@@ -6,8 +6,7 @@
 #include "harness/compare/verdict.hpp"
 #include "harness/engines/code_cache.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -139,7 +138,7 @@ public:
 
 private:
     bool is_good(const Yield& yield) const {
-        return 2 * yield.results >= cases_.size() &&
+        return is_enough_evidence(yield.results, cases_.size()) &&
                100.0 * static_cast<double>(yield.covered) >= entry_.coverage * static_cast<double>(own_.size());
     }
 
@@ -196,7 +195,7 @@ private:
 } // namespace
 
 Probe probe(const Subject& subject, const Routine& routine, const CaseOptions& options) {
-    return from_wire<Probe>(run_in_worker([&] { return to_wire(Prober(subject, routine, options).run()); }));
+    return in_worker([&] { return Prober(subject, routine, options).run(); });
 }
 
 } // namespace podlift::harness

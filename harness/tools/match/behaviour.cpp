@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
+#include <ranges>
 
-#include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/compare/oracle.hpp"
+#include "harness/compare/verdict.hpp"
+#include "harness/process/pool.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -16,7 +17,7 @@ using enum Behaviour::Verdict;
 
 constexpr std::size_t longest_trace = 2'000'000;
 
-struct Step {
+struct TracedStep {
     Address address = 0;
     std::array<u32, 8> registers{}; // before it
 };
@@ -25,24 +26,13 @@ struct Trace final : Observer {
     explicit Trace(const lifter::Image& image) : code(image, image) {}
 
     lifter::match::Code code;
-    std::vector<Step> steps; // without padding, which differs between builds
+    std::vector<TracedStep> steps; // without padding, which differs between builds
 
     bool before(Address address, const Paused& engine) override {
         if (const auto* op = code.at(address); op == nullptr || op->is_padding) return true;
-        Step& step = steps.emplace_back(Step{address});
+        TracedStep& step = steps.emplace_back(TracedStep{address});
         for (unsigned i = 0; i < 8; ++i) step.registers[i] = engine.general_register(i);
         return steps.size() < longest_trace;
-    }
-};
-
-// Notes whether a run comes to an address.
-struct Tripwire final : Observer {
-    Address wire = 0;
-    bool is_tripped = false;
-
-    bool before(Address address, const Paused&) override {
-        is_tripped |= address == wire;
-        return true;
     }
 };
 
@@ -52,7 +42,7 @@ public:
         : routine_(build.routine),
           source_(build.subject, build.routine, options),
           environment_(build.subject.environment_for(build.routine)),
-          engine_(make_unicorn_engine(environment_)) {}
+          oracle_(OracleKind::unicorn, environment_, build.subject.program()) {}
 
     Case make(u64 index) { return source_.make(index); }
 
@@ -65,18 +55,15 @@ public:
 
     BuildRun run(Case start) {
         start_ = std::move(start);
-        Tripwire entry;
-        entry.wire = *routine_.address;
-        has_entered = entry.wire == routine_.start;
-        result_ = engine_->run(start_, routine_.entry->budget, has_entered ? nullptr : &entry);
-        has_entered |= entry.is_tripped;
-        return {start_, result_, engine_->memory()};
+        result_ = oracle_.run(start_, routine_.entry->budget);
+        has_entered = oracle_.path().has_reached(*routine_.address);
+        return {start_, result_, oracle_.engine().memory(), oracle_.path().undefined.flags};
     }
 
-    // Of the last case.
-    std::vector<Step> trace() {
+    // Runs the last case again, and gives its steps.
+    std::vector<TracedStep> trace() {
         Trace trace(environment_.image);
-        engine_->run(start_, routine_.entry->budget, &trace);
+        oracle_.engine().run(start_, routine_.entry->budget, &trace);
         return std::move(trace.steps);
     }
 
@@ -86,7 +73,7 @@ private:
     const Routine& routine_;
     CaseSource source_;
     Environment environment_;
-    std::unique_ptr<Engine> engine_;
+    Oracle oracle_;
     Case start_;
     Result result_;
 };
@@ -97,7 +84,7 @@ struct Parting {
 
 // Follows both traces for as long as they do the same. It blames the latest changed instructions that ran before
 // the paths or the registers came apart; or, if they never do, the first.
-std::optional<Parting> find_parting(const std::vector<Step>& before, const std::vector<Step>& after,
+std::optional<Parting> find_parting(const std::vector<TracedStep>& before, const std::vector<TracedStep>& after,
                                     const lifter::match::Matcher& matcher) {
     const lifter::match::AddressMap& addresses = matcher.addresses();
     const Translation translation(matcher);
@@ -125,27 +112,44 @@ std::optional<Parting> find_parting(const std::vector<Step>& before, const std::
     return first;
 }
 
-// What a worker leaves for its parent, besides the difference in words.
-struct Progress {
-    u64 cases = 0, returned = 0;
-    std::optional<Parting> parting;
-};
+// The last instruction that wrote PF, which is the last that wrote AF too.
+Address last_writer_of_parity(const lifter::Image& image, const std::vector<TracedStep>& steps) {
+    for (const TracedStep& step : std::views::reverse(steps)) {
+        const auto instruction = lifter::decode(image.bytes_at(step.address), step.address);
+        if (instruction && (flag_effect(*instruction).defines & eflags::pf) != 0) return step.address;
+    }
+    return 0;
+}
 
-std::string run_cases(Runner before, Runner after, const lifter::match::Matcher& matcher, u64 cases,
-                      Progress& progress) {
+// PF and AF follow a result's lowest bits, so one instruction gives others when it works on an address that has moved.
+u32 flags_of_moved_addresses(Runner& before, Runner& after, const lifter::match::Matcher& matcher) {
+    const Address old_writer = last_writer_of_parity(matcher.old_image(), before.trace());
+    const Address new_writer = last_writer_of_parity(matcher.new_image(), after.trace());
+    return old_writer != 0 && matcher.are_the_same(old_writer, new_writer) ? eflags::pf | eflags::af : 0;
+}
+
+Behaviour run_cases(Runner before, Runner after, const lifter::match::Matcher& matcher, u64 cases) {
     const Translation translation(matcher);
-    while (progress.cases < cases) {
-        const u64 index = progress.cases++;
+    Behaviour behaviour{same};
+    while (behaviour.cases < cases) {
+        const u64 index = behaviour.cases++;
         const BuildRun old_run = before.run(before.make(index));
         const BuildRun new_run = after.run(after.make_like(before, index, translation));
         if (!before.has_entered && !after.has_entered) continue;
-        progress.returned += old_run.result.outcome.returned() && new_run.result.outcome.returned();
-        if (const auto difference = translation.first_difference(old_run, new_run)) {
-            progress.parting = find_parting(before.trace(), after.trace(), matcher);
-            return fmt::format("{}\n{}\n{}", difference->what, difference->before, difference->after);
+        behaviour.returned += old_run.result.outcome.returned() && new_run.result.outcome.returned();
+        auto difference = translation.first_difference(old_run, new_run);
+        if (!difference && flag_difference(old_run, new_run, 0))
+            difference = flag_difference(old_run, new_run, flags_of_moved_addresses(before, after, matcher));
+        if (!difference) continue;
+        behaviour.verdict = differs;
+        behaviour.difference = *difference;
+        if (const auto parting = find_parting(before.trace(), after.trace(), matcher)) {
+            behaviour.old_address = parting->before;
+            behaviour.new_address = parting->after;
         }
+        break;
     }
-    return "";
+    return behaviour;
 }
 
 } // namespace
@@ -160,28 +164,18 @@ Behaviour compare_builds(const BuildRoutine& before, const BuildRoutine& after, 
     for (const auto& obstacle : {after.routine.obstacle, before.routine.obstacle}) {
         if (obstacle) return {obstacle->kind == Obstacle::Kind::error ? error : skipped, obstacle->reason};
     }
-    const Shared<Progress> progress;
-    std::istringstream words;
+    Behaviour behaviour;
     try {
         const CaseOptions shared = with_corpus(before.subject, before.routine, options);
-        words.str(run_in_worker([&] {
-            return run_cases({before, shared}, {after, shared}, matcher, cases.value_or(before.routine.entry->cases),
-                             *progress);
-        }));
+        behaviour = in_worker([&] {
+            return run_cases({before, shared}, {after, shared}, matcher, cases.value_or(before.routine.entry->cases));
+        });
     } catch (const Error& problem) {
         return {error, problem.what()};
     }
-    Behaviour behaviour{same, "", progress->cases, progress->returned};
-    if (std::getline(words, behaviour.difference.what)) {
-        behaviour.verdict = differs;
-        std::getline(words, behaviour.difference.before);
-        std::getline(words, behaviour.difference.after);
-        if (progress->parting) {
-            behaviour.old_address = progress->parting->before;
-            behaviour.new_address = progress->parting->after;
-        }
-    } else if (behaviour.returned == 0 ||
-               (!before.routine.entry->enter_at && 2 * behaviour.returned < behaviour.cases)) {
+    // A caller need not come to the routine in most of its cases.
+    const u64 needed_of = before.routine.entry->enter_at ? 1 : behaviour.cases;
+    if (behaviour.verdict == same && !is_enough_evidence(behaviour.returned, needed_of)) {
         behaviour.verdict = inconclusive;
         behaviour.reason =
             fmt::format("only {} of {} cases came to it and returned", behaviour.returned, behaviour.cases);

@@ -115,4 +115,14 @@ std::optional<BuildDifference> Translation::first_difference(const BuildRun& bef
     return in_registers(old_result.cpu, new_result.cpu);
 }
 
+std::optional<BuildDifference> flag_difference(const BuildRun& before, const BuildRun& after, u32 ignored) {
+    if (!before.result.outcome.returned()) return std::nullopt;
+    std::vector<Place> flags;
+    find_flag_differences(before.result.cpu, after.result.cpu, before.undefined_flags | after.undefined_flags | ignored,
+                          flags);
+    if (flags.empty()) return std::nullopt;
+    const Difference flag = describe(flags, {before.result, before.memory}, {after.result, after.memory}).front();
+    return BuildDifference{flag.what, flag.oracle, flag.port};
+}
+
 } // namespace podlift::harness

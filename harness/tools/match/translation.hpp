@@ -15,6 +15,7 @@ struct BuildRun {
     const Case& start;
     const Result& result;
     const Space& memory;
+    u32 undefined_flags = 0;
 };
 
 // Compares the states of two builds, in which the same thing has two addresses.
@@ -42,5 +43,8 @@ private:
 
     const lifter::match::Matcher& matcher_;
 };
+
+// The first flag that differs after a return, of those that both builds define and that are not `ignored`.
+std::optional<BuildDifference> flag_difference(const BuildRun& before, const BuildRun& after, u32 ignored);
 
 } // namespace podlift::harness

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "harness/faults/planter.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -15,32 +15,16 @@ using Contact = Planter::Contact;
 constexpr std::size_t max_faults = 1 << 16;
 constexpr u64 never = ~u64{0};
 
-struct Earliest {
-    void offer(u64 index) {
-        for (u64 known = value; index < known && !value.compare_exchange_weak(known, index);) {
-        }
-    }
-
-    std::atomic<u64> value = never;
-};
-
 // A fault stays alive for the cases before its earliest known killer, so that in the end this is the first of all.
 struct Score {
-    Earliest killer;
+    Lowest killer;
     std::atomic<u64> reached, took_effect;
-};
-
-struct Board {
-    std::atomic<u64> next_case;
-    std::atomic<bool> is_stopping;
-    Earliest failure;
-    std::array<Score, max_faults> scores;
 };
 
 class Hunter {
 public:
     Hunter(const Subject& subject, const Routine& routine, const BuiltPort& traced, const std::vector<Fault>& faults,
-           const FuzzOptions& options, Board& board)
+           const FuzzOptions& options, std::span<Score> scores)
         : entry_(*routine.entry),
           environment_(subject.environment_for(routine)),
           popped_(subject.popped_registers(routine)),
@@ -48,7 +32,7 @@ public:
           port_(environment_, traced.library),
           oracle_(options.oracle, environment_, subject.program()),
           planter_(port_, faults),
-          scores_(board.scores.data(), faults.size()) {
+          scores_(scores) {
         bind_routine(port_, traced, routine);
     }
 
@@ -101,8 +85,11 @@ private:
     std::span<Score> scores_;
 };
 
-// Of a case that went wrong: its index, and then the error if there was one.
-std::string failure_text(u64 index, const std::string& error) { return fmt::format("{} {}", index, error); }
+// A case in which the port differs without any fault, or which could not be run.
+struct BadCase {
+    u64 index = never;
+    std::string error;
+};
 
 } // namespace
 
@@ -111,41 +98,40 @@ Hunt hunt(const Subject& subject, const Routine& routine, const BuiltPort& trace
     if (faults.size() > max_faults)
         throw Error("it has {} faults, and the limit is {}; give its callees entries", faults.size(), max_faults);
     const u64 cases = options.cases.value_or(routine.entry->cases);
-    const Shared<Board> board;
+    const Shared<std::array<Score, max_faults>> all_scores;
+    const std::span<Score> scores(all_scores->data(), faults.size());
+    Turns turns(cases);
     const auto work = [&](unsigned) {
-        Hunter hunter(subject, routine, traced, faults, options, *board);
-        while (!board->is_stopping) {
-            const u64 index = board->next_case++;
-            if (index >= std::min<u64>(cases, board->failure.value) || !hunter.watch_the_living(index)) break;
+        Hunter hunter(subject, routine, traced, faults, options, scores);
+        for (auto index = turns.take(); index && hunter.watch_the_living(*index); index = turns.take()) {
+            BadCase bad{*index};
             try {
-                if (!hunter.run(index)) return board->failure.offer(index), failure_text(index, "");
+                if (hunter.run(*index)) continue;
             } catch (const Error& error) {
-                return board->failure.offer(index), failure_text(index, error.what());
+                bad.error = error.what();
             }
+            turns.end_at(*index);
+            return bad;
         }
-        return std::string();
+        return BadCase();
     };
     const auto tick = [&] {
-        if (options.is_interrupted && options.is_interrupted()) board->is_stopping = true;
-        if (options.port.progress) options.port.progress(routine.name(), std::min<u64>(board->next_case, cases), cases);
+        if (options.is_interrupted && options.is_interrupted()) turns.stop();
+        if (options.port.progress) options.port.progress(routine.name(), turns.begun(), cases);
     };
-    const std::vector<WorkerExit> exits = run_workers(std::min<u64>(options.port.jobs, cases), work, tick);
+    const BadCase first_bad =
+        std::ranges::min(in_workers(turns.workers(options.port.jobs), work, tick), {}, &BadCase::index);
 
     Hunt result{.cases = 1};
-    for (const Score& score : std::span(board->scores).first(faults.size())) {
+    for (const Score& score : scores) {
         const u64 killer = score.killer.value;
         result.cases = std::max(result.cases, killer == never ? cases : killer + 1);
         result.mutants.push_back(killer == never ? Mutant{.reached = score.reached, .took_effect = score.took_effect}
                                                  : Mutant{.killed_by = killer});
     }
     // One worker alone would not have come to a case after the last kill.
-    result.port_differs = board->failure.value < result.cases;
-    const std::string mark = failure_text(board->failure.value, "");
-    for (const WorkerExit& exit : exits) {
-        if (exit.kind != WorkerExit::Kind::answered) throw Error("{}", exit.problem());
-        if (result.port_differs && exit.text.starts_with(mark) && exit.text != mark)
-            throw Error("{}", exit.text.substr(mark.size()));
-    }
+    result.port_differs = first_bad.index < result.cases;
+    if (result.port_differs && !first_bad.error.empty()) throw Error("{}", first_bad.error);
     return result;
 }
 

@@ -4,8 +4,7 @@
 
 #include <atomic>
 
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/tools/fuzz/tally.hpp"
 #include "harness/tools/selftest/form_cases.hpp"
 #include "support/error.hpp"
@@ -16,10 +15,7 @@ namespace {
 constexpr std::size_t max_forms = 10'000;
 
 // A form is run by one worker, which alone writes its counts.
-struct Board {
-    std::atomic<std::size_t> next_form;
-    std::array<Counts, max_forms> counts;
-};
+using FormCounts = std::array<Counts, max_forms>;
 
 const u64& fast_entries_of(const std::filesystem::path& library) {
     void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -80,9 +76,9 @@ FormFailure explain(const FormRoutine& routine, const Failure& failure, u64 seed
 }
 
 // Where a worker was when it failed.
-std::string unfinished(const std::vector<FormRoutine>& routines, const Board& board) {
-    for (std::size_t i = 0; i < std::min(board.next_form.load(), routines.size()); ++i) {
-        if (board.counts[i].forms == 0) return fmt::format("{}, case {}: ", routines[i].text(), board.counts[i].cases);
+std::string unfinished(const std::vector<FormRoutine>& routines, const Turns& turns, const FormCounts& counts) {
+    for (std::size_t i = 0; i < turns.begun(); ++i) {
+        if (counts[i].forms == 0) return fmt::format("{}, case {}: ", routines[i].text(), counts[i].cases);
     }
     return "";
 }
@@ -104,31 +100,32 @@ Counts OracleReport::total() const {
 OracleReport compare_forms(const Suite& suite, const std::filesystem::path& library, OracleKind oracle,
                            const Options& options) {
     const std::vector<FormRoutine>& routines = suite.routines();
-    const Shared<Board> board;
+    const Shared<FormCounts> counts;
+    Turns turns(routines.size());
     const auto work = [&](unsigned) {
         FormRunner runner(suite, library, oracle);
-        std::vector<Tally> tallies(routines.size());
-        for (std::size_t i = board->next_form++; i < routines.size(); i = board->next_form++)
-            tallies[i] = runner.run(routines[i], options, board->counts.at(i));
-        return to_wire(tallies);
+        std::map<u64, Tally> tallies;
+        while (const auto form = turns.take()) tallies[*form] = runner.run(routines[*form], options, counts->at(*form));
+        return tallies;
     };
     const auto show_progress = [&] {
-        if (!options.progress) return;
-        options.progress(fmt::format("comparing with {}", name_of(oracle)),
-                         std::min(board->next_form.load(), routines.size()), routines.size());
+        if (options.progress)
+            options.progress(fmt::format("comparing with {}", name_of(oracle)), turns.begun(), routines.size());
     };
 
     OracleReport report{oracle};
     std::map<std::size_t, Failure> failures;
-    for (const WorkerExit& exit : run_workers(options.jobs, work, show_progress)) {
-        if (exit.kind != WorkerExit::Kind::answered) throw Error("{}{}", unfinished(routines, *board), exit.problem());
-        const auto tallies = from_wire<std::vector<Tally>>(exit.text);
-        for (std::size_t i = 0; i < tallies.size(); ++i) {
-            report.corrections += tallies[i].corrections;
-            if (tallies[i].failure) failures[i] = *tallies[i].failure;
+    try {
+        for (const std::map<u64, Tally>& tallies : in_workers(options.jobs, work, show_progress)) {
+            for (const auto& [form, tally] : tallies) {
+                report.corrections += tally.corrections;
+                if (tally.failure) failures[form] = *tally.failure;
+            }
         }
+    } catch (const Error& error) {
+        throw Error("{}{}", unfinished(routines, turns, *counts), error.what());
     }
-    for (std::size_t i = 0; i < routines.size(); ++i) report.families[routines[i].form.family] += board->counts[i];
+    for (std::size_t i = 0; i < routines.size(); ++i) report.families[routines[i].form.family] += counts->at(i);
     for (const auto& [i, failure] : failures) report.failures.push_back(explain(routines[i], failure, options.seed));
     return report;
 }

@@ -1,36 +1,13 @@
 #include "harness/tools/shrink/mismatch.hpp"
 
 #include "harness/compare/trial.hpp"
-#include "harness/process/packing.hpp"
-#include "harness/process/wire.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 
 namespace podlift::harness {
 namespace {
 
 constexpr u64 native_step_cost = 20;      // bisecting steps the host CPU, which is that much slower than Unicorn
 constexpr u64 room_for_repeats = 100'000; // a budget counts their turns, and steps do not
-
-template <class Packer>
-void each_member(Packer& packer, ShrunkMismatch& shrunk, Layer& setup, std::string& bisection) {
-    const auto patches = [&](std::vector<Patch>& list) {
-        packer.sized(list);
-        for (Patch& patch : list) packer(patch.address, patch.bytes);
-    };
-    Case& start = shrunk.failing;
-    packer(shrunk.shrinkage, bisection, start.cpu, start.memory.regions, setup.regions);
-    patches(start.memory.patches);
-    patches(setup.patches);
-    packer.sized(start.next_calls);
-    for (NextCall& call : start.next_calls) packer(call.cpu), patches(call.patches);
-    packer.sized(shrunk.differences);
-    for (Difference& difference : shrunk.differences) packer(difference.what, difference.oracle, difference.port);
-}
-
-// Each such trial takes the port's whole time limit, so shrinking ends at the first.
-bool is_endless(const Finding& finding) {
-    return !finding.differences.empty() && finding.differences[0].port == outcome_text({Reason::budget}, 0);
-}
 
 ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const PortBuilds& port, OracleKind oracle,
                            const Case& failing, Address culprit) {
@@ -43,8 +20,9 @@ ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const
     const u64 budget = routine.entry->budget;
     const PoppedRegisters popped = subject.popped_registers(routine);
     const Finding original = trial.run(failing, {budget, popped});
-    if (is_endless(original)) return {failing};
+    if (original.is_timed_out) return {failing};
     const Reason ending = original.oracle.outcome.reason;
+    // Each such trial takes the port's whole time limit, so shrinking ends at the first.
     bool has_met_endless = false;
     const u64 slack = trial.oracle.path().has_repeated ? room_for_repeats : 1;
     const auto bisect_case = [&](const Case& start) {
@@ -54,7 +32,7 @@ ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const
         if (has_met_endless) return {false, step_limit};
         const Finding finding = trial.run(smaller, {std::min(step_limit + slack, budget), popped});
         const u64 steps = trial.oracle.path().steps;
-        has_met_endless = is_endless(finding);
+        has_met_endless = finding.is_timed_out;
         if (has_met_endless || finding.kind != Finding::Kind::differed || finding.oracle.outcome.reason != ending)
             return {false, steps};
         const Bisection bisection = bisect_case(smaller);
@@ -74,24 +52,7 @@ ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const
 
 ShrunkMismatch shrink_mismatch(const Subject& subject, const Routine& routine, const PortBuilds& port,
                                OracleKind oracle, const Case& failing, Address culprit) {
-    const std::string answer = run_in_worker([&] {
-        ShrunkMismatch shrunk = shrink_here(subject, routine, port, oracle, failing, culprit);
-        Layer setup = *shrunk.failing.setup;
-        std::string bisection = to_wire(shrunk.bisection);
-        Packer packer;
-        each_member(packer, shrunk, setup, bisection);
-        return std::move(packer.bytes);
-    });
-    ShrunkMismatch shrunk{{failing.routine, failing.seed, failing.index}};
-    shrunk.failing.watches = failing.watches;
-    shrunk.failing.is_direct = failing.is_direct;
-    Layer setup;
-    std::string bisection;
-    Unpacker unpacker{answer};
-    each_member(unpacker, shrunk, setup, bisection);
-    shrunk.failing.setup = std::make_shared<const Layer>(std::move(setup));
-    shrunk.bisection = from_wire<Bisection>(bisection);
-    return shrunk;
+    return in_worker([&] { return shrink_here(subject, routine, port, oracle, failing, culprit); });
 }
 
 } // namespace podlift::harness

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "harness/engines/native/native_engine.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "support/error.hpp"
 #include "tests/support/assemble.hpp"
 #include "tests/support/paths.hpp"
@@ -21,7 +21,7 @@ std::string outcomes_of(const std::string& code) {
     const testing::ScratchDir folder;
     testing::assemble_pe(folder / "guest.exe", "ret\n" + code);
     const lifter::Image image = lifter::load_image(folder / "guest.exe");
-    return run_in_worker([&] {
+    return in_worker([&]() -> std::string {
         const Environment environment{image};
         NativeEngine engine(environment);
         confine_worker();
@@ -54,7 +54,7 @@ TEST(ConfinedWorker, HoldsNoFileAndCanOpenNone) {
     const testing::ScratchDir folder;
     const std::string inherited = folder / "inherited", fresh = folder / "fresh";
     const int file = open(inherited.c_str(), O_WRONLY | O_CREAT, 0600);
-    const std::string results = run_in_worker([&] {
+    const std::string results = in_worker([&]() -> std::string {
         confine_worker();
         return fmt::format("{} {}", write(file, "x", 1), open(fresh.c_str(), O_WRONLY | O_CREAT, 0600));
     });

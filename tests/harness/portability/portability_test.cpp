@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "harness/compare/oracle.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/subject/case_source.hpp"
 #include "lifter/emit/project.hpp"
 #include "support/process.hpp"
@@ -112,7 +112,7 @@ TEST_P(Portability, PortsGiveTheHostCpusBytes) {
         const Subject subject(std::move(manifest), std::move(image), {});
         std::string recording;
         for (const Routine& routine : subject.routines())
-            recording += run_in_worker([&] { return record(subject, routine); });
+            recording += in_worker([&]() -> std::string { return record(subject, routine); });
         here.write(name + ".calls", recording);
 
         const lifter::Sources sources = subject.lift().sources;

@@ -7,7 +7,7 @@
 
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/tools/cycles/report.hpp"
 #include "tests/harness/tools/cycles/trace.hpp"
 #include "tests/support/assemble.hpp"
@@ -118,7 +118,7 @@ TEST(Observer, CountsThePerspectiveSpanKernel) {
 TEST(Observer, GivesTheSameProfileOnTheHostCpu) {
     if (native_engine_obstacle()) GTEST_SKIP() << *native_engine_obstacle();
     const lifter::Image image = lifter::load_image(testing::build_dir() / "kernels.exe");
-    const std::string on_host = run_in_worker([&] {
+    const std::string on_host = in_worker([&]() -> std::string {
         const Environment environment{image};
         NativeEngine engine(environment);
         CycleObserver observer(p54c, engine.memory());

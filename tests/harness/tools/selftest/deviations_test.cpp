@@ -6,7 +6,7 @@
 
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/worker.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/tools/selftest/form_cases.hpp"
 #include "harness/tools/selftest/selftest.hpp"
 
@@ -153,13 +153,13 @@ protected:
 TEST_P(EachDeviation, IsReal) {
     ASSERT_EQ(row.deviation, static_cast<Deviation>(GetParam()));
     if (const auto& obstacle = native_engine_obstacle()) GTEST_SKIP() << *obstacle;
-    EXPECT_EQ(run_in_worker([&] { return is_the_hosts() ? search_host() : search_unicorn(); }), "shown");
+    EXPECT_EQ(in_worker([&]() -> std::string { return is_the_hosts() ? search_host() : search_unicorn(); }), "shown");
 }
 
 TEST_P(EachDeviation, HidesNoFaultInThePort) {
     if (is_the_hosts() && native_engine_obstacle()) GTEST_SKIP() << *native_engine_obstacle();
     const std::filesystem::path& library = faulty_port();
-    const auto find_fault = [&] {
+    const auto find_fault = [&]() -> std::string {
         Trial trial(suite().environment(), suite().program(), library,
                     is_the_hosts() ? OracleKind::native : OracleKind::unicorn);
         trial.port.bind(routine.name);
@@ -168,7 +168,7 @@ TEST_P(EachDeviation, HidesNoFaultInThePort) {
             return trial.oracle.take_corrections()[row.deviation] != 0 && finding.kind == Finding::Kind::differed;
         });
     };
-    EXPECT_EQ(run_in_worker(find_fault), "shown");
+    EXPECT_EQ(in_worker(find_fault), "shown");
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, EachDeviation, ::testing::Range<std::size_t>(0, std::size(deviations)),
