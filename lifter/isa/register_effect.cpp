@@ -39,6 +39,12 @@ RegisterEffect register_effect(const Instruction& instruction) {
     if (instruction.mnemonic() == ZYDIS_MNEMONIC_XLAT) effect.reads |= bytes_of(ZYDIS_REGISTER_AL);
     if (instruction.mnemonic() == ZYDIS_MNEMONIC_BSF || instruction.mnemonic() == ZYDIS_MNEMONIC_BSR)
         effect.overwrites = 0;
+    // An operand-size prefix narrows only the frame pointer that is saved, and not those that give addresses.
+    if (instruction.mnemonic() == ZYDIS_MNEMONIC_ENTER || instruction.mnemonic() == ZYDIS_MNEMONIC_LEAVE) {
+        effect.reads |= bytes_of(ZYDIS_REGISTER_EBP);
+        effect.writes |= bytes_of(ZYDIS_REGISTER_ESP);
+        effect.overwrites |= bytes_of(ZYDIS_REGISTER_ESP);
+    }
     if (ignores_its_operands(instruction)) effect.reads = 0;
     return effect;
 }
