@@ -3,46 +3,84 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <memory>
 
 #include "harness/engines/code_cache.hpp"
+#include "harness/tools/bisect/handover.hpp"
+#include "harness/tools/bisect/origins.hpp"
 #include "harness/tools/bisect/strides.hpp"
-#include "harness/trace/step.hpp"
 
 namespace podlift::harness {
 namespace {
 
 using enum Place::Kind;
-using Origin = std::shared_ptr<const Culprit>;
 
 constexpr std::size_t history_length = 4;
 // A port may leave out `at` in a stretch that was rewritten by hand. This many of its steps are remembered.
 constexpr std::size_t max_unmarked_steps = 4096;
 
-Origin earlier(const Origin& a, const Origin& b) { return !a || (b && b->step < a->step) ? b : a; }
-
 // The oracle advances to each instruction that the port marks, and there the two are compared.
 class Lockstep final : public Observer {
 public:
-    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, Marks& marks, PoppedRegisters popped)
+    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, Marks& marks, u64 budget,
+             PoppedRegisters popped)
         : environment_(environment),
           oracle_(oracle.engine()),
           path_(oracle.path()),
           port_(port),
           marks_(marks),
+          budget_(budget),
           popped_(popped) {}
 
-    // Nothing if the call ends alike on both sides; else the culprit, which is null if no instruction is to blame.
-    std::optional<Origin> run_call(u64 budget, u64 alike_strides) {
-        strides_left_ = alike_strides;
-        differing_.clear();
-        step_count_ = 0;
-        is_at_start_ = true;
-        stepper_.emplace(oracle_, path_, budget);
-        const Result result = port_.execute(~u64{0}, this);
-        if (parting_) return parting_;
+    // Runs the case's calls until one ends differently, and gives the suspect, which is null if no instruction is to
+    // blame. Nothing if none does.
+    std::optional<Origin> run(const Case& failing, std::span<const u64> alike_strides) {
+        path_.begin_case(oracle_.memory());
+        goes_on_ = true;
+        for (call_ = 0; call_ < alike_strides.size() && goes_on_; ++call_) {
+            path_.begin_call();
+            oracle_.load(failing, call_);
+            port_.load(failing, call_);
+            strides_left_ = alike_strides[call_];
+            if (const std::optional<Origin> origin = run_call()) return origin;
+        }
+        return std::nullopt;
+    }
 
+    // The one at which `run` has stopped.
+    std::size_t last_call() const { return call_; }
+    // How that call ended on the oracle, if it got so far.
+    const std::optional<Result>& ending() const { return ending_; }
+
+    // Lets the oracle join the port at the handover, and gives the first instruction after that to make a difference.
+    Origin run_from(const Handover& handover, const Case& failing, std::span<const u64> strides_of_earlier_calls) {
+        run(failing, strides_of_earlier_calls);
+        path_.begin_case(oracle_.memory());
+        path_.begin_call();
+        oracle_.load(handover.state);
+        port_.load(failing, strides_of_earlier_calls.size());
+        strides_left_ = 0;
+        handover_mark_ = handover.mark;
+        run_call();
+        return first_suspect_;
+    }
+
+private:
+    std::optional<Origin> run_call() {
+        origins_ = {};
+        first_suspect_ = inherited_ = given_to_stub_ = nullptr;
+        mark_ = event_count_ = 0;
+        is_at_start_ = true;
+        is_striding_ = false;
+        stepper_.emplace(oracle_, path_, budget_);
+        const Result result = port_.execute(~u64{0}, this);
+        std::optional<Origin> origin = parting_ ? parting_ : compare_ends(result);
+        ending_ = stepper_->has_ended() ? std::optional(stepper_->state()) : std::nullopt;
+        stepper_.reset();
+        return origin;
+    }
+
+    std::optional<Origin> compare_ends(const Result& result) {
         advance_oracle();
         // One side can fault at an instruction that the other has yet to try.
         if (!stepper_->has_ended() && stepper_->state().cpu.eip == result.cpu.eip) advance_oracle();
@@ -54,21 +92,25 @@ public:
         if (places.empty()) return std::nullopt;
         if (places[0].kind == outcome || places[0].kind == eip) return part({places[0]}, result);
         absorb(result, result.outcome.returned());
+        if (given_to_stub_) given_to_stub_->is_in_doubt = true;
         Origin first;
         for (const Place& place : places) {
-            if (const auto known = differing_.find(place); known != differing_.end())
-                first = earlier(first, known->second);
+            first = earlier(first, place.kind == call     ? given_to_stub_
+                                   : place.kind == memory ? origins_.earliest(place.index, 1)
+                                                          : origins_.earliest(cells_of(place)));
         }
-        return earlier(first, given_to_stub_);
+        return first;
     }
 
-    bool goes_on() const { return goes_on_; }
-
-private:
     bool before(Address address, const Paused& port) override {
+        mark_ += is_striding_ ? stride_length : 1;
+        if (mark_ < handover_mark_) {
+            pass(address);
+            return true;
+        }
         port_state_.cpu = port.cpu();
         if (std::exchange(is_striding_, false)) {
-            stride(*stepper_, marks_, [this](Address each) { ++code_.at(each).executions, note_step(each); });
+            stride(*stepper_, marks_, [this](Address each) { pass(each); });
         } else if (!std::exchange(is_at_start_, false) || !marks_.contains(stepper_->state().cpu.eip)) {
             advance_oracle();
         }
@@ -86,8 +128,16 @@ private:
         } else {
             absorb(port_state_, true);
         }
-        step_count_ = 0;
-        return true;
+        event_count_ = 0;
+        inherited_ = nullptr;
+        if (handover_mark_ != 0 && first_suspect_) parting_ = first_suspect_;
+        return !parting_;
+    }
+
+    // Counts an instruction that is not compared.
+    void pass(Address address) {
+        ++code_.at(address).executions;
+        note_step(address);
     }
 
     void note_step(Address address) { history_[total_steps_++ % history_.size()] = address; }
@@ -95,115 +145,130 @@ private:
     void advance_oracle() {
         while (!stepper_->has_ended()) {
             const Cpu& cpu = stepper_->state().cpu;
-            if (step_count_ == steps_.size() && step_count_ < max_unmarked_steps) steps_.emplace_back();
-            Step& step = steps_[step_count_ < max_unmarked_steps ? step_count_++ : step_count_ - 1];
-            step.begin(code_.at(cpu.eip), cpu, oracle_.memory());
+            if (event_count_ < max_unmarked_steps) ++event_count_;
+            if (events_.size() < event_count_) events_.emplace_back();
+            Event& event = events_[event_count_ - 1];
+            event.begin(code_.at(cpu.eip), cpu, oracle_.memory());
             note_step(cpu.eip);
-            stepper_->step(step.footprint->uses_fpu);
-            step.end(cpu);
+            stepper_->step(event.footprint->uses_fpu);
+            event.end(stepper_->state(), stepper_->has_ended());
+
+            const Origin read = origins_.follow(event);
+            inherited_ = earlier(inherited_, read);
+            // A stub records the registers, and may record any memory.
+            if (!event.footprint->instruction && !given_to_stub_)
+                given_to_stub_ = earlier(read, origins_.earliest(0, ~0U));
             if (marks_.contains(cpu.eip)) return;
         }
     }
 
-    std::span<const Step> steps() const { return {steps_.data(), step_count_}; }
+    std::span<const Event> events() const { return {events_.data(), event_count_}; }
     Side oracle_side() const { return {stepper_->state(), oracle_.memory()}; }
 
-    // Where the earliest difference among the steps' inputs came from.
-    Origin tainted_input() const {
-        Origin first;
-        const auto registers_end = differing_.lower_bound({memory, 0});
-        for (const Step& step : steps()) {
-            for (auto each = differing_.begin(); each != registers_end; ++each) {
-                if (step.reads(each->first)) first = earlier(first, each->second);
-            }
-            for (const MemoryAccess& access : step.accesses) {
-                if (!access.read) continue;
-                auto each = differing_.lower_bound({memory, access.address});
-                for (; each != differing_.end() && each->first.index - access.address < access.size; ++each)
-                    first = earlier(first, each->second);
-            }
-        }
-        return first;
+    bool has_oracle_written(Place place) const {
+        return std::ranges::any_of(events(), [&](const Event& event) { return event.has_written(place); });
     }
 
-    // Brings the differences up to date with the steps since the last comparison.
+    // Compares the two sides. The events since the last comparison are blamed for each difference without an origin.
     void absorb(const Result& port, bool has_whole_state) {
+        unexplained_.clear();
+        const CpuCells differing = compare_cpus(port.cpu, has_whole_state);
+        compare_stores(port_.stores(), true);
+        for (const Event& event : events()) compare_stores(event.accesses, false);
+        if (unexplained_.empty()) return;
+
+        std::ranges::sort(unexplained_);
+        unexplained_.erase(std::ranges::unique(unexplained_).begin(), unexplained_.end());
+        const Origin origin = blame(unexplained_, port);
+        differing.for_each([&](Cell cell) {
+            if (!origins_.of(cell)) origins_.set(cell, origin);
+        });
+        for (const Place& place : unexplained_) {
+            if (place.kind == memory) origins_.set({Cell::Kind::memory, place.index}, origin);
+        }
+        if (std::ranges::any_of(events(), [](const Event& event) { return !event.footprint->instruction; }))
+            given_to_stub_ = earlier(given_to_stub_, origin);
+    }
+
+    CpuCells compare_cpus(const Cpu& port, bool has_whole_state) {
         const Cpu& expected = stepper_->state().cpu;
         found_.clear();
-        find_register_differences(expected, port.cpu, found_);
+        find_register_differences(expected, port, found_);
         if (has_whole_state) {
-            find_flag_differences(expected, port.cpu, path_.undefined.flags, found_);
-            find_x87_differences(expected.fpu, port.cpu.fpu, popped_, found_);
+            find_flag_differences(expected, port, path_.undefined.flags, found_);
+            find_x87_differences(expected.fpu, port.fpu, popped_, found_);
         }
-        const Origin inherited = differing_.empty() ? nullptr : tainted_input();
-        std::erase_if(found_, [&](Place place) { return !has_whole_state && differing_.contains(place); });
-        for (auto each = differing_.begin();
-             has_whole_state && each != differing_.end() && each->first.kind != memory;) {
-            const auto still = std::ranges::find(found_, each->first);
-            const bool is_new =
-                still != found_.end() && std::ranges::any_of(steps(), [&](const Step& step) {
-                    return step.writes(each->first) && !step.reads(each->first) && each->first.kind != x87_status;
-                });
-            if (still == found_.end() || is_new) {
-                each = differing_.erase(each);
-            } else {
-                found_.erase(still), ++each;
-            }
+        if (found_.empty()) {
+            origins_.keep_only({});
+            return {};
         }
-        for (const Step& step : steps()) compare_stores(step.accesses);
-        compare_stores(port_.stores());
 
-        if (!found_.empty()) {
-            std::ranges::sort(found_);
-            found_.erase(std::ranges::unique(found_).begin(), found_.end());
-            const Origin origin = inherited ? inherited : blame(found_, port);
-            for (const Place& place : found_) differing_[place] = origin;
+        CpuCells compared, written;
+        for (const Place& place : found_) compared = compared | cells_of(place);
+        for (const Event& event : events()) written = written | event.writes;
+        const CpuCells differing = compared & cells_that_differ(expected, port);
+        const CpuCells changed_by_port = cells_that_differ(std::exchange(last_differing_port_, port), port);
+        origins_.keep_only(differing);
+
+        CpuCells unexplained;
+        differing.for_each([&](Cell cell) {
+            if (!is_explained(cell, written.contains(cell), changed_by_port.contains(cell))) unexplained.insert(cell);
+        });
+        for (const Place& place : found_) {
+            if (!(cells_of(place) & unexplained).empty()) unexplained_.push_back(place);
         }
-        if (!given_to_stub_ &&
-            std::ranges::any_of(steps(), [](const Step& step) { return !step.footprint->instruction; })) {
-            for (const auto& [place, origin] : differing_) given_to_stub_ = earlier(given_to_stub_, origin);
-        }
+        return differing;
     }
 
-    void compare_stores(const std::vector<MemoryAccess>& accesses) {
+    void compare_stores(const std::vector<MemoryAccess>& accesses, bool are_the_ports) {
         for (const MemoryAccess& access : accesses) {
             if (!access.written || !oracle_.memory().can_read(access.address, access.size)) continue;
             for (Address address = access.address; address != access.address + access.size; ++address) {
-                if (bytes_differ(oracle_.memory(), port_.memory(), address, path_.undefined)) {
-                    found_.push_back({memory, address});
-                } else if (!differing_.empty()) {
-                    differing_.erase({memory, address});
+                const Cell cell{Cell::Kind::memory, address};
+                if (!bytes_differ(oracle_.memory(), port_.memory(), address, path_.undefined)) {
+                    if (!origins_.empty()) origins_.set(cell, nullptr);
+                } else if (!is_explained(cell, has_oracle_written({memory, address}), are_the_ports)) {
+                    unexplained_.push_back({memory, address});
                 }
             }
         }
     }
 
-    // The two sides have gone different ways.
-    Origin part(std::vector<Place> places, const Result& port) {
-        if (const Origin inherited = tainted_input()) return inherited;
-        if (stepper_->has_ended() && !stepper_->state().outcome.returned()) places = {{outcome}};
-        if (!port.outcome.returned()) places = {{outcome}};
-        return blame(places, port);
+    // Whether a cell that differs has an origin. One that only the port has written takes that of the operands, since
+    // a wrong address, count or condition makes a sound instruction write elsewhere.
+    bool is_explained(Cell cell, bool oracle_wrote, bool port_wrote) {
+        if (!oracle_wrote && (port_wrote || !origins_.of(cell))) origins_.set(cell, inherited_);
+        return origins_.of(cell) != nullptr;
     }
 
-    // Of several steps, the last that writes one of the places.
+    // The two sides have gone different ways.
+    Origin part(std::vector<Place> places, const Result& port) {
+        if (inherited_) return inherited_;
+        if (stepper_->has_ended() && !stepper_->state().outcome.returned()) places = {{outcome}};
+        if (!port.outcome.returned()) places = {{outcome}};
+        Origin origin = blame(places, port);
+        if (origin) origin->is_in_doubt = true; // The two ways may meet again.
+        return origin;
+    }
+
+    // Of several events, the last that writes one of the places.
     Origin blame(std::span<const Place> places, const Result& port) {
-        if (steps().empty()) return nullptr;
+        if (events().empty()) return nullptr;
         std::size_t chosen = 0;
-        for (std::size_t i = 0; i < step_count_; ++i) {
+        for (std::size_t i = 0; i < event_count_; ++i) {
             if (std::ranges::any_of(places.first(std::min<std::size_t>(places.size(), 64)),
-                                    [&](Place place) { return steps_[i].writes(place); }))
+                                    [&](Place place) { return events_[i].has_written(place); }))
                 chosen = i;
         }
-        const Step& step = steps_[chosen];
-        Culprit culprit{step.before.eip, text_at(step.before.eip),
-                        step.execution,  total_steps_ - step_count_ + chosen + 1,
-                        step.inputs(),   describe(places, oracle_side(), {port, port_.memory()})};
+        const Event& event = events_[chosen];
+        const bool is_port_paused = &port == &port_state_;
+        Culprit culprit{event.before.eip, text_at(event.before.eip),
+                        event.execution,  total_steps_ - event_count_ + chosen + 1,
+                        event.inputs(),   describe(places, oracle_side(), {port, port_.memory()})};
         // A side that has not ended has no outcome yet.
         if (places[0].kind == outcome && !stepper_->has_ended())
             culprit.results[0].oracle = "went on to " + hex(stepper_->state().cpu.eip);
-        if (places[0].kind == outcome && &port == &port_state_)
-            culprit.results[0].port = "went on to " + hex(port.cpu.eip);
+        if (places[0].kind == outcome && is_port_paused) culprit.results[0].port = "went on to " + hex(port.cpu.eip);
         culprit.reads_undefined_flag = path_.undefined_reads.contains(culprit.address);
         for (u64 number = culprit.step - std::min<u64>(culprit.step, history_length + 1); number + 1 < culprit.step;
              ++number) {
@@ -211,7 +276,10 @@ private:
             if (total_steps_ - number <= history_.size())
                 culprit.history.push_back(fmt::format("{:#x}  {}", address, text_at(address)));
         }
-        return std::make_shared<const Culprit>(std::move(culprit));
+        Origin origin = std::make_shared<const Suspect>(
+            Suspect{std::move(culprit), is_port_paused ? std::optional(mark_) : std::nullopt});
+        if (!first_suspect_) first_suspect_ = origin;
+        return origin;
     }
 
     std::string text_at(Address address) {
@@ -226,21 +294,27 @@ private:
     Path& path_;
     LiftedEngine& port_;
     Marks& marks_;
+    u64 budget_;
     PoppedRegisters popped_;
     CodeCache<Footprint> code_{environment_, oracle_.memory()};
 
     std::optional<Stepper> stepper_;
+    std::optional<Result> ending_;
     Result port_state_;
-    std::vector<Step> steps_; // the first step_count_ have run since the last comparison
-    std::size_t step_count_ = 0;
+    std::vector<Event> events_; // The first event_count_ have run since the last comparison.
+    std::size_t event_count_ = 0;
+    std::size_t call_ = 0;
+    u64 mark_ = 0, handover_mark_ = 0;
     u64 total_steps_ = 0;
     u64 strides_left_ = 0;
     std::array<Address, 16> history_{};
     bool is_at_start_ = true, is_striding_ = false, has_had_grace_ = false, goes_on_ = false;
 
-    std::map<Place, Origin> differing_;
-    std::vector<Place> found_;
-    Origin given_to_stub_;
+    Origins origins_;
+    Cpu last_differing_port_;
+    std::vector<Place> found_, unexplained_;
+    Origin inherited_; // It is the earliest among the operands of the events.
+    Origin given_to_stub_, first_suspect_;
     std::optional<Origin> parting_;
 };
 
@@ -250,22 +324,26 @@ Bisection bisect(const Environment& environment, Oracle& oracle, LiftedEngine& t
                  const Case& failing, u64 budget, PoppedRegisters popped) {
     Marks marks(environment, index);
     const std::vector<u64> strides = count_alike_strides(environment, oracle, traced, marks, failing, budget, popped);
-    Lockstep lockstep(environment, oracle, traced, marks, popped);
-    oracle.path().begin_case(oracle.engine().memory());
-    for (std::size_t call = 0; call <= failing.next_calls.size(); ++call) {
-        oracle.path().begin_call();
-        oracle.engine().load(failing, call);
-        traced.load(failing, call);
-        if (const auto origin = lockstep.run_call(budget, strides[call])) {
-            if (!*origin)
-                return {.reason =
-                            "no instruction made the difference: the port stores past `mem`, or before its first `at`"};
-            const SourceLine* line = index.find((*origin)->address, failing.cpu.eip);
-            return {**origin, "", line == nullptr ? std::nullopt : std::optional(*line)};
+    Lockstep lockstep(environment, oracle, traced, marks, budget, popped);
+    const std::optional<Origin> found = lockstep.run(failing, strides);
+    if (!found)
+        return {.reason =
+                    "only the optimised build differs: the port has undefined behaviour, or the compiler a fault"};
+    Origin origin = *found;
+    if (!origin)
+        return {.reason = "no instruction made the difference: the port stores past `mem`, or before its first `at`"};
+
+    if (origin->is_in_doubt && origin->mark) {
+        const std::size_t wrong_call = lockstep.last_call();
+        HandoverJudge judge(oracle, traced, failing, wrong_call, lockstep.ending(), budget, popped);
+        if (const std::optional<Handover> handover = judge.last_sound_from(*origin->mark)) {
+            Lockstep again(environment, oracle, traced, marks, budget, popped);
+            if (const Origin later = again.run_from(*handover, failing, std::span(strides).first(wrong_call)))
+                origin = later;
         }
-        if (!lockstep.goes_on()) break;
     }
-    return {.reason = "only the optimised build differs: the port has undefined behaviour, or the compiler a fault"};
+    const SourceLine* line = index.find(origin->culprit.address, failing.cpu.eip);
+    return {origin->culprit, "", line == nullptr ? std::nullopt : std::optional(*line)};
 }
 
 } // namespace podlift::harness

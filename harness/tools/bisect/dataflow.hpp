@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "harness/tools/bisect/bisect.hpp"
-#include "harness/trace/step.hpp"
+#include "harness/trace/event.hpp"
 
 namespace podlift::harness {
 
@@ -31,21 +31,15 @@ private:
         Address address = 0;
         std::size_t first_source = 0;
     };
-    struct Registers {
-        std::array<StepNumber, 32> bytes{}; // as in RegisterBytes
-        std::array<StepNumber, 12> flags{};
-        std::array<StepNumber, 8> x87{};
-        StepNumber x87_control = 0, x87_status = 0;
-    };
 
-    void follow_reads(const Step& step, Link* link);
-    void follow_writes(const Step& step, const Cpu& after);
-    void follow_x87_writes(const Step& step, const x87::State& after);
+    void follow_reads(const Event& event, Link* link);
+    void follow_writes(const Event& event);
+    StepNumber writer_of_status() const;
     StepNumber writer_of(Address byte) const;
 
     std::vector<Record> steps_{1};
     std::vector<StepNumber> sources_, stub_calls_;
-    Registers registers_;
+    PerCpuCell<StepNumber> writers_;
     std::unordered_map<Address, std::array<StepNumber, page_size>> pages_;
     std::vector<Link> links_;
 };

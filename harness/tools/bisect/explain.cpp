@@ -71,11 +71,17 @@ private:
     // Finds the step that produced the first wrong value, and those behind it.
     std::set<StepNumber> find_first_wrong() {
         const Dataflow flow(environment_, *oracle_, case_, call_, entry_.budget);
-        if (wrong_[0].kind == Place::Kind::outcome) return first_wrong_ = {wrong_[0]}, flow.behind(flow.last_step());
+        if (wrong_[0].kind == Place::Kind::outcome) {
+            first_wrong_ = {wrong_[0]};
+            return flow.behind(flow.last_step());
+        }
         StepNumber first = 0;
         for (const Place place : wrong_) {
             const StepNumber writer = flow.writer_of(place, expected_.cpu, actual_.cpu);
-            if (writer != 0 && (first == 0 || writer < first)) first = writer, first_wrong_.clear();
+            if (writer != 0 && (first == 0 || writer < first)) {
+                first = writer;
+                first_wrong_.clear();
+            }
             if (writer == first) first_wrong_.push_back(place);
         }
         return flow.behind(first);

@@ -34,7 +34,8 @@ void stride(Stepper& oracle, Marks& marks, const Runs& runs) {
     runs(oracle.state().cpu.eip);
     oracle.run_until([&](Address address) {
         if (marks.contains(address) && --left == 0) return true;
-        return runs(address), false;
+        runs(address);
+        return false;
     });
 }
 
