@@ -6,6 +6,7 @@
 
 #include "harness/process/pool.hpp"
 #include "harness/tools/fuzz/tally.hpp"
+#include "harness/tools/selftest/effects.hpp"
 #include "harness/tools/selftest/form_cases.hpp"
 #include "support/error.hpp"
 
@@ -13,6 +14,7 @@ namespace podlift::harness::selftest {
 namespace {
 
 constexpr std::size_t max_forms = 10'000;
+constexpr u64 cases_for_effects = 32; // Each steps the host CPU twice.
 
 // A form is run by one worker, which alone writes its counts.
 using FormCounts = std::array<Counts, max_forms>;
@@ -58,11 +60,24 @@ public:
             if (finding.kind != Finding::Kind::agreed)
                 tally.failure = Failure{index, finding.problem, finding.differences};
         }
+        if (!tally.failure && trial_.oracle.kind() == OracleKind::native)
+            tally.failure = check_effects_of(routine, cases, std::min(options.cases, cases_for_effects));
         counts.forms = 1;
         return tally;
     }
 
 private:
+    std::optional<Failure> check_effects_of(const FormRoutine& routine, FormCases& cases, u64 count) {
+        if (!routine.form.instruction) return std::nullopt;
+        const Footprint footprint(suite_.environment(), routine.address, routine.form.instruction);
+        for (u64 index = 0; index < count; ++index) {
+            const auto problem = check_effects(trial_.oracle, footprint, cases.make(index));
+            trial_.oracle.take_corrections(); // The report counts only those of the comparisons.
+            if (problem) return Failure{index, "its effects are described wrongly: " + *problem};
+        }
+        return std::nullopt;
+    }
+
     const Suite& suite_;
     const u64& fast_entries_; // before the trial, which may confine the worker
     Trial trial_;
@@ -86,8 +101,12 @@ std::string unfinished(const std::vector<FormRoutine>& routines, const Turns& tu
 } // namespace
 
 Counts& Counts::operator+=(const Counts& other) {
-    forms += other.forms, cases += other.cases, returned += other.returned;
-    fast_x87 += other.fast_x87, reference_x87 += other.reference_x87, overruled += other.overruled;
+    forms += other.forms;
+    cases += other.cases;
+    returned += other.returned;
+    fast_x87 += other.fast_x87;
+    reference_x87 += other.reference_x87;
+    overruled += other.overruled;
     return *this;
 }
 
