@@ -38,14 +38,12 @@ bool Latitude::covers(Place place, const Cpu& oracle, const Cpu& port) const {
     return place.kind != Place::Kind::general || (register_difference(place, oracle, port) & ~found->second) == 0;
 }
 
-LatitudeFinder::Facts::Facts(const Environment&, Address, std::optional<lifter::Instruction> decoded)
+LatitudeFinder::Facts::Facts(const Environment&, Address, std::optional<lifter::Operation> decoded)
     : instruction(std::move(decoded)) {
     if (!instruction) return;
     const lifter::FlagEffect effect = lifter::flag_effect(*instruction);
     written_flags = effect.defines | effect.undefines;
-    const ZydisMnemonic mnemonic = instruction->mnemonic();
-    restores_flags =
-        mnemonic == ZYDIS_MNEMONIC_POPF || mnemonic == ZYDIS_MNEMONIC_POPFD || mnemonic == ZYDIS_MNEMONIC_SAHF;
+    restores_flags = instruction->restores_flags() || instruction->kind == lifter::Kind::sahf;
 }
 
 // Stops the engine wherever a choice is due, since its state cannot be changed while it runs.
@@ -98,11 +96,10 @@ private:
         unsigned number = 0;
     };
 
-    void note_result(const lifter::Instruction& instruction, const Paused& engine) {
-        const ZydisDecodedOperand& operand = instruction.operands[0];
-        result_ = operand.type == ZYDIS_OPERAND_TYPE_MEMORY
-                      ? Destination{AddressFormula(instruction, operand).evaluate(engine)}
-                      : Destination{.number = RegisterPart::of(operand.reg.value).number};
+    void note_result(const lifter::Operation& instruction, const Paused& engine) {
+        const lifter::Operand& operand = instruction.operands[0];
+        result_ = operand.is_memory() ? Destination{AddressFormula(instruction, operand).evaluate(engine)}
+                                      : Destination{.number = operand.reg.number};
     }
 
     // The third is for the conditions that compare SF with OF.

@@ -42,9 +42,9 @@ public:
 
 private:
     struct Facts {
-        Facts(const Environment& environment, Address address, std::optional<lifter::Instruction> decoded);
+        Facts(const Environment& environment, Address address, std::optional<lifter::Operation> decoded);
 
-        std::optional<lifter::Instruction> instruction;
+        std::optional<lifter::Operation> instruction;
         u32 written_flags = 0;
         bool restores_flags = false;
     };

@@ -9,31 +9,18 @@
 namespace podlift::harness {
 namespace {
 
-using lifter::Instruction;
+using lifter::Kind;
+using lifter::Operation;
 using lifter::Restriction;
 
 constexpr u64 max_recorded_bytes = 1 << 20;
 
 Interception stopped(Reason reason, u32 detail = 0) { return {Interception::Action::stop, {reason, detail}}; }
 
-bool is_iret(const Instruction& instruction) {
-    return instruction.mnemonic() == ZYDIS_MNEMONIC_IRET || instruction.mnemonic() == ZYDIS_MNEMONIC_IRETD;
-}
-
-bool is_popf(const Instruction& instruction) {
-    return instruction.mnemonic() == ZYDIS_MNEMONIC_POPF || instruction.mnemonic() == ZYDIS_MNEMONIC_POPFD;
-}
-
-std::optional<Segment> loaded_segment(const Instruction& instruction) {
-    if (instruction.is_far() || is_iret(instruction)) return Segment::cs;
-    for (const ZydisDecodedOperand& operand : instruction.operands) {
-        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT &&
-            (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
-            return static_cast<Segment>(operand.reg.value - ZYDIS_REGISTER_ES);
-        }
-    }
-    return std::nullopt;
+std::optional<Segment> loaded_segment(const Operation& instruction) {
+    if (instruction.is_far || instruction.kind == Kind::iret) return Segment::cs;
+    const lifter::Register written = instruction.written_segment();
+    return written ? std::optional(static_cast<Segment>(written.number)) : std::nullopt;
 }
 
 std::optional<u16> word_at(const Space& memory, Address address) {
@@ -43,36 +30,36 @@ std::optional<u16> word_at(const Space& memory, Address address) {
 }
 
 // Of an instruction that loads a selector or the flags.
-u32 popped_bytes(const Instruction& instruction) {
-    const u32 word = instruction.info.operand_width / 8;
-    if (instruction.flow() == lifter::Flow::ret) return (is_iret(instruction) ? 3 : 2) * word;
-    return instruction.info.meta.category == ZYDIS_CATEGORY_POP ? word : 0;
+u32 popped_bytes(const Operation& instruction) {
+    const u32 word = instruction.operand_width / 8;
+    if (instruction.flow() == lifter::Flow::ret) return (instruction.kind == Kind::iret ? 3 : 2) * word;
+    return instruction.category == lifter::Category::pop ? word : 0;
 }
 
 // Nothing if reading it will fault.
-std::optional<u16> loaded_selector(const Instruction& instruction, const Cpu& cpu, const Space& memory) {
-    const u32 offset_size = instruction.info.operand_width / 8;
+std::optional<u16> loaded_selector(const Operation& instruction, const Cpu& cpu, const Space& memory) {
+    const u32 offset_size = instruction.operand_width / 8;
     if (!memory.can_read(cpu.esp, popped_bytes(instruction))) return std::nullopt;
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_POP) return word_at(memory, cpu.esp);
+    if (instruction.kind == Kind::pop) return word_at(memory, cpu.esp);
     if (instruction.flow() == lifter::Flow::ret) return word_at(memory, cpu.esp + offset_size);
-    const ZydisDecodedOperand& source = instruction.visible().back();
-    if (source.type == ZYDIS_OPERAND_TYPE_POINTER) return source.ptr.segment;
-    if (source.type == ZYDIS_OPERAND_TYPE_REGISTER) return register_value(cpu, source.reg.value);
+    const lifter::Operand& source = instruction.visible().back();
+    if (source.is_far_pointer()) return source.selector;
+    if (source.is_register()) return register_value(cpu, source.reg);
     const Address address = effective_address(instruction, source, cpu);
-    if (!memory.can_read(address, source.size / 8)) return std::nullopt;
-    return word_at(memory, address + source.size / 8 - 2);
+    if (!memory.can_read(address, source.size())) return std::nullopt;
+    return word_at(memory, address + source.size() - 2);
 }
 
 std::optional<Reason> fixed_stop(const Environment& environment, Address address,
-                                 const std::optional<Instruction>& instruction) {
+                                 const std::optional<Operation>& instruction) {
     if (const auto* import = environment.image.import_at(address); import != nullptr && !import->stubbed)
         return Reason::import;
     if (!instruction) return Reason::invalid_opcode;
     if (lifter::unset_variable_used_by(environment.image, *instruction) != nullptr) return Reason::import;
     if (instruction->restriction() == Restriction::system_call) return Reason::system_call;
     if (instruction->restriction() == Restriction::system_state) return Reason::system_state;
-    if (instruction->mnemonic() == ZYDIS_MNEMONIC_RDPMC) return Reason::protection; // some kernels allow it
-    if (instruction->mnemonic() == ZYDIS_MNEMONIC_INT1) return Reason::breakpoint;
+    if (instruction->kind == Kind::rdpmc) return Reason::protection; // some kernels allow it
+    if (instruction->kind == Kind::int1) return Reason::breakpoint;
     // A newer instruction has state that no engine compares, and could change the host's.
     if (instruction->flow() != lifter::Flow::stop && !instruction->is_supported()) return Reason::unsupported;
     return std::nullopt;
@@ -122,31 +109,35 @@ Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memo
     return {Interception::Action::done};
 }
 
-bool is_intercepted(const Environment& environment, Address address, const std::optional<Instruction>& instruction) {
+bool is_intercepted(const Environment& environment, Address address, const std::optional<Operation>& instruction) {
     return environment.stubs.contains(address) || fixed_stop(environment, address, instruction) ||
-           instruction->mnemonic() == ZYDIS_MNEMONIC_CPUID || instruction->mnemonic() == ZYDIS_MNEMONIC_RDTSC ||
-           is_popf(*instruction) || (instruction->flow() != lifter::Flow::stop && loaded_segment(*instruction));
+           instruction->kind == Kind::cpuid || instruction->kind == Kind::rdtsc || instruction->restores_flags() ||
+           (instruction->flow() != lifter::Flow::stop && loaded_segment(*instruction));
 }
 
-Interception intercept(const Environment& environment, const std::optional<Instruction>& instruction, Cpu& cpu,
+Interception intercept(const Environment& environment, const std::optional<Operation>& instruction, Cpu& cpu,
                        const Space& memory, std::vector<RecordedCall>& calls) {
     if (const auto stub = environment.stubs.find(cpu.eip); stub != environment.stubs.end()) {
         return run_stub(*stub->second, cpu, memory, calls);
     }
     if (const auto reason = fixed_stop(environment, cpu.eip, instruction)) return stopped(*reason);
 
-    if (instruction->mnemonic() == ZYDIS_MNEMONIC_CPUID) {
+    if (instruction->kind == Kind::cpuid) {
         const CpuidAnswer answer = cpuid_answer(cpu.eax);
-        cpu.eax = answer.eax, cpu.ebx = answer.ebx, cpu.ecx = answer.ecx, cpu.edx = answer.edx;
-    } else if (instruction->mnemonic() == ZYDIS_MNEMONIC_RDTSC) {
-        cpu.eax = static_cast<u32>(timestamp), cpu.edx = timestamp >> 32;
+        cpu.eax = answer.eax;
+        cpu.ebx = answer.ebx;
+        cpu.ecx = answer.ecx;
+        cpu.edx = answer.edx;
+    } else if (instruction->kind == Kind::rdtsc) {
+        cpu.eax = static_cast<u32>(timestamp);
+        cpu.edx = timestamp >> 32;
     } else {
         if (const auto segment = loaded_segment(*instruction)) {
             const auto selector = loaded_selector(*instruction, cpu, memory);
             if (selector && !keeps_flat_model(*segment, *selector)) return stopped(Reason::segment, *selector);
         }
-        if (is_popf(*instruction) || is_iret(*instruction)) {
-            const u32 size = popped_bytes(*instruction), word = instruction->info.operand_width / 8;
+        if (instruction->restores_flags() || instruction->kind == Kind::iret) {
+            const u32 size = popped_bytes(*instruction), word = instruction->operand_width / 8;
             if (memory.can_read(cpu.esp, size) && (*word_at(memory, cpu.esp + size - word) & eflags::tf) != 0)
                 return stopped(Reason::single_step);
         }

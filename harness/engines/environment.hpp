@@ -7,7 +7,7 @@
 #include "harness/engines/space.hpp"
 #include "lifter/flow/program.hpp"
 #include "lifter/image/image.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 #include "lifter/manifest/manifest.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/outcome.hpp"
@@ -43,9 +43,9 @@ struct Interception {
 
 // Whether an oracle must ask `intercept` before it runs what is at this address.
 bool is_intercepted(const Environment& environment, Address address,
-                    const std::optional<lifter::Instruction>& instruction);
+                    const std::optional<lifter::Operation>& instruction);
 
-Interception intercept(const Environment& environment, const std::optional<lifter::Instruction>& instruction, Cpu& cpu,
+Interception intercept(const Environment& environment, const std::optional<lifter::Operation>& instruction, Cpu& cpu,
                        const Space& memory, std::vector<RecordedCall>& calls);
 
 // A refused access to an import's address is the use of a variable that has no value, and any other is a memory fault.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harness/engines/space.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 #include "runtime/cpu.hpp"
 
 namespace podlift::harness {
@@ -17,7 +17,7 @@ struct MemoryAccess {
 };
 
 // The instruction that memory holds now, patches included.
-std::optional<lifter::Instruction> decode_at(const Space& memory, Address address);
+std::optional<lifter::Operation> decode_at(const Space& memory, Address address);
 
 // `Registers` below is anything with this method, such as a Paused engine.
 struct RegistersOf {
@@ -32,7 +32,9 @@ struct RegisterPart {
     unsigned shift = 0;
     u32 mask = 0;
 
-    static RegisterPart of(ZydisRegister reg);
+    static constexpr RegisterPart of(lifter::Register reg) {
+        return reg.is_general() ? RegisterPart{reg.number, 8U * reg.offset, ~0U >> (32 - reg.bits)} : RegisterPart{};
+    }
 
     template <class Registers>
     u32 read(const Registers& registers) const {
@@ -40,10 +42,10 @@ struct RegisterPart {
     }
 };
 
-// How a memory operand gets its address, with what Zydis leaves out: pushes, xlat's index, and bit numbers.
+// How a memory operand gets its address from the registers.
 class AddressFormula {
 public:
-    AddressFormula(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand);
+    AddressFormula(const lifter::Operation& instruction, const lifter::Operand& operand);
 
     u32 size() const { return size_; }
 
@@ -63,18 +65,15 @@ private:
     Address segment_ = 0;
 };
 
-// False for anything but memory, and for the operands of lea and nop.
-bool is_accessed(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand);
-
 // The value of a general register, or of a part of one.
-u32 register_value(const Cpu& cpu, ZydisRegister reg);
+u32 register_value(const Cpu& cpu, lifter::Register reg);
 
 // Where a memory operand points, with the base of fs or gs.
-Address effective_address(const lifter::Instruction& instruction, const ZydisDecodedOperand& operand, const Cpu& cpu);
+Address effective_address(const lifter::Operation& instruction, const lifter::Operand& operand, const Cpu& cpu);
 
 // All the memory that the instruction touches when run from `before`, the stack and strings included.
 // A repeated string instruction needs `after` to tell how far it went; without it, this is its first iteration.
-std::vector<MemoryAccess> memory_accesses(const lifter::Instruction& instruction, const Cpu& before,
+std::vector<MemoryAccess> memory_accesses(const lifter::Operation& instruction, const Cpu& before,
                                           const Cpu* after = nullptr);
 
 } // namespace podlift::harness

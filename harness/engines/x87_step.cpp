@@ -11,6 +11,8 @@ using enum lifter::X87Form::Operands;
 
 namespace {
 
+using lifter::Kind;
+
 template <class T>
 struct OperandCell {
     using Value = T;
@@ -71,11 +73,7 @@ struct X87Step::Call {
 
     x87::Slot destination() const { return step.into_slot_ ? slot() : x87::Slot{0}; }
 
-    bool condition() const {
-        const Flags& flags = cpu.flags;
-        const bool conditions[] = {flags.cf, flags.zf, flags.cf || flags.zf, flags.pf};
-        return conditions[step.condition_ / 2] != ((step.condition_ & 1) != 0);
-    }
+    bool condition() const { return holds(*step.condition_, cpu.flags); }
 
     void give_word(u16 word) {
         if (step.memory) return cell<u16>().store(word);
@@ -152,19 +150,19 @@ constexpr Method methods[] = {
 
 } // namespace
 
-std::optional<X87Step> X87Step::of(const lifter::Instruction& instruction) {
+std::optional<X87Step> X87Step::of(const lifter::Operation& instruction) {
     X87Step step;
     step.form = lifter::x87_form(instruction);
     if (step.form == nullptr) return std::nullopt;
     step.method_ = std::ranges::find(methods, step.form->method, &Method::name)->call;
     step.slot = lifter::x87_register(instruction);
-    for (const ZydisDecodedOperand& operand : instruction.visible()) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+    for (const lifter::Operand& operand : instruction.visible()) {
+        if (!operand.is_memory()) continue;
         step.memory.emplace(instruction, operand);
-        step.stores = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        step.stores = operand.is_written;
     }
-    step.into_slot_ = step.form->operands == real_arithmetic && step.slot && instruction.info.opcode != 0xd8;
-    step.condition_ = (instruction.info.raw.modrm.reg & 3) * 2 + (instruction.info.opcode & 1);
+    step.into_slot_ = step.form->operands == real_arithmetic && instruction.computes_into_named_register();
+    step.condition_ = instruction.condition;
     return step;
 }
 
@@ -175,10 +173,9 @@ void X87Step::apply(Cpu& cpu, Operand& operand) const {
 }
 
 bool X87Step::is_transcendental() const {
-    constexpr ZydisMnemonic transcendentals[] = {ZYDIS_MNEMONIC_FSIN,  ZYDIS_MNEMONIC_FCOS,   ZYDIS_MNEMONIC_FSINCOS,
-                                                 ZYDIS_MNEMONIC_FPTAN, ZYDIS_MNEMONIC_FPATAN, ZYDIS_MNEMONIC_F2XM1,
-                                                 ZYDIS_MNEMONIC_FYL2X, ZYDIS_MNEMONIC_FYL2XP1};
-    return std::ranges::count(transcendentals, form->mnemonic) != 0;
+    constexpr Kind transcendentals[] = {Kind::fsin,   Kind::fcos,  Kind::fsincos, Kind::fptan,
+                                        Kind::fpatan, Kind::f2xm1, Kind::fyl2x,   Kind::fyl2xp1};
+    return std::ranges::count(transcendentals, form->kind) != 0;
 }
 
 } // namespace podlift::harness

@@ -14,7 +14,7 @@ public:
     using Operand = std::array<u8, 108>;
 
     // Nothing unless it is an x87 instruction of the Pentium Pro.
-    static std::optional<X87Step> of(const lifter::Instruction& instruction);
+    static std::optional<X87Step> of(const lifter::Operation& instruction);
 
     // Uses the CPU's FPU, flags and ax. Throws x87::UnmaskedException.
     void apply(Cpu& cpu, Operand& operand) const;
@@ -31,7 +31,7 @@ public:
 private:
     void (*method_)(Call&) = nullptr;
     bool into_slot_ = false;
-    unsigned condition_ = 0;
+    std::optional<lifter::Condition> condition_;
 };
 
 } // namespace podlift::harness

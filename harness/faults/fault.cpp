@@ -10,21 +10,21 @@ namespace {
 
 // A result that goes straight there has to be rounded to a float anyway.
 bool pops_to_float(const lifter::Site* site) {
-    return site != nullptr && site->instruction && site->instruction->mnemonic() == ZYDIS_MNEMONIC_FSTP &&
-           site->instruction->operands[0].size == 32;
+    return site != nullptr && site->instruction && site->instruction->kind == lifter::Kind::fstp &&
+           site->instruction->operands[0].bits == 32;
 }
 
 } // namespace
 
-Tamper::Tamper(const lifter::Instruction& instruction, Mislead mislead, bool keeps_flags)
+Tamper::Tamper(const lifter::Operation& instruction, Mislead mislead, bool keeps_flags)
     : address(instruction.address), next(instruction.next()), mislead(std::move(mislead)), keeps_flags(keeps_flags) {}
 
-Tamper::Tamper(const lifter::Instruction& instruction, Alter alter)
+Tamper::Tamper(const lifter::Operation& instruction, Alter alter)
     : address(instruction.address), next(instruction.next()), alter(std::move(alter)) {
-    for (const ZydisDecodedOperand& operand : instruction.operands) {
-        if (!is_accessed(instruction, operand) || stores) continue;
+    for (const lifter::Operand& operand : instruction.operands) {
+        if (!operand.is_accessed || stores) continue;
         memory.emplace(instruction, operand);
-        stores = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        stores = operand.is_written;
     }
 }
 
@@ -37,7 +37,7 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
     for (const Address address : instructions) {
         const lifter::Site& site = program.sites.at(address);
         if (address >= lifter::import_area || !site.instruction || !site.instruction->is_supported()) continue;
-        const lifter::Instruction& instruction = *site.instruction;
+        const lifter::Operation& instruction = *site.instruction;
         add_condition_faults(program, known, instruction, faults);
         if (site.flow != lifter::Flow::next || site.patched_displacement) continue;
         instruction.is_x87() ? add_x87_faults(instruction, control_words, faults)

@@ -23,8 +23,8 @@ struct Tamper {
     using Mislead = std::function<bool(Flags&)>;
     using Alter = std::function<void(const Snapshot& before, Snapshot& after)>;
 
-    Tamper(const lifter::Instruction& instruction, Mislead mislead, bool keeps_flags);
-    Tamper(const lifter::Instruction& instruction, Alter alter);
+    Tamper(const lifter::Operation& instruction, Mislead mislead, bool keeps_flags);
+    Tamper(const lifter::Operation& instruction, Alter alter);
 
     Address address, next;
     Mislead mislead;          // changes the flags that it is about to read; false if there is no need
@@ -50,14 +50,14 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
                              std::span<const u16> control_words);
 
 // These add the faults of one family.
-void add_condition_faults(const lifter::Program& program, const KnownBits& known,
-                          const lifter::Instruction& instruction, std::vector<Fault>& faults);
+void add_condition_faults(const lifter::Program& program, const KnownBits& known, const lifter::Operation& instruction,
+                          std::vector<Fault>& faults);
 void add_integer_faults(const KnownBits& known, const NeededBits& needed, const lifter::Site& site,
                         std::vector<Fault>& faults);
-void add_x87_faults(const lifter::Instruction& instruction, std::span<const u16> control_words,
+void add_x87_faults(const lifter::Operation& instruction, std::span<const u16> control_words,
                     std::vector<Fault>& faults);
 
 // Nothing if precision control does not apply to the instruction.
-std::optional<Tamper> ignoring_precision(const lifter::Instruction& instruction);
+std::optional<Tamper> ignoring_precision(const lifter::Operation& instruction);
 
 } // namespace podlift::harness

@@ -10,11 +10,11 @@ public:
     KnownBits(const lifter::Program& program, const std::set<Address>& instructions);
 
     // The one instruction from which control comes to this one, or null.
-    const lifter::Instruction* predecessor(const lifter::Instruction& instruction) const;
+    const lifter::Operation* predecessor(const lifter::Operation& instruction) const;
 
-    u32 possible(const lifter::Instruction& instruction, std::size_t operand) const;
-    bool may_be_negative(const lifter::Instruction& instruction, std::size_t operand) const;
-    bool may_be_negative(const lifter::Instruction& instruction, ZydisRegister dword) const;
+    u32 possible(const lifter::Operation& instruction, std::size_t operand) const;
+    bool may_be_negative(const lifter::Operation& instruction, std::size_t operand) const;
+    bool may_be_negative(const lifter::Operation& instruction, lifter::Register dword) const;
 
 private:
     const lifter::Program& program_;

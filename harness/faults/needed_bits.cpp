@@ -5,62 +5,62 @@
 namespace podlift::harness {
 namespace {
 
-using lifter::Instruction;
+using lifter::Category;
+using lifter::Kind;
+using lifter::Operation;
 using lifter::Site;
 
 // It changes its first operand, which is a register, and else nothing but arithmetic flags.
-bool only_computes(const Instruction& instruction) {
-    switch (instruction.info.meta.category) {
-    case ZYDIS_CATEGORY_BINARY:
-    case ZYDIS_CATEGORY_LOGICAL:
-    case ZYDIS_CATEGORY_SHIFT:
-    case ZYDIS_CATEGORY_ROTATE:
-    case ZYDIS_CATEGORY_SETCC:
-    case ZYDIS_CATEGORY_DATAXFER: break;
+bool only_computes(const Operation& instruction) {
+    switch (instruction.category) {
+    case Category::arithmetic:
+    case Category::logical:
+    case Category::shift:
+    case Category::rotate:
+    case Category::move: break;
     default:
-        if (instruction.mnemonic() != ZYDIS_MNEMONIC_LEA) return false;
+        if (instruction.kind != Kind::lea && instruction.kind != Kind::setcc) return false;
     }
-    const ZydisMnemonic mnemonic = instruction.mnemonic();
-    return mnemonic != ZYDIS_MNEMONIC_XCHG && mnemonic != ZYDIS_MNEMONIC_DIV && mnemonic != ZYDIS_MNEMONIC_IDIV &&
-           is_general(instruction.operands[0]) &&
-           register_effect(instruction).writes == lifter::bytes_of(instruction.operands[0].reg.value);
+    const Kind kind = instruction.kind;
+    return kind != Kind::xchg && kind != Kind::div && kind != Kind::idiv && instruction.operands[0].reg.is_general() &&
+           register_effect(instruction).writes == lifter::bytes_of(instruction.operands[0].reg);
 }
 
-u32 needed_of_result(const Instruction& instruction, const RegisterBits& after) {
+u32 needed_of_result(const Operation& instruction, const RegisterBits& after) {
     const lifter::FlagEffect flags = lifter::flag_effect(instruction);
     if (!only_computes(instruction) || (after.flags & (flags.defines | flags.undefines)) != 0) return ~0U;
-    return after.in(instruction.operands[0].reg.value);
+    return after.in(instruction.operands[0].reg);
 }
 
 // Of the registers that it reads, to give these bits of its result.
 u32 needed_of_sources(const Site& site, u32 result) {
-    const Instruction& instruction = *site.instruction;
+    const Operation& instruction = *site.instruction;
     const auto constant = constant_of(site);
     if (result == 0 || result == ~0U) return result;
-    switch (instruction.mnemonic()) {
-    case ZYDIS_MNEMONIC_MOV:
-    case ZYDIS_MNEMONIC_MOVZX:
-    case ZYDIS_MNEMONIC_NOT:
-    case ZYDIS_MNEMONIC_OR:
-    case ZYDIS_MNEMONIC_XOR:
-    case ZYDIS_MNEMONIC_AND: return result;
-    case ZYDIS_MNEMONIC_ADD:
-    case ZYDIS_MNEMONIC_SUB:
-    case ZYDIS_MNEMONIC_INC:
-    case ZYDIS_MNEMONIC_DEC:
-    case ZYDIS_MNEMONIC_NEG:
-    case ZYDIS_MNEMONIC_IMUL:
-    case ZYDIS_MNEMONIC_LEA: return bits_up_to(result);
-    case ZYDIS_MNEMONIC_SHL: return constant ? result >> (*constant & 31) : ~0U;
-    case ZYDIS_MNEMONIC_SHR: return constant ? result << (*constant & 31) : ~0U;
-    case ZYDIS_MNEMONIC_SAR: return constant ? result << (*constant & 31) | sign_bit(instruction.operands[0]) : ~0U;
+    switch (instruction.kind) {
+    case Kind::mov:
+    case Kind::movzx:
+    case Kind::not_:
+    case Kind::or_:
+    case Kind::xor_:
+    case Kind::and_: return result;
+    case Kind::add:
+    case Kind::sub:
+    case Kind::inc:
+    case Kind::dec:
+    case Kind::neg:
+    case Kind::imul:
+    case Kind::lea: return bits_up_to(result);
+    case Kind::shl: return constant ? result >> (*constant & 31) : ~0U;
+    case Kind::shr: return constant ? result << (*constant & 31) : ~0U;
+    case Kind::sar: return constant ? result << (*constant & 31) | sign_bit(instruction.operands[0]) : ~0U;
     default: return ~0U;
     }
 }
 
 RegisterBits needed_before(const Site& site, const RegisterBits& after) {
     if (plain_successors(site).empty()) return RegisterBits::all();
-    const Instruction& instruction = *site.instruction;
+    const Operation& instruction = *site.instruction;
     const lifter::RegisterEffect registers = register_effect(instruction);
     const auto constant = constant_of(site);
 
@@ -69,17 +69,18 @@ RegisterBits needed_before(const Site& site, const RegisterBits& after) {
     RegisterBits before = after;
     before.remove({RegisterBits::of_bytes(registers.overwrites).words, surely.defines | surely.undefines});
     before.flags |= lifter::flag_effect(instruction).reads;
-    if (!only_computes(instruction) || registers.reads == 0)
-        return before.add(RegisterBits::of_bytes(registers.reads)), before;
+    if (!only_computes(instruction) || registers.reads == 0) {
+        before.add(RegisterBits::of_bytes(registers.reads));
+        return before;
+    }
 
     u32 needed = needed_of_sources(site, needed_of_result(instruction, after));
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_AND) needed &= constant.value_or(~0U);
-    for (const ZydisDecodedOperand& operand : instruction.operands) {
-        if (is_general(operand) && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0)
-            before.add(operand.reg.value, needed);
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
-        for (const ZydisRegister part : {operand.mem.base, operand.mem.index})
-            before.add(part, is_accessed(instruction, operand) ? ~0U : needed);
+    if (instruction.kind == Kind::and_) needed &= constant.value_or(~0U);
+    for (const lifter::Operand& operand : instruction.operands) {
+        if (operand.reg.is_general() && operand.is_read) before.add(operand.reg, needed);
+        if (!operand.is_memory()) continue;
+        for (const lifter::Register part : {operand.memory.base, operand.memory.index})
+            before.add(part, operand.is_accessed ? ~0U : needed);
     }
     return before;
 }
@@ -105,7 +106,7 @@ NeededBits::NeededBits(const lifter::Program& program, const std::set<Address>& 
     }
 }
 
-u32 NeededBits::of_result(const Instruction& instruction) const {
+u32 NeededBits::of_result(const Operation& instruction) const {
     return needed_of_result(instruction, after_.at(instruction.address));
 }
 

@@ -11,7 +11,7 @@ public:
     NeededBits(const lifter::Program& program, const std::set<Address>& instructions);
 
     // Of the first operand. All of them if that is no register, or if a flag that the instruction sets matters.
-    u32 of_result(const lifter::Instruction& instruction) const;
+    u32 of_result(const lifter::Operation& instruction) const;
 
 private:
     std::map<Address, RegisterBits> after_;

@@ -19,12 +19,12 @@ struct RegisterBits {
         return bits;
     }
 
-    u32 in(ZydisRegister reg) const {
+    u32 in(lifter::Register reg) const {
         const RegisterPart part = RegisterPart::of(reg);
         return words[part.number] >> part.shift & part.mask;
     }
 
-    void add(ZydisRegister reg, u32 bits) {
+    void add(lifter::Register reg, u32 bits) {
         const RegisterPart part = RegisterPart::of(reg);
         words[part.number] |= (bits & part.mask) << part.shift;
     }
@@ -48,11 +48,7 @@ struct RegisterBits {
     u32 flags = 0;
 };
 
-inline bool is_general(const ZydisDecodedOperand& operand) {
-    return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && lifter::bytes_of(operand.reg.value) != 0;
-}
-
-inline u32 sign_bit(const ZydisDecodedOperand& operand) { return 1U << (operand.size - 1); }
+inline u32 sign_bit(const lifter::Operand& operand) { return 1U << (operand.bits - 1); }
 
 // The highest bit of a value, and all below it.
 inline u32 bits_up_to(u64 value) { return value >> 31 != 0 ? ~0U : (1U << std::bit_width(value)) - 1; }
@@ -60,9 +56,8 @@ inline u32 bits_up_to(u64 value) { return value >> 31 != 0 ? ~0U : (1U << std::b
 // The last operand, if it is an immediate that no code patches.
 inline std::optional<u32> constant_of(const lifter::Site& site) {
     const auto operands = site.instruction->visible();
-    if (operands.empty() || operands.back().type != ZYDIS_OPERAND_TYPE_IMMEDIATE || site.patched_immediate)
-        return std::nullopt;
-    return static_cast<u32>(operands.back().imm.value.u);
+    if (operands.empty() || !operands.back().is_immediate() || site.patched_immediate) return std::nullopt;
+    return operands.back().value;
 }
 
 // Where control goes from an instruction that neither calls, returns nor jumps through a pointer; else nothing.

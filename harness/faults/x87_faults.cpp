@@ -8,7 +8,8 @@
 namespace podlift::harness {
 namespace {
 
-using lifter::Instruction;
+using lifter::Kind;
+using lifter::Operation;
 using enum lifter::X87Form::Operands;
 
 constexpr unsigned precision_field = 0x300, bits_53 = 0x200, bits_64 = 0x300;
@@ -57,7 +58,7 @@ void swap_order(bool is_in_flags, Cpu& cpu) {
     if (!is_in_flags && (cpu.fpu.status & x87::status::c3) == 0) cpu.fpu.status ^= x87::status::c0;
 }
 
-Tamper::Alter swapping(const Instruction& instruction, const X87Step& step) {
+Tamper::Alter swapping(const Operation& instruction, const X87Step& step) {
     const std::string_view method = step.form->method;
     if (step.slot == 0) return {};
     if (is_one_of(method, {"compare", "compare_unordered"})) {
@@ -68,14 +69,13 @@ Tamper::Alter swapping(const Instruction& instruction, const X87Step& step) {
     if (is_one_of(method, {"scale", "prem", "prem1", "patan", "yl2x", "yl2xp1"}))
         return again(step, [](x87::State& fpu) { std::swap(fpu.st(0), fpu.st(1)); });
 
-    constexpr ZydisMnemonic reverses[][2] = {
-        {ZYDIS_MNEMONIC_FSUB, ZYDIS_MNEMONIC_FSUBR},   {ZYDIS_MNEMONIC_FSUBP, ZYDIS_MNEMONIC_FSUBRP},
-        {ZYDIS_MNEMONIC_FISUB, ZYDIS_MNEMONIC_FISUBR}, {ZYDIS_MNEMONIC_FDIV, ZYDIS_MNEMONIC_FDIVR},
-        {ZYDIS_MNEMONIC_FDIVP, ZYDIS_MNEMONIC_FDIVRP}, {ZYDIS_MNEMONIC_FIDIV, ZYDIS_MNEMONIC_FIDIVR}};
+    constexpr Kind reverses[][2] = {{Kind::fsub, Kind::fsubr},   {Kind::fsubp, Kind::fsubrp},
+                                    {Kind::fisub, Kind::fisubr}, {Kind::fdiv, Kind::fdivr},
+                                    {Kind::fdivp, Kind::fdivrp}, {Kind::fidiv, Kind::fidivr}};
     for (const auto& [one, other] : reverses) {
-        if (instruction.mnemonic() != one && instruction.mnemonic() != other) continue;
-        Instruction reversed = instruction;
-        reversed.info.mnemonic = instruction.mnemonic() == one ? other : one;
+        if (instruction.kind != one && instruction.kind != other) continue;
+        Operation reversed = instruction;
+        reversed.kind = instruction.kind == one ? other : one;
         return again(*X87Step::of(reversed), [](x87::State&) {});
     }
     return {};
@@ -110,7 +110,7 @@ bool is_arithmetic(const X87Step& step) {
 
 } // namespace
 
-void add_x87_faults(const Instruction& instruction, std::span<const u16> control_words, std::vector<Fault>& faults) {
+void add_x87_faults(const Operation& instruction, std::span<const u16> control_words, std::vector<Fault>& faults) {
     const auto step = X87Step::of(instruction);
     if (!step) return;
     const std::string_view method = step->form->method;
@@ -118,7 +118,7 @@ void add_x87_faults(const Instruction& instruction, std::span<const u16> control
         if (alter) faults.push_back({kind, what, {{instruction, alter}}});
     };
     add("swapped", "has its operands swapped", swapping(instruction, *step));
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_FILD)
+    if (instruction.kind == Kind::fild)
         add("signedness", "has the other signedness", loading_unsigned(step->memory->size()));
     if (method == "rndint") add("rounding", "does not round", leaving({0}));
     if (store_rounds(*step, control_words)) add("rounding", "truncates instead of rounding", again(*step, truncate));
@@ -126,7 +126,7 @@ void add_x87_faults(const Instruction& instruction, std::span<const u16> control
     if (is_arithmetic(*step) && is_wider_than(24, control_words))
         add("single", "is computed as a float", again(*step, use_single_precision));
 
-    const bool into_slot = step->slot && instruction.info.opcode != 0xd8;
+    const bool into_slot = instruction.computes_into_named_register();
     if (is_arithmetic(*step)) add("skipped", "is left out", leaving({into_slot ? *step->slot : 0}));
     if (is_one_of(method, {"abs", "chs", "sqrt", "sin", "cos", "f2xm1", "scale", "prem", "prem1"}))
         add("skipped", "is left out", leaving({0}));
@@ -135,7 +135,7 @@ void add_x87_faults(const Instruction& instruction, std::span<const u16> control
     if (method == "xch" && step->slot != 0) add("skipped", "is left out", leaving({0, step->slot.value_or(1)}));
 }
 
-std::optional<Tamper> ignoring_precision(const Instruction& instruction) {
+std::optional<Tamper> ignoring_precision(const Operation& instruction) {
     const auto step = X87Step::of(instruction);
     if (!step || (!is_arithmetic(*step) && step->form->method != "sqrt")) return std::nullopt;
     return Tamper(instruction, again(*step, ignore_precision));

@@ -14,7 +14,7 @@ namespace {
 using enum Cell::Kind;
 using lifter::CountSource;
 
-constexpr u32 eax = 0, esp = 4;
+constexpr u32 eax = lifter::reg::eax.number, esp = lifter::reg::esp.number;
 constexpr u32 sticky_flags =
     x87::status::exceptions | x87::status::stack_fault | x87::status::summary | x87::status::busy;
 
@@ -28,7 +28,7 @@ u32 status_bits(bool top, bool conditions, bool sticky) {
 u32 count_of(const Footprint& footprint, const Cpu& cpu) {
     constexpr u32 shift_counts = 32;
     switch (footprint.count_source) {
-    case CountSource::immediate: return footprint.instruction->info.raw.imm[0].value.u % shift_counts;
+    case CountSource::immediate: return footprint.instruction->encoding.immediates[0].value % shift_counts;
     case CountSource::cl: return cpu.ecx % shift_counts;
     case CountSource::cx: return static_cast<u16>(cpu.ecx);
     case CountSource::ecx: return cpu.ecx;
@@ -40,7 +40,7 @@ bool covers(const MemoryAccess& access, Address address) { return address - acce
 
 } // namespace
 
-Footprint::Footprint(const Environment& environment, Address address, std::optional<lifter::Instruction> decoded) {
+Footprint::Footprint(const Environment& environment, Address address, std::optional<lifter::Operation> decoded) {
     if (environment.stubs.contains(address) || !decoded) {
         // A stub records all registers, and may set eax.
         registers = {.reads = ~0U, .writes = bytes_of_register(eax) | bytes_of_register(esp)};
@@ -54,8 +54,7 @@ Footprint::Footprint(const Environment& environment, Address address, std::optio
     moved = lifter::move_effect(*instruction);
     count_source = lifter::count_source(*instruction);
     uses_fpu = instruction->is_x87() || instruction->is_mmx();
-    touches_memory = std::ranges::any_of(instruction->operands,
-                                         [&](const auto& operand) { return is_accessed(*instruction, operand); });
+    touches_memory = std::ranges::any_of(instruction->operands, &lifter::Operand::is_accessed);
 }
 
 void Event::begin(const Footprint& what, const Cpu& cpu, const Space& memory) {
@@ -175,7 +174,7 @@ bool Event::has_written(Place place) const {
 std::vector<std::string> Event::inputs() const {
     std::vector<std::string> found;
     if (!footprint->instruction) return found;
-    const lifter::Instruction& instruction = *footprint->instruction;
+    const lifter::Operation& instruction = *footprint->instruction;
     const lifter::RegisterEffect& registers = footprint->registers;
     for (u32 number = 0; number < 8; ++number) {
         const lifter::RegisterBytes whole = bytes_of_register(number);

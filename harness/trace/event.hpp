@@ -15,9 +15,9 @@ namespace podlift::harness {
 
 // What an instruction reads and writes, as far as that does not depend on the run.
 struct Footprint {
-    Footprint(const Environment& environment, Address address, std::optional<lifter::Instruction> decoded);
+    Footprint(const Environment& environment, Address address, std::optional<lifter::Operation> decoded);
 
-    std::optional<lifter::Instruction> instruction; // A stub has none.
+    std::optional<lifter::Operation> instruction; // A stub has none.
     lifter::RegisterEffect registers;
     lifter::FlagEffect flags; // for a count of 1
     lifter::SegmentEffect segments;

@@ -35,17 +35,17 @@ void Path::begin_call() {
         if (environment_.stubs.contains(address)) facts.flow = Flow::ret;
         if (environment_.stubs.contains(address) || !facts.site.instruction) return facts;
 
-        const lifter::Instruction& instruction = *facts.site.instruction;
+        const lifter::Operation& instruction = *facts.site.instruction;
         facts.next = instruction.next();
         facts.flow = facts.site.flow;
         facts.effect = lifter::flag_effect(instruction);
-        const ZydisMnemonic mnemonic = instruction.mnemonic();
         if (const CountSource source = count_source(instruction);
             source != CountSource::none && source != CountSource::one)
             facts.role = Role::counted;
-        if (mnemonic == ZYDIS_MNEMONIC_BSWAP && has_undefined_result(instruction, 0)) facts.role = Role::swaps_a_word;
-        if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD) facts.role = Role::pushes_flags;
-        if (mnemonic == ZYDIS_MNEMONIC_POPF || mnemonic == ZYDIS_MNEMONIC_POPFD) facts.role = Role::pops_flags;
+        if (instruction.kind == lifter::Kind::bswap && has_undefined_result(instruction, 0))
+            facts.role = Role::swaps_a_word;
+        if (instruction.saves_flags()) facts.role = Role::pushes_flags;
+        if (instruction.restores_flags()) facts.role = Role::pops_flags;
         return facts;
     });
 }
@@ -100,8 +100,7 @@ void Path::note_undefined_result(const Facts& facts) {
 }
 
 FlagEffect Path::special_effect(const Facts& facts, const Paused& engine) {
-    constexpr unsigned ecx = 1, esp = 4;
-    const lifter::Instruction& instruction = *facts.site.instruction;
+    const lifter::Operation& instruction = *facts.site.instruction;
     if (facts.role == Role::swaps_a_word) {
         note_undefined_result(facts);
         return facts.effect;
@@ -109,23 +108,24 @@ FlagEffect Path::special_effect(const Facts& facts, const Paused& engine) {
     if (facts.role == Role::counted) {
         const CountSource source = count_source(instruction);
         has_repeated |= source == CountSource::cx || source == CountSource::ecx;
-        const u32 count = source == CountSource::immediate
-                              ? *memory_->host(facts.address + instruction.info.raw.imm[0].offset)
-                              : engine.general_register(ecx) & (source == CountSource::cx ? 0xffff : ~0U);
+        const u32 count =
+            source == CountSource::immediate
+                ? *memory_->host(facts.address + instruction.encoding.immediates[0].offset)
+                : engine.general_register(lifter::reg::ecx.number) & (source == CountSource::cx ? 0xffff : ~0U);
         if (has_undefined_result(instruction, count)) note_undefined_result(facts);
         return flag_effect(instruction, count);
     }
 
     // Undefined flags stay so on their way through memory.
     FlagEffect effect;
-    const Address top = engine.general_register(esp);
+    const Address top = engine.general_register(lifter::reg::esp.number);
     if (facts.role == Role::pushes_flags) {
         effect.reads = eflags::arithmetic;
         Cpu cpu;
         engine.read_integers(cpu);
         for (unsigned i = 0; i < 2; ++i) {
             const auto open = static_cast<u8>(undefined.flags >> 8 * i);
-            undefined.memory[top - instruction.info.operand_width / 8 + i] = {
+            undefined.memory[top - instruction.operand_width / 8 + i] = {
                 open, static_cast<u8>(cpu.flags.pack() >> 8 * i & ~open)};
         }
         return effect;

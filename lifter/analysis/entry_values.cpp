@@ -25,7 +25,7 @@ EntryValues EntryValues::at_entry() {
         for (unsigned i = 0; i < 4; ++i) values.registers[number].may_hold[i] = 1U << (4 * number + i);
         values.registers[number].is_entry_value = number;
     }
-    values.registers[esp_number] = {.is_stack_address = 0};
+    values.registers[reg::esp.number] = {.is_stack_address = 0};
     return values;
 }
 
@@ -43,7 +43,7 @@ bool EntryValues::merge(const EntryValues& other) {
 }
 
 void EntryValues::move_stack(Offset bytes) {
-    if (auto& height = registers[esp_number].is_stack_address) *height += bytes;
+    if (auto& height = registers[reg::esp.number].is_stack_address) *height += bytes;
 }
 
 } // namespace podlift::lifter

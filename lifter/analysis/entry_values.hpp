@@ -10,8 +10,6 @@
 // Where the values that a routine was entered with have gone, at some point in it.
 namespace podlift::lifter {
 
-inline constexpr unsigned esp_number = 4;
-
 // Wider than an address, so that no sum of displacements overflows.
 using Offset = std::int64_t;
 
@@ -39,7 +37,7 @@ struct EntryValues {
     // Where paths meet. True if anything has changed.
     bool merge(const EntryValues& other);
 
-    std::optional<Offset> stack_height() const { return registers[esp_number].is_stack_address; }
+    std::optional<Offset> stack_height() const { return registers[reg::esp.number].is_stack_address; }
     void move_stack(Offset bytes);
 
     std::array<Traced, 8> registers;

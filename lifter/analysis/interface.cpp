@@ -7,13 +7,11 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr unsigned ebp_number = 5;
 constexpr unsigned max_argument = 255;
 
-std::optional<unsigned> whole_register(const ZydisDecodedOperand& operand) {
-    const bool is_one = operand.type == ZYDIS_OPERAND_TYPE_REGISTER && operand.reg.value >= ZYDIS_REGISTER_EAX &&
-                        operand.reg.value <= ZYDIS_REGISTER_EDI;
-    return is_one ? std::optional<unsigned>(operand.reg.value - ZYDIS_REGISTER_EAX) : std::nullopt;
+std::optional<unsigned> whole_register(const Operand& operand) {
+    const bool is_one = operand.reg.is_general() && operand.reg.bits == 32;
+    return is_one ? std::optional<unsigned>(operand.reg.number) : std::nullopt;
 }
 
 // Follows the entry values through one function. Copying a whole dword moves a value; anything else uses it.
@@ -23,7 +21,7 @@ public:
         : program_(program), function_(function), others_(others) {}
 
     Interface run() {
-        result_.kept = function_.returns ? 0xff & ~(1 << esp_number) : 0;
+        result_.kept = function_.returns ? 0xff & ~(1 << reg::esp.number) : 0;
         reach(function_.entry, EntryValues::at_entry());
         while (!work_.empty()) {
             const Site& site = program_.sites.at(work_.extract(work_.begin()).value());
@@ -50,12 +48,15 @@ private:
     }
 
     void step(const Site& site) {
-        const Instruction& instruction = *site.instruction;
+        const Operation& instruction = *site.instruction;
         if (site.flow == Flow::ret && site.targets.empty())
-            return leave({instruction.visible().empty() ? 0 : static_cast<u32>(instruction.operands[0].imm.value.u)});
+            return leave({instruction.visible().empty() ? 0 : instruction.operands[0].value});
         if (site.flow == Flow::call) return call(site);
         if (!move(instruction)) compute(instruction);
-        if (site.flow == Flow::jump && site.targets.empty()) result_.is_complete = false, result_.kept = 0;
+        if (site.flow == Flow::jump && site.targets.empty()) {
+            result_.is_complete = false;
+            result_.kept = 0;
+        }
         for (const Address target : site.targets) reach(target, now_);
         if (site.continues) reach(instruction.next(), now_);
     }
@@ -87,7 +88,7 @@ private:
                 result_.reads |= load({true, *height + distance + 4 * static_cast<int>(number)}).sources();
         }
         for (unsigned number = 0; number < 8; ++number) {
-            if (number != esp_number && (callee.kept >> number & 1) == 0)
+            if (number != reg::esp.number && (callee.kept >> number & 1) == 0)
                 forget(number, ~callee.passes >> 4 * number & 0xf);
         }
     }
@@ -108,89 +109,91 @@ private:
     }
 
     // False unless the instruction only copies dwords, or adjusts a stack address.
-    bool move(const Instruction& instruction) {
+    bool move(const Operation& instruction) {
         const auto& operands = instruction.operands;
-        if (instruction.info.operand_width != 32) return false;
-        if (instruction.flow() == Flow::call) return push({}), true; // one that only pushes an address
-        switch (instruction.mnemonic()) {
-        case ZYDIS_MNEMONIC_MOV: return write(operands[0], read(operands[1])), true;
-        case ZYDIS_MNEMONIC_PUSH: return push(read(operands[0])), true;
-        case ZYDIS_MNEMONIC_POP: return write(operands[0], pop()), true;
-        case ZYDIS_MNEMONIC_XCHG: {
+        if (instruction.operand_width != 32) return false;
+        switch (instruction.kind) {
+        case Kind::call: push({}); return true; // one that only pushes an address
+        case Kind::mov: write(operands[0], read(operands[1])); return true;
+        case Kind::push: push(read(operands[0])); return true;
+        case Kind::pop: write(operands[0], pop()); return true;
+        case Kind::xchg: {
             const Traced first = read(operands[0]), second = read(operands[1]);
-            return write(operands[0], second), write(operands[1], first), true;
+            write(operands[0], second);
+            write(operands[1], first);
+            return true;
         }
-        case ZYDIS_MNEMONIC_PUSHAD:
+        case Kind::pushad:
             for (const Traced& value : std::array(now_.registers)) push(value);
             return true;
-        case ZYDIS_MNEMONIC_POPAD:
+        case Kind::popad:
             for (unsigned number = 8; number-- > 0;) {
-                if (const Traced value = pop(); number != esp_number) now_.registers[number] = value;
+                if (const Traced value = pop(); number != reg::esp.number) now_.registers[number] = value;
             }
             return true;
-        case ZYDIS_MNEMONIC_ENTER:
-            push(now_.registers[ebp_number]);
-            now_.registers[ebp_number] = now_.registers[esp_number];
-            return now_.move_stack(-static_cast<int>(operands[0].imm.value.u + 4 * operands[1].imm.value.u)), true;
-        case ZYDIS_MNEMONIC_LEAVE:
-            now_.registers[esp_number] = now_.registers[ebp_number];
-            return now_.registers[ebp_number] = pop(), true;
-        case ZYDIS_MNEMONIC_LEA:
-            // Assemblers pad with `lea eax, [eax]`.
-            if (operands[1].mem.base == operands[0].reg.value && operands[1].mem.index == ZYDIS_REGISTER_NONE &&
-                operands[1].mem.disp.value == 0)
+        case Kind::enter:
+            push(now_.registers[reg::ebp.number]);
+            now_.registers[reg::ebp.number] = now_.registers[reg::esp.number];
+            now_.move_stack(-static_cast<int>(operands[0].value + 4 * operands[1].value));
+            return true;
+        case Kind::leave:
+            now_.registers[reg::esp.number] = now_.registers[reg::ebp.number];
+            now_.registers[reg::ebp.number] = pop();
+            return true;
+        case Kind::lea:
+            if (instruction.is_padding()) return true;
+            if (const auto slot = slot_of(operands[1]); slot && slot->on_stack) {
+                write(operands[0], {.is_stack_address = slot->place});
                 return true;
-            if (const auto slot = slot_of(operands[1]); slot && slot->on_stack)
-                return write(operands[0], {.is_stack_address = slot->place}), true;
+            }
             return false;
-        case ZYDIS_MNEMONIC_ADD:
-        case ZYDIS_MNEMONIC_SUB:
-            if (whole_register(operands[0]) != esp_number || operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-                return false;
-            return now_.move_stack(operands[1].imm.value.s * (instruction.mnemonic() == ZYDIS_MNEMONIC_ADD ? 1 : -1)),
-                   true;
+        case Kind::add:
+        case Kind::sub:
+            if (whole_register(operands[0]) != reg::esp.number || !operands[1].is_immediate()) return false;
+            now_.move_stack(
+                static_cast<int>(instruction.kind == Kind::add ? operands[1].value : 0 - operands[1].value));
+            return true;
         default: return false;
         }
     }
 
-    void compute(const Instruction& instruction) {
+    void compute(const Operation& instruction) {
         use_operands(instruction);
         const RegisterEffect effect = register_effect(instruction);
         std::optional<Offset> height = now_.stack_height();
-        for (const ZydisDecodedOperand& operand : instruction.operands) {
-            const bool is_written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-            if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
-            if (operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && operand.mem.base == ZYDIS_REGISTER_ESP) {
-                if (height) *height += is_written ? -operand.size / 8 : operand.size / 8;
-                if (height && is_written) store({true, *height}, {});
-            } else if (const auto slot = slot_of(operand); slot && is_written) {
-                for (int offset = 0; offset < operand.size / 8; offset += 4)
+        for (const Operand& operand : instruction.operands) {
+            if (!operand.is_memory()) continue;
+            if (operand.is_hidden() && operand.memory.base == reg::esp) {
+                if (height) *height += operand.is_written ? -operand.bits / 8 : operand.bits / 8;
+                if (height && operand.is_written) store({true, *height}, {});
+            } else if (const auto slot = slot_of(operand); slot && operand.is_written) {
+                for (int offset = 0; offset < operand.bits / 8; offset += 4)
                     store({slot->on_stack, slot->place + offset}, {});
             }
         }
-        const bool sets_esp = !instruction.visible().empty() && whole_register(instruction.operands[0]) == esp_number &&
-                              effect.writes >> 4 * esp_number != 0;
+        const bool sets_esp = !instruction.visible().empty() &&
+                              whole_register(instruction.operands[0]) == reg::esp.number &&
+                              effect.writes >> 4 * reg::esp.number != 0;
         for (unsigned number = 0; number < 8; ++number) {
             if ((effect.writes >> 4 * number & 0xf) != 0) forget(number, effect.overwrites >> 4 * number & 0xf);
         }
-        if (!sets_esp) now_.registers[esp_number].is_stack_address = height;
+        if (!sets_esp) now_.registers[reg::esp.number].is_stack_address = height;
     }
 
-    void use_operands(const Instruction& instruction) {
+    void use_operands(const Operation& instruction) {
         RegisterBytes reads = register_effect(instruction).reads;
         const auto& operands = instruction.operands;
-        const bool is_mask =
-            instruction.mnemonic() == ZYDIS_MNEMONIC_AND || instruction.mnemonic() == ZYDIS_MNEMONIC_TEST;
-        const bool sets_bits = instruction.mnemonic() == ZYDIS_MNEMONIC_OR;
-        if ((is_mask || sets_bits) && whole_register(operands[0]) && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-            const u64 surviving = is_mask ? operands[1].imm.value.u : ~operands[1].imm.value.u;
+        const bool is_mask = instruction.kind == Kind::and_ || instruction.kind == Kind::test;
+        const bool sets_bits = instruction.kind == Kind::or_;
+        if ((is_mask || sets_bits) && whole_register(operands[0]) && operands[1].is_immediate()) {
+            const u32 surviving = is_mask ? operands[1].value : ~operands[1].value;
             for (unsigned i = 0; i < 4; ++i) reads &= (surviving >> 8 * i & 0xff) == 0 ? ~(0x11111111U << i) : ~0U;
         }
         use(reads);
-        for (const ZydisDecodedOperand& operand : instruction.visible()) {
+        for (const Operand& operand : instruction.visible()) {
             const auto slot = slot_of(operand);
-            if (!slot || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) == 0) continue;
-            for (Offset byte = slot->place; byte < slot->place + operand.size / 8; ++byte)
+            if (!slot || !operand.is_read) continue;
+            for (Offset byte = slot->place; byte < slot->place + operand.bits / 8; ++byte)
                 result_.reads |= load({slot->on_stack, byte & ~3}).sources(1 << (byte & 3));
         }
     }
@@ -207,13 +210,13 @@ private:
         value.is_stack_address.reset();
     }
 
-    std::optional<Slot> slot_of(const ZydisDecodedOperand& operand) const {
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.index != ZYDIS_REGISTER_NONE) return std::nullopt;
-        if (operand.mem.segment == ZYDIS_REGISTER_FS || operand.mem.segment == ZYDIS_REGISTER_GS) return std::nullopt;
-        const auto displacement = static_cast<int>(operand.mem.disp.value);
-        if (operand.mem.base == ZYDIS_REGISTER_NONE) return Slot{false, displacement};
-        if (operand.mem.base < ZYDIS_REGISTER_EAX || operand.mem.base > ZYDIS_REGISTER_EDI) return std::nullopt;
-        const auto base = now_.registers[operand.mem.base - ZYDIS_REGISTER_EAX].is_stack_address;
+    std::optional<Slot> slot_of(const Operand& operand) const {
+        if (!operand.is_memory() || operand.memory.index) return std::nullopt;
+        if (!operand.memory.is_flat()) return std::nullopt;
+        const auto displacement = static_cast<int>(operand.memory.displacement);
+        if (!operand.memory.base) return Slot{false, displacement};
+        if (operand.memory.base.bits != 32) return std::nullopt;
+        const auto base = now_.registers[operand.memory.base.number].is_stack_address;
         return base ? std::optional(Slot{true, static_cast<int>(static_cast<u32>(*base) + displacement)})
                     : std::nullopt;
     }
@@ -236,20 +239,23 @@ private:
         if (value != Traced{} || now_.slots.contains(slot)) now_.slots[slot] = value;
     }
 
-    Traced read(const ZydisDecodedOperand& operand) {
+    Traced read(const Operand& operand) {
         if (const auto number = whole_register(operand)) return now_.registers[*number];
         if (const auto slot = slot_of(operand)) {
             if (!slot->on_stack) restored_from_.insert(slot->place);
             return load(*slot);
         }
-        if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) use(bytes_of(operand.mem.base) | bytes_of(operand.mem.index));
+        if (operand.is_memory()) use(bytes_of(operand.memory.base) | bytes_of(operand.memory.index));
         return {};
     }
 
-    void write(const ZydisDecodedOperand& operand, const Traced& value) {
-        if (const auto number = whole_register(operand)) return void(now_.registers[*number] = value);
+    void write(const Operand& operand, const Traced& value) {
+        if (const auto number = whole_register(operand)) {
+            now_.registers[*number] = value;
+            return;
+        }
         if (const auto slot = slot_of(operand)) return store(*slot, value);
-        if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) use(bytes_of(operand.mem.base) | bytes_of(operand.mem.index));
+        if (operand.is_memory()) use(bytes_of(operand.memory.base) | bytes_of(operand.memory.index));
         result_.reads |= value.sources();
     }
 
@@ -295,11 +301,10 @@ std::vector<std::string> location_names(RegisterBytes registers, const std::set<
     for (const unsigned number : {0, 3, 1, 2, 6, 7, 5}) {
         const unsigned bytes = registers >> 4 * number & 0xf;
         const bool has_parts = number < 4;
-        const int first = bytes == 1 && has_parts   ? ZYDIS_REGISTER_AL
-                          : bytes == 2 && has_parts ? ZYDIS_REGISTER_AH
-                          : bytes <= 3              ? ZYDIS_REGISTER_AX
-                                                    : ZYDIS_REGISTER_EAX;
-        if (bytes != 0) names.emplace_back(ZydisRegisterGetString(static_cast<ZydisRegister>(first + number)));
+        const Register named = bytes == 1 && has_parts   ? reg::general(8, number)
+                               : bytes == 2 && has_parts ? reg::general(8, number + 4)
+                                                         : reg::general(bytes <= 3 ? 16 : 32, number);
+        if (bytes != 0) names.push_back(named.name());
     }
     for (const unsigned number : stack) names.push_back(fmt::format("stack{}", number));
     return names;

@@ -14,8 +14,8 @@ constexpr int entries_to_try = 8;
 constexpr u32 reach_below = 8;
 
 // The instruction that holds the dword at `place`, among the code that an entry before it reaches without a call.
-std::optional<std::pair<Address, Instruction>> find_owner(const Image& image, const std::set<Address>& entries,
-                                                          Address place) {
+std::optional<std::pair<Address, Operation>> find_owner(const Image& image, const std::set<Address>& entries,
+                                                        Address place) {
     auto entry = entries.upper_bound(place);
     for (int tries = 0; tries < entries_to_try && entry != entries.begin(); ++tries) {
         std::set<Address> seen;
@@ -32,20 +32,17 @@ std::optional<std::pair<Address, Instruction>> find_owner(const Image& image, co
     return std::nullopt;
 }
 
-std::optional<Writer> as_writer(const Instruction& instruction, Address place, bool is_below) {
-    const bool is_displacement =
-        instruction.info.raw.disp.size == 32 && instruction.address + instruction.info.raw.disp.offset == place;
-    const ZydisMnemonic mnemonic = instruction.mnemonic();
-    for (const ZydisDecodedOperand& operand : instruction.visible()) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || !is_displacement ||
-            (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
-            continue;
-        const bool is_indexed = operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE;
+std::optional<Writer> as_writer(const Operation& instruction, Address place, bool is_below) {
+    const bool is_displacement = instruction.encoding.displacement.bits == 32 &&
+                                 instruction.address + instruction.encoding.displacement.offset == place;
+    const Kind kind = instruction.kind;
+    for (const Operand& operand : instruction.visible()) {
+        if (!operand.is_memory() || !is_displacement || !operand.is_written) continue;
+        const bool is_indexed = !operand.memory.is_fixed();
         if (is_indexed || !is_below) return Writer{instruction.address, true};
     }
-    const bool takes_address = is_displacement ? mnemonic == ZYDIS_MNEMONIC_LEA
-                                               : mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH ||
-                                                     mnemonic == ZYDIS_MNEMONIC_ADD;
+    const bool takes_address =
+        is_displacement ? kind == Kind::lea : kind == Kind::mov || kind == Kind::push || kind == Kind::add;
     return takes_address && !is_below ? std::optional(Writer{instruction.address, false}) : std::nullopt;
 }
 
@@ -54,11 +51,11 @@ std::optional<Writer> as_writer(const Instruction& instruction, Address place, b
 Globals globals_of(const Image& image, const Program& program, const std::set<Address>& instructions) {
     Globals globals;
     for (const Address address : instructions) {
-        for (const ZydisDecodedOperand& operand : program.sites.at(address).instruction->visible()) {
-            const auto place = static_cast<Address>(operand.mem.disp.value);
-            if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || image.bytes_at(place).empty()) continue;
-            if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) globals.read.insert(place);
-            if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) globals.written.insert(place);
+        for (const Operand& operand : program.sites.at(address).instruction->visible()) {
+            const auto place = operand.memory.displacement;
+            if (!operand.is_memory() || image.bytes_at(place).empty()) continue;
+            if (operand.is_read) globals.read.insert(place);
+            if (operand.is_written) globals.written.insert(place);
         }
     }
     return globals;

@@ -16,9 +16,7 @@ bool leads_to(const Program& program, Address target, Address import) {
     return function.body.size() <= 2 && function.tail_callees.contains(import);
 }
 
-bool moves_esp(const Instruction& instruction) {
-    return (register_effect(instruction).writes & bytes_of(ZYDIS_REGISTER_ESP)) != 0;
-}
+bool moves_esp(const Operation& instruction) { return (register_effect(instruction).writes & bytes_of(reg::esp)) != 0; }
 
 const Site* site_before(const Program& program, Address address) {
     const auto place = program.sites.find(address);
@@ -32,12 +30,11 @@ std::optional<u32> dwords_removed(const Program& program, const Site& call) {
     u32 popped = 0;
     const Site* site = program.find(call.instruction->next());
     for (int distance = 0; distance < max_distance_after && site != nullptr && site->flow == Flow::next; ++distance) {
-        const Instruction& instruction = *site->instruction;
-        if (instruction.mnemonic() == ZYDIS_MNEMONIC_ADD && moves_esp(instruction) &&
-            instruction.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            return popped + static_cast<u32>(instruction.operands[1].imm.value.u) / 4;
-        const RegisterBytes discarded = bytes_of(ZYDIS_REGISTER_ECX) | bytes_of(ZYDIS_REGISTER_EDX);
-        if (instruction.mnemonic() == ZYDIS_MNEMONIC_POP && (register_effect(instruction).writes & discarded) != 0) {
+        const Operation& instruction = *site->instruction;
+        if (instruction.kind == Kind::add && moves_esp(instruction) && instruction.operands[1].is_immediate())
+            return popped + instruction.operands[1].value / 4;
+        const RegisterBytes discarded = bytes_of(reg::ecx) | bytes_of(reg::edx);
+        if (instruction.kind == Kind::pop && (register_effect(instruction).writes & discarded) != 0) {
             ++popped;
         } else if (moves_esp(instruction)) {
             break;
@@ -47,20 +44,18 @@ std::optional<u32> dwords_removed(const Program& program, const Site& call) {
     return popped == 0 ? std::nullopt : std::optional(popped);
 }
 
-bool saves_a_register(const Instruction& push) {
-    const ZydisDecodedOperand& source = push.operands[0];
-    const RegisterBytes kept_by_callees = bytes_of(ZYDIS_REGISTER_EBX) | bytes_of(ZYDIS_REGISTER_EBP) |
-                                          bytes_of(ZYDIS_REGISTER_ESI) | bytes_of(ZYDIS_REGISTER_EDI);
-    return source.type == ZYDIS_OPERAND_TYPE_REGISTER && (bytes_of(source.reg.value) & kept_by_callees) != 0;
+bool saves_a_register(const Operation& push) {
+    const RegisterBytes kept_by_callees =
+        bytes_of(reg::ebx) | bytes_of(reg::ebp) | bytes_of(reg::esi) | bytes_of(reg::edi);
+    return (bytes_of(push.operands[0].reg) & kept_by_callees) != 0;
 }
 
-void note_stores(const Instruction& instruction, u32 pushed_later, std::set<u32>& filled) {
-    for (const ZydisDecodedOperand& operand : instruction.visible()) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.base != ZYDIS_REGISTER_ESP ||
-            operand.mem.index != ZYDIS_REGISTER_NONE || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
+void note_stores(const Operation& instruction, u32 pushed_later, std::set<u32>& filled) {
+    for (const Operand& operand : instruction.visible()) {
+        if (!operand.is_memory() || operand.memory.base != reg::esp || operand.memory.index || !operand.is_written)
             continue;
-        for (u32 dword = 0; dword < operand.size / 32U; ++dword)
-            filled.insert(pushed_later + static_cast<u32>(operand.mem.disp.value) / 4 + dword);
+        for (u32 dword = 0; dword < operand.bits / 32U; ++dword)
+            filled.insert(pushed_later + operand.memory.displacement / 4 + dword);
     }
 }
 
@@ -70,8 +65,8 @@ u32 count_at(const Program& program, const Site& call) {
     u32 pushed = 0;
     const Site* site = site_before(program, call.address);
     for (int distance = 0; distance < max_distance_before && site != nullptr; ++distance) {
-        const Instruction& instruction = *site->instruction;
-        if (instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH) {
+        const Operation& instruction = *site->instruction;
+        if (instruction.kind == Kind::push) {
             if (removed || pushed == 0 || !saves_a_register(instruction)) filled.insert(pushed);
             ++pushed;
         } else if (moves_esp(instruction)) {

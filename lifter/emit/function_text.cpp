@@ -13,18 +13,11 @@ namespace {
 
 constexpr std::size_t comment_column = 68;
 
-bool stores_through_cs(const Instruction& instruction) {
-    return std::ranges::any_of(instruction.operands, [](const ZydisDecodedOperand& operand) {
-        return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.segment == ZYDIS_REGISTER_CS &&
-               (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-    });
-}
-
 // The name of the Reason for which this site always ends the run, or nothing.
 const char* stop_reason(const Image& image, const Site& site) {
     if (const Import* import = image.import_at(site.address); import != nullptr && !import->ships) return "import";
     if (!site.instruction) return image.bytes_at(site.address).empty() ? "memory" : "invalid_opcode";
-    const Instruction& instruction = *site.instruction;
+    const Operation& instruction = *site.instruction;
     if (unset_variable_used_by(image, instruction) != nullptr) return "import";
     switch (instruction.restriction()) {
     case Restriction::privileged: return "protection";
@@ -32,11 +25,10 @@ const char* stop_reason(const Image& image, const Site& site) {
     case Restriction::system_state: return "system_state";
     case Restriction::none: break;
     }
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_INT3 || instruction.mnemonic() == ZYDIS_MNEMONIC_INT1)
-        return "breakpoint";
+    if (instruction.kind == Kind::int3 || instruction.kind == Kind::int1) return "breakpoint";
     if (site.flow == Flow::stop) return "invalid_opcode";
     if (!instruction.is_supported()) return "unsupported";
-    return stores_through_cs(instruction) ? "protection" : nullptr;
+    return instruction.stores_through_cs() ? "protection" : nullptr;
 }
 
 class PartWriter {

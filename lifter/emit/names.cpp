@@ -39,12 +39,10 @@ std::set<std::string> reserved_words() {
     std::set<std::string> words;
     std::istringstream text(fmt::format("{} {} {} {}", keywords, macros, instructions, vocabulary));
     for (std::string word; text >> word;) words.insert(word);
-    for (int i = 0; i <= ZYDIS_MNEMONIC_MAX_VALUE; ++i) {
-        const std::string mnemonic = ZydisMnemonicGetString(static_cast<ZydisMnemonic>(i));
+    for (const std::string& mnemonic : all_mnemonic_names()) {
         if (mnemonic.starts_with('p')) words.insert(mnemonic);
     }
-    for (int i = 0; i <= ZYDIS_REGISTER_MAX_VALUE; ++i)
-        words.insert(ZydisRegisterGetString(static_cast<ZydisRegister>(i)));
+    for (const std::string& name : all_register_names()) words.insert(name);
     return words;
 }
 

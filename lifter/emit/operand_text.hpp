@@ -16,7 +16,7 @@ public:
     std::string operator[](std::size_t number) const;
 
     // The instruction's explicit memory operand, if it has one.
-    const ZydisDecodedOperand* memory() const;
+    const Operand* memory() const { return instruction.visible_memory(); }
     // Its offset, as lea gives it, with `extra` added to the displacement.
     std::string offset(u32 extra = 0, const std::string& last_term = "") const;
     // Its address, with the base of fs or gs.
@@ -32,7 +32,7 @@ public:
     // The template argument of a stack operation: "<u16>" under an operand-size prefix, else nothing.
     std::string stack_width() const;
 
-    const Instruction& instruction;
+    const Operation& instruction;
 
 private:
     std::string immediate(std::size_t number) const;
@@ -44,7 +44,6 @@ private:
 // Small numbers in decimal, the rest in hex.
 std::string number_text(u32 value);
 
-// The test of a jcc, setcc or cmovcc, by the low four bits of its opcode.
-std::string condition_text(unsigned code);
+std::string condition_text(Condition condition);
 
 } // namespace podlift::lifter

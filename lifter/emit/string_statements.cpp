@@ -5,13 +5,12 @@
 namespace podlift::lifter {
 namespace {
 
-// By the opcode without its width bit.
-const char* element_pattern(u8 opcode) {
-    switch (opcode & ~1) {
-    case 0xa4: return "movs<u{bits}>(mem, flags, {e}di, {e}si{segment});";
-    case 0xa6: return "cmps<u{bits}>(mem, flags, {e}si, {e}di{segment});";
-    case 0xaa: return "stos<u{bits}>(mem, flags, {e}di, {value});";
-    case 0xac: return "lods<u{bits}>(mem, flags, {value}, {e}si{segment});";
+const char* element_pattern(Kind kind) {
+    switch (kind) {
+    case Kind::movs: return "movs<u{bits}>(mem, flags, {e}di, {e}si{segment});";
+    case Kind::cmps: return "cmps<u{bits}>(mem, flags, {e}si, {e}di{segment});";
+    case Kind::stos: return "stos<u{bits}>(mem, flags, {e}di, {value});";
+    case Kind::lods: return "lods<u{bits}>(mem, flags, {value}, {e}si{segment});";
     default: return "scas<u{bits}>(mem, flags, {value}, {e}di);";
     }
 }
@@ -19,28 +18,26 @@ const char* element_pattern(u8 opcode) {
 } // namespace
 
 std::optional<std::string> string_statement(const OperandText& text) {
-    const ZydisDecodedInstruction& info = text.instruction.info;
+    const Operation& instruction = text.instruction;
     const std::string segment = text.segment_base();
-    const char* const e = info.address_width == 16 ? "" : "e";
-    if (info.mnemonic == ZYDIS_MNEMONIC_XLAT) {
-        const char* const offset = info.address_width == 16 ? "((bx + al) & 0xffff)" : "ebx + al";
+    const char* const e = instruction.address_width == 16 ? "" : "e";
+    if (instruction.kind == Kind::xlat) {
+        const char* const offset = instruction.address_width == 16 ? "((bx + al) & 0xffff)" : "ebx + al";
         return fmt::format("al = mem.u8({}{});", segment.empty() ? "" : segment + " + ", offset);
     }
-    if (info.meta.category != ZYDIS_CATEGORY_STRINGOP) return std::nullopt;
+    if (!instruction.is_string()) return std::nullopt;
 
-    const unsigned bits = (info.opcode & 1) == 0 ? 8 : info.operand_width;
-    std::string element = fmt::format(fmt::runtime(element_pattern(info.opcode)), fmt::arg("bits", bits),
+    const unsigned bits = instruction.operands[0].bits;
+    std::string element = fmt::format(fmt::runtime(element_pattern(instruction.kind)), fmt::arg("bits", bits),
                                       fmt::arg("e", e), fmt::arg("segment", segment.empty() ? "" : ", " + segment),
                                       fmt::arg("value", bits == 8    ? "al"
                                                         : bits == 16 ? "ax"
                                                                      : "eax"));
-    if (!text.instruction.is_repeated()) return element;
+    if (!instruction.is_repeated()) return element;
 
     // Only the comparisons tell the two prefixes apart.
-    const bool compares = (info.opcode & ~1) == 0xa6 || (info.opcode & ~1) == 0xae;
-    const char* const prefix = !compares                                         ? "rep("
-                               : (info.attributes & ZYDIS_ATTRIB_HAS_REPNE) != 0 ? "repne(flags, "
-                                                                                 : "repe(flags, ";
+    const bool compares = instruction.kind == Kind::cmps || instruction.kind == Kind::scas;
+    const char* const prefix = !compares ? "rep(" : instruction.has(Prefix::repne) ? "repne(flags, " : "repe(flags, ";
     return fmt::format("for (auto more = {}{}cx); more; more.next()) {}", prefix, e, element);
 }
 

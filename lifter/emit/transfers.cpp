@@ -8,8 +8,8 @@ namespace {
 std::string far_pointer(const OperandText& operands) {
     if (operands.memory() != nullptr)
         return fmt::format("far_pointer{}(mem, {})", operands.stack_width(), operands.address());
-    const auto& pointer = operands.instruction.operands[0].ptr;
-    return fmt::format("FarPointer{{{:#x}, {:#x}}}", pointer.offset, pointer.segment);
+    const Operand& pointer = operands.instruction.operands[0];
+    return fmt::format("FarPointer{{{:#x}, {:#x}}}", pointer.value, pointer.selector);
 }
 
 std::string near_target(const Site& site, const OperandText& operands) {
@@ -18,22 +18,22 @@ std::string near_target(const Site& site, const OperandText& operands) {
     return site.patched_immediate ? operands.patched_target() : fmt::format("{:#x}", *direct);
 }
 
-std::string branch_condition(const Instruction& instruction) {
-    const char* const counter = instruction.info.address_width == 16 ? "cx" : "ecx";
-    switch (instruction.mnemonic()) {
-    case ZYDIS_MNEMONIC_JCXZ:
-    case ZYDIS_MNEMONIC_JECXZ: return fmt::format("{} == 0", counter);
-    case ZYDIS_MNEMONIC_LOOP: return fmt::format("count_down({})", counter);
-    case ZYDIS_MNEMONIC_LOOPE: return fmt::format("count_down({}) && flags.zf", counter);
-    case ZYDIS_MNEMONIC_LOOPNE: return fmt::format("count_down({}) && !flags.zf", counter);
-    default: return condition_text(instruction.info.opcode);
+std::string branch_condition(const Operation& instruction) {
+    const char* const counter = instruction.address_width == 16 ? "cx" : "ecx";
+    switch (instruction.kind) {
+    case Kind::jcxz:
+    case Kind::jecxz: return fmt::format("{} == 0", counter);
+    case Kind::loop: return fmt::format("count_down({})", counter);
+    case Kind::loope: return fmt::format("count_down({}) && flags.zf", counter);
+    case Kind::loopne: return fmt::format("count_down({}) && !flags.zf", counter);
+    default: return condition_text(*instruction.condition);
     }
 }
 
 } // namespace
 
 std::string Transfers::statement(const Site& site, const OperandText& operands) {
-    const Instruction& instruction = operands.instruction;
+    const Operation& instruction = operands.instruction;
     switch (site.flow) {
     case Flow::ret: return ret(site, operands);
     case Flow::branch: return fmt::format("if ({}) {}", branch_condition(instruction), jump(site, operands));
@@ -56,16 +56,16 @@ std::string Transfers::go_to(Address target) {
 }
 
 std::string Transfers::call(const Site& site, const OperandText& operands) const {
-    const Instruction& instruction = operands.instruction;
+    const Operation& instruction = operands.instruction;
     const Address next = instruction.next();
-    if (instruction.info.operand_width == 16) {
+    if (instruction.operand_width == 16) {
         // The target is below 64 KiB, where nothing is mapped.
-        const bool far = instruction.is_far();
+        const bool far = instruction.is_far;
         return fmt::format("{{ const Address target = {}; stack.{}<u16>({:#x}); return cpu.jump(target); }}",
                            far ? fmt::format("far_target({})", far_pointer(operands)) : near_target(site, operands),
                            far ? "push_far" : "push", next & 0xffff);
     }
-    if (instruction.is_far()) return fmt::format("cpu.call_far({}, {:#x});", far_pointer(operands), next);
+    if (instruction.is_far) return fmt::format("cpu.call_far({}, {:#x});", far_pointer(operands), next);
     if (const auto callee = instruction.direct_target(); callee && !site.patched_immediate) {
         return fmt::format("cpu.call({}, {:#x});", names_.function(*callee), next);
     }
@@ -73,18 +73,18 @@ std::string Transfers::call(const Site& site, const OperandText& operands) const
 }
 
 std::string Transfers::jump(const Site& site, const OperandText& operands) {
-    if (operands.instruction.is_far()) return dispatch(site, fmt::format("far_target({})", far_pointer(operands)));
+    if (operands.instruction.is_far) return dispatch(site, fmt::format("far_target({})", far_pointer(operands)));
     const auto direct = operands.instruction.direct_target();
     return direct && !site.patched_immediate ? go_to(*direct) : dispatch(site, near_target(site, operands));
 }
 
 std::string Transfers::ret(const Site& site, const OperandText& operands) {
-    const Instruction& instruction = operands.instruction;
+    const Operation& instruction = operands.instruction;
     const std::string pops = instruction.visible().empty() ? "" : operands[0];
     const std::string width = operands.stack_width();
-    if (instruction.mnemonic() != ZYDIS_MNEMONIC_RET)
+    if (instruction.kind != Kind::ret)
         return dispatch(site, fmt::format("pop_interrupt_return{}(stack, flags)", width));
-    if (instruction.is_far())
+    if (instruction.is_far)
         return dispatch(site, fmt::format("pop_far_return{}(stack, {})", width, pops.empty() ? "0" : pops));
     if (site.targets.empty() && width.empty()) return fmt::format("return cpu.ret({});", pops);
     return dispatch(site, fmt::format("stack.pop_return{}({})", width, pops));

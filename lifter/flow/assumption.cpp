@@ -32,12 +32,12 @@ std::vector<Assumption> assumptions_in(const Image& image, const Program& progra
         const Site& site = program.sites.at(address);
         if (!site.instruction || image.import_at(address) != nullptr) continue;
         if (site.is_open) found.push_back(open_pointer(site));
-        if (site.instruction->mnemonic() == ZYDIS_MNEMONIC_CPUID) {
+        if (site.instruction->kind == Kind::cpuid) {
             found.push_back({"cpuid",
                              fmt::format("the fixed answer of `cpuid` at {:#x}: a Pentium II with MMX", address),
                              address});
         }
-        if (site.instruction->mnemonic() == ZYDIS_MNEMONIC_RDTSC) {
+        if (site.instruction->kind == Kind::rdtsc) {
             found.push_back(
                 {"rdtsc", fmt::format("the fixed answer of `rdtsc` at {:#x}: no time ever passes", address), address});
         }

@@ -13,14 +13,14 @@ constexpr u32 widest_store = 10; // an x87 number
 // The store that starts at `start`, if its displacement is the dword at `place`.
 std::optional<DirectStore> store_at(const Image& image, Address start, Address place) {
     const auto instruction = decode(image.bytes_at(start), start);
-    if (!instruction || instruction->info.raw.disp.offset != place - start || instruction->info.raw.disp.size != 32)
+    if (!instruction || instruction->encoding.displacement.offset != place - start ||
+        instruction->encoding.displacement.bits != 32)
         return std::nullopt;
-    for (const ZydisDecodedOperand& operand : instruction->visible()) {
-        const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || !written) continue;
-        const auto address = static_cast<Address>(operand.mem.disp.value);
-        const bool indexed = operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE;
-        return DirectStore{*instruction, {address, address + operand.size / 8}, indexed};
+    for (const Operand& operand : instruction->visible()) {
+        if (!operand.is_memory() || !operand.is_written) continue;
+        const auto address = operand.memory.displacement;
+        const bool indexed = !operand.memory.is_fixed();
+        return DirectStore{*instruction, {address, address + operand.size()}, indexed};
     }
     return std::nullopt;
 }

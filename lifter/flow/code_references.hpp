@@ -5,13 +5,13 @@
 
 #include "lifter/flow/patches.hpp"
 #include "lifter/image/image.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 
 // An instruction that writes memory, and has an address in the image for its displacement.
 struct DirectStore {
-    Instruction instruction;
+    Operation instruction;
     ByteRange bytes;
     bool is_indexed = false; // a register is added, so `bytes` are those of one element
 };

@@ -10,7 +10,7 @@ namespace podlift::lifter {
 
 // What a call does to its caller's registers.
 struct CallEffect {
-    RegisterBytes writes = bytes_of(ZYDIS_REGISTER_EAX) | bytes_of(ZYDIS_REGISTER_ECX) | bytes_of(ZYDIS_REGISTER_EDX);
+    RegisterBytes writes = bytes_of(reg::eax) | bytes_of(reg::ecx) | bytes_of(reg::edx);
     std::optional<u32> pops; // bytes of arguments
 };
 
@@ -20,11 +20,11 @@ public:
     virtual ~CodeView() = default;
 
     // The instructions that can run just before this one, if a call is taken as one step.
-    virtual std::vector<const Instruction*> predecessors(const Instruction& instruction) const = 0;
+    virtual std::vector<const Operation*> predecessors(const Operation& instruction) const = 0;
     // Whether callers come in here.
     virtual bool is_entry(Address) const { return false; }
-    virtual const Instruction* instruction_at(Address) const { return nullptr; }
-    virtual CallEffect effect_of_call(const Instruction&) const { return {}; }
+    virtual const Operation* instruction_at(Address) const { return nullptr; }
+    virtual CallEffect effect_of_call(const Operation&) const { return {}; }
     virtual bool is_patched(ByteRange) const { return false; }
     virtual std::vector<DirectStore> stores_into(ByteRange) const { return {}; }
 };

@@ -18,25 +18,20 @@ constexpr std::string_view imports_that_never_return[] = {
     "ExitProcess",   "ExitThread",  "FatalAppExitA", "FatalExit",     "_CxxThrowException", "__stack_chk_fail",
     "__assert_fail", "__cxa_throw", "__chk_fail",    "_Unwind_Resume"};
 
-bool names_register(const Instruction& instruction, ZydisRegister reg) {
-    const auto operands = instruction.visible();
-    return !operands.empty() && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == reg;
-}
-
 // `call` then `pop` is how code finds its own address, or that of data after the call.
 // A real callee that pops its return address pushes it again or jumps to it.
-bool only_pushes_address(const Image& image, const Instruction& call, Address target) {
+bool only_pushes_address(const Image& image, const Operation& call, Address target) {
     if (target == call.next()) return true;
     auto instruction = decode(image.bytes_at(target), target);
-    if (!instruction || instruction->mnemonic() != ZYDIS_MNEMONIC_POP) return false;
-    if (instruction->operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
-    const ZydisRegister popped = instruction->operands[0].reg.value;
+    if (!instruction || instruction->kind != Kind::pop) return false;
+    if (!instruction->operands[0].is_register()) return false;
+    const Register popped = instruction->operands[0].reg;
     for (int distance = 0; distance < 200; ++distance) {
         instruction = decode(image.bytes_at(instruction->next()), instruction->next());
         if (!instruction || instruction->flow() == Flow::ret) break;
         const bool jumps = instruction->flow() == Flow::jump;
         if (jumps && !instruction->direct_target()) return false;
-        if (instruction->mnemonic() == ZYDIS_MNEMONIC_PUSH && names_register(*instruction, popped)) return false;
+        if (instruction->kind == Kind::push && instruction->operands[0].reg == popped) return false;
     }
     return true;
 }
@@ -285,12 +280,10 @@ private:
 
 bool never_returns(const Import& import) { return std::ranges::count(imports_that_never_return, import.name) != 0; }
 
-const Import* unset_variable_used_by(const Image& image, const Instruction& instruction) {
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_NOP) return nullptr;
-    for (const ZydisDecodedOperand& operand : instruction.visible()) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type != ZYDIS_MEMOP_TYPE_MEM) continue;
-        if (operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE) continue;
-        const auto address = static_cast<Address>(operand.mem.disp.value);
+const Import* unset_variable_used_by(const Image& image, const Operation& instruction) {
+    for (const Operand& operand : instruction.visible()) {
+        if (!operand.is_accessed || !operand.memory.is_fixed()) continue;
+        const auto address = operand.memory.displacement;
         if (const Import* import = address < import_area ? image.unset_variable_at(address) : nullptr) return import;
     }
     return nullptr;
@@ -299,13 +292,12 @@ const Import* unset_variable_used_by(const Image& image, const Instruction& inst
 Site read_site(const Image& image, Address address) {
     Site site{.address = address, .instruction = decode(image.bytes_at(address), address)};
     if (!site.instruction) return site;
-    const Instruction& instruction = *site.instruction;
+    const Operation& instruction = *site.instruction;
     site.flow = instruction.flow();
     site.continues = site.flow == Flow::next || site.flow == Flow::branch;
     if (const auto target = instruction.direct_target(); target && site.flow != Flow::stop && site.flow != Flow::next) {
         site.targets = {*target};
-        const bool is_near_call =
-            site.flow == Flow::call && !instruction.is_far() && instruction.info.operand_width == 32;
+        const bool is_near_call = site.flow == Flow::call && !instruction.is_far && instruction.operand_width == 32;
         if (is_near_call && only_pushes_address(image, instruction, *target)) site.flow = Flow::jump;
     }
     return site;

@@ -8,7 +8,7 @@ namespace podlift::lifter {
 bool never_returns(const Import& import);
 
 // The imported variable without a value whose copy in the image the instruction reads or writes at a fixed address.
-const Import* unset_variable_used_by(const Image& image, const Instruction& instruction);
+const Import* unset_variable_used_by(const Image& image, const Operation& instruction);
 
 // Decodes the instruction at `address`, and fills in what can be told from it alone.
 Site read_site(const Image& image, Address address);

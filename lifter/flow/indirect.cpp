@@ -19,7 +19,7 @@ constexpr u32 near_strides = 2, far_strides = 64;
 // Finds the targets of a formula that reads no table: base + index * stride.
 class ComputedTargets {
 public:
-    ComputedTargets(const Image& image, const KnownCode& known, const Instruction& transfer, const Formula& formula)
+    ComputedTargets(const Image& image, const KnownCode& known, const Operation& transfer, const Formula& formula)
         : image_(image),
           known_(known),
           transfer_(transfer),
@@ -140,7 +140,7 @@ private:
 
     const Image& image_;
     const KnownCode& known_;
-    const Instruction& transfer_;
+    const Operation& transfer_;
     const Formula& formula_;
     Address base_;
     int step_;
@@ -150,7 +150,7 @@ private:
 
 } // namespace
 
-IndirectTargets find_indirect_targets(const Image& image, const KnownCode& known, const Instruction& transfer) {
+IndirectTargets find_indirect_targets(const Image& image, const KnownCode& known, const Operation& transfer) {
     IndirectTargets found;
     std::set<Address> pointers;
     for (const Formula& seen : target_formulas(image, known, transfer)) {

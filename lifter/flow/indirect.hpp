@@ -18,6 +18,6 @@ struct IndirectTargets {
 
 // Where an indirect or patched transfer can go, judging by the code before it.
 // It is a forecast: the port dispatches on the real target, and one that is missing here is a trap.
-IndirectTargets find_indirect_targets(const Image& image, const KnownCode& known, const Instruction& transfer);
+IndirectTargets find_indirect_targets(const Image& image, const KnownCode& known, const Operation& transfer);
 
 } // namespace podlift::lifter

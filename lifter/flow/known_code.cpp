@@ -2,20 +2,20 @@
 
 namespace podlift::lifter {
 
-std::vector<const Instruction*> KnownCode::predecessors(const Instruction& instruction) const {
-    std::vector<const Instruction*> before;
+std::vector<const Operation*> KnownCode::predecessors(const Operation& instruction) const {
+    std::vector<const Operation*> before;
     if (const auto found = predecessors_.find(instruction.address); found != predecessors_.end()) {
         for (const Address address : found->second) before.push_back(instruction_at(address));
     }
     return before;
 }
 
-const Instruction* KnownCode::instruction_at(Address address) const {
+const Operation* KnownCode::instruction_at(Address address) const {
     const Site* site = program_.find(address);
     return site != nullptr && site->instruction ? &*site->instruction : nullptr;
 }
 
-CallEffect KnownCode::effect_of_call(const Instruction& call) const {
+CallEffect KnownCode::effect_of_call(const Operation& call) const {
     const Site& site = program_.sites.at(call.address);
     if (site.targets.size() != 1 || site.is_open) return {};
     const Function& callee = program_.functions.at(*site.targets.begin());
@@ -33,14 +33,12 @@ CallEffect KnownCode::effect_of(const Function& function) const {
     for (const Address address : function.body) {
         const Site& site = program_.sites.at(address);
         if (!site.instruction) continue;
-        const Instruction& instruction = *site.instruction;
-        const ZydisMnemonic mnemonic = instruction.mnemonic();
-        const bool restores =
-            mnemonic == ZYDIS_MNEMONIC_POP || mnemonic == ZYDIS_MNEMONIC_POPAD || mnemonic == ZYDIS_MNEMONIC_LEAVE;
+        const Operation& instruction = *site.instruction;
+        const Kind kind = instruction.kind;
+        const bool restores = kind == Kind::pop || kind == Kind::popad || kind == Kind::leave;
         (restores ? restored : written) |= register_effect(instruction).writes;
         calls |= site.flow == Flow::call || site.is_open;
-        if (mnemonic == ZYDIS_MNEMONIC_RET)
-            pops.insert(instruction.visible().empty() ? 0 : static_cast<u32>(instruction.operands[0].imm.value.u));
+        if (kind == Kind::ret) pops.insert(instruction.visible().empty() ? 0 : instruction.operands[0].value);
     }
     CallEffect effect;
     // Compilers also pop the scratch registers just to free the stack.

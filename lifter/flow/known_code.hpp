@@ -18,10 +18,10 @@ public:
     void add_edge(Address from, Address to) { predecessors_[to].insert(from); }
     void add_entry(Address entry) { entries_.insert(entry); }
 
-    std::vector<const Instruction*> predecessors(const Instruction& instruction) const override;
+    std::vector<const Operation*> predecessors(const Operation& instruction) const override;
     bool is_entry(Address address) const override { return entries_.contains(address); }
-    const Instruction* instruction_at(Address address) const override;
-    CallEffect effect_of_call(const Instruction& call) const override;
+    const Operation* instruction_at(Address address) const override;
+    CallEffect effect_of_call(const Operation& call) const override;
     bool is_patched(ByteRange range) const override;
     std::vector<DirectStore> stores_into(ByteRange range) const override {
         return references_.stores_into(range, program_);

@@ -10,12 +10,12 @@ namespace podlift::lifter {
 
 // A register's low bytes, or memory at a fixed distance from a register or at a fixed address.
 struct Holder {
-    ZydisRegister reg = ZYDIS_REGISTER_NONE; // 32 bits wide
+    Register reg; // 32 bits wide
     bool in_memory = false;
     u32 offset = 0;
     u32 size = 4;
 
-    bool is_on_stack() const { return in_memory && (reg == ZYDIS_REGISTER_ESP || reg == ZYDIS_REGISTER_EBP); }
+    bool is_on_stack() const { return in_memory && (reg == reg::esp || reg == reg::ebp); }
     bool starts_with(const Holder& other) const {
         return reg == other.reg && in_memory == other.in_memory && offset == other.offset;
     }
@@ -23,7 +23,7 @@ struct Holder {
 };
 
 // Nothing for an immediate, a register such as ah, or memory with an index or in the thread's block.
-std::optional<Holder> holder_of(const ZydisDecodedOperand& operand);
+std::optional<Holder> holder_of(const Operand& operand);
 
 // Where the search for a value ended, on one path.
 struct Origin {
@@ -36,7 +36,7 @@ struct Origin {
     };
 
     Kind kind = Kind::lost;
-    const Instruction* instruction = nullptr;
+    const Operation* instruction = nullptr;
     Holder holder; // as it is addressed there
     u32 last = 0;
 };
@@ -49,7 +49,7 @@ struct Origins {
 
 // Searches every path to `user` for what gave the holder its value. Stores through other pointers are not seen.
 // Each instruction that it passes uses up one unit of `effort`.
-Origins find_origins(const Image& image, const CodeView& code, const Instruction& user, const Holder& holder,
+Origins find_origins(const Image& image, const CodeView& code, const Operation& user, const Holder& holder,
                      std::size_t& effort);
 
 } // namespace podlift::lifter

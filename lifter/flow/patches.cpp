@@ -4,16 +4,16 @@
 
 namespace podlift::lifter {
 
-ByteRange immediate_bytes(const Instruction& instruction) {
-    const auto& immediates = instruction.info.raw.imm;
-    if (immediates[0].size == 0 || (instruction.is_far() && instruction.flow() != Flow::ret)) return {};
+ByteRange immediate_bytes(const Operation& instruction) {
+    const auto& immediates = instruction.encoding.immediates;
+    if (immediates[0].bits == 0 || (instruction.is_far && instruction.flow() != Flow::ret)) return {};
     const Address begin = instruction.address + immediates[0].offset;
-    return {begin, begin + (immediates[0].size + immediates[1].size) / 8};
+    return {begin, begin + (immediates[0].bits + immediates[1].bits) / 8};
 }
 
-ByteRange displacement_bytes(const Instruction& instruction) {
-    const Address begin = instruction.address + instruction.info.raw.disp.offset;
-    return {begin, begin + instruction.info.raw.disp.size / 8};
+ByteRange displacement_bytes(const Operation& instruction) {
+    const Address begin = instruction.address + instruction.encoding.displacement.offset;
+    return {begin, begin + instruction.encoding.displacement.bits / 8};
 }
 
 std::vector<ByteRange> baked_bytes(const Program& program) {

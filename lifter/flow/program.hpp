@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lifter/image/image.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 #include "lifter/manifest/manifest.hpp"
 
 namespace podlift::lifter {
@@ -16,12 +16,12 @@ inline constexpr std::size_t max_instructions = 500'000;
 // An address that control can reach.
 struct Site {
     Address address = 0;
-    std::optional<Instruction> instruction; // empty if the bytes are unmapped or no instruction
-    Flow flow = Flow::stop;                 // a call that only pushes an address counts as a jump
-    std::set<Address> targets;              // of a jump, branch, call or return, as far as they are known
-    std::set<Address> tables;               // the jump tables that gave them
-    bool continues = false;                 // control can come to the next instruction
-    bool is_open = false;                   // it may have targets that nothing here or in the manifest states
+    std::optional<Operation> instruction; // empty if the bytes are unmapped or no instruction
+    Flow flow = Flow::stop;               // a call that only pushes an address counts as a jump
+    std::set<Address> targets;            // of a jump, branch, call or return, as far as they are known
+    std::set<Address> tables;             // the jump tables that gave them
+    bool continues = false;               // control can come to the next instruction
+    bool is_open = false;                 // it may have targets that nothing here or in the manifest states
     bool patched_immediate = false;
     bool patched_displacement = false;
 

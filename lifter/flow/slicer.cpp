@@ -14,21 +14,20 @@ using enum Formula::Operation;
 
 constexpr std::size_t max_effort = 100'000; // instructions passed, in all searches of one slice
 constexpr int max_depth = 24;               // of values computed from values
-constexpr Holder top_of_stack{ZYDIS_REGISTER_ESP, true};
+constexpr Holder top_of_stack{reg::esp, true};
 
 // Every value is the one before the instruction named runs. If a list of values may lack one, it includes an unknown.
 class Slicer {
 public:
     Slicer(const Image& image, const CodeView& code) : image_(image), code_(code), algebra_(image) {}
 
-    Alternatives targets(const Instruction& transfer) {
+    Alternatives targets(const Operation& transfer) {
         if (transfer.flow() == Flow::ret) {
-            const bool is_near = transfer.mnemonic() == ZYDIS_MNEMONIC_RET && !transfer.is_far();
+            const bool is_near = transfer.kind == Kind::ret && !transfer.is_far;
             return is_near ? written_return_addresses(transfer) : Alternatives();
         }
         // xend is a branch without operands.
-        if (transfer.is_far() || !transfer.is_supported() || transfer.info.operand_width != 32)
-            return algebra_.unknown();
+        if (transfer.is_far || !transfer.is_supported() || transfer.operand_width != 32) return algebra_.unknown();
         if (!transfer.direct_target()) return operand(transfer, 0);
         const ByteRange field = immediate_bytes(transfer);
         const Alternatives distance = algebra_.apply(sign_extend, patched_field(transfer, field), 8 * size_of(field));
@@ -39,7 +38,7 @@ private:
     static u32 size_of(ByteRange range) { return range.end - range.begin; }
 
     // A return is a plain one unless the code is seen to write its slot.
-    Alternatives written_return_addresses(const Instruction& ret) {
+    Alternatives written_return_addresses(const Operation& ret) {
         Alternatives values;
         const Origins origins = find_origins(image_, code_, ret, top_of_stack, effort_);
         for (const Origin& origin : origins.list) {
@@ -55,46 +54,45 @@ private:
         return values;
     }
 
-    Alternatives operand(const Instruction& instruction, std::size_t number) {
-        const ZydisDecodedOperand& source = instruction.operands[number];
-        if (source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+    Alternatives operand(const Operation& instruction, std::size_t number) {
+        const Operand& source = instruction.operands[number];
+        if (source.is_immediate()) {
             const ByteRange field = immediate_bytes(instruction);
-            if (!code_.is_patched(field)) return Algebra::constant(static_cast<u32>(source.imm.value.u));
+            if (!code_.is_patched(field)) return Algebra::constant(source.value);
             return size_of(field) == 4 ? patched_field(instruction, field) : algebra_.unknown();
         }
-        if (source.size > 32) return algebra_.unknown();
-        if (source.type == ZYDIS_OPERAND_TYPE_MEMORY) return memory(instruction, source);
+        if (source.bits > 32) return algebra_.unknown();
+        if (source.is_memory()) return memory(instruction, source);
         const auto holder = holder_of(source);
         return holder ? held(instruction, *holder) : algebra_.unknown();
     }
 
-    Alternatives memory(const Instruction& instruction, const ZydisDecodedOperand& source) {
+    Alternatives memory(const Operation& instruction, const Operand& source) {
         const auto holder = holder_of(source);
         if (!holder || code_.is_patched(displacement_bytes(instruction))) {
-            const bool is_flat = source.mem.segment != ZYDIS_REGISTER_FS && source.mem.segment != ZYDIS_REGISTER_GS;
-            if (!is_flat) return algebra_.unknown();
+            if (!source.memory.is_flat()) return algebra_.unknown();
             Alternatives entries;
-            for (const Alternative& each : address(instruction, source.mem, true))
-                append(entries, algebra_.table_entry(each.formula, source.size / 8));
+            for (const Alternative& each : address(instruction, source.memory, true))
+                append(entries, algebra_.table_entry(each.formula, source.size()));
             return entries;
         }
-        const bool is_plt_jump = instruction.flow() == Flow::jump && holder->reg == ZYDIS_REGISTER_EBX && image_.got &&
+        const bool is_plt_jump = instruction.flow() == Flow::jump && holder->reg == reg::ebx && image_.got &&
                                  (is_in_plt(image_, instruction.address) || code_.is_entry(instruction.address));
         const Address slot = holder->offset + (is_plt_jump ? *image_.got : 0);
-        const bool is_fixed = is_plt_jump || holder->reg == ZYDIS_REGISTER_NONE;
+        const bool is_fixed = is_plt_jump || !holder->reg;
         if (is_fixed && (is_constant_memory(image_, slot) || is_in_plt(image_, instruction.address)))
             return variable({slot, slot + holder->size});
         return held(instruction, *holder);
     }
 
-    Alternatives address(const Instruction& instruction, const ZydisDecodedOperandMem& memory, bool is_read) {
-        if (instruction.info.address_width != 32 || memory.base == ZYDIS_REGISTER_ESP) return algebra_.unknown();
-        Alternatives sum = Algebra::constant(static_cast<u32>(memory.disp.value));
+    Alternatives address(const Operation& instruction, const MemoryPlace& memory, bool is_read) {
+        if (instruction.address_width != 32 || memory.base == reg::esp) return algebra_.unknown();
+        Alternatives sum = Algebra::constant(memory.displacement);
         if (code_.is_patched(displacement_bytes(instruction))) {
             const ByteRange field = displacement_bytes(instruction);
             sum = size_of(field) == 4 ? patched_field(instruction, field) : algebra_.unknown();
         }
-        if (memory.index != ZYDIS_REGISTER_NONE) {
+        if (memory.index) {
             const bool is_also_base = memory.index == memory.base;
             Alternatives index = held(instruction, {memory.index});
             if (memory.scale > 1 || is_also_base) {
@@ -104,11 +102,11 @@ private:
             sum = algebra_.apply(add, index, sum);
             if (is_also_base) return sum;
         }
-        if (memory.base != ZYDIS_REGISTER_NONE) sum = algebra_.apply(add, held(instruction, {memory.base}), sum);
+        if (memory.base) sum = algebra_.apply(add, held(instruction, {memory.base}), sum);
         return is_read ? algebra_.without_variable_entries(sum) : sum;
     }
 
-    Alternatives held(const Instruction& user, const Holder& holder) {
+    Alternatives held(const Operation& user, const Holder& holder) {
         const Origins origins = find_origins(image_, code_, user, holder, effort_);
         std::set<Address> places;
         for (const Origin& origin : origins.list) places.insert(origin.instruction->address);
@@ -136,15 +134,15 @@ private:
 
     bool callee_may_store(const Holder& holder, const Origins& origins, const std::set<Address>& seen_stores) const {
         if (holder.is_on_stack()) return origins.takes_stack_address;
-        if (holder.reg != ZYDIS_REGISTER_NONE) return true;
+        if (holder.reg) return true;
         return std::ranges::any_of(
             code_.stores_into({holder.offset, holder.offset + holder.size}),
             [&](const DirectStore& store) { return !seen_stores.contains(store.instruction.address); });
     }
 
     // What memory holds on a path with no store to it.
-    Alternatives unseen_memory(const Instruction& user, const Holder& holder) {
-        if (holder.reg == ZYDIS_REGISTER_NONE) return variable({holder.offset, holder.offset + holder.size});
+    Alternatives unseen_memory(const Operation& user, const Holder& holder) {
+        if (!holder.reg) return variable({holder.offset, holder.offset + holder.size});
         const Alternatives base = once(user, {holder.reg}, Step::read, [&] { return held(user, {holder.reg}); });
         Alternatives values;
         for (const Alternative& each : algebra_.apply(add, algebra_.without_variable_entries(base), holder.offset)) {
@@ -176,22 +174,20 @@ private:
     }
 
     Alternatives stored_value(const DirectStore& store) {
-        if (const Instruction* known = code_.instruction_at(store.instruction.address)) {
+        if (const Operation* known = code_.instruction_at(store.instruction.address)) {
             if (const auto holder = holder_of(known->operands[0]); holder && holder->in_memory)
                 return value_from({Origin::Kind::written, known, *holder});
         }
-        const Instruction& instruction = store.instruction;
-        const bool is_constant = instruction.mnemonic() == ZYDIS_MNEMONIC_MOV &&
-                                 instruction.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-        return is_constant ? Algebra::constant(static_cast<u32>(instruction.operands[1].imm.value.u))
-                           : algebra_.unknown();
+        const Operation& instruction = store.instruction;
+        const bool is_constant = instruction.kind == Kind::mov && instruction.operands[1].is_immediate();
+        return is_constant ? Algebra::constant(instruction.operands[1].value) : algebra_.unknown();
     }
 
     // The values of an immediate or displacement that code writes to.
-    Alternatives patched_field(const Instruction& user, ByteRange field) {
+    Alternatives patched_field(const Operation& user, ByteRange field) {
         const u32 size = size_of(field);
         const u32 original = image_.dword_at(field.begin).value_or(0);
-        const Origins origins = find_origins(image_, code_, user, {ZYDIS_REGISTER_NONE, true, field.begin, 1}, effort_);
+        const Origins origins = find_origins(image_, code_, user, {reg::none, true, field.begin, 1}, effort_);
         const auto stores = code_.stores_into(field);
         const auto is_on_a_path = [&](const DirectStore& store) {
             return std::ranges::any_of(origins.list, [&](const Origin& origin) {
@@ -224,7 +220,7 @@ private:
 
     // Computing each value once gives all its uses the same indexes. One that depends on itself is unknown.
     template <class Compute>
-    Alternatives once(const Instruction& instruction, Holder holder, Step step, const Compute& compute) {
+    Alternatives once(const Operation& instruction, Holder holder, Step step, const Compute& compute) {
         holder.size = 0;
         const auto [known, is_new] = values_.try_emplace({instruction.address, holder, step}, algebra_.unknown());
         if (is_new && depth_ < max_depth) {
@@ -236,7 +232,7 @@ private:
     }
 
     Alternatives value_from(const Origin& origin) {
-        const Instruction& instruction = *origin.instruction;
+        const Operation& instruction = *origin.instruction;
         const bool is_entry = origin.kind == Origin::Kind::entry, is_bound = origin.kind == Origin::Kind::bounded;
         return once(instruction, origin.holder,
                     is_entry   ? Step::entry
@@ -248,25 +244,22 @@ private:
                         if (is_entry || origin.kind == Origin::Kind::lost) return algebra_.unknown();
                         if (instruction.flow() == Flow::call) return Algebra::constant(instruction.next());
                         if (origin.kind == Origin::Kind::written) return written(instruction, origin.holder);
-                        return instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH ? operand(instruction, 0)
-                                                                             : algebra_.unknown();
+                        return instruction.kind == Kind::push ? operand(instruction, 0) : algebra_.unknown();
                     });
     }
 
-    Alternatives written(const Instruction& instruction, const Holder& holder) {
-        const ZydisMnemonic mnemonic = instruction.mnemonic();
-        if (instruction.is_repeated() && mnemonic >= ZYDIS_MNEMONIC_SCASB && mnemonic <= ZYDIS_MNEMONIC_SCASW)
-            return after_scan(instruction, holder.reg);
-        const bool multiplies = mnemonic == ZYDIS_MNEMONIC_MUL || mnemonic == ZYDIS_MNEMONIC_IMUL;
+    Alternatives written(const Operation& instruction, const Holder& holder) {
+        const Kind kind = instruction.kind;
+        if (instruction.is_repeated() && kind == Kind::scas) return after_scan(instruction, holder.reg);
+        const bool multiplies = kind == Kind::mul || kind == Kind::imul;
         if (multiplies && instruction.visible().size() == 1) {
-            if (holder.reg != ZYDIS_REGISTER_EAX) return algebra_.unknown();
-            const Holder accumulator{.reg = ZYDIS_REGISTER_EAX, .size = instruction.operands[0].size / 8U};
+            if (holder.reg != reg::eax) return algebra_.unknown();
+            const Holder accumulator{.reg = reg::eax, .size = instruction.operands[0].size()};
             return algebra_.scaled(held(instruction, accumulator), operand(instruction, 0));
         }
         const auto first = instruction.visible().empty() ? std::nullopt : holder_of(instruction.operands[0]);
         const bool is_first = first && first->starts_with(holder);
-        if (mnemonic == ZYDIS_MNEMONIC_XCHG && instruction.operands[0].size == 32)
-            return operand(instruction, is_first ? 1 : 0);
+        if (kind == Kind::xchg && instruction.operands[0].bits == 32) return operand(instruction, is_first ? 1 : 0);
         if (!is_first) return algebra_.unknown();
         const Alternatives value = result(instruction);
         if (first->size == 4 || holder.in_memory) return value;
@@ -278,66 +271,63 @@ private:
     }
 
     // A switch by `repne scas`: the index is the number of values that it passed over.
-    Alternatives after_scan(const Instruction& scan, ZydisRegister wanted) {
-        const Alternatives count = held(scan, {ZYDIS_REGISTER_ECX});
+    Alternatives after_scan(const Operation& scan, Register wanted) {
+        const Alternatives count = held(scan, {reg::ecx});
         const u32 most = count.size() == 1 ? count[0].formula.value().value_or(0) : 0;
         if (most == 0 || most > 0xffff) return algebra_.unknown();
         const Alternatives scanned = algebra_.apply(add, algebra_.unknown(IndexKind::compared, most - 1), 1);
-        if (wanted == ZYDIS_REGISTER_ECX) return algebra_.apply(subtract, count, scanned);
-        return algebra_.apply(add, held(scan, {wanted}), algebra_.apply(multiply, scanned, scan.operands[0].size / 8));
+        if (wanted == reg::ecx) return algebra_.apply(subtract, count, scanned);
+        return algebra_.apply(add, held(scan, {wanted}), algebra_.apply(multiply, scanned, scan.operands[0].size()));
     }
 
     // What the instruction puts into its first operand.
-    Alternatives result(const Instruction& instruction) {
+    Alternatives result(const Operation& instruction) {
         const auto value = [&](std::size_t number) { return operand(instruction, number); };
-        const ZydisDecodedOperand& last = instruction.visible().back();
-        const bool has_constant =
-            last.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !code_.is_patched(immediate_bytes(instruction));
-        const u32 constant = has_constant ? static_cast<u32>(last.imm.value.u) : 0;
-        const bool has_one_register =
-            register_effect(instruction).reads == 0 && last.type == ZYDIS_OPERAND_TYPE_REGISTER;
+        const Operand& last = instruction.visible().back();
+        const bool has_constant = last.is_immediate() && !code_.is_patched(immediate_bytes(instruction));
+        const u32 constant = has_constant ? last.value : 0;
+        const bool has_one_register = register_effect(instruction).reads == 0 && last.is_register();
 
-        if (instruction.info.meta.category == ZYDIS_CATEGORY_SETCC) return algebra_.unknown(IndexKind::compared, 1);
-        if (instruction.info.meta.category == ZYDIS_CATEGORY_CMOV) {
+        if (instruction.kind == Kind::setcc) return algebra_.unknown(IndexKind::compared, 1);
+        if (instruction.kind == Kind::cmovcc) {
             Alternatives either = value(0);
             append(either, value(1));
             for (unsigned way = 0; way < either.size(); ++way) either[way].ways[~instruction.address] = way;
             return either;
         }
-        switch (instruction.mnemonic()) {
-        case ZYDIS_MNEMONIC_MOV:
-        case ZYDIS_MNEMONIC_MOVZX: return value(1);
-        case ZYDIS_MNEMONIC_MOVSX: return algebra_.apply(sign_extend, value(1), last.size);
-        case ZYDIS_MNEMONIC_POP: return last.size == 32 ? held(instruction, top_of_stack) : algebra_.unknown();
-        case ZYDIS_MNEMONIC_LEA: return address(instruction, last.mem, false);
-        case ZYDIS_MNEMONIC_INC: return algebra_.apply(add, value(0), 1);
-        case ZYDIS_MNEMONIC_DEC: return algebra_.apply(subtract, value(0), 1);
-        case ZYDIS_MNEMONIC_NEG: return algebra_.apply(subtract, Algebra::constant(0), value(0));
-        case ZYDIS_MNEMONIC_NOT: return algebra_.apply(subtract, Algebra::constant(~0U), value(0));
-        case ZYDIS_MNEMONIC_ADD:
+        switch (instruction.kind) {
+        case Kind::mov:
+        case Kind::movzx: return value(1);
+        case Kind::movsx: return algebra_.apply(sign_extend, value(1), last.bits);
+        case Kind::pop: return last.bits == 32 ? held(instruction, top_of_stack) : algebra_.unknown();
+        case Kind::lea: return address(instruction, last.memory, false);
+        case Kind::inc: return algebra_.apply(add, value(0), 1);
+        case Kind::dec: return algebra_.apply(subtract, value(0), 1);
+        case Kind::neg: return algebra_.apply(subtract, Algebra::constant(0), value(0));
+        case Kind::not_: return algebra_.apply(subtract, Algebra::constant(~0U), value(0));
+        case Kind::add:
             if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0]))
                 return algebra_.scaled(value(0), Algebra::constant(2));
             return algebra_.apply(add, value(0), value(1));
-        case ZYDIS_MNEMONIC_SUB:
-            return has_one_register ? Algebra::constant(0) : algebra_.apply(subtract, value(0), value(1));
-        case ZYDIS_MNEMONIC_SBB:
+        case Kind::sub: return has_one_register ? Algebra::constant(0) : algebra_.apply(subtract, value(0), value(1));
+        case Kind::sbb:
             if (!has_one_register) break;
             return algebra_.apply(subtract, Algebra::constant(0), algebra_.unknown(IndexKind::compared, 1));
-        case ZYDIS_MNEMONIC_XOR:
+        case Kind::xor_:
             return has_one_register ? Algebra::constant(0) : algebra_.apply_if_limited(bit_xor, value(0), value(1));
-        case ZYDIS_MNEMONIC_OR:
+        case Kind::or_:
             if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0])) return value(0);
             return algebra_.apply_if_limited(bit_or, value(0), value(1));
-        case ZYDIS_MNEMONIC_AND:
+        case Kind::and_:
             if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0])) return value(0);
-            return has_constant ? algebra_.masked(value(0), constant & (~0U >> (32 - instruction.operands[0].size)))
+            return has_constant ? algebra_.masked(value(0), constant & (~0U >> (32 - instruction.operands[0].bits)))
                                 : algebra_.unknown();
-        case ZYDIS_MNEMONIC_SHR:
+        case Kind::shr:
             return has_constant ? algebra_.apply_if_limited(shift_right, value(0), value(1)) : algebra_.unknown();
-        case ZYDIS_MNEMONIC_SHL:
+        case Kind::shl:
             return has_constant ? algebra_.scaled(value(0), Algebra::constant(1U << constant % 32))
                                 : algebra_.unknown();
-        case ZYDIS_MNEMONIC_IMUL:
+        case Kind::imul:
             return algebra_.scaled(value(instruction.visible().size() - 2), value(instruction.visible().size() - 1));
         default: break;
         }
@@ -348,14 +338,14 @@ private:
     const CodeView& code_;
     Algebra algebra_;
     std::map<std::tuple<Address, Holder, Step>, Alternatives> values_;
-    std::map<std::pair<ZydisRegister, std::set<Address>>, unsigned> meetings_;
+    std::map<std::pair<Register, std::set<Address>>, unsigned> meetings_;
     std::size_t effort_ = max_effort;
     int depth_ = 0;
 };
 
 } // namespace
 
-std::vector<Formula> target_formulas(const Image& image, const CodeView& code, const Instruction& transfer) {
+std::vector<Formula> target_formulas(const Image& image, const CodeView& code, const Operation& transfer) {
     std::vector<Formula> formulas;
     for (const Alternative& each : Slicer(image, code).targets(transfer)) formulas.push_back(each.formula);
     return formulas;

@@ -10,6 +10,6 @@ namespace podlift::lifter {
 // Works backwards from an indirect or patched transfer to the constants and tables behind its target, and gives a
 // formula for each way in which that is computed. Where it cannot tell, the formula is a bare index.
 // A plain return has no formula, or only the return address.
-std::vector<Formula> target_formulas(const Image& image, const CodeView& code, const Instruction& transfer);
+std::vector<Formula> target_formulas(const Image& image, const CodeView& code, const Operation& transfer);
 
 } // namespace podlift::lifter

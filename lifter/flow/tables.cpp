@@ -12,7 +12,7 @@ constexpr u32 longest_gap = 8; // of null entries in a table without a bound
 
 class TableReader {
 public:
-    TableReader(const Image& image, const KnownCode& known, const Instruction& transfer, const Formula& formula)
+    TableReader(const Image& image, const KnownCode& known, const Operation& transfer, const Formula& formula)
         : image_(image), known_(known), transfer_(transfer), formula_(formula) {}
 
     void add_to(IndirectTargets& found) {
@@ -161,9 +161,8 @@ private:
             const bool is_inside = transfer_.flow() == Flow::call ||
                                    (!slots_.empty() && slot >= *slots_.begin() && slot <= *slots_.rbegin());
             for (const DirectStore& store : known_.stores_into({slot, slot + 1})) {
-                const ZydisDecodedOperand& source = store.instruction.visible().back();
-                const auto value =
-                    source.type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? static_cast<u32>(source.imm.value.u) : 0;
+                const Operand& source = store.instruction.visible().back();
+                const auto value = source.is_immediate() ? source.value : 0;
                 const bool stores_target = formula_.is_load() && is_code(image_, value);
                 if (stores_target) targets_.insert(value);
                 if (stores_target || is_inside || store.is_indexed) is_complete_ = false;
@@ -173,7 +172,7 @@ private:
 
     const Image& image_;
     const KnownCode& known_;
-    const Instruction& transfer_;
+    const Operation& transfer_;
     const Formula& formula_;
     std::set<Address> targets_, slots_;
     std::set<Address> passed_; // the slots, with the unused ones among them
@@ -203,7 +202,7 @@ std::optional<std::vector<IndexValues>> all_index_values(const Formula& formula)
     return choices;
 }
 
-void add_table_targets(const Image& image, const KnownCode& known, const Instruction& transfer, const Formula& formula,
+void add_table_targets(const Image& image, const KnownCode& known, const Operation& transfer, const Formula& formula,
                        IndirectTargets& found) {
     TableReader(image, known, transfer, formula).add_to(found);
 }

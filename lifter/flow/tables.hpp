@@ -5,7 +5,7 @@
 namespace podlift::lifter {
 
 // Adds the targets of a formula that reads a table, and clears `is_complete` unless they are all that it can give.
-void add_table_targets(const Image& image, const KnownCode& known, const Instruction& transfer, const Formula& formula,
+void add_table_targets(const Image& image, const KnownCode& known, const Operation& transfer, const Formula& formula,
                        IndirectTargets& found);
 
 // Whether control can go there: it is in a code section, or an import.

@@ -11,20 +11,20 @@ constexpr u32 max_reach_without_bound = 0x10000;
 
 class PathView : public CodeView {
 public:
-    explicit PathView(const std::vector<const Instruction*>& path) : path_(path) {}
+    explicit PathView(const std::vector<const Operation*>& path) : path_(path) {}
 
-    std::vector<const Instruction*> predecessors(const Instruction& instruction) const override {
+    std::vector<const Operation*> predecessors(const Operation& instruction) const override {
         const auto place = std::ranges::find(path_, &instruction);
         if (path_.end() - place < 2) return {};
         return {place[1]};
     }
 
 private:
-    const std::vector<const Instruction*>& path_;
+    const std::vector<const Operation*>& path_;
 };
 
 // The first formula that has an index, if there is one.
-std::optional<Formula> formula_along(const Image& image, const std::vector<const Instruction*>& path) {
+std::optional<Formula> formula_along(const Image& image, const std::vector<const Operation*>& path) {
     for (const Formula& formula : target_formulas(image, PathView(path), *path[0])) {
         if (const Formula whole = with_got_if_needed(image, formula); !whole.indexes().empty()) return whole;
     }
@@ -40,11 +40,11 @@ TargetSample sample_with(const Image& image, const std::optional<Formula>& formu
 
 } // namespace
 
-TargetSample sample_target(const Image& image, const std::vector<const Instruction*>& path, u32 index) {
+TargetSample sample_target(const Image& image, const std::vector<const Operation*>& path, u32 index) {
     return sample_with(image, formula_along(image, path), index);
 }
 
-void walk_table(const Image& image, const std::vector<const Instruction*>& path, const TargetSample& first,
+void walk_table(const Image& image, const std::vector<const Operation*>& path, const TargetSample& first,
                 const std::function<bool(const TargetSample&)>& take) {
     const auto formula = formula_along(image, path);
     const bool is_bounded = first.index == IndexKind::compared;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lifter/flow/formula.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 // The targets of a transfer as one path to it gives them. `path[0]` is the transfer, and the earlier instructions
 // follow.
@@ -13,11 +13,11 @@ namespace podlift::lifter {
 inline constexpr u32 max_table_entries = 4096;
 
 // Evaluates the target with `index` for the value that is not known.
-TargetSample sample_target(const Image& image, const std::vector<const Instruction*>& path, u32 index);
+TargetSample sample_target(const Image& image, const std::vector<const Operation*>& path, u32 index);
 
 // Offers `take` the entries of the table whose sample for index 0 is `first`.
 // Unless a comparison bounds the table, it ends at an entry that is refused.
-void walk_table(const Image& image, const std::vector<const Instruction*>& path, const TargetSample& first,
+void walk_table(const Image& image, const std::vector<const Operation*>& path, const TargetSample& first,
                 const std::function<bool(const TargetSample&)>& take);
 
 // The step of the index from one entry to the next, given the samples for 0 and 1.

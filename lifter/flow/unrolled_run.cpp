@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t max_run_instructions = 65'536;
 
 // What the repetitions of an instruction have in common. Their operands differ.
 struct Shape {
-    ZydisMnemonic mnemonic;
+    u16 mnemonic;
     u8 opcode;
     u8 length;
     bool runs_on;
@@ -61,7 +61,7 @@ private:
         // Zeros decode, but they are data.
         if (bytes[0] == 0 && bytes[1] == 0) return std::nullopt;
         const bool runs_on = instruction->flow() != Flow::jump && instruction->flow() != Flow::ret;
-        known->second = Shape{instruction->mnemonic(), instruction->info.opcode, instruction->info.length, runs_on};
+        known->second = Shape{instruction->mnemonic, instruction->encoding.opcode, instruction->length, runs_on};
         return known->second;
     }
 

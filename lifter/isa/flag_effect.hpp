@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 
@@ -14,12 +14,12 @@ struct FlagEffect {
 // Where the count of a shift, a rotate or a repeated comparison comes from. A count of 0 changes no flag.
 enum class CountSource { none, one, immediate, cl, ecx, cx };
 
-CountSource count_source(const Instruction& instruction);
+CountSource count_source(const Operation& instruction);
 
 // `count` is the value that count_source names, unmasked; it is ignored if there is none.
-FlagEffect flag_effect(const Instruction& instruction, u32 count = 1);
+FlagEffect flag_effect(const Operation& instruction, u32 count = 1);
 
 // Whether what it leaves in its first operand is undefined, as after `bswap ax`. `count` is as above.
-bool has_undefined_result(const Instruction& instruction, u32 count);
+bool has_undefined_result(const Operation& instruction, u32 count);
 
 } // namespace podlift::lifter

@@ -25,6 +25,6 @@ struct MoveEffect {
     RegisterBytes steered_by = 0; // These registers give its addresses and its count.
 };
 
-MoveEffect move_effect(const Instruction& instruction);
+MoveEffect move_effect(const Operation& instruction);
 
 } // namespace podlift::lifter

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 
 // Sets of the general registers' bytes: bits 4n to 4n + 3 are those of the register with encoding n.
 using RegisterBytes = u32;
 
-RegisterBytes bytes_of(ZydisRegister reg);
+constexpr RegisterBytes bytes_of(Register reg) {
+    return reg.is_general() ? ((1U << reg.bits / 8) - 1) << (4 * reg.number + reg.offset) : 0;
+}
 
 struct RegisterEffect {
     RegisterBytes reads = 0;
@@ -15,7 +17,7 @@ struct RegisterEffect {
     RegisterBytes overwrites = 0; // always
 };
 
-// With what Zydis leaves out, and knowing that `xor eax, eax` reads nothing.
-RegisterEffect register_effect(const Instruction& instruction);
+// It includes the registers that are only implied, and knows that `xor eax, eax` reads nothing.
+RegisterEffect register_effect(const Operation& instruction);
 
 } // namespace podlift::lifter

@@ -2,15 +2,13 @@
 
 namespace podlift::lifter {
 
-SegmentEffect segment_effect(const Instruction& instruction) {
+SegmentEffect segment_effect(const Operation& instruction) {
     SegmentEffect effect;
-    for (const ZydisDecodedOperand& operand : instruction.operands) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            ZydisRegisterGetClass(operand.reg.value) != ZYDIS_REGCLASS_SEGMENT)
-            continue;
-        const u32 named = 1U << (operand.reg.value - ZYDIS_REGISTER_ES);
-        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) effect.reads |= named;
-        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) effect.overwrites |= named;
+    for (const Operand& operand : instruction.operands) {
+        if (!operand.reg.is_segment()) continue;
+        const u32 named = 1U << operand.reg.number;
+        if (operand.is_read) effect.reads |= named;
+        if (operand.is_written) effect.overwrites |= named;
     }
     return effect;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 
@@ -10,6 +10,6 @@ struct SegmentEffect {
     u32 overwrites = 0;
 };
 
-SegmentEffect segment_effect(const Instruction& instruction);
+SegmentEffect segment_effect(const Operation& instruction);
 
 } // namespace podlift::lifter

@@ -12,15 +12,13 @@ constexpr X87Slots first_slots(int count) { return (1U << count) - 1; }
 constexpr X87Slots all_slots = first_slots(8), pushed_slot = slot(7);
 
 // Every MMX instruction also sets TOP to 0 and changes all tags.
-X87Effect mmx_effect(const Instruction& instruction) {
+X87Effect mmx_effect(const Operation& instruction) {
     X87Effect effect{.writes_tags = all_slots, .writes_top = true};
-    for (const ZydisDecodedOperand& operand : instruction.visible()) {
-        if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            ZydisRegisterGetClass(operand.reg.value) != ZYDIS_REGCLASS_MMX)
-            continue;
-        const X87Slots named = slot(operand.reg.value - ZYDIS_REGISTER_MM0);
-        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) effect.reads |= named;
-        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) effect.writes |= named;
+    for (const Operand& operand : instruction.visible()) {
+        if (!operand.reg.is_mmx()) continue;
+        const X87Slots named = slot(operand.reg.number);
+        if (operand.is_read) effect.reads |= named;
+        if (operand.is_written) effect.writes |= named;
     }
     effect.overwrites = effect.writes;
     return effect;
@@ -43,31 +41,30 @@ X87Effect replacing_environment(X87Effect effect = {}) {
 }
 
 // Nothing if the instruction works on the register stack.
-std::optional<X87Effect> control_effect(ZydisMnemonic mnemonic) {
-    switch (mnemonic) {
+std::optional<X87Effect> control_effect(Kind kind) {
+    switch (kind) {
     // Unmasking an exception whose flag is set makes it pending.
-    case ZYDIS_MNEMONIC_FLDCW:
+    case Kind::fldcw:
         return X87Effect{.overwrites_control = true, .reads_sticky_flags = true, .writes_sticky_flags = true};
-    case ZYDIS_MNEMONIC_FNSTCW: return X87Effect{.reads_control = true};
-    case ZYDIS_MNEMONIC_FNSTSW:
-        return X87Effect{.reads_top = true, .reads_conditions = true, .reads_sticky_flags = true};
-    case ZYDIS_MNEMONIC_FNCLEX: return X87Effect{.writes_sticky_flags = true};
-    case ZYDIS_MNEMONIC_FNSTENV: {
+    case Kind::fnstcw: return X87Effect{.reads_control = true};
+    case Kind::fnstsw: return X87Effect{.reads_top = true, .reads_conditions = true, .reads_sticky_flags = true};
+    case Kind::fnclex: return X87Effect{.writes_sticky_flags = true};
+    case Kind::fnstenv: {
         X87Effect effect = reading_environment();
         effect.overwrites_control = true; // It masks every exception.
         return effect;
     }
-    case ZYDIS_MNEMONIC_FNSAVE: return replacing_environment(reading_environment());
-    case ZYDIS_MNEMONIC_FNINIT:
-    case ZYDIS_MNEMONIC_FLDENV: return replacing_environment();
-    case ZYDIS_MNEMONIC_FRSTOR: return replacing_environment({.writes = all_slots, .overwrites = all_slots});
-    case ZYDIS_MNEMONIC_FINCSTP:
-    case ZYDIS_MNEMONIC_FDECSTP: return X87Effect{.reads_top = true, .writes_top = true, .writes_conditions = true};
-    case ZYDIS_MNEMONIC_FWAIT:
-    case ZYDIS_MNEMONIC_FNOP:
-    case ZYDIS_MNEMONIC_FENI8087_NOP:
-    case ZYDIS_MNEMONIC_FDISI8087_NOP:
-    case ZYDIS_MNEMONIC_FSETPM287_NOP: return X87Effect{};
+    case Kind::fnsave: return replacing_environment(reading_environment());
+    case Kind::fninit:
+    case Kind::fldenv: return replacing_environment();
+    case Kind::frstor: return replacing_environment({.writes = all_slots, .overwrites = all_slots});
+    case Kind::fincstp:
+    case Kind::fdecstp: return X87Effect{.reads_top = true, .writes_top = true, .writes_conditions = true};
+    case Kind::fwait:
+    case Kind::fnop:
+    case Kind::feni8087_nop:
+    case Kind::fdisi8087_nop:
+    case Kind::fsetpm287_nop: return X87Effect{};
     default: return std::nullopt;
     }
 }
@@ -77,12 +74,11 @@ bool is_comparison(const X87Form& form) {
 }
 
 // `named` is the st(i) operand, or empty if there is none.
-X87Slots results_of(const Instruction& instruction, const X87Form& form, X87Slots named) {
-    constexpr u8 arithmetic_into_st0 = 0xd8;
+X87Slots results_of(const Operation& instruction, const X87Form& form, X87Slots named) {
     if (is_comparison(form) || form.method == "free") return 0;
     if (form.method.starts_with("store")) return named;
     if (form.method == "xch") return slot(0) | named;
-    if (form.operands == real_arithmetic && named != 0 && instruction.info.opcode != arithmetic_into_st0) return named;
+    if (form.operands == real_arithmetic && instruction.computes_into_named_register()) return named;
     if (form.own_growth < 0) return slot(1);
     if (form.own_growth > 0) return pushed_slot | first_slots(form.reads);
     return slot(0);
@@ -90,11 +86,11 @@ X87Slots results_of(const Instruction& instruction, const X87Form& form, X87Slot
 
 } // namespace
 
-X87Effect x87_effect(const Instruction& instruction) {
+X87Effect x87_effect(const Operation& instruction) {
     if (instruction.is_mmx()) return mmx_effect(instruction);
     const X87Form* form = x87_form(instruction);
     if (form == nullptr) return {};
-    if (const auto effect = control_effect(instruction.mnemonic())) return *effect;
+    if (const auto effect = control_effect(instruction.kind)) return *effect;
 
     const std::optional<unsigned> operand = x87_register(instruction);
     const X87Slots named = operand ? slot(*operand) : 0;

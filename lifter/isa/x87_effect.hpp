@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 
@@ -25,6 +25,6 @@ struct X87Effect {
 };
 
 // It is empty for any other instruction.
-X87Effect x87_effect(const Instruction& instruction);
+X87Effect x87_effect(const Operation& instruction);
 
 } // namespace podlift::lifter

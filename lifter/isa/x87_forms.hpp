@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter {
 
@@ -28,7 +28,7 @@ struct X87Form {
         leavings // it can also see what popped registers still hold
     };
 
-    ZydisMnemonic mnemonic;
+    Kind kind;
     std::string_view method;
     Operands operands;
     int reads;          // registers from the top, besides st(i)
@@ -40,9 +40,9 @@ struct X87Form {
 };
 
 // Null if it is not an x87 instruction of the Pentium Pro.
-const X87Form* x87_form(const Instruction& instruction);
+const X87Form* x87_form(const Operation& instruction);
 
 // The i of an st(i) operand.
-std::optional<unsigned> x87_register(const Instruction& instruction);
+std::optional<unsigned> x87_register(const Operation& instruction);
 
 } // namespace podlift::lifter

@@ -28,29 +28,13 @@ u32 string_label(std::span<const u8> bytes, std::size_t width) {
     return size >= shortest_string * width ? label_from(bytes.first(size)) : 0;
 }
 
-const ZydisDecodedOperand* memory_operand(const Instruction& instruction) {
-    const auto operands = instruction.visible();
-    const auto found = std::ranges::find(operands, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type);
-    return found == operands.end() ? nullptr : &*found;
-}
-
-bool does_nothing(const Instruction& instruction) {
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_NOP) return true;
-    const auto operands = instruction.visible();
-    if (operands.size() != 2 || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
-    const ZydisRegister reg = operands[0].reg.value;
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_LEA) {
-        const auto& memory = operands[1].mem;
-        return memory.base == reg && memory.index == ZYDIS_REGISTER_NONE && memory.disp.value == 0;
-    }
+bool does_nothing(const Operation& instruction) {
     // Microsoft's routines begin with mov edi, edi.
-    return instruction.mnemonic() == ZYDIS_MNEMONIC_MOV && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-           operands[1].reg.value == reg && reg != ZYDIS_REGISTER_EDI;
+    return instruction.is_padding() && (instruction.kind != Kind::mov || instruction.operands[0].reg != reg::edi);
 }
 
-bool can_take_an_address(ZydisMnemonic mnemonic) {
-    return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_ADD ||
-           mnemonic == ZYDIS_MNEMONIC_SUB || mnemonic == ZYDIS_MNEMONIC_CMP;
+bool can_take_an_address(Kind kind) {
+    return kind == Kind::mov || kind == Kind::push || kind == Kind::add || kind == Kind::sub || kind == Kind::cmp;
 }
 
 } // namespace
@@ -107,48 +91,47 @@ bool Code::holds_address(Address slot, u32 value) const {
     return own_.contains(value) || other_.contains(value);
 }
 
-std::optional<Reference> Code::in_displacement(const Instruction& instruction) const {
-    const auto& field = instruction.info.raw.disp;
-    const ZydisDecodedOperand* memory = memory_operand(instruction);
-    if (field.size != 32 || memory == nullptr) return std::nullopt;
-    const u32 value = static_cast<u32>(field.value);
+std::optional<Reference> Code::in_displacement(const Operation& instruction) const {
+    const auto& field = instruction.encoding.displacement;
+    const Operand* memory = instruction.visible_memory();
+    if (field.bits != 32 || memory == nullptr) return std::nullopt;
+    const u32 value = field.value;
     if (holds_address(instruction.address + field.offset, value)) {
         const auto taken = trusts_relocations_ ? pointer : possible;
-        return Reference{value, 0, instruction.mnemonic() == ZYDIS_MNEMONIC_LEA ? taken : operand, field.offset};
+        return Reference{value, 0, instruction.kind == Kind::lea ? taken : operand, field.offset};
     }
     // A table's address may be biased, far out of the image, to cancel high bits that the index is known to have.
     const bool is_far = std::min(value, 0 - value) >= smallest_bias;
-    if (!trusts_relocations_ && !image_.got && is_far && instruction.mnemonic() != ZYDIS_MNEMONIC_LEA)
+    if (!trusts_relocations_ && !image_.got && is_far && instruction.kind != Kind::lea)
         return Reference{value, 0, possible, field.offset};
     // Position-independent code counts from the GOT, which it keeps in any register but mostly in ebx.
-    const ZydisRegister base = memory->mem.base;
-    if (!image_.got || base == ZYDIS_REGISTER_ESP || !own_.contains(*image_.got + value)) return std::nullopt;
+    const Register base = memory->memory.base;
+    if (!image_.got || base == reg::esp || !own_.contains(*image_.got + value)) return std::nullopt;
     const bool is_small = std::min(value, 0 - value) < largest_record;
-    if (is_small && base != ZYDIS_REGISTER_EBX) return std::nullopt;
+    if (is_small && base != reg::ebx) return std::nullopt;
     return Reference{*image_.got + value, 0, possible, field.offset};
 }
 
-std::optional<Reference> Code::in_immediate(const Instruction& instruction) const {
-    const auto& field = instruction.info.raw.imm[0];
-    if (field.size != 32 || field.is_relative) return std::nullopt;
-    const u32 value = static_cast<u32>(field.value.u);
+std::optional<Reference> Code::in_immediate(const Operation& instruction) const {
+    const auto& field = instruction.encoding.immediates[0];
+    if (field.bits != 32) return std::nullopt;
+    const u32 value = field.value;
     // The GOT is found by adding to the address that a call, or a call and a pop, just gave.
-    if (image_.got && instruction.mnemonic() == ZYDIS_MNEMONIC_ADD && instruction.address + value - *image_.got <= 1)
+    if (image_.got && instruction.kind == Kind::add && instruction.address + value - *image_.got <= 1)
         return Reference{*image_.got, 0, pointer, field.offset};
     if (!holds_address(instruction.address + field.offset, value)) return std::nullopt;
     if (trusts_relocations_) return Reference{value, 0, pointer, field.offset};
-    if (!can_take_an_address(instruction.mnemonic())) return std::nullopt;
+    if (!can_take_an_address(instruction.kind)) return std::nullopt;
     return Reference{value, 0, possible, field.offset};
 }
 
-u32 Code::label_of(Address address, const Instruction& user) const {
+u32 Code::label_of(Address address, const Operation& user) const {
     if (const Import* import = import_through(address)) return label_from(import->name);
     const auto bytes = image_.bytes_at(address);
     if (user.is_x87()) {
-        const ZydisDecodedOperand& memory = *memory_operand(user);
-        const auto value = bytes.first(std::min<std::size_t>(memory.size / 8, bytes.size()));
-        const bool is_constant = (memory.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0 &&
-                                 memory.mem.index == ZYDIS_REGISTER_NONE && memory.mem.base == ZYDIS_REGISTER_NONE;
+        const Operand& memory = *user.visible_memory();
+        const auto value = bytes.first(std::min<std::size_t>(memory.size(), bytes.size()));
+        const bool is_constant = !memory.is_written && memory.memory.is_fixed();
         return is_constant && std::ranges::any_of(value, std::identity()) ? label_from(value) : 0;
     }
     if (image_.in_code_section(address) || pointer_at(address)) return 0;
@@ -156,18 +139,18 @@ u32 Code::label_of(Address address, const Instruction& user) const {
     return narrow != 0 ? narrow : string_label(bytes, 2);
 }
 
-Op Code::summarise(const Instruction& instruction) const {
+Op Code::summarise(const Operation& instruction) const {
     Op op{.address = instruction.address,
           .target = instruction.direct_target(),
           .flow = instruction.flow(),
-          .mnemonic = static_cast<u16>(instruction.mnemonic()),
-          .length = instruction.info.length,
+          .kind = instruction.kind,
+          .mnemonic = instruction.mnemonic,
+          .length = instruction.length,
           .is_padding = does_nothing(instruction)};
     op.token = mix(0, op.mnemonic);
     if (op.target) return op;
 
-    std::array<u8, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
-    std::ranges::copy(image_.bytes_at(op.address).first(op.length), bytes.begin());
+    std::array<u8, max_instruction_length> bytes = instruction.encoding.bytes;
     for (auto reference : {in_displacement(instruction), in_immediate(instruction)}) {
         if (!reference) continue;
         reference->label = label_of(reference->to, instruction);

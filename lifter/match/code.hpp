@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "lifter/image/image.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::lifter::match {
 
@@ -35,6 +35,7 @@ struct Op {
     Address address = 0;
     std::optional<Address> target;
     Flow flow = Flow::stop;
+    Kind kind = Kind::other;
     u16 mnemonic = 0;
     u8 length = 0;
     bool is_padding = false;
@@ -92,11 +93,11 @@ private:
     };
     static Extent extent_of(const Image& image);
 
-    Op summarise(const Instruction& instruction) const;
-    std::optional<Reference> in_displacement(const Instruction& instruction) const;
-    std::optional<Reference> in_immediate(const Instruction& instruction) const;
+    Op summarise(const Operation& instruction) const;
+    std::optional<Reference> in_displacement(const Operation& instruction) const;
+    std::optional<Reference> in_immediate(const Operation& instruction) const;
     bool holds_address(Address slot, u32 value) const;
-    u32 label_of(Address address, const Instruction& user) const;
+    u32 label_of(Address address, const Operation& user) const;
 
     const Image& image_;
     bool trusts_relocations_;

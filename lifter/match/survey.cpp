@@ -110,7 +110,7 @@ private:
     // Returns whether the routine may end here.
     bool follow(const Op& op, std::vector<Step>& work, unsigned depth) {
         if (op.flow == Flow::ret) return true;
-        if (op.flow == Flow::stop) return op.mnemonic == ZYDIS_MNEMONIC_INT;
+        if (op.flow == Flow::stop) return op.kind == Kind::int_;
         if (op.flow == Flow::jump && !op.target) {
             indirect_jumps_.push_back(&op);
             return !calls_import_without_return(op);
@@ -135,8 +135,8 @@ private:
 
     void read_table(const Op& jump) {
         if (jump.reference_count == 1 && code_.import_through(jump.held[0].to) != nullptr) return;
-        std::deque<Instruction> before;
-        std::vector<const Instruction*> path;
+        std::deque<Operation> before;
+        std::vector<const Operation*> path;
         for (Address at = jump.address; at != 0 && path.size() < longest_path; at = marks_.find(at)->from)
             path.push_back(&before.emplace_back(*decode(image_.bytes_at(at), at)));
 

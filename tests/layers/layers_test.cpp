@@ -57,5 +57,17 @@ TEST(Layers, NoFoldersIncludeOneAnotherInACircle) {
     EXPECT_THAT(folders_in_circles(includes), ::testing::Contains("harness/engines"));
 }
 
+// Zydis's headers are on the system's path, so linking it privately does not keep it out of the other folders.
+TEST(Layers, OnlyTheSourcesOfIsaKnowZydis) {
+    const std::regex zydis("zydis|zyan|zycore", std::regex::icase), included("#include [^\n]*zydis", std::regex::icase);
+    std::set<std::string> users;
+    for (const auto& [file, text] : product_sources()) {
+        const bool is_in_isa = file.parent_path() == "lifter/isa";
+        if (is_in_isa && file.extension() == ".cpp") continue;
+        if (std::regex_search(text, is_in_isa ? included : zydis)) users.insert(file);
+    }
+    EXPECT_THAT(users, ::testing::ElementsAre("lifter/isa/zydis.hpp"));
+}
+
 } // namespace
 } // namespace podlift::testing

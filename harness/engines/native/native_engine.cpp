@@ -9,7 +9,7 @@
 namespace podlift::harness {
 namespace {
 
-using lifter::Instruction;
+using lifter::Operation;
 
 constexpr u8 int3 = 0xcc;
 constexpr u16 exception_summary = 0x80;
@@ -55,24 +55,15 @@ bool is_within_last_place(const x87::State& host, const x87::State& ours) {
            std::ranges::equal(host.registers, ours.registers, are_neighbours);
 }
 
-bool stores_through_cs(const Instruction& instruction) {
-    return std::ranges::any_of(instruction.operands, [&](const ZydisDecodedOperand& operand) {
-        return is_accessed(instruction, operand) && operand.mem.segment == ZYDIS_REGISTER_CS &&
-               (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-    });
-}
-
 // After a load of ss the processor runs one more instruction before it traps. The selector is known to be the same.
-bool skip_stack_segment_load(const Instruction& instruction, Cpu& cpu, const Space& memory) {
-    const bool pops = instruction.mnemonic() == ZYDIS_MNEMONIC_POP;
-    if (!pops && instruction.mnemonic() != ZYDIS_MNEMONIC_MOV) return false;
-    if (instruction.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-        instruction.operands[0].reg.value != ZYDIS_REGISTER_SS)
-        return false;
+bool skip_stack_segment_load(const Operation& instruction, Cpu& cpu, const Space& memory) {
+    const bool pops = instruction.kind == lifter::Kind::pop;
+    if (!pops && instruction.kind != lifter::Kind::mov) return false;
+    if (instruction.operands[0].reg != lifter::reg::ss) return false;
     for (const MemoryAccess& access : memory_accesses(instruction, cpu)) {
         if (!memory.can_read(access.address, access.size)) return false;
     }
-    if (pops) cpu.esp += instruction.info.operand_width / 8;
+    if (pops) cpu.esp += instruction.operand_width / 8;
     cpu.eip = instruction.next();
     return true;
 }
@@ -96,7 +87,7 @@ const std::optional<std::string>& native_engine_obstacle() {
     return obstacle;
 }
 
-NativeEngine::Facts::Facts(const Environment& environment, Address address, std::optional<Instruction> decoded)
+NativeEngine::Facts::Facts(const Environment& environment, Address address, std::optional<Operation> decoded)
     : is_intercepted(harness::is_intercepted(environment, address, decoded)), instruction(std::move(decoded)) {
     if (!is_intercepted) x87 = X87Step::of(*instruction);
     needs_attention =
@@ -171,9 +162,7 @@ std::optional<Outcome> NativeEngine::step(Result& result) {
 
     const Outcome outcome = native_cpu::step(cpu);
     if (outcome.reason != Reason::single_step) return place_fault(outcome, cpu);
-    const ZydisMnemonic mnemonic = facts.instruction->mnemonic();
-    if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD)
-        *memory_.host(cpu.esp + 1) &= ~(eflags::tf >> 8);
+    if (facts.instruction->saves_flags()) *memory_.host(cpu.esp + 1) &= ~(eflags::tf >> 8);
     return std::nullopt;
 }
 
@@ -204,7 +193,7 @@ std::optional<Outcome> NativeEngine::step_x87(const Facts& facts, Cpu& cpu) {
             ++corrections_[Deviation::native_transcendental];
         }
     } else if (facts.needs_attention) {
-        const bool is_short = facts.instruction->info.operand_width == 16;
+        const bool is_short = facts.instruction->operand_width == 16;
         memory_.write(address + (is_short ? 6 : 12), Bytes(is_short ? 8 : 14));
         ++corrections_[Deviation::native_pointers];
     }
@@ -217,7 +206,7 @@ Outcome NativeEngine::place_fault(Outcome fault, Cpu& cpu) {
     // An access that wraps round the end of the address space breaks the segment's limit, not a page's rights.
     // A store through cs is refused wherever it points.
     if (const auto& instruction = code_.at(cpu.eip).instruction;
-        instruction && instruction->flow() != lifter::Flow::stop && !stores_through_cs(*instruction)) {
+        instruction && instruction->flow() != lifter::Flow::stop && !instruction->stores_through_cs()) {
         for (const MemoryAccess& access : memory_accesses(*instruction, cpu)) {
             if (access.address + access.size - 1 < access.address) return {Reason::memory, access.address};
         }

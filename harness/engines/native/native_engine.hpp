@@ -27,12 +27,12 @@ public:
 
 private:
     struct Facts {
-        Facts(const Environment& environment, Address address, std::optional<lifter::Instruction> decoded);
+        Facts(const Environment& environment, Address address, std::optional<lifter::Operation> decoded);
 
         bool is_intercepted = false;
         bool needs_attention = false;
         std::optional<X87Step> x87;
-        std::optional<lifter::Instruction> instruction;
+        std::optional<lifter::Operation> instruction;
     };
 
     Outcome run_free(Result& result, u64 budget);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lifter/isa/register.hpp"
 #include "support/error.hpp"
 #include "x87/words.hpp"
 
@@ -9,7 +10,6 @@ namespace podlift::harness {
 namespace {
 
 constexpr u32 pattern = 0xd7d7d7d7;
-constexpr unsigned esp = 4;
 
 void take_bits(auto& into, u32 from, u32 mask) { into = (into & ~mask) | (from & mask); }
 
@@ -78,7 +78,7 @@ void HandRunner::excuse_call(const RecordedCall& oracle, RecordedCall& port) con
         if (!location.on_stack) compared[location.number] |= location.mask();
     }
     for (unsigned i = 0; i < 8; ++i) {
-        if (!uses && i != esp) compared[i] = ~bytes_with_pattern(port.registers[i]);
+        if (!uses && i != lifter::reg::esp.number) compared[i] = ~bytes_with_pattern(port.registers[i]);
         take_bits(port.registers[i], oracle.registers[i], ~compared[i]);
     }
 }

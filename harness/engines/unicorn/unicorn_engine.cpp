@@ -9,35 +9,34 @@
 namespace podlift::harness {
 namespace {
 
-using lifter::Instruction;
+using lifter::Operation;
 
 enum class Treatment { none, intercept, refuse, replace, signed_divide, x87, mmx };
 
 struct Facts {
-    Facts(const Environment& environment, Address address, std::optional<Instruction> decoded)
+    Facts(const Environment& environment, Address address, std::optional<Operation> decoded)
         : instruction(std::move(decoded)) {
         if (is_intercepted(environment, address, instruction)) treatment = Treatment::intercept;
         if (!instruction || environment.stubs.contains(address) || !instruction->is_supported()) return;
         falls_through = instruction->flow() == lifter::Flow::next;
         replaced = replacement_for(*instruction);
 
-        bool is_refused = instruction->info.meta.category == ZYDIS_CATEGORY_IO ||
-                          instruction->info.meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
-        for (const ZydisDecodedOperand& operand : instruction->operands) {
-            if (!is_accessed(*instruction, operand) || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
-                continue;
-            is_refused |= operand.mem.segment == ZYDIS_REGISTER_CS;
-            if (operand.size > 8 && instruction->flow() != lifter::Flow::stop && !replaced)
+        for (const lifter::Operand& operand : instruction->operands) {
+            if (!operand.is_accessed || !operand.is_written) continue;
+            if (operand.bits > 8 && instruction->flow() != lifter::Flow::stop && !replaced)
                 store.emplace(*instruction, operand);
         }
         x87 = X87Step::of(*instruction);
-        if (x87) treatment = Treatment::x87, x87_deviation = UnicornFpu::deviation_of(*x87);
+        if (x87) {
+            treatment = Treatment::x87;
+            x87_deviation = UnicornFpu::deviation_of(*x87);
+        }
         if (instruction->is_mmx()) treatment = Treatment::mmx;
         if (replaced && treatment == Treatment::none) treatment = Treatment::replace;
         if (replaced && treatment == Treatment::mmx) unpacked.emplace(*instruction, instruction->operands[1]);
-        if (instruction->mnemonic() == ZYDIS_MNEMONIC_IDIV && instruction->operands[0].size > 8)
+        if (instruction->kind == lifter::Kind::idiv && instruction->operands[0].bits > 8)
             treatment = Treatment::signed_divide;
-        if (is_refused) treatment = Treatment::refuse;
+        if (instruction->is_port_access() || instruction->stores_through_cs()) treatment = Treatment::refuse;
         is_plain = treatment == Treatment::none && !store;
     }
 
@@ -50,7 +49,7 @@ struct Facts {
     std::optional<X87Step> x87;
     std::optional<Deviation> x87_deviation;
     std::optional<Deviation> replaced;
-    std::optional<Instruction> instruction;
+    std::optional<Operation> instruction;
 };
 
 // A hook sees each instruction first. Where one needs more than a look, the hook leaves Unicorn, `attend` works on the
@@ -124,8 +123,10 @@ private:
     }
 
     [[gnu::always_inline]] void before(Address address) {
-        if (is_approved_) [[unlikely]]
-            return void(is_approved_ = false);
+        if (is_approved_) [[unlikely]] {
+            is_approved_ = false;
+            return;
+        }
         if (address == return_address) [[unlikely]]
             return pause(address, Outcome{});
         const Facts& facts = code_.at(address);
@@ -171,15 +172,19 @@ private:
                              : memory_.can_read(address, step.memory->size()));
     }
 
-    bool has_most_negative_dividend(const Instruction& instruction) const {
-        const u32 unused_bits = 32 - instruction.operands[0].size;
-        return cpu_.general_register(2) << unused_bits == 0x80000000 && cpu_.general_register(0) << unused_bits == 0;
+    bool has_most_negative_dividend(const Operation& instruction) const {
+        const u32 unused_bits = 32 - instruction.operands[0].bits;
+        return cpu_.general_register(lifter::reg::edx.number) << unused_bits == 0x80000000 &&
+               cpu_.general_register(lifter::reg::eax.number) << unused_bits == 0;
     }
 
     bool may_run(const Facts& facts) {
         if (facts.treatment == Treatment::signed_divide) return !has_most_negative_dividend(*facts.instruction);
         if (facts.unpacked && !memory_.can_read(facts.unpacked->evaluate(cpu_), 8)) return false;
-        if (facts.treatment == Treatment::mmx) return fpu_.follow_mmx(*facts.instruction), true;
+        if (facts.treatment == Treatment::mmx) {
+            fpu_.follow_mmx(*facts.instruction);
+            return true;
+        }
         if (facts.treatment != Treatment::x87) return false;
         needs_replacing_ = !fpu_.follow(*facts.x87, facts.x87_deviation);
         if (needs_replacing_) return false;
@@ -191,12 +196,17 @@ private:
     std::optional<Outcome> attend(Result& result) {
         Cpu& state = result.cpu;
         const Facts& facts = code_.at(state.eip);
-        if (facts.treatment == Treatment::refuse)
-            return ++corrections_[Deviation::protection], Outcome{Reason::protection};
+        if (facts.treatment == Treatment::refuse) {
+            ++corrections_[Deviation::protection];
+            return Outcome{Reason::protection};
+        }
         if (facts.treatment == Treatment::intercept) {
             const Interception interception = intercept(environment_, facts.instruction, state, memory_, result.calls);
             if (interception.action == Interception::Action::stop) return interception.outcome;
-            if (interception.action == Interception::Action::done) return write(state), std::nullopt;
+            if (interception.action == Interception::Action::done) {
+                write(state);
+                return std::nullopt;
+            }
         }
         if (facts.replaced) {
             const auto fault = run_replacement(*facts.replaced, *facts.instruction, state, memory_);

@@ -7,6 +7,8 @@
 namespace podlift::harness {
 namespace {
 
+using lifter::Kind;
+
 using enum lifter::X87Form::Operands;
 namespace status = x87::status;
 
@@ -43,14 +45,14 @@ void UnicornFpu::write(const x87::State& state) {
 std::optional<Deviation> UnicornFpu::deviation_of(const X87Step& step) {
     if (step.is_transcendental()) return Deviation::transcendental;
     if (step.form->operands == image) return Deviation::environment;
-    switch (step.form->mnemonic) {
-    case ZYDIS_MNEMONIC_FPREM:
-    case ZYDIS_MNEMONIC_FPREM1: return Deviation::remainder;
-    case ZYDIS_MNEMONIC_FSCALE: return Deviation::scale;
-    case ZYDIS_MNEMONIC_FXTRACT: return Deviation::extract;
-    case ZYDIS_MNEMONIC_FBSTP: return Deviation::bcd_store;
-    case ZYDIS_MNEMONIC_FINCSTP:
-    case ZYDIS_MNEMONIC_FDECSTP: return Deviation::stack_rotation;
+    switch (step.form->kind) {
+    case Kind::fprem:
+    case Kind::fprem1: return Deviation::remainder;
+    case Kind::fscale: return Deviation::scale;
+    case Kind::fxtract: return Deviation::extract;
+    case Kind::fbstp: return Deviation::bcd_store;
+    case Kind::fincstp:
+    case Kind::fdecstp: return Deviation::stack_rotation;
     default: return std::nullopt;
     }
 }
@@ -64,7 +66,7 @@ bool UnicornFpu::follow(const X87Step& step, std::optional<Deviation> known) {
         return false;
     }
     ++corrections_[Deviation::x87_status];
-    if (step.form->mnemonic == ZYDIS_MNEMONIC_FNSTSW) {
+    if (step.form->kind == Kind::fnstsw) {
         cpu_.set_status_word((cpu_.status_word() & kept_by_unicorn) | (shadow_.fpu.status & ~kept_by_unicorn));
     }
     return true;
@@ -73,14 +75,13 @@ bool UnicornFpu::follow(const X87Step& step, std::optional<Deviation> known) {
 // Advances the shadow, unless it finds a deviation. Then only the status must survive: the rest is read again.
 std::optional<Deviation> UnicornFpu::predict(const X87Step& step, X87Step::Operand& operand) {
     x87::State& fpu = shadow_.fpu;
-    const ZydisMnemonic mnemonic = step.form->mnemonic;
-    const bool moves =
-        mnemonic == ZYDIS_MNEMONIC_FLD || step.form->method == "store" || mnemonic == ZYDIS_MNEMONIC_FSTPNCE;
+    const Kind kind = step.form->kind;
+    const bool moves = kind == Kind::fld || step.form->method == "store" || kind == Kind::fstpnce;
     if (step.form->operands == constant && (fpu.control & rounding_control) != 0) return Deviation::constant;
     if (moves && step.slot && step.form->reads > 0 && (fpu.is_empty(*step.slot) || fpu.is_empty(0)))
         return Deviation::x87_empty_destination;
     if (has_odd_operand(step, fpu)) return Deviation::x87_odd_operand;
-    if (mnemonic == ZYDIS_MNEMONIC_FSQRT && fpu.st(0).sign_exponent >> 15 != 0) return Deviation::x87_odd_operand;
+    if (kind == Kind::fsqrt && fpu.st(0).sign_exponent >> 15 != 0) return Deviation::x87_odd_operand;
     if (step.form->operands == conditional_move) shadow_.flags = cpu_.flags();
 
     // The flags are sticky, so they are set aside to see what this instruction raises.
@@ -96,29 +97,27 @@ std::optional<Deviation> UnicornFpu::predict(const X87Step& step, X87Step::Opera
     }
     if (!found && computes && (fpu.status & stack_fault) != 0) found = Deviation::x87_stack_fault;
     const bool is_invalid = computes && (fpu.status & invalid_operation) != 0;
-    if (!found && is_invalid && ((moves && step.form->operands == real) || mnemonic == ZYDIS_MNEMONIC_FSQRT)) {
+    if (!found && is_invalid && ((moves && step.form->operands == real) || kind == Kind::fsqrt)) {
         found = Deviation::x87_odd_operand;
     }
-    if (!found && mnemonic == ZYDIS_MNEMONIC_FLDCW && std::memcmp(operand.data(), &fpu.control, 2) != 0)
+    if (!found && kind == Kind::fldcw && std::memcmp(operand.data(), &fpu.control, 2) != 0)
         found = Deviation::control_word;
     fpu.status = found ? before : fpu.status | set_aside;
     return found;
 }
 
-void UnicornFpu::follow_mmx(const lifter::Instruction& instruction) {
+void UnicornFpu::follow_mmx(const lifter::Operation& instruction) {
     x87::Reference shadow(shadow_.fpu);
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_EMMS) {
+    if (instruction.kind == Kind::emms) {
         shadow.emms();
         cpu_.set_status_word(cpu_.status_word() & ~status::top);
         ++corrections_[Deviation::emms];
         return;
     }
     shadow.enter_mmx();
-    const ZydisDecodedOperand& destination = instruction.operands[0];
-    if (destination.type != ZYDIS_OPERAND_TYPE_REGISTER ||
-        ZydisRegisterGetClass(destination.reg.value) != ZYDIS_REGCLASS_MMX)
-        return;
-    written_by_mmx_ |= 1 << (destination.reg.value - ZYDIS_REGISTER_MM0);
+    const lifter::Operand& destination = instruction.operands[0];
+    if (!destination.reg.is_mmx()) return;
+    written_by_mmx_ |= 1 << (destination.reg.number);
     ++corrections_[Deviation::mmx_exponent];
 }
 

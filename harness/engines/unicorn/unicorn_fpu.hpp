@@ -21,7 +21,7 @@ public:
 
     // Before Unicorn runs the instruction. False if it must not: the instruction needs `replace`.
     bool follow(const X87Step& step, std::optional<Deviation> known);
-    void follow_mmx(const lifter::Instruction& instruction);
+    void follow_mmx(const lifter::Operation& instruction);
 
     // Carries the instruction out on `cpu`, which holds Unicorn's state, and on memory.
     std::optional<Outcome> replace(const X87Step& step, Cpu& cpu);

@@ -52,12 +52,12 @@ struct Step {
         stub,
     };
 
-    Step(const Environment& environment, Address address, const std::optional<lifter::Instruction>& instruction);
+    Step(const Environment& environment, Address address, const std::optional<lifter::Operation>& instruction);
 
     Action action = Action::nothing;
     std::vector<Operand> operands; // the destination first; without the stack pointer of a push or a pop
     Address next = 0;
-    u8 condition = 0;
+    std::optional<lifter::Condition> condition;
     bool sets_flags = false, is_jump = false;
     bool is_repeated = false, stops_early = false, repeats_while_equal = false;
     bool is_x87 = false, reads_real = false;

@@ -10,15 +10,8 @@ using enum Step::Action;
 using enum Term::Form;
 
 constexpr std::size_t max_comparisons = 400, max_misspellings = 64;
-constexpr RegisterPart ecx = ShadowRegisters::all_of(1), edx = ShadowRegisters::all_of(2);
-constexpr RegisterPart esp = ShadowRegisters::all_of(4), ebp = ShadowRegisters::all_of(5);
-
-bool holds(u8 condition, const Flags& flags) {
-    const bool is_less = flags.sf != flags.of;
-    const std::array<bool, 8> tests{flags.of, flags.cf, flags.zf, flags.cf || flags.zf,
-                                    flags.sf, flags.pf, is_less,  is_less || flags.zf};
-    return tests[condition / 2] != (condition % 2 != 0);
-}
+constexpr RegisterPart ecx = RegisterPart::of(lifter::reg::ecx), edx = RegisterPart::of(lifter::reg::edx);
+constexpr RegisterPart esp = RegisterPart::of(lifter::reg::esp), ebp = RegisterPart::of(lifter::reg::ebp);
 
 bool are_the_same_register(const Operand& a, const Operand& b) {
     return a.kind == Operand::Kind::general && b.kind == a.kind && a.part.number == b.part.number &&
@@ -45,7 +38,7 @@ void Tracer::follow(const Step& step) {
         Cpu cpu;
         paused_->read_integers(cpu);
         note_condition(condition_.comparison);
-        if (holds(step.condition, cpu.flags)) write(operands[0], read(operands[1]));
+        if (holds(*step.condition, cpu.flags)) write(operands[0], read(operands[1]));
         return;
     }
     case move: return write(operands[0], read(operands[1]));

@@ -13,7 +13,7 @@ using Place = RoleKey::Place;
 
 constexpr std::size_t max_inputs = 30'000;
 constexpr u32 argument_bytes = 256;
-constexpr unsigned ecx = 1;
+constexpr RegisterPart ecx = RegisterPart::of(lifter::reg::ecx);
 
 } // namespace
 
@@ -115,7 +115,7 @@ u32 Tracer::value_of(const Operand& operand) const {
 bool Tracer::follow_string(const Step& step) {
     Cpu cpu;
     paused_->read_integers(cpu);
-    const Taint counter = step.is_repeated ? use(registers_.read(ShadowRegisters::all_of(ecx))) : Taint();
+    const Taint counter = step.is_repeated ? use(registers_.read(ecx)) : Taint();
     const u32 count = step.is_repeated ? cpu.ecx : 1;
     if (!step.stops_early) {
         for (const Term& term : counter.terms()) trace_.inputs[term.input].turns += std::min(count, 1U << 20);
@@ -143,7 +143,7 @@ bool Tracer::follow_string(const Step& step) {
         note_condition(condition_.comparison);
         if ((condition_.comparison.left == right) != step.repeats_while_equal) break;
     }
-    if (step.is_repeated && !step.stops_early) registers_.write(ShadowRegisters::all_of(ecx), {});
+    if (step.is_repeated && !step.stops_early) registers_.write(ecx, {});
     return true;
 }
 

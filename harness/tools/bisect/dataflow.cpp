@@ -16,7 +16,7 @@ using enum Cell::Kind;
 // The stack pointers would put every push and pop into a chain. The x87's two words are followed apart, and
 // selectors not at all.
 CpuCells followed(CpuCells cells) {
-    constexpr u32 esp = 4;
+    constexpr u32 esp = lifter::reg::esp.number;
     cells[flag] &= eflags::arithmetic | eflags::df;
     cells[x87_tag] = cells[x87_status] = cells[x87_control] = cells[segment] = 0;
     return cells.without(cells_of({Place::Kind::general, esp}));

@@ -9,13 +9,13 @@ namespace {
 // The P54C spends a cycle on each prefix, unless a recent slot kept the pipes busy meanwhile.
 class ShadowDecoder final : public Decoder {
 public:
-    Cycle take(const Operation& operation, Cycle now) override {
+    Cycle take(const TimedOperation& operation, Cycle now) override {
         if (operation.prefix_clocks + operation.escape_clocks == 0) return now;
         const Cycle prefixes = exposed(operation.prefix_clocks, prefix_reach);
         return now + prefixes + exposed(operation.escape_clocks, escape_reach);
     }
 
-    bool has_ready(const Operation&, Cycle) const override { return true; }
+    bool has_ready(const TimedOperation&, Cycle) const override { return true; }
 
     void slot_ran(unsigned, Cycle start, Cycle end, bool) override {
         for (unsigned age = prefix_reach - 1; age > 0; --age) spare_[age] = spare_[age - 1];
@@ -40,7 +40,7 @@ private:
 // The P55C decodes ahead into a queue, so a delay shows only when that runs dry.
 class QueueDecoder final : public Decoder {
 public:
-    Cycle take(const Operation& operation, Cycle now) override {
+    Cycle take(const TimedOperation& operation, Cycle now) override {
         const Cycle arrival = arrival_of(operation);
         const bool came_second = arrival + 1 == free_from_;
         has_room_for_second_ = !came_second && is_short(operation) && !operation.has_size_prefix;
@@ -49,7 +49,9 @@ public:
         return std::max(now, arrival);
     }
 
-    bool has_ready(const Operation& operation, Cycle start) const override { return arrival_of(operation) <= start; }
+    bool has_ready(const TimedOperation& operation, Cycle start) const override {
+        return arrival_of(operation) <= start;
+    }
 
     void slot_ran(unsigned instructions, Cycle start, Cycle, bool jumped) override {
         for (unsigned i = 1; i <= instructions; ++i) vacant_from_[(taken_ - i) % queue_length] = start + 1;
@@ -63,9 +65,9 @@ public:
     }
 
 private:
-    static bool is_short(const Operation& operation) { return operation.length <= longest_decoded_in_pairs; }
+    static bool is_short(const TimedOperation& operation) { return operation.length <= longest_decoded_in_pairs; }
 
-    Cycle arrival_of(const Operation& operation) const {
+    Cycle arrival_of(const TimedOperation& operation) const {
         const bool comes_second = has_room_for_second_ && is_short(operation) && operation.prefix_clocks == 0;
         const Cycle decoded = comes_second ? free_from_ - 1 : free_from_ + operation.prefix_clocks;
         return std::max(decoded, vacant_from_[taken_ % queue_length]);

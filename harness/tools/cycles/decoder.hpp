@@ -12,10 +12,10 @@ public:
     virtual ~Decoder() = default;
 
     // Takes the next instruction and gives the first cycle in which it could start. The pipes are free from `now`.
-    virtual Cycle take(const Operation& operation, Cycle now) = 0;
+    virtual Cycle take(const TimedOperation& operation, Cycle now) = 0;
 
     // Whether the next instruction would be there in time to join a slot that starts in `start`.
-    virtual bool has_ready(const Operation& operation, Cycle start) const = 0;
+    virtual bool has_ready(const TimedOperation& operation, Cycle start) const = 0;
 
     // A slot of one or two instructions held the pipes from `start` until before `end`.
     virtual void slot_ran(unsigned instructions, Cycle start, Cycle end, bool jumped) = 0;

@@ -10,7 +10,7 @@ constexpr std::size_t deepest_call = 256;
 
 } // namespace
 
-void LoopFinder::jumped(const Operation& operation, Address target, std::optional<Cycle> visited, Cycle now) {
+void LoopFinder::jumped(const TimedOperation& operation, Address target, std::optional<Cycle> visited, Cycle now) {
     if (operation.transfer == Transfer::call) {
         if (target == operation.next()) return; // it only fetches its own address
         if (calls_.size() == deepest_call) calls_.pop_front();

@@ -12,7 +12,7 @@ namespace podlift::harness::cycles {
 class LoopFinder {
 public:
     // `operation` jumped to `target`. `visited` is when the target last ran, if it has, and `now` is when it will.
-    void jumped(const Operation& operation, Address target, std::optional<Cycle> visited, Cycle now);
+    void jumped(const TimedOperation& operation, Address target, std::optional<Cycle> visited, Cycle now);
 
     // The loops so far, by head. Starts afresh.
     std::map<Address, LoopProfile> take();

@@ -48,7 +48,7 @@ Profile CycleObserver::finish(const Result& result) {
 const CycleObserver::Code& CycleObserver::code_at(Address address) {
     Code& code = code_.find_or_make(address, [&] { return decode(address); });
     if (!code.instruction ||
-        std::memcmp(code.bytes.data(), memory_.host(address), code.instruction->info.length) != 0) {
+        std::memcmp(code.instruction->bytes().data(), memory_.host(address), code.instruction->length) != 0) {
         code = decode(address);
         if (code.instruction) pipeline_.replace(*code.instruction);
     }
@@ -58,10 +58,8 @@ const CycleObserver::Code& CycleObserver::code_at(Address address) {
 CycleObserver::Code CycleObserver::decode(Address address) const {
     Code code{decode_at(memory_, address)};
     if (!code.instruction) return code;
-    const lifter::Instruction& instruction = *code.instruction;
-    std::memcpy(code.bytes.data(), memory_.host(address), instruction.info.length);
-    code.touches_memory = std::ranges::any_of(instruction.operands,
-                                              [&](const auto& operand) { return is_accessed(instruction, operand); });
+    const lifter::Operation& instruction = *code.instruction;
+    code.touches_memory = std::ranges::any_of(instruction.operands, &lifter::Operand::is_accessed);
     code.is_repeated = instruction.is_repeated();
     const X87Timing* x87 = instruction.is_x87() ? x87_timing(instruction) : nullptr;
     code.needs_control_word = x87 != nullptr && x87->role == X87Role::divide;
@@ -69,11 +67,11 @@ CycleObserver::Code CycleObserver::decode(Address address) const {
 }
 
 void CycleObserver::feed_running(Address next, const Cpu* after) {
-    const lifter::Instruction& instruction = *running_->instruction;
+    const lifter::Operation& instruction = *running_->instruction;
     std::vector<MemoryAccess> accesses;
     if (running_->touches_memory) accesses = memory_accesses(instruction, before_, after);
     u32 repeats = running_->is_repeated ? before_.ecx - after->ecx : 0;
-    if (instruction.info.address_width == 16) repeats &= 0xffff;
+    if (instruction.address_width == 16) repeats &= 0xffff;
     pipeline_.feed({instruction, accesses, next, repeats, before_.fpu.control});
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <set>
 
 #include "harness/engines/address_table.hpp"
@@ -33,8 +32,7 @@ public:
 
 private:
     struct Code {
-        std::optional<lifter::Instruction> instruction;
-        std::array<u8, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
+        std::optional<lifter::Operation> instruction;
         bool touches_memory = false;
         bool is_repeated = false;
         bool needs_control_word = false;

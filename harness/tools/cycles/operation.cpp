@@ -7,64 +7,51 @@
 namespace podlift::harness::cycles {
 namespace {
 
-using lifter::Instruction;
+using lifter::Kind;
+using lifter::Operation;
 
-constexpr RegisterSet eax = 1 << 0, esp = 1 << 4, general_registers = 0xff;
-
-RegisterSet set_of(ZydisRegister reg) {
-    if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MMX) return 0x100 << ZydisRegisterGetId(reg);
-    const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LEGACY_32, reg);
-    return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR32 ? 1 << ZydisRegisterGetId(whole) : 0;
+constexpr RegisterSet set_of(lifter::Register reg) {
+    if (reg.is_mmx()) return 0x100 << reg.number;
+    return reg.is_general() ? 1 << reg.number : 0;
 }
 
-bool has_memory_operand(const Instruction& instruction) {
-    return std::ranges::count(instruction.visible(), ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type) != 0;
-}
+constexpr RegisterSet eax = set_of(lifter::reg::eax), esp = set_of(lifter::reg::esp), general_registers = 0xff;
 
-bool exists_on(const ProcessorTiming& processor, const Instruction& instruction) {
-    if (!instruction.is_supported()) return false;
-    switch (instruction.info.meta.isa_set) {
-    case ZYDIS_ISA_SET_CMOV:
-    case ZYDIS_ISA_SET_FCMOV:
-    case ZYDIS_ISA_SET_PPRO:
-    case ZYDIS_ISA_SET_FAT_NOP: return false;
-    case ZYDIS_ISA_SET_RDPMC:
-    case ZYDIS_ISA_SET_PENTIUMMMX: return processor.has_mmx;
-    default: break;
-    }
+bool exists_on(const ProcessorTiming& processor, const Operation& instruction) {
+    if (!instruction.is_supported() || instruction.set == lifter::InstructionSet::pentium_pro) return false;
+    if (instruction.is_mmx() || instruction.kind == Kind::rdpmc) return processor.has_mmx;
     const lifter::X87Form* form = lifter::x87_form(instruction);
     if (instruction.is_x87()) return form != nullptr && form->operands != lifter::X87Form::Operands::flags_compare;
-    return instruction.mnemonic() != ZYDIS_MNEMONIC_NOP || instruction.info.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+    return instruction.kind != Kind::nop || instruction.encoding.map == lifter::Encoding::Map::one_byte;
 }
 
-void describe_registers(const Instruction& instruction, Operation& operation) {
-    for (const ZydisDecodedOperand& operand : instruction.operands) {
-        const RegisterSet ignored = operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN ? esp : 0;
-        if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
-            const RegisterSet registers = set_of(operand.mem.base) | set_of(operand.mem.index);
+void describe_registers(const Operation& instruction, TimedOperation& operation) {
+    for (const lifter::Operand& operand : instruction.operands) {
+        const RegisterSet ignored = operand.is_hidden() ? esp : 0;
+        if (operand.is_memory()) {
+            const RegisterSet registers = set_of(operand.memory.base) | set_of(operand.memory.index);
             operation.address_registers |= registers;
             operation.reads |= registers & ~ignored;
-        } else if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
-            const RegisterSet registers = set_of(operand.reg.value) & ~ignored;
-            if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) operation.reads |= registers;
-            if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) operation.writes |= registers;
+        } else if (operand.is_register()) {
+            const RegisterSet registers = set_of(operand.reg) & ~ignored;
+            if (operand.is_read) operation.reads |= registers;
+            if (operand.is_written) operation.writes |= registers;
         }
     }
-    const ZydisMnemonic mnemonic = instruction.mnemonic();
-    if (mnemonic == ZYDIS_MNEMONIC_XLAT) operation.address_registers |= eax;
-    if (mnemonic == ZYDIS_MNEMONIC_RET && !instruction.visible().empty()) operation.writes |= esp;
-    if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_CALL) operation.stack = StackUse::push;
-    if (mnemonic == ZYDIS_MNEMONIC_POP) operation.stack = StackUse::pop;
+    const Kind kind = instruction.kind;
+    if (kind == Kind::xlat) operation.address_registers |= eax;
+    if (kind == Kind::ret && !instruction.visible().empty()) operation.writes |= esp;
+    if (kind == Kind::push || kind == Kind::call) operation.stack = StackUse::push;
+    if (kind == Kind::pop) operation.stack = StackUse::pop;
 
-    const bool short_store = mnemonic == ZYDIS_MNEMONIC_MOV && (instruction.info.opcode & 0xfe) == 0xa2;
+    const bool short_store = kind == Kind::mov && (instruction.encoding.opcode & 0xfe) == 0xa2;
     operation.claims = operation.writes | (short_store ? eax : 0);
     operation.uses = operation.reads | operation.writes;
 }
 
-Transfer transfer_of(const Instruction& instruction) {
+Transfer transfer_of(const Operation& instruction) {
     switch (instruction.flow()) {
-    case lifter::Flow::branch:
-        return (instruction.info.opcode & 0xf0) == 0xe0 ? Transfer::counted : Transfer::conditional;
+    case lifter::Flow::branch: return instruction.is_counted_branch() ? Transfer::counted : Transfer::conditional;
     case lifter::Flow::jump: return Transfer::jump;
     case lifter::Flow::call: return Transfer::call;
     case lifter::Flow::ret: return Transfer::ret;
@@ -72,18 +59,18 @@ Transfer transfer_of(const Instruction& instruction) {
     }
 }
 
-u8 element_size_of(const Instruction& instruction) {
-    const auto memory = std::ranges::find(instruction.operands, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type);
+u8 element_size_of(const Operation& instruction) {
+    const auto memory = std::ranges::find_if(instruction.operands, &lifter::Operand::is_memory);
     if (memory == instruction.operands.end()) return 4;
-    const unsigned bytes = memory->size / 8;
+    const unsigned bytes = memory->size();
     if (bytes == 8 || bytes == 10) return 8;
     return bytes == 1 || bytes == 2 ? bytes : 4;
 }
 
-StackEffect stack_effect_of(const Instruction& instruction, const lifter::X87Form& form, X87Role role) {
+StackEffect stack_effect_of(const Operation& instruction, const lifter::X87Form& form, X87Role role) {
     StackEffect effect{.reads = static_cast<u8>((1U << form.reads) - 1), .growth = form.own_growth, .pops = form.pops};
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_FINCSTP) effect.growth = -1;
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_FDECSTP) effect.growth = 1;
+    if (instruction.kind == Kind::fincstp) effect.growth = -1;
+    if (instruction.kind == Kind::fdecstp) effect.growth = 1;
     const auto index = lifter::x87_register(instruction);
     const u8 named = index ? 1U << *index : 0;
     if (role == X87Role::exchange) return {.writes = named};
@@ -94,27 +81,26 @@ StackEffect stack_effect_of(const Instruction& instruction, const lifter::X87For
     if (form.reads != 0 || form.own_growth != 0) effect.reads |= named;
     if (role == X87Role::control || role == X87Role::store) return effect;
 
-    const bool into_named = index && (instruction.info.opcode == 0xdc || instruction.info.opcode == 0xde);
+    const bool into_named = index && instruction.computes_into_named_register();
     const bool two_results = form.reads != 0 && form.own_growth > 0;
     effect.writes = into_named ? named : two_results ? 0b11 : 0b1;
     return effect;
 }
 
 // Each of these gives the pairing class, or nothing if the tables lack the instruction.
-std::optional<Pairing> time_integer(const Instruction& instruction, Operation& operation) {
+std::optional<Pairing> time_integer(const Operation& instruction, TimedOperation& operation) {
     const IntegerTiming* timing = integer_timing(instruction);
     if (timing == nullptr) return std::nullopt;
-    const Clocks clocks = has_memory_operand(instruction) ? timing->on_memory : timing->on_register;
+    const Clocks clocks = instruction.visible_memory() != nullptr ? timing->on_memory : timing->on_register;
     operation.clocks = clocks.middle();
     operation.estimated = clocks.is_range();
     operation.per_repeat = timing->per_repeat;
     if (timing->when_mispredicted != 0) operation.own_misprediction = timing->when_mispredicted - operation.clocks;
-    operation.is_integer_multiply =
-        instruction.mnemonic() == ZYDIS_MNEMONIC_MUL || instruction.mnemonic() == ZYDIS_MNEMONIC_IMUL;
+    operation.is_integer_multiply = instruction.kind == Kind::mul || instruction.kind == Kind::imul;
     return timing->pairing;
 }
 
-std::optional<Pairing> time_x87(const Instruction& instruction, Operation& operation) {
+std::optional<Pairing> time_x87(const Operation& instruction, TimedOperation& operation) {
     const X87Timing* timing = x87_timing(instruction);
     if (timing == nullptr) return std::nullopt;
     operation.unit = Unit::x87;
@@ -125,46 +111,46 @@ std::optional<Pairing> time_x87(const Instruction& instruction, Operation& opera
     return timing->pairs_with_fxch ? Pairing::u_only : operation.is_fxch() ? Pairing::either : Pairing::never;
 }
 
-std::optional<Pairing> time_mmx(const Instruction& instruction, Operation& operation) {
+std::optional<Pairing> time_mmx(const Operation& instruction, TimedOperation& operation) {
     const MmxTiming* timing = mmx_timing(instruction);
     if (timing == nullptr) return std::nullopt;
     operation.unit = Unit::mmx;
     operation.mmx = timing;
     operation.clocks = 1;
-    operation.mmx_transfer = has_memory_operand(instruction) || (operation.uses & general_registers) != 0;
+    operation.mmx_transfer = instruction.visible_memory() != nullptr || (operation.uses & general_registers) != 0;
     operation.mmx_store = operation.mmx_transfer && (operation.writes & ~general_registers) == 0;
     return operation.mmx_transfer ? Pairing::u_only : timing->pairing;
 }
 
 // The first reason found is the one that is reported.
-void restrict_pairing(Operation& operation, Pairing pairing, Alone as_first, Alone as_second) {
+void restrict_pairing(TimedOperation& operation, Pairing pairing, Alone as_first, Alone as_second) {
     const bool leads = pairing == Pairing::either || pairing == Pairing::u_only;
     const bool follows = pairing == Pairing::either || pairing == Pairing::v_only;
     if (!leads && !operation.cannot_lead) operation.cannot_lead = as_first;
     if (!follows && !operation.cannot_follow) operation.cannot_follow = as_second;
 }
 
-void describe_encoding(const Instruction& instruction, const ProcessorTiming& processor, Operation& operation) {
-    const auto& raw = instruction.info.raw;
-    if (raw.disp.size != 0 && raw.imm[0].size != 0) {
+void describe_encoding(const Operation& instruction, const ProcessorTiming& processor, TimedOperation& operation) {
+    const lifter::Encoding& encoding = instruction.encoding;
+    if (encoding.displacement.bits != 0 && encoding.immediates[0].bits != 0) {
         restrict_pairing(operation, processor.displacement_and_immediate, Alone::displacement_and_immediate,
                          Alone::next_displacement_and_immediate);
     }
-    for (const auto& prefix : std::span(raw.prefixes, raw.prefix_count)) {
-        const bool changes_size = prefix.value == 0x66 || prefix.value == 0x67;
+    for (const u8 prefix : instruction.bytes().first(encoding.prefix_count)) {
+        const bool changes_size = prefix == 0x66 || prefix == 0x67;
         operation.prefix_clocks += changes_size && !operation.has_size_prefix ? processor.size_prefix_clocks : 1;
         operation.has_size_prefix |= changes_size;
         restrict_pairing(operation, changes_size ? processor.size_prefix : Pairing::u_only, Alone::never_pairs,
                          Alone::next_prefixed);
     }
-    if (instruction.info.opcode_map == ZYDIS_OPCODE_MAP_0F && operation.transfer != Transfer::conditional) {
+    if (instruction.encoding.map == lifter::Encoding::Map::two_byte && operation.transfer != Transfer::conditional) {
         operation.escape_clocks = processor.escape_clocks;
     }
 }
 
 // It takes no time and pairs with nothing, but the x87's values must keep their places.
-Operation untimed(const Instruction& instruction, Untimed why) {
-    Operation operation{.address = instruction.address, .length = instruction.info.length, .untimed = why};
+TimedOperation untimed(const Operation& instruction, Untimed why) {
+    TimedOperation operation{.address = instruction.address, .length = instruction.length, .untimed = why};
     restrict_pairing(operation, Pairing::never, Alone::never_pairs, Alone::next_never_pairs);
     if (const lifter::X87Form* form = lifter::x87_form(instruction)) operation.x87_stack.growth = form->growth();
     return operation;
@@ -172,11 +158,11 @@ Operation untimed(const Instruction& instruction, Untimed why) {
 
 } // namespace
 
-Operation describe(const Instruction& instruction, Processor processor) {
+TimedOperation describe(const Operation& instruction, Processor processor) {
     const ProcessorTiming timing = timing_of(processor);
     if (!exists_on(timing, instruction)) return untimed(instruction, Untimed::not_on_processor);
 
-    Operation operation{.address = instruction.address, .length = instruction.info.length};
+    TimedOperation operation{.address = instruction.address, .length = instruction.length};
     operation.element_size = element_size_of(instruction);
     operation.transfer = transfer_of(instruction);
     operation.is_direct = instruction.direct_target().has_value();
@@ -192,7 +178,7 @@ Operation describe(const Instruction& instruction, Processor processor) {
     return operation;
 }
 
-std::optional<Alone> pairing_obstacle(const Operation& first, const Operation& second) {
+std::optional<Alone> pairing_obstacle(const TimedOperation& first, const TimedOperation& second) {
     if (first.cannot_lead) return first.cannot_lead;
     if (first.unit == Unit::x87) return second.is_fxch() ? second.cannot_follow : Alone::x87;
     if (second.unit == Unit::x87) return Alone::next_x87;

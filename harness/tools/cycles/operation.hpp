@@ -26,7 +26,7 @@ struct StackEffect {
 };
 
 // All that the pipeline needs to know of an instruction and that its bytes decide.
-struct Operation {
+struct TimedOperation {
     Address address = 0;
     u8 length = 0;
     std::optional<Untimed> untimed;
@@ -67,9 +67,9 @@ struct Operation {
     bool is_fxch() const { return x87 != nullptr && x87->role == X87Role::exchange; }
 };
 
-Operation describe(const lifter::Instruction& instruction, Processor processor);
+TimedOperation describe(const lifter::Operation& instruction, Processor processor);
 
 // Why `second` cannot run in V beside `first`, whatever the state of the pipeline.
-std::optional<Alone> pairing_obstacle(const Operation& first, const Operation& second);
+std::optional<Alone> pairing_obstacle(const TimedOperation& first, const TimedOperation& second);
 
 } // namespace podlift::harness::cycles

@@ -15,7 +15,7 @@ namespace {
 
 // One address of the code.
 struct Site {
-    Operation operation;
+    TimedOperation operation;
     InstructionProfile profile;
     std::optional<Cycle> visited; // when its last slot began, in this run
 };
@@ -30,7 +30,7 @@ struct Step {
     u64 misalignment = 0; // in clocks
     Cycle decoded = 0;
 
-    const Operation& operation() const { return site->operation; }
+    const TimedOperation& operation() const { return site->operation; }
     Tally& tally() const { return site->profile; }
 };
 
@@ -70,7 +70,7 @@ public:
         enter_u(step);
     }
 
-    void replace(const lifter::Instruction& patched) {
+    void replace(const lifter::Operation& patched) {
         Site& site = site_of(patched);
         site.operation = describe(patched, processor_);
         if (site.operation.untimed) site.profile.untimed = site.operation.untimed;
@@ -93,16 +93,16 @@ public:
     }
 
 private:
-    Site& site_of(const lifter::Instruction& instruction) {
+    Site& site_of(const lifter::Operation& instruction) {
         return sites_.find_or_make(instruction.address, [&] {
-            const Operation operation = describe(instruction, processor_);
+            const TimedOperation operation = describe(instruction, processor_);
             return Site{operation, {{}, instruction.text(), operation.untimed, operation.estimated}};
         });
     }
 
     Step step_of(const Executed& executed) {
         Step step{&site_of(executed.instruction), executed.next, executed.control_word};
-        const Operation& operation = step.operation();
+        const TimedOperation& operation = step.operation();
         if (operation.untimed) return step;
         step.clocks = operation.clocks + u64{operation.per_repeat} * executed.repeats;
         for (const MemoryAccess& access : executed.accesses) {
@@ -113,7 +113,7 @@ private:
         return step;
     }
 
-    std::optional<Alone> obstacle_to(const Operation& second) const {
+    std::optional<Alone> obstacle_to(const TimedOperation& second) const {
         if (const auto obstacle = pairing_obstacle(in_u_->operation(), second)) return obstacle;
         if (!decoder_->has_ready(second, in_u_->decoded)) return Alone::next_not_decoded;
         return std::nullopt;
@@ -185,7 +185,7 @@ private:
 
     void mispredict(const Step& step, bool in_v) {
         const ProcessorTiming timing = timing_of(processor_);
-        const Operation& operation = step.operation();
+        const TimedOperation& operation = step.operation();
         const bool is_late = in_v && operation.transfer == Transfer::conditional;
         const unsigned usual = is_late ? timing.mispredicted_jcc_in_v : timing.mispredicted_in_u;
         const unsigned penalty = operation.own_misprediction != 0 ? operation.own_misprediction : usual;
@@ -232,15 +232,15 @@ private:
     Cycle run_start_ = 0;
     std::array<Cycle, 8> addressable_{}; // when each general register can next be part of an address
     std::optional<Step> in_u_;
-    Tally* paired_fxch_ = nullptr;      // if the last slot had one
-    const Operation* jumped_ = nullptr; // if the last slot did
+    Tally* paired_fxch_ = nullptr;           // if the last slot had one
+    const TimedOperation* jumped_ = nullptr; // if the last slot did
 };
 
 Pipeline::Pipeline(Processor processor) : model_(std::make_unique<Model>(processor)) {}
 Pipeline::~Pipeline() = default;
 
 void Pipeline::feed(const Executed& executed) { model_->feed(executed); }
-void Pipeline::replace(const lifter::Instruction& patched) { model_->replace(patched); }
+void Pipeline::replace(const lifter::Operation& patched) { model_->replace(patched); }
 Profile Pipeline::finish() { return model_->finish(); }
 
 } // namespace podlift::harness::cycles

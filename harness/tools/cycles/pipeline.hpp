@@ -10,7 +10,7 @@ namespace podlift::harness::cycles {
 
 // One instruction that ran to its end.
 struct Executed {
-    const lifter::Instruction& instruction;
+    const lifter::Operation& instruction;
     std::span<const MemoryAccess> accesses;
     Address next = 0;
     u32 repeats = 0;          // the iterations of a repeated string instruction
@@ -25,7 +25,7 @@ public:
 
     // An address is taken to hold the same instruction each time, until `replace` says otherwise.
     void feed(const Executed& executed);
-    void replace(const lifter::Instruction& patched);
+    void replace(const lifter::Operation& patched);
 
     // Ends the run and gives its profile. The next starts with idle pipes, but with the branch predictor trained.
     Profile finish();

@@ -51,7 +51,7 @@ private:
 // The P54C files a branch under the slot that ran before it, so it can also predict a jump where there is none.
 class CounterPredictor final : public Predictor {
 public:
-    bool foresaw(Address first, const Operation& last, Address next) override {
+    bool foresaw(Address first, const TimedOperation& last, Address next) override {
         const Address key = std::exchange(previous_slot_, first);
         const bool taken = jumps(last, next);
         auto* entry = buffer_.find(key);
@@ -82,7 +82,7 @@ private:
 // The P55C learns patterns, and keeps the last return addresses.
 class PatternPredictor final : public Predictor {
 public:
-    bool foresaw(Address, const Operation& last, Address next) override {
+    bool foresaw(Address, const TimedOperation& last, Address next) override {
         if (last.transfer == Transfer::none) return true;
         const u32 key = (last.next() - 1) >> 2;
         const bool taken = jumps(last, next);

@@ -6,7 +6,7 @@
 
 namespace podlift::harness::cycles {
 
-Cycle Scoreboard::start(const Operation& operation, Cycle earliest, u16 control_word, Tally& tally) {
+Cycle Scoreboard::start(const TimedOperation& operation, Cycle earliest, u16 control_word, Tally& tally) {
     if (operation.unit == Unit::x87) return start_x87(operation, earliest, control_word, tally);
     if (operation.unit == Unit::mmx) return start_mmx(operation, earliest, tally);
     if (operation.is_integer_multiply) wait_until(earliest, integer_multiply_free_, Stall::multiplier_busy, tally);
@@ -14,14 +14,14 @@ Cycle Scoreboard::start(const Operation& operation, Cycle earliest, u16 control_
     return earliest;
 }
 
-void Scoreboard::exchange(const Operation& fxch) { std::swap(st(0), st(std::countr_zero(fxch.x87_stack.writes))); }
+void Scoreboard::exchange(const TimedOperation& fxch) { std::swap(st(0), st(std::countr_zero(fxch.x87_stack.writes))); }
 
 Cycle Scoreboard::drain(Cycle now) {
     if (last_to_end_ != nullptr) wait_until(now, last_end_, Stall::unfinished, *last_to_end_);
     return now;
 }
 
-Cycle Scoreboard::start_x87(const Operation& operation, Cycle time, u16 control_word, Tally& tally) {
+Cycle Scoreboard::start_x87(const TimedOperation& operation, Cycle time, u16 control_word, Tally& tally) {
     const X87Timing& timing = *operation.x87;
     const StackEffect& effect = operation.x87_stack;
     time = switch_to(Unit::x87, time, tally);
@@ -54,7 +54,7 @@ Cycle Scoreboard::start_x87(const Operation& operation, Cycle time, u16 control_
     return time;
 }
 
-Cycle Scoreboard::start_mmx(const Operation& operation, Cycle time, Tally& tally) {
+Cycle Scoreboard::start_mmx(const TimedOperation& operation, Cycle time, Tally& tally) {
     time = switch_to(Unit::mmx, time, tally);
     Cycle operands = 0;
     for (unsigned rest = operation.reads >> 8; rest != 0; rest &= rest - 1) {

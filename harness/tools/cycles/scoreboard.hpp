@@ -13,17 +13,17 @@ public:
     explicit Scoreboard(Cycle now = 0) : x87_free_(now) {}
 
     // Starts the operation in the first possible cycle from `earliest`, which it returns, and charges the wait.
-    Cycle start(const Operation& operation, Cycle earliest, u16 control_word, Tally& tally);
+    Cycle start(const TimedOperation& operation, Cycle earliest, u16 control_word, Tally& tally);
 
     // Exchanges two registers at no cost, as an fxch does in V.
-    void exchange(const Operation& fxch);
+    void exchange(const TimedOperation& fxch);
 
     // Charges what is still running at `now` to the instruction that ends last, and returns that end.
     Cycle drain(Cycle now);
 
 private:
-    Cycle start_x87(const Operation& operation, Cycle time, u16 control_word, Tally& tally);
-    Cycle start_mmx(const Operation& operation, Cycle time, Tally& tally);
+    Cycle start_x87(const TimedOperation& operation, Cycle time, u16 control_word, Tally& tally);
+    Cycle start_mmx(const TimedOperation& operation, Cycle time, Tally& tally);
     Cycle switch_to(Unit unit, Cycle time, Tally& tally);
     void runs_until(Cycle end, Tally& tally);
     Cycle& st(unsigned i) { return x87_ready_[(top_ + i) % x87_ready_.size()]; }

@@ -7,6 +7,8 @@
 namespace podlift::harness::cycles {
 namespace {
 
+using lifter::Kind;
+
 using enum Form;
 using enum Pairing;
 using enum X87Role;
@@ -152,44 +154,36 @@ constexpr MmxTiming mmx_timings[] = {
     {"emms", MmxUnit::adder, never, 1},
 };
 
-bool is_segment(const ZydisDecodedOperand& operand) {
-    return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
-           ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT;
-}
-
-bool is_memory(const ZydisDecodedOperand& operand) { return operand.type == ZYDIS_OPERAND_TYPE_MEMORY; }
-
-bool has_form(const lifter::Instruction& instruction, Form form) {
+bool has_form(const lifter::Operation& instruction, Form form) {
     const auto operands = instruction.visible();
-    const u8 opcode = instruction.info.opcode;
+    const u8 opcode = instruction.encoding.opcode;
     switch (form) {
     case any: return true;
-    case writes_memory: return is_memory(operands.front());
-    case segment_register: return std::ranges::any_of(operands, is_segment);
-    case immediate: return instruction.info.raw.imm[0].size != 0;
+    case writes_memory: return operands.front().is_memory();
+    case segment_register: return std::ranges::any_of(operands, &lifter::Register::is_segment, &lifter::Operand::reg);
+    case immediate: return instruction.encoding.immediates[0].bits != 0;
     case accumulator: return (opcode & 0xfe) == 0xa8 || (opcode & 0xf8) == 0x90;
-    case by_one: return operands.back().type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands.back().imm.value.u == 1;
-    case by_cl: return operands.back().type == ZYDIS_OPERAND_TYPE_REGISTER;
-    case bits8: return operands.front().size == 8;
-    case bits16: return operands.front().size == 16;
-    case bits80: return is_memory(operands.front()) && operands.front().size == 80;
-    case memory: return std::ranges::any_of(operands, is_memory);
+    case by_one: return operands.back().is_immediate() && operands.back().value == 1;
+    case by_cl: return operands.back().is_register();
+    case bits8: return operands.front().bits == 8;
+    case bits16: return operands.front().bits == 16;
+    case bits80: return operands.front().is_memory() && operands.front().bits == 80;
+    case memory: return instruction.visible_memory() != nullptr;
     case indirect: return !instruction.direct_target();
     case repeated: return instruction.is_repeated();
     }
     return false;
 }
 
-std::string_view row_name(const lifter::Instruction& instruction) {
-    if (instruction.info.meta.category == ZYDIS_CATEGORY_SETCC) return "setcc";
-    const bool tests_ecx = (instruction.info.opcode & 0xf0) == 0xe0;
-    if (instruction.flow() == lifter::Flow::branch && !tests_ecx) return "jcc";
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_MOV && is_segment(instruction.operands[0])) return "mov-to-segment";
-    return ZydisMnemonicGetString(instruction.mnemonic());
+std::string_view row_name(const lifter::Operation& instruction) {
+    if (instruction.kind == Kind::setcc) return "setcc";
+    if (instruction.kind == Kind::jcc) return "jcc";
+    if (instruction.kind == Kind::mov && instruction.operands[0].reg.is_segment()) return "mov-to-segment";
+    return instruction.name();
 }
 
 template <class Row, std::size_t size>
-const Row* first_fit(const Row (&rows)[size], const lifter::Instruction& instruction) {
+const Row* first_fit(const Row (&rows)[size], const lifter::Operation& instruction) {
     const std::string word = fmt::format(" {} ", row_name(instruction));
     for (const Row& row : rows) {
         if (fmt::format(" {} ", row.mnemonics).find(word) == std::string::npos) continue;
@@ -203,13 +197,13 @@ const Row* first_fit(const Row (&rows)[size], const lifter::Instruction& instruc
 
 } // namespace
 
-const IntegerTiming* integer_timing(const lifter::Instruction& instruction) {
-    if (instruction.is_far() || instruction.flow() == lifter::Flow::stop) return nullptr;
+const IntegerTiming* integer_timing(const lifter::Operation& instruction) {
+    if (instruction.is_far || instruction.flow() == lifter::Flow::stop) return nullptr;
     return first_fit(integer_timings, instruction);
 }
 
-const X87Timing* x87_timing(const lifter::Instruction& instruction) { return first_fit(x87_timings, instruction); }
+const X87Timing* x87_timing(const lifter::Operation& instruction) { return first_fit(x87_timings, instruction); }
 
-const MmxTiming* mmx_timing(const lifter::Instruction& instruction) { return first_fit(mmx_timings, instruction); }
+const MmxTiming* mmx_timing(const lifter::Operation& instruction) { return first_fit(mmx_timings, instruction); }
 
 } // namespace podlift::harness::cycles

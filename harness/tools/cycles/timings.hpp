@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "harness/tools/cycles/processor.hpp"
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 // The published figures. docs/cycles.md names their sources.
 namespace podlift::harness::cycles {
@@ -78,9 +78,9 @@ struct MmxTiming {
 };
 
 // The first row that fits, or null.
-const IntegerTiming* integer_timing(const lifter::Instruction& instruction);
-const X87Timing* x87_timing(const lifter::Instruction& instruction);
-const MmxTiming* mmx_timing(const lifter::Instruction& instruction);
+const IntegerTiming* integer_timing(const lifter::Operation& instruction);
+const X87Timing* x87_timing(const lifter::Operation& instruction);
+const MmxTiming* mmx_timing(const lifter::Operation& instruction);
 
 struct ProcessorTiming {
     bool has_mmx;

@@ -11,10 +11,10 @@ u32 bits_of(lifter::RegisterBytes bytes, unsigned number) {
     return bits;
 }
 
-u32 count_of(const lifter::Instruction& instruction, const Cpu& cpu) {
+u32 count_of(const lifter::Operation& instruction, const Cpu& cpu) {
     using enum lifter::CountSource;
     switch (count_source(instruction)) {
-    case immediate: return static_cast<u32>(instruction.visible().back().imm.value.u);
+    case immediate: return instruction.visible().back().value;
     case cl: return cpu.ecx & 0xff;
     case cx: return cpu.ecx & 0xffff;
     case ecx: return cpu.ecx;
@@ -85,7 +85,7 @@ bool JunkTracker::before(Address address, const Paused& engine) {
 }
 
 std::span<const u8> JunkTracker::code_at(Address address) const {
-    u32 size = ZYDIS_MAX_INSTRUCTION_LENGTH;
+    u32 size = lifter::max_instruction_length;
     while (size > 0 && !memory_.can_read(address, size)) --size;
     return {memory_.host(address), size};
 }

@@ -17,7 +17,7 @@ public:
 
 protected:
     struct Decoded {
-        std::optional<lifter::Instruction> instruction;
+        std::optional<lifter::Operation> instruction;
         lifter::RegisterEffect registers;
     };
 
@@ -38,7 +38,7 @@ private:
 
     AddressTable<Entry> decoded_;
     Cpu cpu_;
-    std::optional<std::pair<lifter::Instruction, Cpu>> repeat_;
+    std::optional<std::pair<lifter::Operation, Cpu>> repeat_;
 };
 
 // What the routines that Lua calls have stored. A case does not show a store that changes nothing, such as a table's

@@ -7,16 +7,17 @@
 namespace podlift::harness {
 namespace {
 
-bool shows_state(const lifter::Instruction& instruction) {
-    const ZydisMnemonic name = instruction.mnemonic();
-    return name == ZYDIS_MNEMONIC_FNSTCW || name == ZYDIS_MNEMONIC_FNSTSW || name == ZYDIS_MNEMONIC_FNSTENV ||
-           name == ZYDIS_MNEMONIC_FNSAVE;
+using lifter::Kind;
+
+bool shows_state(const lifter::Operation& instruction) {
+    const Kind name = instruction.kind;
+    return name == Kind::fnstcw || name == Kind::fnstsw || name == Kind::fnstenv || name == Kind::fnsave;
 }
 
 } // namespace
 
 bool X87Trace::before(Address address, const Paused& engine) {
-    const std::optional<lifter::Instruction>& instruction = instructions_.find_or_make(address, [&] {
+    const std::optional<lifter::Operation>& instruction = instructions_.find_or_make(address, [&] {
         auto decoded = decode_at(memory_, address);
         return decoded && decoded->is_x87() ? decoded : std::nullopt;
     });
@@ -36,7 +37,7 @@ void X87Trace::finish_step(const Cpu& after) {
     for (unsigned i = 0; i < 8; ++i) {
         if (!after.fpu.is_empty(i)) add(after.fpu.st(i).significand), add(after.fpu.st(i).sign_exponent);
     }
-    add(pending_->mnemonic() == ZYDIS_MNEMONIC_FNSTSW ? after.fpu.status : 0);
+    add(pending_->kind == Kind::fnstsw ? after.fpu.status : 0);
     for (const MemoryAccess& access : accesses_) {
         if (!access.written || !memory_.can_read(access.address, access.size)) continue;
         for (u32 i = 0; i < access.size; ++i) add(*memory_.host(access.address + i));

@@ -30,8 +30,8 @@ private:
     void finish_step(const Cpu& after);
 
     const Space& memory_;
-    AddressTable<std::optional<lifter::Instruction>> instructions_; // the x87's only
-    const lifter::Instruction* pending_ = nullptr;
+    AddressTable<std::optional<lifter::Operation>> instructions_; // the x87's only
+    const lifter::Operation* pending_ = nullptr;
     std::vector<MemoryAccess> accesses_;
     std::vector<Step> steps_;
 };

@@ -26,14 +26,12 @@ struct Accesses {
         bool is_read, is_written, is_global;
     };
 
-    Accesses(const Environment&, Address, const std::optional<lifter::Instruction>& instruction) {
+    Accesses(const Environment&, Address, const std::optional<lifter::Operation>& instruction) {
         if (!instruction) return;
-        for (const ZydisDecodedOperand& operand : instruction->operands) {
-            if (!is_accessed(*instruction, operand)) continue;
-            operands.push_back({AddressFormula(*instruction, operand),
-                                (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0,
-                                (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
-                                operand.mem.base == ZYDIS_REGISTER_NONE && operand.mem.index == ZYDIS_REGISTER_NONE});
+        for (const lifter::Operand& operand : instruction->operands) {
+            if (!operand.is_accessed) continue;
+            operands.push_back({AddressFormula(*instruction, operand), operand.is_read, operand.is_written,
+                                operand.memory.is_fixed()});
         }
     }
 
@@ -54,9 +52,8 @@ public:
     }
 
     bool before(Address address, const Paused& engine) override {
-        constexpr unsigned esp = 4;
         ++steps;
-        if (entry_esp_ && engine.general_register(esp) > *entry_esp_) entry_esp_.reset();
+        if (entry_esp_ && engine.general_register(lifter::reg::esp.number) > *entry_esp_) entry_esp_.reset();
         if (address == ported_ && !entry_esp_) enter(engine.cpu());
         if (!entry_esp_) return true;
         for (const Accesses::Operand& operand : code_.at(address).operands) {

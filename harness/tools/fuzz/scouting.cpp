@@ -13,16 +13,14 @@ bool is_about_the_path(const lifter::Expectation& expectation) {
 
 // Of every run of the instruction, whatever its count: a count of 0 defines nothing, and the highest leaves most open.
 lifter::FlagEffect worst_effect(const lifter::Site& site) {
-    const lifter::Instruction& instruction = *site.instruction;
-    const ZydisMnemonic mnemonic = instruction.mnemonic();
-    if (site.flow == lifter::Flow::call || mnemonic == ZYDIS_MNEMONIC_POPF || mnemonic == ZYDIS_MNEMONIC_POPFD)
-        return {.undefines = eflags::arithmetic};
-    if (mnemonic == ZYDIS_MNEMONIC_PUSHF || mnemonic == ZYDIS_MNEMONIC_PUSHFD) return {.reads = eflags::arithmetic};
+    const lifter::Operation& instruction = *site.instruction;
+    if (site.flow == lifter::Flow::call || instruction.restores_flags()) return {.undefines = eflags::arithmetic};
+    if (instruction.saves_flags()) return {.reads = eflags::arithmetic};
     using enum lifter::CountSource;
     const auto source = count_source(instruction);
     if (source == none || source == one) return flag_effect(instruction);
     if (source == immediate && !site.patched_immediate)
-        return flag_effect(instruction, instruction.info.raw.imm[0].value.u);
+        return flag_effect(instruction, instruction.encoding.immediates[0].value);
     const lifter::FlagEffect highest = flag_effect(instruction, 31);
     return {.reads = highest.reads, .undefines = highest.undefines};
 }

@@ -112,7 +112,7 @@ void Inspector::read_code(Inspection& inspection) {
     for (const Address table : inspection.jump_tables) inspection.globals.read.erase(table);
     for (const std::set<Address>& instructions : {own, program.callee_instructions(function.entry)}) {
         for (const Address address : instructions) {
-            const lifter::Instruction& instruction = *program.sites.at(address).instruction;
+            const lifter::Operation& instruction = *program.sites.at(address).instruction;
             const bool is_newer = !instruction.is_supported() && instruction.flow() != lifter::Flow::stop;
             if (is_newer || instruction.restriction() != lifter::Restriction::none)
                 inspection.unsupported[address] = instruction.text();

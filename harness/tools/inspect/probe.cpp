@@ -66,17 +66,14 @@ private:
     };
 
     struct Facts {
-        Facts(const Environment& environment, Address address, const std::optional<lifter::Instruction>& instruction) {
+        Facts(const Environment& environment, Address address, const std::optional<lifter::Operation>& instruction) {
             if (!instruction || environment.stubs.contains(address)) return;
-            for (const ZydisDecodedOperand& operand : instruction->operands) {
-                if (!is_accessed(*instruction, operand)) continue;
-                const bool writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-                const bool is_indexed =
-                    operand.mem.base != ZYDIS_REGISTER_NONE || operand.mem.index != ZYDIS_REGISTER_NONE;
-                accesses.push_back({{*instruction, operand},
-                                    static_cast<Address>(operand.mem.disp.value),
-                                    is_indexed && !writes,
-                                    writes});
+            for (const lifter::Operand& operand : instruction->operands) {
+                if (!operand.is_accessed) continue;
+                const bool writes = operand.is_written;
+                const bool is_indexed = !operand.memory.is_fixed();
+                accesses.push_back(
+                    {{*instruction, operand}, operand.memory.displacement, is_indexed && !writes, writes});
             }
         }
 

@@ -1,43 +1,41 @@
 #pragma once
 
-#include "harness/tools/selftest/request.hpp"
+#include "lifter/isa/encoder.hpp"
 
 namespace podlift::harness::selftest {
 
+namespace reg = lifter::reg;
+using lifter::AddressMode;
+using lifter::Prefix;
+
 // Each has a register by which a case can aim it anywhere.
 inline constexpr AddressMode flat_modes[] = {
-    {ZYDIS_REGISTER_ESI},
-    {ZYDIS_REGISTER_EDI, ZYDIS_REGISTER_NONE, 0, 0x7f},
-    {ZYDIS_REGISTER_EBP, ZYDIS_REGISTER_NONE, 0, -0x80},
-    {ZYDIS_REGISTER_EBX, ZYDIS_REGISTER_NONE, 0, 0x7654321},
-    {ZYDIS_REGISTER_ESI, ZYDIS_REGISTER_NONE, 0, INT32_MIN},
-    {ZYDIS_REGISTER_ESI, ZYDIS_REGISTER_EDI, 1},
-    {ZYDIS_REGISTER_EDI, ZYDIS_REGISTER_EAX, 2, -3},
-    {ZYDIS_REGISTER_EBP, ZYDIS_REGISTER_ECX, 4, -0x12345},
-    {ZYDIS_REGISTER_EBX, ZYDIS_REGISTER_EDX, 8, 0x1000},
-    {ZYDIS_REGISTER_NONE, ZYDIS_REGISTER_EBP, 4, 0x401001},
-    {ZYDIS_REGISTER_EDI, ZYDIS_REGISTER_EDI, 2, 5},
+    {reg::esi},
+    {reg::edi, {}, 0, 0x7f},
+    {reg::ebp, {}, 0, -0x80},
+    {reg::ebx, {}, 0, 0x7654321},
+    {reg::esi, {}, 0, INT32_MIN},
+    {reg::esi, reg::edi, 1},
+    {reg::edi, reg::eax, 2, -3},
+    {reg::ebp, reg::ecx, 4, -0x12345},
+    {reg::ebx, reg::edx, 8, 0x1000},
+    {{}, reg::ebp, 4, 0x401001},
+    {reg::edi, reg::edi, 2, 5},
 };
 
 inline constexpr AddressMode stack_modes[] = {
-    {ZYDIS_REGISTER_ESP},
-    {ZYDIS_REGISTER_ESP, ZYDIS_REGISTER_NONE, 0, -6},
+    {reg::esp},
+    {reg::esp, {}, 0, -6},
 };
 
 // Without fs they would reach only the first 64 KiB, where nothing is mapped.
 inline constexpr AddressMode short_modes[] = {
-    {ZYDIS_REGISTER_BX, ZYDIS_REGISTER_SI, 1, 0, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_BX, ZYDIS_REGISTER_DI, 1, -2, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_BP, ZYDIS_REGISTER_SI, 1, 0x7ff0, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_BP, ZYDIS_REGISTER_DI, 1, -0x4321, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_SI, ZYDIS_REGISTER_NONE, 0, 0, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_DI, ZYDIS_REGISTER_NONE, 0, 0x7f, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_BP, ZYDIS_REGISTER_NONE, 0, 0, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
-    {ZYDIS_REGISTER_BX, ZYDIS_REGISTER_NONE, 0, 0x1234, ZYDIS_ATTRIB_HAS_SEGMENT_FS},
+    {reg::bx, reg::si, 1, 0, Prefix::fs},      {reg::bx, reg::di, 1, -2, Prefix::fs},
+    {reg::bp, reg::si, 1, 0x7ff0, Prefix::fs}, {reg::bp, reg::di, 1, -0x4321, Prefix::fs},
+    {reg::si, {}, 0, 0, Prefix::fs},           {reg::di, {}, 0, 0x7f, Prefix::fs},
+    {reg::bp, {}, 0, 0, Prefix::fs},           {reg::bx, {}, 0, 0x1234, Prefix::fs},
 };
 
-inline constexpr ZydisInstructionAttributes segment_overrides[] = {
-    ZYDIS_ATTRIB_HAS_SEGMENT_ES, ZYDIS_ATTRIB_HAS_SEGMENT_CS, ZYDIS_ATTRIB_HAS_SEGMENT_SS,
-    ZYDIS_ATTRIB_HAS_SEGMENT_DS, ZYDIS_ATTRIB_HAS_SEGMENT_FS, ZYDIS_ATTRIB_HAS_SEGMENT_GS};
+inline constexpr Prefix segment_overrides[] = {Prefix::es, Prefix::cs, Prefix::ss, Prefix::ds, Prefix::fs, Prefix::gs};
 
 } // namespace podlift::harness::selftest

@@ -11,7 +11,9 @@
 namespace podlift::harness::selftest {
 namespace {
 
+namespace reg = lifter::reg;
 using lifter::Flow;
+using lifter::Kind;
 using Operands = lifter::X87Form::Operands;
 
 constexpr u32 id_flag = 0x200000;
@@ -41,17 +43,16 @@ FormCases::FormCases(const FormRoutine& routine, u64 seed)
       case_{.routine = routine.name, .seed = seed, .setup = shared_memory()} {
     if (instruction_ == nullptr) return;
     x87_ = lifter::x87_form(*instruction_);
-    for (const ZydisDecodedOperand& operand : instruction_->operands) {
-        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 &&
-            ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT)
-            loaded_segment_ = static_cast<Segment>(operand.reg.value - ZYDIS_REGISTER_ES);
-        if (!is_accessed(*instruction_, operand)) continue;
-        const ZydisDecodedOperandMem& place = operand.mem;
-        const ZydisRegister reg = place.base != ZYDIS_REGISTER_NONE ? place.base : place.index;
+    if (const lifter::Register written = instruction_->written_segment())
+        loaded_segment_ = static_cast<Segment>(written.number);
+    for (const lifter::Operand& operand : instruction_->operands) {
+        if (!operand.is_accessed) continue;
+        const lifter::MemoryPlace& place = operand.memory;
+        const lifter::Register reg = place.base ? place.base : place.index;
         const u32 step = (place.base == reg ? 1 : 0) + (place.index == reg ? place.scale : 0);
         // An address size does not narrow the stack pointer.
         memory_.push_back({&operand, AddressFormula(*instruction_, operand),
-                           RegisterPart::of(reg == ZYDIS_REGISTER_SP ? ZYDIS_REGISTER_ESP : reg), step});
+                           RegisterPart::of(reg == reg::sp ? reg::esp : reg), step});
     }
 }
 
@@ -89,33 +90,31 @@ void FormCases::draw_registers() {
 // Left to chance, these would nearly always fault, take too long, or be undefined.
 void FormCases::suit_registers() {
     const auto visible = instruction_->visible();
-    const bool ends_with_register = !visible.empty() && visible.back().type == ZYDIS_OPERAND_TYPE_REGISTER;
-    const u32 width = instruction_->info.operand_width;
+    const bool ends_with_register = !visible.empty() && visible.back().is_register();
+    const u32 width = instruction_->operand_width;
     if (instruction_->is_repeated() && !values_.one_in(1000)) {
-        set(RegisterPart::of(instruction_->info.address_width == 16 ? ZYDIS_REGISTER_CX : ZYDIS_REGISTER_ECX),
+        set(RegisterPart::of(instruction_->address_width == 16 ? reg::cx : reg::ecx),
             values_.below(values_.one_in(2) ? 4 : longest_string));
     }
-    switch (instruction_->mnemonic()) {
-    case ZYDIS_MNEMONIC_DIV:
-    case ZYDIS_MNEMONIC_IDIV: {
-        const ZydisRegister high = width == 8    ? ZYDIS_REGISTER_AH
-                                   : width == 16 ? ZYDIS_REGISTER_DX
-                                                 : ZYDIS_REGISTER_EDX;
-        const bool is_negative = instruction_->mnemonic() == ZYDIS_MNEMONIC_IDIV && (cpu_.eax >> (width - 1) & 1) != 0;
+    switch (instruction_->kind) {
+    case Kind::div:
+    case Kind::idiv: {
+        const lifter::Register high = width == 8 ? reg::ah : width == 16 ? reg::dx : reg::edx;
+        const bool is_negative = instruction_->kind == Kind::idiv && (cpu_.eax >> (width - 1) & 1) != 0;
         if (values_.one_in(2)) set(RegisterPart::of(high), is_negative ? ~0U : 0);
         break;
     }
-    case ZYDIS_MNEMONIC_SHLD:
-    case ZYDIS_MNEMONIC_SHRD:
+    case Kind::shld:
+    case Kind::shrd:
         if (width == 16 && cpu_.ecx % 32 > 16) cpu_.ecx -= 16;
         break;
-    case ZYDIS_MNEMONIC_ENTER: cpu_.ebp = draw_address(4); break;
-    case ZYDIS_MNEMONIC_JMP:
-    case ZYDIS_MNEMONIC_CALL:
-        if (ends_with_register) set(RegisterPart::of(visible.back().reg.value), draw_target());
+    case Kind::enter: cpu_.ebp = draw_address(4); break;
+    case Kind::jmp:
+    case Kind::call:
+        if (ends_with_register) set(RegisterPart::of(visible.back().reg), draw_target());
         break;
-    case ZYDIS_MNEMONIC_MOV:
-        if (loaded_segment_ && ends_with_register) set(RegisterPart::of(visible.back().reg.value), draw_selector());
+    case Kind::mov:
+        if (loaded_segment_ && ends_with_register) set(RegisterPart::of(visible.back().reg), draw_selector());
         break;
     default: break;
     }
@@ -145,9 +144,8 @@ void FormCases::aim(const MemoryOperand& memory) {
     const u32 size = memory.formula.size();
     Address address = draw_address(size);
     // Whether an operand of several parts wraps at the end of a 16-bit address is up to the processor.
-    const bool has_parts =
-        size > 4 || loaded_segment_ || instruction_->is_far() || instruction_->mnemonic() == ZYDIS_MNEMONIC_BOUND;
-    if (has_parts && instruction_->info.address_width == 16 && ((address - fs_base) & 0xffff) + size > 0x10000)
+    const bool has_parts = size > 4 || loaded_segment_ || instruction_->is_far || instruction_->kind == Kind::bound;
+    if (has_parts && instruction_->address_width == 16 && ((address - fs_base) & 0xffff) + size > 0x10000)
         address -= size;
     set(memory.aimed_by, (address - unaimed) / memory.step);
 }
@@ -155,11 +153,11 @@ void FormCases::aim(const MemoryOperand& memory) {
 void FormCases::fill(const MemoryOperand& memory) {
     const Address address = memory.formula.evaluate(RegistersOf{cpu_});
     const u32 size = memory.formula.size();
-    if ((memory.operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) == 0) {
+    if (!memory.operand->is_read) {
         // Processors may or may not write the upper half of a selector's slot.
-        const bool pushes_selector = instruction_->is_far() || (routine_.form.family == Family::segments && size == 4);
+        const bool pushes_selector = instruction_->is_far || (routine_.form.family == Family::segments && size == 4);
         if (pushes_selector) store(address, Bytes(size));
-    } else if (instruction_->info.meta.category == ZYDIS_CATEGORY_STRINGOP) {
+    } else if (instruction_->is_string()) {
         fill_string(address, size);
     } else if (instruction_->flow() != Flow::next || loaded_segment_) {
         store(address, transfer_operand(size));
@@ -170,9 +168,7 @@ void FormCases::fill(const MemoryOperand& memory) {
 
 Bytes FormCases::integer_operand(u32 size) {
     Bytes bytes;
-    const bool is_popf =
-        instruction_->mnemonic() == ZYDIS_MNEMONIC_POPF || instruction_->mnemonic() == ZYDIS_MNEMONIC_POPFD;
-    if (is_popf) {
+    if (instruction_->restores_flags()) {
         append(bytes, values_.bits() & ~(values_.one_in(16) ? 0 : eflags::tf), size);
     } else if (size <= 8 && values_.one_in(4)) { // what cmpxchg expects
         append(bytes, u64{cpu_.edx} << 32 | cpu_.eax, size);
@@ -187,7 +183,8 @@ Bytes FormCases::integer_operand(u32 size) {
 Bytes FormCases::x87_operand(u32 size) {
     Bytes bytes;
     const auto append_real = [&](const x87::Float80& value) {
-        append(bytes, value.significand, 8), append(bytes, value.sign_exponent, 2);
+        append(bytes, value.significand, 8);
+        append(bytes, value.sign_exponent, 2);
     };
     switch (x87_->operands) {
     case Operands::integer:
@@ -216,7 +213,7 @@ Bytes FormCases::x87_operand(u32 size) {
 // An offset, a selector and flags, or those of them that the instruction takes.
 Bytes FormCases::transfer_operand(u32 size) {
     Bytes bytes;
-    const u32 word = instruction_->info.operand_width / 8;
+    const u32 word = instruction_->operand_width / 8;
     if (instruction_->flow() != Flow::next) {
         append(bytes, draw_target(), word);
     } else if (size > word) {

@@ -20,7 +20,7 @@ public:
 
 private:
     struct MemoryOperand {
-        const ZydisDecodedOperand* operand;
+        const lifter::Operand* operand;
         AddressFormula formula;
         RegisterPart aimed_by; // the register that moves the address
         u32 step;              // by how much
@@ -41,7 +41,7 @@ private:
     void store(Address address, Bytes bytes);
 
     const FormRoutine& routine_;
-    const lifter::Instruction* instruction_; // null if the form has no operands to draw
+    const lifter::Operation* instruction_; // null if the form has no operands to draw
     const lifter::X87Form* x87_ = nullptr;
     std::optional<Segment> loaded_segment_;
     std::vector<MemoryOperand> memory_;

@@ -4,47 +4,46 @@
 #include <set>
 
 #include "harness/engines/x87_step.hpp"
-#include "harness/tools/selftest/opcodes.hpp"
-#include "harness/tools/selftest/request.hpp"
 #include "harness/tools/selftest/variants.hpp"
+#include "lifter/isa/encoder.hpp"
+#include "lifter/isa/opcodes.hpp"
 
 namespace podlift::harness::selftest {
 namespace {
 
+using lifter::Category;
 using lifter::Flow;
+using lifter::Kind;
+using lifter::Request;
 
-bool names_segment(const ZydisDecodedOperand& operand) {
-    return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
-           ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT;
-}
-
-Family family_of(const lifter::Instruction& instruction) {
+Family family_of(const lifter::Operation& instruction) {
     if (instruction.flow() != Flow::next) return instruction.flow() == Flow::stop ? Family::faults : Family::transfers;
     if (const auto step = X87Step::of(instruction))
         return step->is_transcendental() ? Family::transcendental : Family::x87;
     if (instruction.is_mmx()) return Family::mmx;
-    if (std::ranges::any_of(instruction.operands, names_segment)) return Family::segments;
-    switch (instruction.mnemonic()) {
-    case ZYDIS_MNEMONIC_ARPL: return Family::segments;
-    case ZYDIS_MNEMONIC_XLAT: return Family::strings;
-    case ZYDIS_MNEMONIC_ENTER:
-    case ZYDIS_MNEMONIC_LEAVE: return Family::stack;
+    if (std::ranges::any_of(instruction.operands, &lifter::Register::is_segment, &lifter::Operand::reg))
+        return Family::segments;
+    switch (instruction.kind) {
+    case Kind::setcc:
+    case Kind::cmovcc: return Family::conditions;
+    case Kind::arpl: return Family::segments;
+    case Kind::xlat: return Family::strings;
+    case Kind::enter:
+    case Kind::leave: return Family::stack;
     default: break;
     }
-    switch (instruction.info.meta.category) {
-    case ZYDIS_CATEGORY_BINARY:
-    case ZYDIS_CATEGORY_LOGICAL:
-    case ZYDIS_CATEGORY_DECIMAL: return Family::arithmetic;
-    case ZYDIS_CATEGORY_SHIFT:
-    case ZYDIS_CATEGORY_ROTATE: return Family::shifts;
-    case ZYDIS_CATEGORY_BITBYTE: return Family::bits;
-    case ZYDIS_CATEGORY_SETCC:
-    case ZYDIS_CATEGORY_CMOV:
-    case ZYDIS_CATEGORY_FLAGOP: return Family::conditions;
-    case ZYDIS_CATEGORY_STRINGOP: return Family::strings;
-    case ZYDIS_CATEGORY_PUSH:
-    case ZYDIS_CATEGORY_POP: return Family::stack;
-    case ZYDIS_CATEGORY_INTERRUPT: return Family::faults;
+    switch (instruction.category) {
+    case Category::arithmetic:
+    case Category::logical:
+    case Category::decimal: return Family::arithmetic;
+    case Category::shift:
+    case Category::rotate: return Family::shifts;
+    case Category::bit: return Family::bits;
+    case Category::flag: return Family::conditions;
+    case Category::string: return Family::strings;
+    case Category::push:
+    case Category::pop: return Family::stack;
+    case Category::interrupt: return Family::faults;
     default: return Family::moves;
     }
 }
@@ -52,8 +51,8 @@ Family family_of(const lifter::Instruction& instruction) {
 // What a prefix makes of another entry, and bytes that no encoder writes.
 std::vector<Form> irregular_forms() {
     return {
-        Request(ZYDIS_MNEMONIC_PAUSE).encode(),
-        Request(ZYDIS_MNEMONIC_JCXZ).with_immediate(0, 0).encode(),
+        Form(Request(Kind::pause).encode()),
+        Form(Request(Kind::jcxz).with_immediate(0, 0).encode()),
         Form({0xf3, 0xc3}),             // rep ret
         Form({0x3e, 0x74, 0x00}),       // jz with a hint
         Form({0xf3, 0x01, 0xca}),       // rep add edx, ecx
@@ -87,7 +86,7 @@ std::vector<Form> all_forms() {
             if (seen.insert(form.bytes).second) forms.push_back(std::move(form));
         }
     };
-    for (const Form& entry : walk_opcode_map()) add(variants_of(entry));
+    for (const Bytes& entry : lifter::walk_opcode_map()) add(variants_of(Form(entry)));
     add(irregular_forms());
     std::ranges::stable_sort(forms, {}, &Form::family);
     return forms;

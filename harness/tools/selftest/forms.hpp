@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lifter/isa/instruction.hpp"
+#include "lifter/isa/operation.hpp"
 
 namespace podlift::harness::selftest {
 
@@ -36,7 +36,7 @@ struct Form {
     explicit Form(Bytes encoding);
 
     Bytes bytes;
-    std::optional<lifter::Instruction> instruction; // empty for bytes that the processor refuses
+    std::optional<lifter::Operation> instruction; // empty for bytes that the processor refuses
     Family family = Family::faults;
 };
 

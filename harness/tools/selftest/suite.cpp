@@ -6,25 +6,25 @@
 
 #include "harness/compare/describe.hpp"
 #include "harness/tools/selftest/layout.hpp"
-#include "harness/tools/selftest/request.hpp"
+#include "lifter/isa/encoder.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness::selftest {
 namespace {
 
+namespace reg = lifter::reg;
 using lifter::Flow;
-using lifter::Instruction;
+using lifter::Kind;
+using lifter::Operation;
+using lifter::Request;
 
 constexpr u32 routine_size = 64, landing_offset = 48;
 constexpr std::size_t routines_per_file = 100;
 constexpr u8 int3 = 0xcc;
 
-bool uses_stack(const Instruction& instruction) {
-    return std::ranges::any_of(instruction.operands, [](const ZydisDecodedOperand& operand) {
-        const ZydisRegister reg = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? operand.reg.value
-                                  : operand.type == ZYDIS_OPERAND_TYPE_MEMORY ? operand.mem.base
-                                                                              : ZYDIS_REGISTER_NONE;
-        return reg == ZYDIS_REGISTER_ESP || reg == ZYDIS_REGISTER_SP;
+bool uses_stack(const Operation& instruction) {
+    return std::ranges::any_of(instruction.operands, [](const lifter::Operand& operand) {
+        return operand.reg.whole() == reg::esp || operand.memory.base.whole() == reg::esp;
     });
 }
 
@@ -33,10 +33,10 @@ Bytes linked(const Form& form, Address address, Address landing) {
     Bytes bytes = form.bytes;
     if (!form.instruction || !form.instruction->direct_target()) return bytes;
     const auto set = [&](const auto& field, u32 value) {
-        for (unsigned i = 0; i < field.size / 8U; ++i) bytes[field.offset + i] = value >> 8 * i;
+        for (unsigned i = 0; i < field.bits / 8U; ++i) bytes[field.offset + i] = value >> 8 * i;
     };
-    const auto& fields = form.instruction->info.raw.imm;
-    set(fields[0], form.instruction->is_far() ? landing : landing - address - bytes.size());
+    const auto& fields = form.instruction->encoding.immediates;
+    set(fields[0], form.instruction->is_far ? landing : landing - address - bytes.size());
     set(fields[1], code_selector);
     return bytes;
 }
@@ -49,22 +49,20 @@ public:
         FormRoutine routine{form, fmt::format("form_{:x}", here()), here()};
         routine.landing = routine.entry + landing_offset;
         routine.owns_stack = form.instruction && uses_stack(*form.instruction);
-        if (routine.owns_stack)
-            put(Request(ZYDIS_MNEMONIC_MOV).with_register(0, ZYDIS_REGISTER_ESP).with_dword_at(1, stack_slot));
+        if (routine.owns_stack) put(Request(Kind::mov).with_register(0, reg::esp).with_dword_at(1, stack_slot));
         routine.address = here();
         routine.form.bytes = linked(form, routine.address, routine.landing);
         routine.form.instruction = lifter::decode(routine.form.bytes, routine.address);
         put(routine.form.bytes);
 
         const Flow flow = form.instruction ? form.instruction->flow() : Flow::stop;
-        const Request exit =
-            routine.owns_stack ? Request(ZYDIS_MNEMONIC_JMP).with_dword_at(0, exit_slot) : Request(ZYDIS_MNEMONIC_RET);
+        const Request exit = routine.owns_stack ? Request(Kind::jmp).with_dword_at(0, exit_slot) : Request(Kind::ret);
         put(exit);
         if (flow != Flow::next && flow != Flow::stop) {
             pad_to(routine.landing);
-            put(Request(ZYDIS_MNEMONIC_NOT).with_register(0, ZYDIS_REGISTER_EDX)); // shows that control came here
-            const Request back(ZYDIS_MNEMONIC_RET);
-            put(flow != Flow::call ? exit : form.instruction->is_far() ? back.far() : back);
+            put(Request(Kind::not_).with_register(0, reg::edx)); // shows that control came here
+            const Request back(Kind::ret);
+            put(flow != Flow::call ? exit : form.instruction->is_far ? back.far() : back);
         }
         pad_to(routine.entry + routine_size);
         return routine;
@@ -75,7 +73,7 @@ public:
 
 private:
     void put(const Bytes& bytes) { code_.insert(code_.end(), bytes.begin(), bytes.end()); }
-    void put(const Request& request) { put(request.encode().bytes); }
+    void put(const Request& request) { put(request.encode()); }
 
     Bytes& code_;
 };

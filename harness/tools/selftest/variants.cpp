@@ -4,26 +4,28 @@
 
 #include "harness/tools/selftest/address_modes.hpp"
 #include "harness/tools/selftest/layout.hpp"
-#include "harness/tools/selftest/opcodes.hpp"
 #include "harness/tools/selftest/values.hpp"
+#include "lifter/isa/opcodes.hpp"
 
 namespace podlift::harness::selftest {
 namespace {
 
-using lifter::Instruction;
+using lifter::Kind;
+using lifter::Operation;
+using lifter::Prefix;
+using lifter::Request;
 
 class Variants {
 public:
     explicit Variants(const Form& entry) : model_(*entry.instruction), values_(seed_of(entry.bytes)) {
         for (std::size_t i = 0; i < model_.visible().size(); ++i) {
-            const ZydisDecodedOperand& operand = model_.operands[i];
-            if (operand.visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT) continue;
-            if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) has_address_ = true;
-            if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && kind(i) != ZYDIS_REGCLASS_SEGMENT)
-                registers_.push_back(i);
-            if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !operand.imm.is_relative) immediate_ = i;
+            const lifter::Operand& operand = model_.operands[i];
+            if (operand.visibility != lifter::Operand::Visibility::chosen) continue;
+            if (operand.is_memory()) has_address_ = true;
+            if (operand.is_register() && !operand.reg.is_segment()) registers_.push_back(i);
+            if (operand.is_immediate() && !operand.is_relative) immediate_ = i;
         }
-        has_offset_ = has_address_ && (model_.info.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0;
+        has_offset_ = has_address_ && !model_.encoding.has_modrm;
     }
 
     std::vector<Form> make() {
@@ -32,47 +34,37 @@ public:
         if (immediate_) add_immediates();
         if (has_offset_) add_offsets();
         if (has_address_ && !has_offset_) add_addresses();
-        if ((model_.info.attributes & ZYDIS_ATTRIB_ACCEPTS_LOCK) != 0 && is_full_width())
-            add(ordinary().with_prefix(ZYDIS_ATTRIB_HAS_LOCK));
-        if (model_.info.meta.category == ZYDIS_CATEGORY_STRINGOP || is({ZYDIS_MNEMONIC_XLAT})) add_strings();
-        if (is({ZYDIS_MNEMONIC_LOOP, ZYDIS_MNEMONIC_LOOPE, ZYDIS_MNEMONIC_LOOPNE}) && is_full_width())
-            add(ordinary().with_16_bit_addresses());
+        if (model_.encoding.accepts_lock && is_full_width()) add(ordinary().with_prefix(Prefix::lock));
+        if (model_.is_string() || is({Kind::xlat})) add_strings();
+        if (is({Kind::loop, Kind::loope, Kind::loopne}) && is_full_width()) add(ordinary().with_16_bit_addresses());
         return std::move(forms_);
     }
 
 private:
-    bool is(std::initializer_list<ZydisMnemonic> mnemonics) const {
-        return std::ranges::count(mnemonics, model_.mnemonic()) != 0;
-    }
-    bool is_full_width() const { return model_.info.operand_width == 32; }
-    ZydisRegisterClass kind(std::size_t position) const {
-        return ZydisRegisterGetClass(model_.operands[position].reg.value);
-    }
-    bool is_general(std::size_t position) const {
-        return kind(position) != ZYDIS_REGCLASS_X87 && kind(position) != ZYDIS_REGCLASS_MMX;
-    }
-    bool has_count() const {
-        const auto category = model_.info.meta.category;
-        return category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE || model_.is_mmx();
-    }
+    bool is(std::initializer_list<Kind> kinds) const { return std::ranges::count(kinds, model_.kind) != 0; }
+    bool is_full_width() const { return model_.operand_width == 32; }
+    lifter::Register named(std::size_t position) const { return model_.operands[position].reg; }
+    bool is_general(std::size_t position) const { return !named(position).is_x87() && !named(position).is_mmx(); }
+    bool is_byte(std::size_t position) const { return named(position).bits == 8; }
+    bool has_count() const { return model_.is_shift_or_rotate() || model_.is_mmx(); }
 
     // High bytes, esp and st0 have variants of their own.
     u8 ordinary_register(std::size_t position) {
-        if (kind(position) == ZYDIS_REGCLASS_GPR8) return values_.below(4);
-        if (kind(position) == ZYDIS_REGCLASS_X87) return values_.one_in(2) ? 1 : 2 + values_.below(6);
+        if (is_byte(position)) return values_.below(4);
+        if (named(position).is_x87()) return values_.one_in(2) ? 1 : 2 + values_.below(6);
         return is_general(position) ? values_.one_of({0, 1, 2, 3, 5, 6, 7}) : values_.below(8);
     }
 
-    i64 ordinary_immediate(const ZydisDecodedOperand& operand) {
-        if (has_count()) return 2 + values_.below(model_.is_mmx() ? 14 : model_.operands[0].size - 2);
-        const unsigned unused = 64 - operand.size;
+    i64 ordinary_immediate(const lifter::Operand& operand) {
+        if (has_count()) return 2 + values_.below(model_.is_mmx() ? 14 : model_.operands[0].bits - 2);
+        const unsigned unused = 64 - operand.bits;
         const u64 top_aligned = values_.bits() << unused;
-        return operand.imm.is_signed ? static_cast<i64>(top_aligned) >> unused
-                                     : static_cast<i64>(top_aligned >> unused);
+        return operand.is_signed ? static_cast<i64>(top_aligned) >> unused : static_cast<i64>(top_aligned >> unused);
     }
 
     Request numbered(const Request& request, std::size_t position, u8 number) const {
-        return request.with_register(position, ZydisRegisterEncode(kind(position), number));
+        return request.with_register(position,
+                                     lifter::Register::encoded(named(position).file, named(position).bits, number));
     }
 
     // Fresh registers and immediates, and the model's address.
@@ -96,48 +88,45 @@ private:
     // A draw may suit a shorter opcode, so it takes several to know that the encoder never picks this one.
     bool add_ordinary() {
         for (int attempt = 0; attempt < 20; ++attempt) {
-            auto form = ordinary().try_encode();
-            if (!form || !form->instruction || opcode_key(*form->instruction) != opcode_key(model_)) continue;
-            forms_.push_back(std::move(*form));
+            const auto bytes = ordinary().try_encode();
+            const auto encoded = bytes ? lifter::decode(*bytes, 0) : std::nullopt;
+            if (!encoded || opcode_key(*encoded) != opcode_key(model_)) continue;
+            forms_.emplace_back(*bytes);
             return true;
         }
         return false;
     }
 
-    void add(const Request& request) { forms_.push_back(request.encode()); }
+    void add(const Request& request) { forms_.emplace_back(request.encode()); }
     void add_addressing(const Request& request) {
         add(request);
         forms_.back().family = Family::addressing;
     }
 
     void add_register_variants() {
-        if (registers_.empty() || model_.mnemonic() == ZYDIS_MNEMONIC_NOP) return;
+        if (registers_.empty() || model_.kind == Kind::nop) return;
         const std::size_t first = registers_.front(), last = registers_.back();
         const bool is_pair = first != last && is_general(first) == is_general(last);
-        const bool is_condition =
-            model_.info.meta.category == ZYDIS_CATEGORY_SETCC || model_.info.meta.category == ZYDIS_CATEGORY_CMOV;
-        if (is_condition && model_.info.opcode % 16 > 1) return; // the conditions share all else
+        const bool is_condition = model_.kind == Kind::setcc || model_.kind == Kind::cmovcc;
+        if (is_condition && model_.encoding.opcode % 16 > 1) return; // the conditions share all else
         const u8 number = values_.below(4);
-        if (kind(last) == ZYDIS_REGCLASS_GPR8) {
+        if (is_byte(last)) {
             add(numbered(numbered(ordinary(), first, number), last, number + 4));
-            if (is_pair && kind(first) == kind(last))
-                add(numbered(numbered(ordinary(), first, number + 4), last, number));
+            if (is_pair && is_byte(first)) add(numbered(numbered(ordinary(), first, number + 4), last, number));
         }
         if (is_pair) add(numbered(numbered(ordinary(), first, number), last, number));
-        if (kind(first) == ZYDIS_REGCLASS_X87) add(numbered(ordinary(), first, 0));
+        if (named(first).is_x87()) add(numbered(ordinary(), first, 0));
 
         // These also use eax or edx without naming it.
-        const bool uses_accumulator = is({ZYDIS_MNEMONIC_CMPXCHG, ZYDIS_MNEMONIC_MUL, ZYDIS_MNEMONIC_DIV,
-                                          ZYDIS_MNEMONIC_IDIV, ZYDIS_MNEMONIC_IMUL}) &&
+        const bool uses_accumulator = is({Kind::cmpxchg, Kind::mul, Kind::div, Kind::idiv, Kind::imul}) &&
                                       model_.operands.size() > model_.visible().size() + 1;
         if (uses_accumulator && !has_address_) {
             add(numbered(ordinary(), first, 0));
-            add(numbered(ordinary(), first, kind(first) == ZYDIS_REGCLASS_GPR8 ? 4 : 2));
+            add(numbered(ordinary(), first, is_byte(first) ? 4 : 2));
         }
         if (has_count() && !immediate_ && !has_address_ && is_general(first) && is_full_width())
             add(numbered(ordinary(), first, 1)); // ecx holds the count too
-        if (is({ZYDIS_MNEMONIC_PUSH, ZYDIS_MNEMONIC_POP}) ||
-            (is_full_width() && is({ZYDIS_MNEMONIC_XCHG, ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_LSS})))
+        if (is({Kind::push, Kind::pop}) || (is_full_width() && is({Kind::xchg, Kind::lea, Kind::sub, Kind::lss})))
             add(numbered(ordinary(), first, 4));
     }
 
@@ -145,44 +134,41 @@ private:
         const auto add_each = [&](std::initializer_list<i64> immediates) {
             for (const i64 immediate : immediates) add(ordinary().with_immediate(*immediate_, immediate));
         };
-        const i64 width = model_.operands[0].size;
-        if (is({ZYDIS_MNEMONIC_AAM, ZYDIS_MNEMONIC_AAD})) add_each({0, 10});
-        if (is({ZYDIS_MNEMONIC_ENTER})) {
+        const i64 width = model_.operands[0].bits;
+        if (is({Kind::aam, Kind::aad})) add_each({0, 10});
+        if (is({Kind::enter})) {
             for (const i64 level : {0, 1, 2, 32}) add(ordinary().with_immediate(0, 6 * level).with_immediate(1, level));
         }
         if (!has_count() || has_address_) return;
         if (model_.is_mmx())
-            return add_each({0, model_.info.opcode == 0x71 ? 16 : model_.info.opcode == 0x72 ? 32 : 64});
+            return add_each({0, model_.encoding.opcode == 0x71 ? 16 : model_.encoding.opcode == 0x72 ? 32 : 64});
         // A 16-bit double shift past 16 is undefined.
-        if (is({ZYDIS_MNEMONIC_SHLD, ZYDIS_MNEMONIC_SHRD})) return add_each({0, 1, width, 0xe3});
+        if (is({Kind::shld, Kind::shrd})) return add_each({0, 1, width, 0xe3});
         width == 32 ? add_each({32, 0xff}) : add_each({width, width + 1});
     }
 
     void add_offsets() {
         if (!is_full_width()) return;
-        const Request in_fs =
-            drawn().with_address({.displacement = fixed_operand - fs_base, .segment = ZYDIS_ATTRIB_HAS_SEGMENT_FS});
+        const Request in_fs = drawn().with_address({.displacement = fixed_operand - fs_base, .segment = Prefix::fs});
         add_addressing(in_fs);
         add_addressing(in_fs.with_16_bit_addresses());
     }
 
     void add_addresses() {
-        const bool is_plain_move = model_.info.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
-                                   (model_.info.opcode == 0x89 || model_.info.opcode == 0x8b);
-        if (is_full_width() && (is_plain_move || is({ZYDIS_MNEMONIC_LEA}))) return add_every_address();
+        const bool is_plain_move = model_.encoding.map == lifter::Encoding::Map::one_byte &&
+                                   (model_.encoding.opcode == 0x89 || model_.encoding.opcode == 0x8b);
+        if (is_full_width() && (is_plain_move || is({Kind::lea}))) return add_every_address();
 
         // These work on their address, or take more than one value from it.
-        if (is({ZYDIS_MNEMONIC_BT, ZYDIS_MNEMONIC_BTS, ZYDIS_MNEMONIC_POP, ZYDIS_MNEMONIC_BOUND, ZYDIS_MNEMONIC_LES,
-                ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_CALL, ZYDIS_MNEMONIC_CMPXCHG8B, ZYDIS_MNEMONIC_FNSTENV,
-                ZYDIS_MNEMONIC_FBLD, ZYDIS_MNEMONIC_MOVQ}))
+        if (is({Kind::bt, Kind::bts, Kind::pop, Kind::bound, Kind::les, Kind::lea, Kind::call, Kind::cmpxchg8b,
+                Kind::fnstenv, Kind::fbld, Kind::movq}))
             add_addressing(drawn().with_address(short_modes[values_.below(std::size(short_modes))]));
-        if (is({ZYDIS_MNEMONIC_PUSH, ZYDIS_MNEMONIC_POP, ZYDIS_MNEMONIC_CALL})) {
+        if (is({Kind::push, Kind::pop, Kind::call})) {
             for (const AddressMode& mode : stack_modes) add_addressing(drawn().with_address(mode));
         }
         // These write a register, which may be the one that gives the address.
-        if (is_full_width() && is({ZYDIS_MNEMONIC_XCHG, ZYDIS_MNEMONIC_XADD, ZYDIS_MNEMONIC_CMPXCHG, ZYDIS_MNEMONIC_LDS,
-                                   ZYDIS_MNEMONIC_MUL, ZYDIS_MNEMONIC_CMPXCHG8B})) {
-            const Request request = drawn().with_address({ZYDIS_REGISTER_EAX});
+        if (is_full_width() && is({Kind::xchg, Kind::xadd, Kind::cmpxchg, Kind::lds, Kind::mul, Kind::cmpxchg8b})) {
+            const Request request = drawn().with_address({lifter::reg::eax});
             add_addressing(registers_.empty() ? request : numbered(request, registers_[0], 0));
         }
     }
@@ -193,27 +179,27 @@ private:
         for (const AddressMode& mode : short_modes) add_addressing(drawn().with_address(mode));
         add_addressing(
             numbered(drawn(), registers_[0], 1).with_address({.displacement = static_cast<i32>(fixed_operand)}));
-        add_addressing(drawn().with_address({ZYDIS_REGISTER_BX}));
-        if (is({ZYDIS_MNEMONIC_LEA})) return;
+        add_addressing(drawn().with_address({lifter::reg::bx}));
+        if (is({Kind::lea})) return;
         for (const auto segment : segment_overrides) add_addressing(ordinary().with_prefix(segment));
     }
 
     void add_strings() {
         const Request plain(model_);
         std::vector<Request> repeats;
-        for (const auto prefix : {ZYDIS_ATTRIB_HAS_REP, ZYDIS_ATTRIB_HAS_REPE, ZYDIS_ATTRIB_HAS_REPNE}) {
+        for (const auto prefix : {Prefix::rep, Prefix::repe, Prefix::repne}) {
             if (plain.with_prefix(prefix).try_encode()) repeats.push_back(plain.with_prefix(prefix));
         }
         for (const Request& repeated : repeats) add(repeated);
-        if (model_.info.operand_width == 16) return;
+        if (model_.operand_width == 16) return;
         const Request usual = repeats.empty() ? plain : repeats.front();
         // es:edi cannot be overridden.
-        const bool has_source = (model_.info.attributes & ZYDIS_ATTRIB_ACCEPTS_SEGMENT) != 0;
-        add(usual.with_16_bit_addresses().with_prefix(has_source ? ZYDIS_ATTRIB_HAS_SEGMENT_FS : 0));
-        if (has_source) add(usual.with_prefix(ZYDIS_ATTRIB_HAS_SEGMENT_GS));
+        const bool has_source = model_.encoding.accepts_segment;
+        add(usual.with_16_bit_addresses().with_prefix(has_source ? Prefix::fs : Prefix::none));
+        if (has_source) add(usual.with_prefix(Prefix::gs));
     }
 
-    const Instruction& model_;
+    const Operation& model_;
     Values values_;
     std::vector<std::size_t> registers_; // the operands that the encoding is free to choose
     std::optional<std::size_t> immediate_;
@@ -226,7 +212,7 @@ private:
 
 std::vector<Form> variants_of(const Form& entry) {
     if (entry.instruction->flow() == lifter::Flow::stop)
-        return {Request(*entry.instruction).try_encode().value_or(entry)};
+        return {Form(Request(*entry.instruction).try_encode().value_or(entry.bytes))};
     std::vector<Form> forms = Variants(entry).make();
     if (forms.empty()) forms.push_back(entry);
     return forms;

@@ -9,10 +9,9 @@ namespace podlift::harness {
 namespace {
 
 struct Decoded {
-    Decoded(const Environment&, Address, std::optional<lifter::Instruction> decoded)
-        : instruction(std::move(decoded)) {}
+    Decoded(const Environment&, Address, std::optional<lifter::Operation> decoded) : instruction(std::move(decoded)) {}
 
-    std::optional<lifter::Instruction> instruction;
+    std::optional<lifter::Operation> instruction;
 };
 
 class Recorder final : public Observer {
@@ -26,7 +25,7 @@ public:
         engine.read_integers(before);
         Cpu after = before; // of a repeated instruction: as far as it can go
         after.ecx -= std::min(before.ecx, longest_repeat);
-        touch({address, instruction->info.length, true});
+        touch({address, instruction->length, true});
         for (const MemoryAccess& access : memory_accesses(*instruction, before, &after)) touch(access);
         return true;
     }

@@ -121,8 +121,8 @@ TEST(Processor, AnUnknownNameIsAnError) {
 }
 
 // Every opcode, with every operation field, on a register and on memory.
-std::vector<lifter::Instruction> all_instructions() {
-    std::vector<lifter::Instruction> all;
+std::vector<lifter::Operation> all_instructions() {
+    std::vector<lifter::Operation> all;
     for (const Bytes& start : {Bytes{}, Bytes{0x66}, Bytes{0xf3}, Bytes{0x0f}}) {
         for (unsigned code = 0; code < 0x10000; ++code) {
             const bool is_x87 = (code & 0xf800) == 0xd800;
@@ -137,11 +137,10 @@ std::vector<lifter::Instruction> all_instructions() {
 
 TEST(Timings, CoverEveryInstructionButThoseThatTheManualLists) {
     std::set<std::string> missing;
-    for (const lifter::Instruction& instruction : all_instructions()) {
-        if (instruction.flow() == lifter::Flow::stop || instruction.is_far()) continue;
-        const Operation operation = describe(instruction, p55c);
-        if (operation.untimed == Untimed::no_published_timing)
-            missing.insert(ZydisMnemonicGetString(instruction.mnemonic()));
+    for (const lifter::Operation& instruction : all_instructions()) {
+        if (instruction.flow() == lifter::Flow::stop || instruction.is_far) continue;
+        const TimedOperation operation = describe(instruction, p55c);
+        if (operation.untimed == Untimed::no_published_timing) missing.emplace(instruction.name());
         if (operation.untimed) continue;
         EXPECT_GE(operation.clocks, 1) << instruction.text();
         if (!operation.cannot_lead || !operation.cannot_follow) {

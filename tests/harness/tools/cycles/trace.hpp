@@ -8,7 +8,7 @@
 namespace podlift::harness::cycles {
 
 struct TracedInstruction {
-    lifter::Instruction instruction;
+    lifter::Operation instruction;
     std::vector<MemoryAccess> accesses;
     Address next = 0;
     u32 repeats = 0;

@@ -16,18 +16,18 @@ const std::vector<Form>& forms() {
     return all;
 }
 
-// Zydis lists mnemonics without their instruction sets, so it is asked to decode each opcode under each prefix.
-std::set<ZydisMnemonic> mnemonics_in_scope() {
-    std::set<ZydisMnemonic> found;
+// The decoder is asked to decode each opcode under each prefix.
+std::set<std::string_view> mnemonics_in_scope() {
+    std::set<std::string_view> found;
     for (const u8 prefix : {0x3e, 0x66, 0x67, 0xf2, 0xf3}) {
         for (unsigned word = 0; word < 0x10000; ++word) {
             const u8 opcode = word >> 8, modrm = word;
             if (modrm < 0xc0 && (modrm & 0xc7) != 0) continue;
             for (const Bytes& head : {Bytes{prefix, opcode, modrm}, Bytes{prefix, 0x0f, opcode, modrm}}) {
                 Bytes bytes = head;
-                bytes.resize(ZYDIS_MAX_INSTRUCTION_LENGTH);
+                bytes.resize(lifter::max_instruction_length);
                 const auto instruction = lifter::decode(bytes, 0);
-                if (instruction && instruction->is_supported()) found.insert(instruction->mnemonic());
+                if (instruction && instruction->is_supported()) found.insert(instruction->name());
             }
         }
     }
@@ -35,19 +35,12 @@ std::set<ZydisMnemonic> mnemonics_in_scope() {
 }
 
 TEST(Forms, EveryMnemonicInScopeHasOne) {
-    const std::set<ZydisMnemonic> scope = mnemonics_in_scope();
-    for (const auto known : {ZYDIS_MNEMONIC_AAA, ZYDIS_MNEMONIC_CMPXCHG8B, ZYDIS_MNEMONIC_FUCOMIP,
-                             ZYDIS_MNEMONIC_PMADDWD, ZYDIS_MNEMONIC_JCXZ, ZYDIS_MNEMONIC_SALC, ZYDIS_MNEMONIC_CMOVNLE})
-        EXPECT_TRUE(scope.contains(known)) << ZydisMnemonicGetString(known);
+    const std::set<std::string_view> scope = mnemonics_in_scope();
+    EXPECT_THAT(scope, ::testing::IsSupersetOf({"aaa", "cmpxchg8b", "fucomip", "pmaddwd", "jcxz", "salc", "cmovnle"}));
 
-    std::vector<std::string> missing;
-    for (int number = 0; number <= ZYDIS_MNEMONIC_MAX_VALUE; ++number) {
-        const auto mnemonic = static_cast<ZydisMnemonic>(number);
-        const auto is_its = [&](const Form& form) {
-            return form.instruction && form.instruction->mnemonic() == mnemonic;
-        };
-        if (scope.contains(mnemonic) && std::ranges::none_of(forms(), is_its))
-            missing.emplace_back(ZydisMnemonicGetString(mnemonic));
+    std::set<std::string_view> missing = scope;
+    for (const Form& form : forms()) {
+        if (form.instruction) missing.erase(form.instruction->name());
     }
     EXPECT_THAT(missing, IsEmpty());
 }
