@@ -59,10 +59,10 @@ std::optional<u64> Arguments::number(const std::string& name, u64 lowest, u64 hi
     return typed ? std::optional(parse_number(name, *typed, lowest, highest)) : std::nullopt;
 }
 
-std::size_t Arguments::choice(const std::string& name, const Words& words) const {
+std::string Arguments::choice(const std::string& name, const Words& words) const {
     const auto found = std::ranges::find(words, text(name).value_or(words[0]));
     if (found == words.end()) throw Error("--{}: '{}' is not one of {}", name, *text(name), fmt::join(words, ", "));
-    return found - words.begin();
+    return *found;
 }
 
 std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {

@@ -38,8 +38,8 @@ public:
     std::optional<std::string> text(const std::string& name) const;
     std::string required(const std::string& name) const;
     std::optional<u64> number(const std::string& name, u64 lowest, u64 highest) const;
-    // Its position among the words; 0 if the option is absent.
-    std::size_t choice(const std::string& name, const std::vector<std::string>& words) const;
+    // One of the words; the first if the option is absent.
+    std::string choice(const std::string& name, const std::vector<std::string>& words) const;
 
 private:
     std::map<std::string, std::vector<std::string>> values_;

@@ -77,6 +77,18 @@ harness::CaseOptions case_options_of(const Arguments& arguments) {
     return options;
 }
 
+harness::OracleKind oracle_of(const Arguments& arguments) {
+    using enum harness::OracleKind;
+    return arguments.choice("oracle", {"unicorn", "native"}) == "native" ? native : unicorn;
+}
+
+harness::EngineKind engine_of(const Arguments& arguments) {
+    using enum harness::EngineKind;
+    const std::string name = arguments.choice("engine", {"lifted", "unicorn", "native"});
+    if (name == "lifted") return lifted;
+    return name == "native" ? native : unicorn;
+}
+
 unsigned jobs_of(const Arguments& arguments) {
     cpu_set_t cores{};
     sched_getaffinity(0, sizeof cores, &cores);

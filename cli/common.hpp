@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "harness/compare/oracle.hpp"
 #include "harness/subject/case_source.hpp"
 #include "harness/subject/tested_port.hpp"
 
@@ -36,6 +37,8 @@ lifter::Manifest manifest_of(const Arguments& arguments);
 harness::CaseOptions case_options_of(const Arguments& arguments);
 harness::PortChoice port_choice_of(const Arguments& arguments);
 harness::PortChoice port_choice_with_hand_ports(const Arguments& arguments);
+harness::OracleKind oracle_of(const Arguments& arguments);
+harness::EngineKind engine_of(const Arguments& arguments);
 unsigned jobs_of(const Arguments& arguments);
 
 // What the arguments name. An address or a symbol that the manifest lacks has been given an entry.

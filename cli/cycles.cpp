@@ -33,7 +33,7 @@ Status cycles(const Arguments& arguments) {
                                           arguments.number("cases", 1, u64{1} << 32).value_or(1)};
     const auto subject = subject_of(arguments, options.source);
     harness::BuiltPort traced;
-    if (arguments.choice("engine", {"unicorn", "lifted"}) == 1 || arguments.has("port")) {
+    if (arguments.choice("engine", {"unicorn", "lifted"}) == "lifted" || arguments.has("port")) {
         traced = harness::TestedPort(*subject, port_choice_of(arguments)).build(harness::PortBuild::traced);
         options.traced = &traced;
     }

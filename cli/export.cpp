@@ -65,9 +65,7 @@ void check_fixture_files(const Arguments& arguments, const fs::path& folder, con
 Status export_fixtures(const Arguments& arguments) {
     const fs::path folder = arguments.required("output");
     const auto cases = arguments.number("cases", 1, u64{1} << 32);
-    harness::ExportOptions options{
-        .source = case_options_of(arguments),
-        .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"}))};
+    harness::ExportOptions options{.source = case_options_of(arguments), .oracle = oracle_of(arguments)};
     const auto subject = subject_of(arguments, options.source);
     check_fixture_files(arguments, folder, *subject);
     lifter::make_private_folder(folder);

@@ -51,17 +51,16 @@ harness::FurtherCases further_cases_of(const Arguments& arguments) {
 }
 
 Status fuzz(const Arguments& arguments, const MergedShards* shards = nullptr) {
-    harness::FuzzOptions options{
-        .cases = arguments.number("cases", 1, u64{1} << 48),
-        .shard = shard_of(arguments, "shard"),
-        .source = case_options_of(arguments),
-        .saved_case_file = arguments.text("case").value_or(""),
-        .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),
-        .port = port_choice_with_hand_ports(arguments),
-        .out = arguments.text("out").value_or("podlift-out"),
-        .is_interrupted = is_interrupted,
-        .shrinks = !arguments.has("no-shrink"),
-        .further = further_cases_of(arguments)};
+    harness::FuzzOptions options{.cases = arguments.number("cases", 1, u64{1} << 48),
+                                 .shard = shard_of(arguments, "shard"),
+                                 .source = case_options_of(arguments),
+                                 .saved_case_file = arguments.text("case").value_or(""),
+                                 .oracle = oracle_of(arguments),
+                                 .port = port_choice_with_hand_ports(arguments),
+                                 .out = arguments.text("out").value_or("podlift-out"),
+                                 .is_interrupted = is_interrupted,
+                                 .shrinks = !arguments.has("no-shrink"),
+                                 .further = further_cases_of(arguments)};
     if (const auto seconds = arguments.number("time", 1, 1U << 30)) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (shards != nullptr) {

@@ -22,13 +22,12 @@ Status status_of(const harness::MutationReport& report) {
 }
 
 Status mutate(const Arguments& arguments) {
-    const harness::FuzzOptions options{
-        .cases = arguments.number("cases", 1, u64{1} << 48),
-        .source = case_options_of(arguments),
-        .oracle = static_cast<harness::OracleKind>(arguments.choice("oracle", {"unicorn", "native"})),
-        .port = port_choice_of(arguments),
-        .out = arguments.text("out").value_or("podlift-out"),
-        .is_interrupted = is_interrupted};
+    const harness::FuzzOptions options{.cases = arguments.number("cases", 1, u64{1} << 48),
+                                       .source = case_options_of(arguments),
+                                       .oracle = oracle_of(arguments),
+                                       .port = port_choice_of(arguments),
+                                       .out = arguments.text("out").value_or("podlift-out"),
+                                       .is_interrupted = is_interrupted};
     const auto subject = subject_of(arguments, options.source);
     soften_interrupts(OnInterrupt::report);
     harness::MutationReport report = harness::mutate(*subject, options);

@@ -91,9 +91,7 @@ Status status_of(const std::vector<harness::ReplayReport>& reports) {
 }
 
 Status replay_fixtures(const Arguments& arguments) {
-    const std::vector<std::string> engines{"lifted", "unicorn", "native"};
-    const std::size_t choice = arguments.choice("engine", engines);
-    const auto engine = static_cast<EngineKind>(choice);
+    const EngineKind engine = engine_of(arguments);
     for (const char* option : {"port", "hand"}) {
         if (engine != EngineKind::lifted && arguments.has(option)) throw Error("--{} needs --engine lifted", option);
     }
@@ -124,8 +122,8 @@ Status replay_fixtures(const Arguments& arguments) {
             warn(fmt::format("{} was made from another binary, whose SHA-256 is {}", fixture.path.string(),
                              *fixture.binary));
         const auto& routine = *std::ranges::find(subject->routines(), fixture.routine, &harness::Routine::name);
-        harness::ReplayReport& report =
-            reports.emplace_back(harness::ReplayReport{&routine, &fixture, engines[choice]});
+        harness::ReplayReport& report = reports.emplace_back(
+            harness::ReplayReport{&routine, &fixture, arguments.text("engine").value_or("lifted")});
         for (const harness::HandPort* each : hand_ports_of(port, routine)) report.hand_ports.push_back(each->entry);
         if (build_error) {
             report.replay = {Verdict::error, {*build_error}};

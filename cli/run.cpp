@@ -11,7 +11,7 @@ namespace {
 using harness::EngineKind;
 
 Status run(const Arguments& arguments) {
-    const auto engine = static_cast<EngineKind>(arguments.choice("engine", {"lifted", "unicorn", "native"}));
+    const EngineKind engine = engine_of(arguments);
     const u64 index = arguments.number("index", 0, u64{1} << 62).value_or(0);
     const harness::CaseOptions cases = case_options_of(arguments);
     const auto subject = subject_of(arguments, cases);

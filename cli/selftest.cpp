@@ -33,14 +33,13 @@ std::vector<selftest::Form> forms_of(const Arguments& arguments) {
 }
 
 std::vector<OracleKind> oracles_of(const Arguments& arguments) {
-    enum Choice { both, unicorn, native };
-    const std::size_t choice = arguments.choice("oracle", {"both", "unicorn", "native"});
-    if (choice == unicorn) return {OracleKind::unicorn};
+    const std::string choice = arguments.choice("oracle", {"both", "unicorn", "native"});
+    if (choice == "unicorn") return {OracleKind::unicorn};
     if (const auto& obstacle = harness::native_engine_obstacle()) {
         warn(*obstacle + "; comparing with Unicorn alone");
         return {OracleKind::unicorn};
     }
-    return choice == native ? std::vector{OracleKind::native} : std::vector{OracleKind::unicorn, OracleKind::native};
+    return choice == "native" ? std::vector{OracleKind::native} : std::vector{OracleKind::unicorn, OracleKind::native};
 }
 
 Status run(const Arguments& arguments) {
