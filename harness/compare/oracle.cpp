@@ -5,7 +5,6 @@
 #include "harness/compare/differences.hpp"
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/process/worker.hpp"
 
 namespace podlift::harness {
 
@@ -13,9 +12,7 @@ const char* name_of(OracleKind kind) { return kind == OracleKind::unicorn ? "uni
 
 Oracle::Oracle(OracleKind kind, const Environment& environment, const lifter::Program& program)
     : unicorn_(make_unicorn_engine(environment)), path_(environment, program) {
-    if (kind != OracleKind::native) return;
-    native_ = std::make_unique<NativeEngine>(environment);
-    confine_worker();
+    if (kind == OracleKind::native) native_ = std::make_unique<NativeEngine>(environment);
 }
 
 Oracle::~Oracle() = default;

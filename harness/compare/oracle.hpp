@@ -18,7 +18,7 @@ const char* name_of(OracleKind kind);
 // is always the host's. Unicorn's path is taken for the host's only if their results agree; else the host is stepped.
 class Oracle {
 public:
-    // For the host CPU this confines the worker, so load libraries first.
+    // The first run on the host CPU confines the worker, so load libraries before that.
     Oracle(OracleKind kind, const Environment& environment, const lifter::Program& program);
     ~Oracle();
 

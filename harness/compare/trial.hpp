@@ -39,15 +39,18 @@ class Trial {
 public:
     Trial(const Environment& environment, const lifter::Program& program, const std::filesystem::path& library,
           OracleKind kind)
-        : environment_(environment),
-          program_(program),
-          port(environment, library),
-          oracle(kind, environment, program) {}
+        : port(environment, library),
+          oracle(kind, environment, program),
+          environment_(environment),
+          program_(program) {}
 
     Finding run(const Case& start, const TrialRules& rules);
 
     // Whether the oracle's last run changed the memory that the case watches under this name.
     bool has_changed(const Case& start, const std::string& watch);
+
+    LiftedEngine port;
+    Oracle oracle;
 
 private:
     bool explain_trap(const Result& trapped, const TrialRules& rules, Finding& finding);
@@ -59,10 +62,6 @@ private:
     const lifter::Program& program_;
     std::vector<Bytes> watched_;
     std::unique_ptr<LatitudeFinder> latitude_finder_; // made when first needed
-
-public:
-    LiftedEngine port; // before the oracle, which may confine the worker
-    Oracle oracle;
 };
 
 } // namespace podlift::harness

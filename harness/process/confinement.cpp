@@ -36,6 +36,8 @@ void check(int result) {
 } // namespace
 
 void confine_worker() {
+    static bool is_confined = false;
+    if (is_confined) return;
     claim_signals(Claimant::confinement, refuse_call);
     const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_TRAP), seccomp_release);
     check(filter ? 0 : -ENOSYS);
@@ -46,6 +48,7 @@ void confine_worker() {
     check(seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, &to_self));
     closefrom(0);
     check(seccomp_load(filter.get()));
+    is_confined = true;
 }
 
 } // namespace podlift::harness

@@ -49,7 +49,7 @@ std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::str
                                     const std::function<void()>& tick = {});
 
 // Closes the worker's files and forbids all but the few system calls that making and running cases needs.
-// Libraries must have been loaded before. Throws Error if the host cannot do it.
+// Libraries must have been loaded before. A second call does nothing. Throws Error if the host cannot do it.
 void confine_worker();
 
 } // namespace podlift::harness

@@ -41,6 +41,5 @@ std::string hand_port_symbol(const std::string& routine);
 void* find_hand_port(const std::filesystem::path& library, const std::string& routine);
 
 // For a worker that is about to be confined, after which it can only find libraries that it has loaded.
-void load_hand_ports(const BuiltPort& port, const Routine& routine);
-
+void
 } // namespace podlift::harness

@@ -76,7 +76,6 @@ const std::optional<std::string>& native_engine_obstacle() {
                                     const lifter::Image nothing;
                                     const Environment environment{nothing};
                                     NativeEngine engine(environment);
-                                    confine_worker();
                                     if (!engine.run({.cpu = {.eip = return_address}}, 1).outcome.returned())
                                         throw Error("its kernel has no 32-bit mode");
                                     return "";
@@ -108,6 +107,7 @@ bool NativeEngine::expect(std::span<const Address> instructions) {
 }
 
 Result NativeEngine::execute(u64 budget, Observer* observer) {
+    confine_worker();
     Result result{.cpu = start_};
     result.outcome = observer != nullptr ? run_stepping(result, budget, *observer) : run_free(result, budget);
     result.outcome = tell_import_from_fault(environment_, result.outcome, result.cpu.eip);

@@ -13,7 +13,7 @@ namespace podlift::harness {
 // Why this host cannot run 32-bit code in a confined worker, if it cannot.
 const std::optional<std::string>& native_engine_obstacle();
 
-// The host CPU. Make it inside a worker, and confine that before running anything.
+// The host CPU. Make it inside a worker, which it confines before it runs anything.
 // With an observer it steps, and sees every instruction. Without one it runs free, and sees only those it expects.
 class NativeEngine final : public Engine {
 public:

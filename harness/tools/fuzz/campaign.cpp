@@ -126,7 +126,6 @@ Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort&
     const std::vector<Shared<std::atomic<u64>>> current_cases(jobs);
 
     const auto work = [&](unsigned number) {
-        load_hand_ports(port, routine);
         Worker worker(subject, routine, port, options);
         while (const auto turn = turns.take()) {
             const u64 index = *turn * options.shard.count + options.shard.index;

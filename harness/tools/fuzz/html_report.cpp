@@ -16,7 +16,6 @@ std::vector<FramePair> capture_frames(const Subject& subject, const Routine& rou
     if (frames.empty()) return frames;
     return in_worker([&] {
         const Environment environment = subject.environment_for(routine);
-        load_hand_ports(mismatch.port, routine);
         Trial trial(environment, subject.program(), mismatch.port.library, oracle);
         bind_routine(trial.port, mismatch.port, routine);
         trial.run(*mismatch.failing, {routine.entry->budget, subject.popped_registers(routine)});

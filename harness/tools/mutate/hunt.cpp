@@ -79,7 +79,7 @@ private:
     Environment environment_;
     PoppedRegisters popped_;
     CaseSource source_;
-    LiftedEngine port_; // before the oracle, which may confine the worker
+    LiftedEngine port_;
     Oracle oracle_;
     Planter planter_;
     std::span<Score> scores_;
