@@ -76,7 +76,7 @@ std::string image_ranges_text(const Image& image, const Program& program) {
 #define PODLIFT_ALWAYS_READABLE {}
 #define PODLIFT_ALWAYS_WRITABLE {}
 )",
-                       longest_run_text(image, [](const Segment&, Address) { return true; }),
+                       longest_run_text(image, [](const Segment& segment, Address) { return segment.readable; }),
                        longest_run_text(image, takes_any_store));
 }
 
