@@ -40,6 +40,5 @@ std::string hand_port_symbol(const std::string& routine);
 // The function's address, or null. The library stays loaded, so call it inside a worker. Throws Error.
 void* find_hand_port(const std::filesystem::path& library, const std::string& routine);
 
-// For a worker that is about to be confined, after which it can only find libraries that it has loaded.
 void
 } // namespace podlift::harness

@@ -32,7 +32,7 @@ public:
         bind_routine(port_, port, routine);
         traced.hand_ports = nullptr;
         bind_routine(traced_, traced, routine);
-        oracle_.emplace(oracle, environment_, subject.program()); // last, since it may confine the worker
+        oracle_.emplace(oracle, environment_, subject.program());
     }
 
     Bisection explain() {

@@ -79,7 +79,7 @@ private:
     }
 
     const Suite& suite_;
-    const u64& fast_entries_; // before the trial, which may confine the worker
+    const u64& fast_entries_;
     Trial trial_;
 };
 
