@@ -128,8 +128,16 @@ private:
             append(values, unseen_memory(user, holder));
         } else if (holder.in_memory && origins.passes_call && callee_may_store(holder, origins, places)) {
             append(values, holder.is_on_stack() ? algebra_.unknown() : unseen_memory(user, holder));
+        } else if (holder.is_on_stack() && origins.takes_stack_address && was_stored(origins)) {
+            append(values, algebra_.unknown()); // the routine may have stored there again, through that address
         }
         return values.empty() ? algebra_.unknown() : algebra_.low_bytes(values, holder.size);
+    }
+
+    static bool was_stored(const Origins& origins) {
+        return std::ranges::any_of(origins.list, [](const Origin& origin) {
+            return origin.kind == Origin::Kind::pushed || origin.kind == Origin::Kind::written;
+        });
     }
 
     bool callee_may_store(const Holder& holder, const Origins& origins, const std::set<Address>& seen_stores) const {

@@ -168,6 +168,22 @@ private:
                 if (stores_target || is_inside || store.is_indexed) is_complete_ = false;
             }
         }
+        add_entries_stored_from_outside();
+    }
+
+    // A store such as `mov [table + eax * 4 - 4], target` has its displacement next to the table that it writes.
+    void add_entries_stored_from_outside() {
+        constexpr u32 reach = 256, reach_of_any_value = 8;
+        if (slots_.empty() || !formula_.is_load()) return;
+        const Address first = *slots_.begin(), end = *slots_.rbegin() + 4;
+        for (const DirectStore& store : known_.stores_into({first - reach, end + reach})) {
+            if (!store.is_indexed || size_of(store.bytes) != 4) continue;
+            const Operand& source = store.instruction.visible().back();
+            const bool stores_target = source.is_immediate() && is_code(image_, source.value);
+            const bool is_next_to_it = store.bytes.begin >= first - reach_of_any_value && store.bytes.begin < first;
+            if (stores_target && is_within_reach(transfer_.address, source.value)) targets_.insert(source.value);
+            if (stores_target || (is_next_to_it && !source.is_immediate())) is_complete_ = false;
+        }
     }
 
     const Image& image_;

@@ -49,6 +49,20 @@ TEST(Assumes, EveryReportListsWhatAMatchRestsOn) {
     EXPECT_THAT(here.podlift({"fuzz", "guest.exe", "-r", "pointer"}).routine("pointer").at("assumes"), IsEmpty());
 }
 
+TEST(Assumes, AJumpStaysOpenIfAStoreMayChangeItsTarget) {
+    const Workspace here;
+    write_guest(here,
+                {{"table",
+                  "test eax, eax | jz .go | mov dword [.slots + eax * 4 - 4], .other | .go: xor ecx, ecx |"
+                  "jmp [.slots + ecx * 4] | .usual: ret | .other: inc eax | ret | align 4 | dd 0 | .slots: dd .usual"},
+                 {"slot",
+                  "push .usual | mov ecx, esp | mov dword [ecx], .other | pop edx | jmp edx |"
+                  ".usual: ret | .other: inc eax | ret"}});
+    const Ran lifted = here.podlift({"lift", "guest.exe", "-o", "port"});
+    for (const char* name : {"table", "slot"})
+        EXPECT_THAT(assumed(lifted.routine(name), "open_pointer"), HasSubstr("`jmp")) << name;
+}
+
 // The patched bytes are baked into another routine's C++, which the selection leaves out.
 TEST(Selection, AVerdictHoldsForThePortOfTheWholeManifest) {
     const Workspace here;
