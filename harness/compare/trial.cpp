@@ -32,7 +32,9 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         // A repeated instruction is one step of the path, and may have taken the whole budget.
         port.load(start, call);
         const Result result = port.execute((path.has_repeated ? rules.budget : path.steps) * rules.patience, nullptr);
-        if (start.is_astray && result.outcome.reason == Reason::code_write) return {astray};
+        const bool is_gap =
+            result.outcome.reason == Reason::code_write || result.outcome.reason == Reason::unknown_target;
+        if (start.is_astray && is_gap) return {astray};
         if (result.outcome.kind() == OutcomeKind::trap && explain_trap(result, rules, finding)) return finding;
 
         const Side expected{finding.oracle, oracle.engine().memory()}, actual{result, port.memory()};
@@ -107,12 +109,13 @@ bool Trial::explain_trap(const Result& trapped, const TrialRules& rules, Finding
     case Reason::unknown_target:
         if (!path.has_reached(detail)) return false;
         finding.problem = fmt::format("the port has no code for {:#x}, where {:#x} goes", detail, address);
+        // The path takes this for a return, but the port has dropped that call as abandoned.
         finding.lessons.targets[address] = {detail};
         break;
     case Reason::code_write: learn_patches(detail, finding); break;
     default: return false;
     }
-    const bool is_lesson = rules.learns && !finding.lessons.patched.empty();
+    const bool is_lesson = rules.learns && !finding.lessons.empty();
     finding.kind = is_lesson ? unforeseen : port_trapped;
     if (!is_lesson && !finding.lessons.empty()) {
         finding.problem +=

@@ -86,6 +86,16 @@ TEST(Replay, GivesNoMatchToAPortThatDoesNotBuild) {
     EXPECT_EQ(here.podlift({"replay", "guest.exe", "fixtures", "--port", "port"}).verdict("sound"), "error");
 }
 
+TEST(Learning, FindsReturnAddressesThatAreKeptOnAnotherStack) {
+    const Workspace here;
+    write_guest(here, {{"soft",
+                        "call .again | ret | .again: pop dword [edi] | add edi, 4 | test eax, eax | jz .out | dec eax |"
+                        "call .again | inc eax | .out: sub edi, 4 | push dword [edi] | ret",
+                        "reg.eax, reg.edi = 3000, buffer(20000)", "search = false"}});
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--cases", "2"});
+    EXPECT_EQ(ran.verdict("soft"), "match") << ran.output;
+}
+
 // At 53 bits 1e16 + 1 is 1e16, and at 64 it is not.
 TEST(ControlWord, AnElfRoutineRunsAsItsProgramDoes) {
     const Workspace here;
