@@ -80,8 +80,10 @@ Ground::Freedom Ground::freedom_of(const Input& input) const {
     if (input.is_register())
         return is_junk_[address] || (!keeps_setup && address != esp_number) ? usual : Freedom::none;
     if (address >= stack_bottom_ && address < entry_esp_) return Freedom::none;
-    if (is_set_up(address) || is_set_up(address + input.size - 1))
-        return keeps_setup || input.role.place != RoleKey::Place::global ? Freedom::none : Freedom::preset;
+    if (is_set_up(address) || is_set_up(address + input.size - 1)) {
+        const bool is_in_table = input.role.place != RoleKey::Place::global && !image_.bytes_at(address).empty();
+        return keeps_setup || is_in_table ? Freedom::none : Freedom::preset;
+    }
     return image_.bytes_at(address).empty() ? usual : std::min(usual, freedom_in_image(input));
 }
 

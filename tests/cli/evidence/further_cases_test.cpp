@@ -16,12 +16,15 @@ protected:
                            {"scale", "lea eax, [eax + ecx] | ret", "reg.ecx = 5"},
                            {"pitch", "add eax, [0x4f0000] | ret", "", "setup = 'u32[0x4f0000] = 640'"},
                            {"caller", "mov edx, 7 | call $callee | ret", ""},
-                           {"callee", "lea eax, [eax + edx] | ret", "", "enter_at = 'caller'"}});
+                           {"callee", "lea eax, [eax + edx] | ret", "", "enter_at = 'caller'"},
+                           {"field", "add eax, [ebx + 4] | ret", "reg.ebx = object",
+                            "setup = 'object = buffer(8); u32[object + 4] = 7'"}});
         here.podlift({"lift", "guest.exe", "-o", "port"});
         here.edit("port/routines/mode.cpp", "0x1234)", "0x9999)");
         here.edit("port/routines/scale.cpp", "eax + ecx;", "eax + 5;");
         here.edit("port/routines/pitch.cpp", "mem.u32(0x4f0000))", "640)");
         here.edit("port/routines/callee.cpp", "eax + edx;", "eax + 7;");
+        here.edit("port/routines/field.cpp", "mem.u32(ebx + 4))", "7)");
     }
 
     Ran fuzz(const Words& more) const {
@@ -35,7 +38,7 @@ protected:
 
 TEST_F(NarrowPort, IsCaughtAfterTheWrittenCasesAndTheSavedCaseRepeats) {
     const Ran ran = fuzz({});
-    for (const char* name : {"mode", "scale", "pitch", "callee"}) {
+    for (const char* name : {"mode", "scale", "pitch", "callee", "field"}) {
         ASSERT_EQ(ran.verdict(name), "mismatch") << name << ran.output;
         const nlohmann::json& mismatch = ran.routine(name).at("mismatch");
         EXPECT_GE(mismatch.at("index"), 100) << name;
