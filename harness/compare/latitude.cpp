@@ -49,8 +49,8 @@ LatitudeFinder::Facts::Facts(const Environment&, Address, std::optional<lifter::
 // Stops the engine wherever a choice is due, since its state cannot be changed while it runs.
 class LatitudeFinder::Chooser final : public Observer {
 public:
-    Chooser(LatitudeFinder& finder, const std::set<Address>& instructions, unsigned choice)
-        : finder_(finder), instructions_(instructions), choice_(choice), random_(choice) {}
+    Chooser(LatitudeFinder& finder, const std::set<Address>& instructions, unsigned choice, u64 case_index)
+        : finder_(finder), instructions_(instructions), choice_(choice), random_(scramble(case_index) + choice) {}
 
     bool before(Address address, const Paused& engine) override {
         Path& path = finder_.path_;
@@ -104,8 +104,8 @@ private:
 
     // The third is for the conditions that compare SF with OF.
     u32 next_bits() {
-        constexpr u32 fixed[usual_choices] = {0, ~0U, eflags::sf};
-        return choice_ < usual_choices ? fixed[choice_] : static_cast<u32>(random_.next());
+        constexpr u32 fixed[] = {0, ~0U, eflags::sf};
+        return choice_ < std::size(fixed) ? fixed[choice_] : static_cast<u32>(random_.next());
     }
 
     LatitudeFinder& finder_;
@@ -144,7 +144,7 @@ Result LatitudeFinder::run_with(Chooser& chooser, const Run& run) {
 void LatitudeFinder::widen(Latitude& latitude, const Run& run, const std::set<Address>& instructions,
                            unsigned first_choice, unsigned choices) {
     for (unsigned choice = first_choice; choice < first_choice + choices; ++choice) {
-        Chooser chooser(*this, instructions, choice);
+        Chooser chooser(*this, instructions, choice, run.start.index);
         const Result result = run_with(chooser, run);
         for (const Place place : find_differences(run.end, {result, engine_->memory()}, {run.path.undefined.flags},
                                                   PoppedRegisters::compared, max_differing_bytes)) {

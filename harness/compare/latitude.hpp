@@ -31,8 +31,9 @@ public:
         u64 budget;
     };
 
-    // Together these turn every condition both ways. Any further ones are random.
-    static constexpr unsigned usual_choices = 3;
+    // The first three turn every condition both ways. The others differ at each read and in each case, since a result
+    // may depend on two reads together.
+    static constexpr unsigned usual_choices = 5;
 
     LatitudeFinder(const Environment& environment, const lifter::Program& program);
 
