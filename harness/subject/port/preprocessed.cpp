@@ -1,8 +1,13 @@
 #include "harness/subject/port/preprocessed.hpp"
 
+#include <boost/algorithm/string.hpp>
+
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <optional>
+
+#include "harness/subject/port/compiler.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -39,6 +44,24 @@ std::optional<LineMarker> marker_in(std::string_view line) {
     return marker;
 }
 
+// The compiler calls a header the system's wherever -isystem or CPLUS_INCLUDE_PATH has led it.
+bool is_in_users_folder(const std::string& path) {
+    static const std::vector<std::string> folders = [] {
+        const char* const variable = std::getenv("CPLUS_INCLUDE_PATH");
+        std::vector<std::string> found;
+        boost::split(found, variable == nullptr ? std::string() : variable, boost::is_any_of(":"));
+        const std::string flag = "-isystem";
+        const Command& flags = Compiler::host().users_flags();
+        for (std::size_t i = 0; i < flags.size(); ++i) {
+            if (flags[i].starts_with(flag)) found.push_back(flags[i].substr(flag.size()));
+            if (i > 0 && flags[i - 1] == flag) found.push_back(flags[i]);
+        }
+        std::erase(found, "");
+        return found;
+    }();
+    return std::ranges::any_of(folders, [&](const std::string& folder) { return path.starts_with(folder); });
+}
+
 // The compiler also marks its own definitions, as <built-in>, and with -g the working folder.
 bool is_file(const std::string& path) { return !path.starts_with('<') && !path.ends_with('/'); }
 
@@ -52,7 +75,7 @@ PreprocessedLines::PreprocessedLines(const Preprocessed& preprocessed) {
         const std::string_view line = rest.substr(0, rest.find('\n'));
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
         if (const auto marker = marker_in(line)) {
-            if (marker->enters_system_header) system_headers.insert(marker->path);
+            if (marker->enters_system_header && !is_in_users_folder(marker->path)) system_headers.insert(marker->path);
             number = marker->number;
             file = nullptr;
             if (!is_file(marker->path) || system_headers.contains(marker->path)) continue;

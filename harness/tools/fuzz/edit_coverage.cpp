@@ -69,7 +69,8 @@ public:
     ProbeRun(const Subject& subject, const CaseRange& range, const BuiltPort& probed, const Indexes& wanted)
         : entry_(*range.routine->entry),
           environment_(subject.environment_for(*range.routine)),
-          rules_{entry_.budget, subject.popped_registers(*range.routine)},
+          rules_{entry_.budget, subject.popped_registers(*range.routine), false, &subject.manifest().accepted_undefined,
+                 2 * range.patience},
           source_(subject, *range.routine, range.source),
           trial_(environment_, subject.program(), probed.library, OracleKind::unicorn) {
         bind_routine(trial_.port, probed, *range.routine);

@@ -200,9 +200,9 @@ RoutineReport Examination::report() const {
     if (!tally_.failure) add_remarks_on_cases(report);
 
     std::vector<CaseRange> ranges{
-        {&routine_, own_.source, std::min(own_.count, tally_.cases * setting_.options.shard.count)}};
+        {&routine_, own_.source, std::min(own_.count, tally_.cases * setting_.options.shard.count), patience_}};
     for (const Stage& stage : further_) {
-        if (stage.count != 0) ranges.push_back({stage.routine, stage.source, stage.count});
+        if (stage.count != 0) ranges.push_back({stage.routine, stage.source, stage.count, patience_});
     }
     if (setting_.port.is_the_users())
         check_users_port(subject, routine_, setting_.port, setting_.built, ranges, report);

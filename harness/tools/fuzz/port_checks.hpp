@@ -12,6 +12,7 @@ struct CaseRange {
     const Routine* routine = nullptr; // where they start
     CaseOptions source;
     u64 count = 0;
+    u64 patience = 1; // multiplies the time that the port is allowed
 };
 
 // Takes a `match` back if the user's port as a whole does not build, or its image is not the binary's.
