@@ -11,6 +11,7 @@
 #include "harness/tools/cycles/count.hpp"
 #include "lifter/emit/project.hpp"
 #include "lifter/manifest/toml_text.hpp"
+#include "support/outputs.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -32,6 +33,13 @@ lifter::Annotator cycle_comments(const Arguments& arguments, const harness::Subj
 }
 
 void write_port(const std::filesystem::path& folder, const lifter::Sources& sources, const Arguments& arguments) {
+    // A report must not land on the user's own sources either.
+    if (const auto report = arguments.text("json"); report && std::filesystem::exists(*report)) {
+        const std::filesystem::path file = destination_of(*report);
+        const bool is_in_port = !file.lexically_relative(destination_of(folder)).string().starts_with("..");
+        if (is_in_port && file.extension() != ".json")
+            throw Error("{}: --json would overwrite a file of the port", *report);
+    }
     reserve_output(folder / ".podlift-files", "a file of the port");
     reserve_output(folder / ".podlift-saved", "the copies of edited files");
     for (const auto& [name, text] : sources) reserve_output(folder / name, "a file of the port");

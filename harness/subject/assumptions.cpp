@@ -23,7 +23,7 @@ Assumption stub_of(const Subject& subject, Address address, const lifter::StubEn
         return {"stub", fmt::format("the stub of {}, whose own code did not run", stub.name), address, stub.name};
     return {"import",
             fmt::format("the stub of the import {}, which only returns {:#x}; {} bytes of its arguments are compared, "
-                        "and a shipped port {}",
+                        "and a port that is lifted now {}",
                         lifter::toml_key(stub.name), stub.returns.value_or(0), 4 * stub.stack,
                         subject.image().import_at(address)->ships ? "has the same stub" : "stops there"),
             std::nullopt, stub.name};

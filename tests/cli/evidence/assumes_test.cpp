@@ -77,6 +77,16 @@ TEST(Selection, AVerdictHoldsForThePortOfTheWholeManifest) {
     EXPECT_FALSE(exists(here / "part/routines/set_step.cpp"));
 }
 
+TEST(Lift, WritesNoReportOverAUsersFileInThePort) {
+    const Workspace here;
+    write_guest(here, {{"it", "inc eax | ret"}});
+    here.write("port/main.cpp", "int main() {}\n");
+    EXPECT_EQ(
+        here.run({podlift_program(), "lift", "guest.exe", "-o", "port", "--force", "--json", "port/main.cpp"}).status,
+        2);
+    EXPECT_EQ(here.read("port/main.cpp"), "int main() {}\n");
+}
+
 TEST(Replay, GivesNoMatchToAPortThatDoesNotBuild) {
     const Workspace here;
     write_guest(here, {{"sound", "inc eax | ret"}, {"broken", "dec eax | ret"}});

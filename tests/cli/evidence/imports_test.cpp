@@ -59,7 +59,7 @@ TEST(Imports, AStubIsListedAndShipsOnlyIfAskedTo) {
     link_elf(here, "a.so", callers, {"-shared"});
     here.write("routines.toml", std::string(callers_manifest) + "ship = true\nreturns = 7\n");
     const Ran ran = here.podlift({"fuzz", "a.so"});
-    EXPECT_THAT(assumed(ran.routine("popped"), "import"), HasSubstr("a shipped port stops there"));
+    EXPECT_THAT(assumed(ran.routine("popped"), "import"), HasSubstr("lifted now stops there"));
     EXPECT_THAT(assumed(ran.routine("kept"), "import"), HasSubstr("log_it"));
 
     const Ran lifted = here.podlift({"lift", "a.so", "-o", "port"});
