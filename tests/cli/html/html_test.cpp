@@ -87,7 +87,7 @@ protected:
 
 TEST_F(Html, ShowsVerdictAndCoverage) {
     declare("");
-    ASSERT_EQ(command("fuzz", {}).status, 0);
+    ASSERT_EQ(command("fuzz", {"--no-search"}).status, 0);
     const std::string first = page();
     EXPECT_THAT(first, HasSubstr(R"(paint</a></td><td class="good">match</td>)"));
     EXPECT_THAT(first, HasSubstr("5/7 (71%)"));

@@ -21,7 +21,7 @@ TEST(CompareBuilds, TellsDefinedFlagsApartAndNoOthers) {
         assemble_pe(here / file,
                     routine("xor", carry) + "at_address 0x401100\n" +
                         routine("or", std::string(before_product) + "\nimul eax, eax, 3") + "at_address 0x401200\n" +
-                        routine("adc", "mov edx, table\nmov ecx, [edx]\nadd edx, 4"),
+                        routine("adc", "mov ecx, [table]\nlea edx, [table]\nadd edx, 4"),
                     data);
     };
     build("old.exe", "stc", "cmp eax, eax", "table: dd 1, 2, 3");
