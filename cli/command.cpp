@@ -90,7 +90,10 @@ Status run_command(const CommandSpec& command, const Words& words) {
     } catch (const po::error& error) {
         throw Error("{}; see `podlift {} --help`", error.what(), command.name);
     }
-    if (values.contains("help")) return print_help(command, shown), Status::success;
+    if (values.contains("help")) {
+        print_help(command, shown);
+        return Status::success;
+    }
 
     auto next = positionals.begin();
     for (const std::string name : command.positionals) {

@@ -1,6 +1,7 @@
 #include "support/spelling.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>

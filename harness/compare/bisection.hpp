@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "harness/compare/describe.hpp"
 
 // The explanation of a mismatch.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+
 #include "harness/engines/port/hand_runner.hpp"
 
 namespace podlift::harness {

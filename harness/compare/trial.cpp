@@ -25,7 +25,10 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         }
         const Path& path = oracle.path();
         finding.oracle = oracle.execute(rules.budget);
-        if (finding.oracle.outcome.reason == Reason::budget) return finding.kind = exhausted, finding;
+        if (finding.oracle.outcome.reason == Reason::budget) {
+            finding.kind = exhausted;
+            return finding;
+        }
         if (start.is_astray && !path.unforeseen.empty()) return {astray};
         if (rules.learns && !path.unforeseen.empty()) return {unforeseen, finding.oracle, path.unforeseen};
 

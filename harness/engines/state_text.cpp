@@ -1,8 +1,10 @@
 #include "harness/engines/state_text.hpp"
 
 #include <fmt/format.h>
+
 #include <cmath>
 #include <cstring>
+
 #include "lifter/image/image.hpp"
 
 namespace podlift::harness {

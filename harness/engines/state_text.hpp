@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+
 #include "runtime/cpu.hpp"
 #include "runtime/outcome.hpp"
 #include "support/spelling.hpp"

@@ -75,7 +75,10 @@ void Planter::begin(const Planted& planted, Cpu& cpu) {
     if (tamper.mislead) {
         Flags misled = cpu.flags;
         if (!tamper.mislead(misled)) return;
-        if (!active_) return void(contacts[planted.fault] = Contact::took_effect);
+        if (!active_) {
+            contacts[planted.fault] = Contact::took_effect;
+            return;
+        }
         before_.cpu.flags = std::exchange(cpu.flags, misled);
         if (tamper.keeps_flags) pending_.push_back(planted);
         return;
@@ -90,7 +93,10 @@ void Planter::begin(const Planted& planted, Cpu& cpu) {
 
 void Planter::finish(const Planted& planted, Cpu& cpu) {
     const Tamper& tamper = *planted.tamper;
-    if (tamper.mislead) return void(cpu.flags = before_.cpu.flags);
+    if (tamper.mislead) {
+        cpu.flags = before_.cpu.flags;
+        return;
+    }
     if (cpu.eip != tamper.next) return; // an edited port has left out a mark
 
     Snapshot after{cpu, before_.operand};

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <filesystem>
+
 #include "support/spelling.hpp"
 
 // The reports of --json. They hold no times, so the same run gives the same file.

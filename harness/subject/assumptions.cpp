@@ -1,8 +1,10 @@
 #include "harness/subject/assumptions.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
+
 #include "harness/subject/hand_ports.hpp"
 #include "lifter/manifest/toml_text.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "harness/subject/subject.hpp"
 #include "lifter/flow/assumption.hpp"
 

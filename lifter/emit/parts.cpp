@@ -20,7 +20,8 @@ std::vector<u64> costs_to_loops(const Program& program, const std::vector<Addres
             const std::size_t start = std::ranges::lower_bound(body, target) - body.begin();
             if (site.flow == Flow::call || start >= end || body[start] != target) continue;
             const u64 cost = max_instructions / (end - start);
-            costs[start + 1] += cost, costs[end + 1] -= cost;
+            costs[start + 1] += cost;
+            costs[end + 1] -= cost;
         }
     }
     std::partial_sum(costs.begin(), costs.end(), costs.begin());

@@ -145,7 +145,11 @@ std::vector<std::vector<Address>> group_into_files(const Program& program, const
     for (const NamedEntry& routine : routines) named.insert(routine.address);
     std::size_t routines_in_file = routines_per_file, size = 0;
     const auto place = [&](Address entry, bool starts_file) {
-        if (starts_file || size > instructions_per_file) files.emplace_back(), routines_in_file = 0, size = 0;
+        if (starts_file || size > instructions_per_file) {
+            files.emplace_back();
+            routines_in_file = 0;
+            size = 0;
+        }
         files.back().push_back(entry);
         size += program.functions.at(entry).body.size();
     };

@@ -107,7 +107,10 @@ void analyse_x87_depth(Program& program) {
     std::set<Address> may_use_x87, sees_leavings;
     for (auto& [entry, function] : program.functions) {
         for (const auto* targets : {&function.callees, &function.tail_callees}) {
-            for (const Address callee : *targets) callers[callee].push_back(entry), callees[entry].push_back(callee);
+            for (const Address callee : *targets) {
+                callers[callee].push_back(entry);
+                callees[entry].push_back(callee);
+            }
         }
         for (const Address address : function.body) {
             const Site& site = program.sites.at(address);

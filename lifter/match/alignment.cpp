@@ -37,7 +37,8 @@ public:
             const bool pairs = gain != 0 && at(i + 1, j + 1) + gain == at(i, j);
             if (pairs && !(skips_before_first ? skips_before : skips_after)) {
                 rows.push_back({before_[i], after_[j], before_[i]->token == after_[j]->token ? alike : differs});
-                ++i, ++j;
+                ++i;
+                ++j;
             } else if (skips_before && (skips_before_first || !skips_after)) {
                 rows.push_back({before_[i++], nullptr});
             } else {

@@ -96,7 +96,8 @@ Outcome enter(Cpu& cpu, u32 trap_flag, long ticks) {
     for (unsigned i = 0; i < 8; ++i) context.registers[i] = cpu.*general_registers[i].member;
     context.eip = cpu.eip;
     context.eflags = cpu.flags.pack() | trap_flag;
-    context.ds = cpu.ds, context.es = cpu.es;
+    context.ds = cpu.ds;
+    context.es = cpu.es;
     write_fpu(cpu.fpu);
 
     outcome = {};
@@ -108,7 +109,8 @@ Outcome enter(Cpu& cpu, u32 trap_flag, long ticks) {
     for (unsigned i = 0; i < 8; ++i) cpu.*general_registers[i].member = context.registers[i];
     cpu.eip = outcome.returned() ? return_address : static_cast<Address>(context.eip);
     cpu.flags = Flags::unpack(static_cast<u32>(context.eflags));
-    cpu.ds = context.ds, cpu.es = context.es;
+    cpu.ds = context.ds;
+    cpu.es = context.es;
     read_fpu(cpu.fpu);
     return outcome;
 }

@@ -30,18 +30,31 @@ struct Visit {
     }
 
     void show_cpu() {
-        guest.eax = cpu->eax, guest.ecx = cpu->ecx, guest.edx = cpu->edx, guest.ebx = cpu->ebx;
-        guest.esp = cpu->esp, guest.ebp = cpu->ebp, guest.esi = cpu->esi, guest.edi = cpu->edi;
+        guest.eax = cpu->eax;
+        guest.ecx = cpu->ecx;
+        guest.edx = cpu->edx;
+        guest.ebx = cpu->ebx;
+        guest.esp = cpu->esp;
+        guest.ebp = cpu->ebp;
+        guest.esi = cpu->esi;
+        guest.edi = cpu->edi;
         guest.eflags = cpu->flags.pack();
         const x87::State& fpu = cpu->fpu;
-        guest.x87_control = fpu.control, guest.x87_status = fpu.status;
+        guest.x87_control = fpu.control;
+        guest.x87_status = fpu.status;
         guest.x87_depth = std::popcount(fpu.occupied);
         for (unsigned i = 0; i < 8; ++i) guest.st[i] = {fpu.st(i).significand, fpu.st(i).sign_exponent};
     }
 
     void take_cpu() {
-        cpu->eax = guest.eax, cpu->ecx = guest.ecx, cpu->edx = guest.edx, cpu->ebx = guest.ebx;
-        cpu->esp = guest.esp, cpu->ebp = guest.ebp, cpu->esi = guest.esi, cpu->edi = guest.edi;
+        cpu->eax = guest.eax;
+        cpu->ecx = guest.ecx;
+        cpu->edx = guest.edx;
+        cpu->ebx = guest.ebx;
+        cpu->esp = guest.esp;
+        cpu->ebp = guest.ebp;
+        cpu->esi = guest.esi;
+        cpu->edi = guest.edi;
         cpu->flags = Flags::unpack(guest.eflags);
         if (guest.x87_depth > 8) leave({Reason::x87_depth});
         x87::State& fpu = cpu->fpu;

@@ -112,7 +112,8 @@ void LiftedEngine::report_all() {
 void LiftedEngine::pass_over(u64 instructions) {
     static const auto all = [] {
         Meddler::Quiet quiet;
-        return quiet.fill(true), quiet;
+        quiet.fill(true);
+        return quiet;
     }();
     instructions = std::min(instructions, tracer_.steps_left);
     steps_after_passing_ = std::exchange(tracer_.steps_left, instructions) - instructions;
@@ -177,7 +178,10 @@ void LiftedEngine::on_store(void* context, Address address, u32 size) {
 
 void LiftedEngine::on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* outcome) {
     auto& engine = *static_cast<LiftedEngine*>(context);
-    if (which >= engine.stubs_.size()) return void(*outcome = engine.replacements_[which - engine.stubs_.size()](*cpu));
+    if (which >= engine.stubs_.size()) {
+        *outcome = engine.replacements_[which - engine.stubs_.size()](*cpu);
+        return;
+    }
     const GuardPause pause;
     const bool is_endless = engine.running_->calls.size() > engine.budget_;
     *outcome = is_endless ? Outcome{Reason::budget}

@@ -1,6 +1,7 @@
 #include "harness/engines/port/own_image.hpp"
 
 #include <fmt/format.h>
+
 #include "harness/engines/port/symbols.hpp"
 #include "harness/process/packing.hpp"
 #include "lifter/emit/names.hpp"

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+
 #include "harness/cases/case.hpp"
 #include "lifter/image/image.hpp"
 

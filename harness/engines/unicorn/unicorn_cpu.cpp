@@ -147,7 +147,8 @@ void UnicornCpu::read_integers(Cpu& cpu) const {
                       &cpu.esi, &cpu.edi, &cpu.eip, &ds,      &flags,   &es};
     uc_reg_read_batch(engine_, ids, values, std::size(ids));
     cpu.flags = Flags::unpack(flags);
-    cpu.ds = ds, cpu.es = es;
+    cpu.ds = ds;
+    cpu.es = es;
 }
 
 void UnicornCpu::write_integers(const Cpu& cpu) {

@@ -132,7 +132,10 @@ Case Ground::case_for(const Sample& sample) {
 
 void add_input(Case& start, const Input& input) {
     if (input.source == Input::Source::given) return;
-    if (input.is_register()) return void(start.cpu.*general_registers[input.location].member = input.value);
+    if (input.is_register()) {
+        start.cpu.*general_registers[input.location].member = input.value;
+        return;
+    }
     std::vector<Patch>& patches = start.memory.patches;
     if (patches.empty() || patches.back().address + patches.back().bytes.size() != input.location)
         patches.push_back({input.location, {}});

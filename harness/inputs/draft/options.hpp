@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+
 #include "harness/cases/case.hpp"
 #include "lifter/manifest/manifest.hpp"
 

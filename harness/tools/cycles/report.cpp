@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <vector>
+
 #include "support/spelling.hpp"
 
 namespace podlift::harness::cycles {

@@ -187,7 +187,10 @@ private:
             changed.memory.patches.insert(changed.memory.patches.end(), pages.begin(), pages.end());
             return compare(original, changed, inputs);
         });
-        if (effect.changed > 0) effect.lowest = inputs.begin()->first, effect.highest = inputs.rbegin()->first;
+        if (effect.changed > 0) {
+            effect.lowest = inputs.begin()->first;
+            effect.highest = inputs.rbegin()->first;
+        }
         found.junk[source].add(effect);
     }
 

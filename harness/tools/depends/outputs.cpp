@@ -85,7 +85,10 @@ Names changed_outputs(const FinishedRun& original, const FinishedRun& other, con
     Names names;
     for (std::size_t call = 0; call < original.results.size(); ++call) {
         const Result &a = original.results[call], &b = other.results.at(call);
-        if (a.outcome.reason != b.outcome.reason || a.cpu.eip != b.cpu.eip) return names.insert("the outcome"), names;
+        if (a.outcome.reason != b.outcome.reason || a.cpu.eip != b.cpu.eip) {
+            names.insert("the outcome");
+            return names;
+        }
         add_state({cpu_of(original.start, call), a}, {cpu_of(other.start, call), b}, change.undefined_flags[call],
                   names);
     }

@@ -35,7 +35,10 @@ void X87Trace::finish_step(const Cpu& after) {
     u64& digest = steps_.back().digest;
     const auto add = [&](u64 value) { digest = scramble(digest + value + golden_gamma); };
     for (unsigned i = 0; i < 8; ++i) {
-        if (!after.fpu.is_empty(i)) add(after.fpu.st(i).significand), add(after.fpu.st(i).sign_exponent);
+        if (!after.fpu.is_empty(i)) {
+            add(after.fpu.st(i).significand);
+            add(after.fpu.st(i).sign_exponent);
+        }
     }
     add(pending_->kind == Kind::fnstsw ? after.fpu.status : 0);
     for (const MemoryAccess& access : accesses_) {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <iterator>
+
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/subject/assumptions.hpp"
 

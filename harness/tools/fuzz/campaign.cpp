@@ -67,9 +67,18 @@ private:
         ++tally_.cases;
         tally_.lessons.merge(finding.lessons);
         tally_.undefined_causes.insert(finding.undefined_causes.begin(), finding.undefined_causes.end());
-        if (finding.kind == Finding::Kind::exhausted) return void(++tally_.exhausted);
-        if (finding.kind == Finding::Kind::astray) return void(++tally_.astray);
-        if (finding.kind == Finding::Kind::undefined) return void(++tally_.unjudged);
+        if (finding.kind == Finding::Kind::exhausted) {
+            ++tally_.exhausted;
+            return;
+        }
+        if (finding.kind == Finding::Kind::astray) {
+            ++tally_.astray;
+            return;
+        }
+        if (finding.kind == Finding::Kind::undefined) {
+            ++tally_.unjudged;
+            return;
+        }
         const Path& path = trial_.oracle.path();
         const Result& result = finding.oracle;
         ++(result.outcome.returned() ? tally_.returned : tally_.endings[ending_of(result)]);

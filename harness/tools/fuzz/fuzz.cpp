@@ -152,7 +152,10 @@ private:
     }
 
     void save(const Case& failing, RoutineReport& report) const {
-        if (options_.source.saved) return void(report.mismatch->case_file = options_.saved_case_file);
+        if (options_.source.saved) {
+            report.mismatch->case_file = options_.saved_case_file;
+            return;
+        }
         const auto file = options_.out / fmt::format("{}-seed{}-case{}.json", file_stem_of(failing.routine),
                                                      failing.seed, failing.index);
         try {

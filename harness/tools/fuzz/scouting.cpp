@@ -61,7 +61,10 @@ Finding Scouting::run(Trial& trial, const Case& start, const TrialRules& rules) 
         trial.oracle.is_scouted = false;
         Finding finding = trial.run(start, rules);
         trial.oracle.is_scouted = true;
-        if (finding.kind == Finding::Kind::agreed) return ++agreed_alone_, finding;
+        if (finding.kind == Finding::Kind::agreed) {
+            ++agreed_alone_;
+            return finding;
+        }
         is_always_needed_ = ++run_again_ > agreed_alone_ + 16; // it does not pay
     }
     Finding finding = trial.run(start, rules);

@@ -72,7 +72,10 @@ Inspector::Inspector(const Subject& subject, CaseOptions options)
     : subject_(subject), options_(std::move(options)), interfaces_(subject.program()) {
     for (const lifter::RoutineEntry& entry : subject.manifest().routines) {
         const auto address = subject.address_of(entry.name);
-        if (address) listed_.insert(*address), names_.emplace(*address, entry.name);
+        if (address) {
+            listed_.insert(*address);
+            names_.emplace(*address, entry.name);
+        }
     }
     for (const auto& [name, address] : subject.manifest().globals) names_.emplace(address, name);
     for (const lifter::Import& import : subject.image().imports) names_.emplace(import.address, import.name);

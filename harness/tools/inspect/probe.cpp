@@ -153,8 +153,10 @@ private:
                 for (const unsigned b : movable) {
                     Arrangement tried = start;
                     std::swap(tried[a], tried[b]);
-                    if (const u64 found = a < b ? merit(tried) : 0; found > best_merit)
-                        best = tried, best_merit = found;
+                    if (const u64 found = a < b ? merit(tried) : 0; found > best_merit) {
+                        best = tried;
+                        best_merit = found;
+                    }
                 }
             }
             if (best == start || is_good(yield_of(best, cases_.size()))) break;

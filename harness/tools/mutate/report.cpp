@@ -77,7 +77,10 @@ html::Page mutation_page(const Subject& subject, const MutationReport& report) {
             continue;
         }
         Count count;
-        for (const Mutant& mutant : routine.mutants) count.add(mutant), mark_mutant(section, mutant);
+        for (const Mutant& mutant : routine.mutants) {
+            count.add(mutant);
+            mark_mutant(section, mutant);
+        }
         const Row row = count.row("");
         section.cells = {row.begin() + 1, row.end()};
         section.verdict = count.mutants == count.killed + count.equivalent
@@ -97,8 +100,11 @@ std::string mutation_text(const MutationReport& report) {
     for (const RoutineMutants& routine : report.routines) {
         text += remarks(routine);
         Count count;
-        for (const Mutant& mutant : routine.mutants)
-            count.add(mutant), total.add(mutant), kinds[mutant.fault].add(mutant);
+        for (const Mutant& mutant : routine.mutants) {
+            count.add(mutant);
+            total.add(mutant);
+            kinds[mutant.fault].add(mutant);
+        }
         const std::string& name = routine.entry->name;
         routine_rows.push_back(routine.verdict == Verdict::match ? count.row(name)
                                                                  : Row{name, name_of(routine.verdict)});

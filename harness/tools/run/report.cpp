@@ -1,6 +1,7 @@
 #include "harness/tools/run/report.hpp"
 
 #include <fmt/format.h>
+
 #include "harness/engines/state_text.hpp"
 
 namespace podlift::harness {

@@ -108,7 +108,10 @@ x87::Bcd Values::decimal() {
 u16 Values::control_word() {
     // The fast model has a tier of its own for 53 bits rounded to nearest.
     u16 word = 0x27f;
-    if (!one_in(4)) word = 0x7f | one_of({0, 2, 3}) << 8, word |= below(4) << 10;
+    if (!one_in(4)) {
+        word = 0x7f | one_of({0, 2, 3}) << 8;
+        word |= below(4) << 10;
+    }
     if (one_in(6)) word &= ~(one_in(4) ? below(64) : 1 << below(6));
     return word;
 }

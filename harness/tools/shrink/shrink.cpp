@@ -57,7 +57,10 @@ CaseSize size_of(Case& start, u64 steps) {
 
 Case without_call(Case start, std::size_t call) {
     std::vector<NextCall>& calls = start.next_calls;
-    if (call == calls.size()) return calls.pop_back(), start;
+    if (call == calls.size()) {
+        calls.pop_back();
+        return start;
+    }
     // The next call takes its place, and keeps its stores.
     std::vector<Patch>& patches = call == 0 ? start.memory.patches : calls[call - 1].patches;
     patches.insert(patches.end(), calls[call].patches.begin(), calls[call].patches.end());
@@ -113,7 +116,10 @@ private:
 
     bool try_value(std::span<const Word> words, u32 value) {
         std::vector<u32> old;
-        for (const Word& word : words) old.push_back(word.get()), word.set(value);
+        for (const Word& word : words) {
+            old.push_back(word.get());
+            word.set(value);
+        }
         if (is_better(case_)) return true;
         for (std::size_t i = 0; i < words.size(); ++i) words[i].set(old[i]);
         return false;
