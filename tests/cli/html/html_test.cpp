@@ -95,7 +95,7 @@ TEST_F(Html, ShowsVerdictAndCoverage) {
     EXPECT_THAT(first, Not(ContainsRegex("test edi, edi[^\n]*not reached")));
     for (const char* outside : {"<script", "<link", "http:", "https:"}) EXPECT_THAT(first, Not(HasSubstr(outside)));
 
-    command("fuzz", {"--jobs", "1"});
+    command("fuzz", {"--no-search", "--jobs", "1"});
     EXPECT_EQ(page(), first);
 }
 
