@@ -39,3 +39,6 @@ foreach(folder ${folders})
   add_dependencies(${name} kernels)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# The longest start first, so that no core waits for one at the end.
+set_tests_properties(pod_test harness_portability_test cli_fuzz_test cli_flow_test PROPERTIES COST 100)

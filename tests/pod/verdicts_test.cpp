@@ -33,7 +33,7 @@ class StandInVerdicts : public ::testing::TestWithParam<const char*> {
 protected:
     nlohmann::json fuzz(bool builders, const std::string& cases) const {
         Words arguments{"fuzz", standin(), "--oracle", GetParam(), "--jobs", "1"};
-        if (!wants_long_tests()) arguments.insert(arguments.end(), {"--cases", cases});
+        if (!wants_long_tests()) arguments.insert(arguments.end(), {"--cases", cases, "--no-search"});
         for (const lifter::RoutineEntry& entry : manifest.routines) {
             if (is_table_builder(entry.name) == builders) arguments.insert(arguments.end(), {"-r", entry.name});
         }
@@ -68,6 +68,16 @@ TEST_P(StandInVerdicts, AllThatItHasMatchesAndTheRestIsAbsent) {
 
 INSTANTIATE_TEST_SUITE_P(Pod, StandInVerdicts, ::testing::Values("unicorn", "native"),
                          [](const auto& info) { return info.param; });
+
+TEST(StandIn, FurtherCasesOfAKernelAndAFillerMatch) {
+    const Ran ran =
+        Workspace().podlift({"fuzz", standin(), "-r", "span_solid", "-r", "triangle_edge_left", "--cases", "20"});
+    EXPECT_EQ(ran.status, 0) << ran.output;
+    for (const auto& report : ran.report.at("routines")) {
+        EXPECT_GT(report.at("searched"), 0);
+        EXPECT_GT(report.at("direct"), 0);
+    }
+}
 
 TEST(PodManifest, TheLuaOfEveryEntryRunsToItsEnd) {
     const Ran ran = Workspace().podlift({"fuzz", standin(), "--dry-run"});
