@@ -179,9 +179,4 @@ void* find_hand_port(const fs::path& library, const std::string& routine) {
     return dlsym(handle, hand_port_symbol(routine).c_str());
 }
 
-void for (const HandPort* each : hand_ports_of(port, routine)) {
-    if (each->problem.empty()) find_hand_port(each->library, each->entry->name);
-}
-}
-
 } // namespace podlift::harness

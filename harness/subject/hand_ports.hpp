@@ -40,5 +40,4 @@ std::string hand_port_symbol(const std::string& routine);
 // The function's address, or null. The library stays loaded, so call it inside a worker. Throws Error.
 void* find_hand_port(const std::filesystem::path& library, const std::string& routine);
 
-void
 } // namespace podlift::harness

@@ -177,7 +177,7 @@ private:
         if (slots_.empty() || !formula_.is_load()) return;
         const Address first = *slots_.begin(), end = *slots_.rbegin() + 4;
         for (const DirectStore& store : known_.stores_into({first - reach, end + reach})) {
-            if (!store.is_indexed || size_of(store.bytes) != 4) continue;
+            if (!store.is_indexed || store.bytes.end - store.bytes.begin != 4) continue;
             const Operand& source = store.instruction.visible().back();
             const bool stores_target = source.is_immediate() && is_code(image_, source.value);
             const bool is_next_to_it = store.bytes.begin >= first - reach_of_any_value && store.bytes.begin < first;

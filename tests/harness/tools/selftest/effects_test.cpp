@@ -55,13 +55,14 @@ TEST_F(Effects, APlantedMistakeIsCaught) {
     const auto unread = HasSubstr("not said to read"), unwritten = HasSubstr("not said to write");
     EXPECT_THAT(with(adc, [](Footprint& it) { it.flags.reads = 0; }), unread);
     EXPECT_THAT(with(adc, [](Footprint& it) { it.flags.defines &= ~eflags::af; }), unwritten);
-    EXPECT_THAT(with(adc, [](Footprint& it) { it.registers.reads &= ~lifter::bytes_of(ZYDIS_REGISTER_BH); }), unread);
+    EXPECT_THAT(with(adc, [](Footprint& it) { it.registers.reads &= ~lifter::bytes_of(lifter::reg::general(8, 7)); }),
+                unread);
     EXPECT_THAT(with(cmovz, [](Footprint& it) { it.registers.overwrites = it.registers.writes; }), unread);
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.reads = 1; }), unread);
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.reads_control = false; }), unread);
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.writes_sticky_flags = false; }), unwritten);
     EXPECT_THAT(with(fill, [](Footprint& it) { it.touches_memory = false; }), unwritten);
-    EXPECT_THAT(with(store, [](Footprint& it) { it.registers.reads = lifter::bytes_of(ZYDIS_REGISTER_EBX); }), unread);
+    EXPECT_THAT(with(store, [](Footprint& it) { it.registers.reads = lifter::bytes_of(lifter::reg::ebx); }), unread);
 }
 
 // A processor gives every flag some value, so only the manual can tell which are undefined. These are from appendix A
@@ -83,8 +84,7 @@ TEST(UndefinedFlags, AreThoseOfTheManual) {
     }
     for (const Form& form : all_forms()) {
         if (!form.instruction || form.instruction->flow() == lifter::Flow::stop) continue;
-        EXPECT_EQ(lifter::flag_effect(*form.instruction).undefines,
-                  undefined[ZydisMnemonicGetString(form.instruction->mnemonic())])
+        EXPECT_EQ(lifter::flag_effect(*form.instruction).undefines, undefined[std::string(form.instruction->name())])
             << form.instruction->text();
     }
 }
