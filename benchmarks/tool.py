@@ -41,9 +41,10 @@ def cost_of(command: Words, status: int | None = 0) -> Cost:
 
 
 def fuzz(subject: Words, *options: str) -> Words:
-    """The command, once its port is built."""
-    cost_of([PODLIFT, "fuzz", *subject, "--cases", "1"], status=None)
-    return [PODLIFT, "fuzz", *subject, *options]
+    """The command for the entries' own cases, once its port is built."""
+    command: Words = [PODLIFT, "fuzz", *subject, "--no-search"]
+    cost_of([*command, "--cases", "1"], status=None)
+    return [*command, *options]
 
 
 def assemble(name: str, code: str) -> Path:
