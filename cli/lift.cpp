@@ -9,6 +9,7 @@
 #include "harness/report/assumptions.hpp"
 #include "harness/report/json.hpp"
 #include "harness/tools/cycles/count.hpp"
+#include "lifter/emit/entry_points.hpp"
 #include "lifter/emit/project.hpp"
 #include "lifter/manifest/toml_text.hpp"
 #include "support/outputs.hpp"
@@ -99,8 +100,10 @@ Status lift(const Arguments& arguments) {
     Json traps = Json::array();
     std::vector<lifter::Assumption> assumes;
     if (lifted > 0) {
-        lifter::Port port = subject->lift_selected(
-            {.annotate = arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr});
+        const lifter::PortOptions options{.annotate =
+                                              arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr};
+        lifter::Port port = subject->lift_selected(options);
+        lifter::add_entry_points(port.sources, subject->manifest(), subject->image(), program, options.name);
         lifter::add_project_files(port.sources, subject->image(), control_word);
         write_port(folder, port.sources, arguments);
         if (!port.traps.empty()) print("The port stops with a trap if it comes to one of these:\n");

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "lifter/flow/patches.hpp"
+#include "lifter/emit/contents.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -15,7 +15,6 @@ namespace fs = std::filesystem;
 
 // Beyond this many instructions, further callees go into a file of their own, so that they compile side by side.
 constexpr std::size_t instructions_per_file = 1500;
-constexpr u32 page_size = 0x1000;
 
 bool is_cpp(const fs::path& path) {
     static const std::set<fs::path> extensions{".cpp", ".cc", ".cxx", ".hpp", ".hh",
@@ -51,90 +50,6 @@ void add_folder(Sources& sources, const fs::path& root, const std::string& folde
         if (file.is_regular_file() && is_cpp(file.path()))
             sources[file.path().lexically_relative(root)] = read_file(file);
     }
-}
-
-// The longest run of the image's pages that pass the test.
-std::string longest_run_text(const Image& image, const auto& qualifies) {
-    ByteRange longest{}, run{};
-    for (const Segment& segment : image.segments) {
-        for (Address page = segment.address; page != segment.end(); page += page_size) {
-            if (!qualifies(segment, page)) continue;
-            run = {page == run.end ? run.begin : page, page + page_size};
-            if (run.end - run.begin > longest.end - longest.begin) longest = run;
-        }
-    }
-    return fmt::format("{:#x}, {:#x}", longest.begin, longest.end);
-}
-
-std::string image_ranges_text(const Image& image, const Program& program) {
-    const auto baked = baked_bytes(program);
-    const auto takes_any_store = [&](const Segment& segment, Address page) {
-        const auto code = std::ranges::upper_bound(baked, page, {}, &ByteRange::end);
-        return segment.writable && (code == baked.end() || code->begin >= page + page_size);
-    };
-    return fmt::format(R"(// The image stays mapped, so an access to a constant address in these ranges needs no check.
-#define PODLIFT_ALWAYS_READABLE {}
-#define PODLIFT_ALWAYS_WRITABLE {}
-)",
-                       longest_run_text(image, [](const Segment& segment, Address) { return segment.readable; }),
-                       longest_run_text(image, takes_any_store));
-}
-
-std::string header_text(const Image& image, const Program& program, const Names& names) {
-    std::string text = "#pragma once\n\n" + image_ranges_text(image, program) + R"(
-#include "runtime/machine.hpp"
-
-namespace podlift {
-struct Image;
-}
-
-namespace port {
-
-extern const podlift::Program program;
-extern const podlift::Image image;
-
-)";
-    for (const auto& [address, name] : names.globals()) {
-        text += fmt::format("inline constexpr podlift::Address {} = {:#x};\n", name.identifier, address);
-    }
-    if (!names.globals().empty()) text += "\n";
-    for (const auto& [entry, name] : names.functions()) {
-        const std::string& first = names.function(entry);
-        text +=
-            name.identifier == first
-                ? fmt::format("PODLIFT_ROUTINE void {}(podlift::Machine& machine); // {:#x}\n", first, entry)
-                : fmt::format("inline void {}(podlift::Machine& machine) {{ {}(machine); }}\n", name.identifier, first);
-    }
-    return text + "\n} // namespace port\n";
-}
-
-std::string contents_text(const Image& image, const Program& program, const Names& names) {
-    std::string routines;
-    for (const auto& [entry, name] : names.functions()) {
-        routines +=
-            fmt::format("    {{{:#x}, {}, port::{}}},\n", entry, to_literal(name.original), names.function(entry));
-    }
-    std::string code;
-    const auto baked = baked_bytes(program);
-    for (const ByteRange& range : baked) code += fmt::format("    {{{:#x}, {:#x}}},\n", range.begin, range.end);
-    return fmt::format(R"(#include "port.hpp"
-
-#include "runtime/port_export.hpp"
-
-static const podlift::RoutineInfo routines[] = {{
-{}}};
-
-// The C++ has these bytes built in, so a store into them is a trap.
-static const podlift::Range lifted_code[] = {{
-{}    {{}},
-}};
-
-const podlift::Program port::program{{routines, {}, lifted_code, {}, {{{:#x}, {:#x}}}}};
-
-PODLIFT_EXPORT(port::program);
-)",
-                       routines, code, names.functions().size(), baked.size(), import_area,
-                       image.imports.empty() ? import_area : image.imports.back().address + 16);
 }
 
 // Each named routine starts a file, and brings along the unnamed callees that have none yet.
@@ -184,17 +99,19 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
     const Names names(image, program, routines, globals);
     Port port;
     for (const auto* folder : {"runtime", "x87"}) add_folder(port.sources, data_dir(), folder);
-    port.sources["port.hpp"] = header_text(image, program, names);
-    port.sources["port.cpp"] = contents_text(image, program, names);
+    port.sources["port.hpp"] = header_text(image, program, names, options.name);
+    port.sources["port.cpp"] = contents_text(image, program, names, options.name);
 
     for (const std::vector<Address>& entries : group_into_files(program, routines, options.routines_per_file)) {
-        std::string text =
-            "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace port {\nusing namespace podlift;\n\n";
+        std::string text = fmt::format(
+            "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace {} {{\nusing namespace podlift;\n\n",
+            options.name);
         for (const Address entry : entries) {
             text +=
                 function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
         }
-        port.sources["routines/" + names.function(entries[0]) + ".cpp"] = text + "} // namespace port\n";
+        port.sources["routines/" + names.function(entries[0]) + ".cpp"] =
+            text + "} // namespace " + options.name + "\n";
     }
     std::ranges::stable_sort(port.traps, {}, &Trap::address);
     const auto repeats = std::ranges::unique(port.traps, {}, &Trap::address);

@@ -14,6 +14,7 @@ struct PortOptions {
     // Named routines in one file. More compile sooner; one recompiles least after an edit.
     std::size_t routines_per_file = 1;
     Annotator annotate;
+    std::string name = "port"; // of the namespace and the library
 };
 
 struct Port {

@@ -78,6 +78,7 @@ struct StubEntry {
     u32 stack = 0; // dwords of arguments to record
     std::vector<Memory> memory;
     bool is_import = false;
+    std::optional<std::filesystem::path> hand_port; // an import's body
     bool has_stack = false; // the table gives `stack`; an import's is otherwise read off its callers
 };
 
@@ -153,6 +154,7 @@ struct RoutineEntry {
     std::vector<std::string> stubs;            // routines; Manifest::stub describes each
     std::optional<std::vector<Location>> uses; // what it is said to read before writing
     std::optional<u16> pops;
+    std::optional<Script> signature;
     std::vector<Expectation> expect;
     std::optional<std::filesystem::path> hand_port; // a source file or a shared library
     Scratch scratch;

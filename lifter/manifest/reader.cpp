@@ -166,12 +166,14 @@ private:
     void read_import(const Field& table) {
         ImportStub& code = manifest_.load.stubs[table.key()];
         StubEntry recorded{.name = table.key(), .line = table.line(), .is_import = true};
-        table.read({{"returns", into(code.returns, &Field::dword)},
-                    {"pops", into(code.pops, &Field::number<u16>)},
-                    {"ship", into(code.ships, &Field::truth)},
-                    {"value", into(code.value, &Field::dword)},
-                    {"stack", into(recorded.stack, &Field::number<u8>)},
-                    {"memory", each_into(recorded.memory, recorded_memory)}});
+        table.read(
+            {{"returns", into(code.returns, &Field::dword)},
+             {"pops", into(code.pops, &Field::number<u16>)},
+             {"ship", into(code.ships, &Field::truth)},
+             {"hand_port", into(recorded.hand_port, [this](const Field& file) { return beside_manifest(file); })},
+             {"value", into(code.value, &Field::dword)},
+             {"stack", into(recorded.stack, &Field::number<u8>)},
+             {"memory", each_into(recorded.memory, recorded_memory)}});
         if (code.value) {
             if (table.entries().size() > 1)
                 table.fail("an import with a 'value' is a variable, and takes no other key");
@@ -252,6 +254,7 @@ private:
                     {"budget", into(entry.budget, count)},
                     {"control_words", into(entry.control_words, control_words)},
                     {"faults", each_into(entry.faults, &Field::address)},
+                    {"signature", into(entry.signature, &Field::script)},
                     {"setup", into(entry.setup, &Field::script)},
                     {"inputs", into(entry.inputs, &Field::script)},
                     {"groups", each_into(entry.groups, &Field::text)},

@@ -1,0 +1,100 @@
+#include "lifter/emit/contents.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lifter/flow/patches.hpp"
+
+namespace podlift::lifter {
+namespace {
+
+constexpr u32 page_size = 0x1000;
+
+// The longest run of the image's pages that pass the test.
+std::string longest_run_text(const Image& image, const auto& qualifies) {
+    ByteRange longest{}, run{};
+    for (const Segment& segment : image.segments) {
+        for (Address page = segment.address; page != segment.end(); page += page_size) {
+            if (!qualifies(segment, page)) continue;
+            run = {page == run.end ? run.begin : page, page + page_size};
+            if (run.end - run.begin > longest.end - longest.begin) longest = run;
+        }
+    }
+    return fmt::format("{:#x}, {:#x}", longest.begin, longest.end);
+}
+
+std::string image_ranges_text(const Image& image, const Program& program) {
+    const auto baked = baked_bytes(program);
+    const auto takes_any_store = [&](const Segment& segment, Address page) {
+        const auto code = std::ranges::upper_bound(baked, page, {}, &ByteRange::end);
+        return segment.writable && (code == baked.end() || code->begin >= page + page_size);
+    };
+    return fmt::format(R"(// The image stays mapped, so an access to a constant address in these ranges needs no check.
+#define PODLIFT_ALWAYS_READABLE {}
+#define PODLIFT_ALWAYS_WRITABLE {}
+)",
+                       longest_run_text(image, [](const Segment& segment, Address) { return segment.readable; }),
+                       longest_run_text(image, takes_any_store));
+}
+
+} // namespace
+
+std::string header_text(const Image& image, const Program& program, const Names& names, const std::string& port) {
+    std::string text = "#pragma once\n\n" + image_ranges_text(image, program) + R"(
+#include "runtime/machine.hpp"
+
+namespace podlift {
+struct Image;
+}
+
+namespace )" + port + R"( {
+
+extern const podlift::Program program;
+extern const podlift::Image image;
+
+)";
+    for (const auto& [address, name] : names.globals()) {
+        text += fmt::format("inline constexpr podlift::Address {} = {:#x};\n", name.identifier, address);
+    }
+    if (!names.globals().empty()) text += "\n";
+    for (const auto& [entry, name] : names.functions()) {
+        const std::string& first = names.function(entry);
+        text +=
+            name.identifier == first
+                ? fmt::format("PODLIFT_ROUTINE void {}(podlift::Machine& machine); // {:#x}\n", first, entry)
+                : fmt::format("inline void {}(podlift::Machine& machine) {{ {}(machine); }}\n", name.identifier, first);
+    }
+    return text + "\n} // namespace " + port + "\n";
+}
+
+std::string contents_text(const Image& image, const Program& program, const Names& names, const std::string& port) {
+    std::string routines;
+    for (const auto& [entry, name] : names.functions()) {
+        routines +=
+            fmt::format("    {{{:#x}, {}, {}::{}}},\n", entry, to_literal(name.original), port, names.function(entry));
+    }
+    std::string code;
+    const auto baked = baked_bytes(program);
+    for (const ByteRange& range : baked) code += fmt::format("    {{{:#x}, {:#x}}},\n", range.begin, range.end);
+    return fmt::format(R"(#include "port.hpp"
+
+#include "runtime/port_export.hpp"
+
+static const podlift::RoutineInfo routines[] = {{
+{}}};
+
+// The C++ has these bytes built in, so a store into them is a trap.
+static const podlift::Range lifted_code[] = {{
+{}    {{}},
+}};
+
+const podlift::Program {}::program{{routines, {}, lifted_code, {}, {{{:#x}, {:#x}}}}};
+
+PODLIFT_EXPORT({}::program);
+)",
+                       routines, code, port, names.functions().size(), baked.size(), import_area,
+                       image.imports.empty() ? import_area : image.imports.back().address + import_size, port);
+}
+
+} // namespace podlift::lifter
