@@ -21,6 +21,9 @@ std::string to_identifier(std::string_view text);
 // A C++ string literal with these bytes.
 std::string to_literal(std::string_view bytes);
 
+// Whether C++ or the generated code already gives the word a meaning.
+bool is_reserved_word(const std::string& word);
+
 // The identifiers of a port. They are distinct, and hide nothing that generated code uses.
 class Names {
 public:

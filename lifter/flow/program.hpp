@@ -41,6 +41,8 @@ struct Function {
     std::set<Address> body; // tails that several functions share are in each
     std::set<Address> callees;
     std::set<Address> tail_callees; // known entries that it jumps or runs into
+    // Those of `callees` that no site names: it has an open pointer, and the code takes their addresses.
+    std::set<Address> guessed_callees;
     bool returns = false;
 
     bool has_x87 = false; // in its own body

@@ -10,6 +10,7 @@ namespace {
 constexpr u64 page = 0x1000;
 constexpr std::size_t max_imports = 0x10000, max_entries = 4'000'000, max_name_length = 4096;
 constexpr Address variable_area = import_area + max_imports * import_size;
+constexpr u32 variable_area_size = 0xf0000; // the C library follows
 constexpr u64 max_sections = 1000;
 
 void write_import(const Import& import, const LoadOptions& options, u8* code) {
@@ -75,6 +76,11 @@ void ImageBuilder::map(const std::vector<Piece>& pieces) {
     }
     for (const Piece& piece : pieces) {
         std::string_view rest = piece.contents.substr(0, piece.size);
+        if (!rest.empty()) {
+            image.from_file.push_back({static_cast<Address>(piece.address),
+                                       static_cast<u32>(rest.data() - image.file.data()),
+                                       static_cast<u32>(rest.size())});
+        }
         for (u64 at = piece.address; !rest.empty();) {
             const std::size_t count = rest.copy(reinterpret_cast<char*>(&byte_at(at, "a section")), page - at % page);
             rest.remove_prefix(count);
@@ -138,14 +144,31 @@ Import& ImageBuilder::import_named(const std::string& name) {
     return image.imports[place->second];
 }
 
-std::optional<u32> ImageBuilder::value_of(const std::string& name) const {
+const Bytes* ImageBuilder::value_of(const std::string& name) const {
     const auto found = options.stubs.find(name);
-    return found == options.stubs.end() ? std::nullopt : found->second.value;
+    return found == options.stubs.end() || !found->second.value ? nullptr : &*found->second.value;
+}
+
+Address ImageBuilder::place_variable(const std::string& name) {
+    const auto [place, is_new] = variable_addresses_.try_emplace(name, variable_area + variable_bytes_.size());
+    if (!is_new) return place->second;
+    const Bytes& value = *value_of(name);
+    variable_bytes_.insert(variable_bytes_.end(), value.begin(), value.end());
+    variable_bytes_.resize((variable_bytes_.size() + import_size - 1) / import_size * import_size);
+    if (variable_bytes_.size() > variable_area_size)
+        fail("its imported variables are over the limit of {} KiB", variable_area_size >> 10);
+    image.variables.push_back(name);
+    return place->second;
 }
 
 void ImageBuilder::copy_import(const std::string& name, Address place, u32 size) {
-    if (const auto value = value_of(name)) {
-        for (u32 i = 0; i < std::min(size, 4U); ++i) byte_at(u64{place} + i, "an imported variable") = *value >> 8 * i;
+    if (const Bytes* value = value_of(name)) {
+        // A dword also serves for a char or a short.
+        if (value->size() > std::max(size, 4U))
+            fail("the imported variable at {:#x} has {} bytes, and its `value` has {}", place, size, value->size());
+        for (u32 i = 0; i < size && i < value->size(); ++i)
+            byte_at(u64{place} + i, "an imported variable") = (*value)[i];
+        image.variables.push_back(name);
         return;
     }
     Import& import = import_named(name);
@@ -154,11 +177,7 @@ void ImageBuilder::copy_import(const std::string& name, Address place, u32 size)
 }
 
 void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend) {
-    if (value_of(name)) {
-        const u32 number = variable_numbers_.try_emplace(name, variable_numbers_.size()).first->second;
-        if (number == max_imports) fail("over the limit of {} imports", max_imports);
-        return store(slot, variable_area + number * import_size + addend, "an import's slot");
-    }
+    if (value_of(name) != nullptr) return store(slot, place_variable(name) + addend, "an import's slot");
     Import& import = import_named(name);
     store(slot, import.address + addend, "an import's slot");
     if (addend == 0) import.slots.push_back(static_cast<Address>(slot));
@@ -175,14 +194,11 @@ void ImageBuilder::finish() {
         for (const Import& import : image.imports) write_import(import, options, &code[import.address - import_area]);
         image.segments.push_back({.address = import_area, .bytes = std::move(code), .readable = false});
     }
-    if (!variable_numbers_.empty()) {
-        Bytes values((variable_numbers_.size() * import_size + page - 1) / page * page);
-        for (const auto& [name, number] : variable_numbers_) {
-            const u32 value = value_of(name).value();
-            std::memcpy(&values[std::size_t{number} * import_size], &value, sizeof value);
-        }
-        image.segments.push_back({variable_area, std::move(values), true});
+    if (!variable_bytes_.empty()) {
+        variable_bytes_.resize((variable_bytes_.size() + page - 1) / page * page);
+        image.segments.push_back({variable_area, std::move(variable_bytes_), true});
     }
+    std::ranges::sort(image.plt_slots);
     std::ranges::sort(image.relocations);
     image.relocations.erase(std::unique(image.relocations.begin(), image.relocations.end()), image.relocations.end());
 

@@ -76,13 +76,15 @@ public:
     const LoadOptions& options;
 
 private:
-    std::optional<u32> value_of(const std::string& name) const;
+    const Bytes* value_of(const std::string& name) const;
+    Address place_variable(const std::string& name);
 
     u8& byte_at(u64 address, std::string_view what) const;
     void count_entry();
 
     std::map<std::string, std::size_t> import_numbers_;
-    std::map<std::string, u32> variable_numbers_; // of imports that have a value
+    std::map<std::string, Address> variable_addresses_; // of imports that have a value
+    Bytes variable_bytes_;
     std::map<Address, std::string> ifunc_names_;
     std::size_t entries_ = 0;
     u64 bytes_read_ = 0;

@@ -112,8 +112,8 @@ private:
         switch (type) {
         case R_386_RELATIVE: return builder_.relocate(place, layout_.bias);
         case R_386_32: return bind(place, index, addend);
-        case R_386_GLOB_DAT:
-        case R_386_JMP_SLOT: return bind(place, index, 0);
+        case R_386_JMP_SLOT: builder_.image.plt_slots.push_back(place); [[fallthrough]];
+        case R_386_GLOB_DAT: return bind(place, index, 0);
         case R_386_PC32: return store(target(index) + addend - place);
         case R_386_IRELATIVE: return bind_ifunc(builder_, place, layout_.bias);
         case R_386_TLS_TPOFF: return store(addend + thread_offset(index));

@@ -17,6 +17,7 @@ inline constexpr Address import_area = 0xfd000000;
 
 inline constexpr u32 import_size = 16;
 inline constexpr u64 max_image_size = u64{256} << 20;
+inline constexpr u32 default_heap_size = 256 << 20;
 inline constexpr Address default_library_base = 0x10000000;
 // The x87 control word that a program starts with.
 inline constexpr u16 windows_control_word = 0x27f, linux_control_word = 0x37f;
@@ -29,6 +30,22 @@ struct Segment {
     bool readable = true; // imports can be called, but reading one as a variable stops the run
 
     Address end() const { return address + static_cast<u32>(bytes.size()); }
+};
+
+// Bytes that the loader copies from the file, before it relocates them and binds imports.
+struct FileBytes {
+    Address address = 0;
+    u32 offset = 0;
+    u32 size = 0;
+};
+
+// The memory that podlift's `malloc` hands out: whole pages, writable, and zero at first.
+// It is no segment, since it is too large to hold or copy.
+struct Heap {
+    Address address = 0;
+    u32 size = 0;
+
+    bool contains(Address place) const { return place - address < size; }
 };
 
 // A part of the file as its headers describe it.
@@ -54,12 +71,14 @@ struct Symbol {
 struct ImportStub {
     u32 returns = 0;
     u16 pops = 0;
-    bool ships = false;       // a port has it too, where it would otherwise stop
-    std::optional<u32> value; // it is a variable, and no function
+    bool ships = false;         // a port has it too, where it would otherwise stop
+    std::optional<Bytes> value; // it is a variable, and no function
+    int line = 0;               // of its table in the manifest
 };
 
 // Imports never resolve. Their slots point into an unreadable segment at `import_area`, 16 bytes for each.
-// A stubbed import has real code there (mov eax, returns; ret pops). The others have ud2, and reaching one is a trap.
+// A stubbed import has real code there (mov eax, returns; ret pops), and one with a body has a jump to that.
+// The others have ud2, and reaching one is a trap.
 struct Import {
     std::string name;
     Address address = 0;
@@ -68,6 +87,7 @@ struct Import {
     bool ships = false; // a port runs the stub too
     u32 copy_size = 0;  // of a variable that the loader would copy to `copy`
     Address copy = 0;
+    bool has_body = false; // podlift's C library stands for it; it then counts as stubbed, and ships
 };
 
 enum class ImageFormat { pe, elf, raw };
@@ -84,7 +104,11 @@ struct Image {
     std::vector<Import> imports;      // ascending
     std::vector<Address> relocations; // the dwords that hold an absolute address, ascending
     std::optional<Address> entry;
-    std::optional<Address> got; // ELF: the address that position-independent code keeps in a register
+    std::optional<Address> got;         // ELF: the address that position-independent code keeps in a register
+    std::vector<Address> plt_slots;     // ELF: the slots that only the PLT reads, ascending
+    std::vector<FileBytes> from_file;   // in the order of loading; a later one may overwrite an earlier one
+    std::vector<std::string> variables; // the imports that the manifest gives a value, which are not in `imports`
+    Heap heap;                          // empty unless an import's body allocates
 
     // From `address` to the end of its segment; empty if it is unmapped.
     std::span<const u8> bytes_at(Address address) const;
@@ -105,6 +129,7 @@ struct LoadOptions {
     std::optional<Address> base; // where a library or a raw dump loads
     bool raw = false;
     std::map<std::string, ImportStub> stubs;
+    u32 heap_size = default_heap_size;
 };
 
 // Throws Error, naming the file, for anything but a sound PE32, ELF32 or raw dump.

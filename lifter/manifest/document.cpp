@@ -91,6 +91,12 @@ double Field::percent() const {
     return *value;
 }
 
+double Field::real() const {
+    const auto value = node_->value<double>();
+    if (!value) fail("'{}' must be a number", key_);
+    return *value;
+}
+
 bool Field::truth() const {
     if (!node_->is_boolean()) fail("'{}' must be true or false, without quotes", key_);
     return node_->as_boolean()->get();

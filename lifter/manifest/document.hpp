@@ -28,6 +28,9 @@ public:
     const std::string& key() const { return key_; }
     int line() const { return line_; }
     bool is_text() const { return node_->is_string(); }
+    bool is_list() const { return node_->is_array(); }
+    bool is_table() const { return node_->is_table(); }
+    bool is_fraction() const { return node_->is_floating_point(); }
 
     template <class... Args>
     [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
@@ -38,6 +41,7 @@ public:
     Script script() const;
     std::string hash() const;
     double percent() const;
+    double real() const;
     bool truth() const;
     // An integer, or hex in quotes.
     u64 number(u64 lowest, u64 highest) const;

@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "lifter/manifest/document.hpp"
+#include "lifter/manifest/signature.hpp"
 #include "support/files.hpp"
 #include "support/spelling.hpp"
 
@@ -36,6 +39,42 @@ Bytes hex_bytes(const Field& field) {
     const auto bytes = parse_hex_bytes(field.text());
     if (!bytes || bytes->empty()) field.fail("'{}' must be hex bytes such as \"74 05\"", field.key());
     return *bytes;
+}
+
+void append_number(Bytes& bytes, auto number) {
+    const auto parts = std::bit_cast<std::array<u8, sizeof number>>(number);
+    bytes.insert(bytes.end(), parts.begin(), parts.end());
+}
+
+void append_value(Bytes& bytes, const Field& field) {
+    constexpr std::size_t max_size = 0x10000;
+    if (field.is_fraction()) field.fail("give the number's type, as in {{ float = 1.5 }} or {{ double = 1.5 }}");
+    if (field.is_list()) {
+        for (const Field& item : field.items()) append_value(bytes, item);
+    } else if (field.is_table()) {
+        const auto append_bytes = [&](const Bytes& more) { bytes.insert(bytes.end(), more.begin(), more.end()); };
+        field.read({{"float", [&](const Field& each) { append_number(bytes, static_cast<float>(each.real())); }},
+                    {"double", [&](const Field& each) { append_number(bytes, each.real()); }},
+                    {"bytes", [&](const Field& each) { append_bytes(hex_bytes(each)); }},
+                    {"zeros", [&](const Field& each) { append_bytes(Bytes(each.number(1, max_size))); }}});
+        if (field.entries().size() != 1)
+            field.fail("a value needs exactly one of 'float', 'double', 'bytes' and 'zeros'");
+    } else {
+        append_number(bytes, field.is_text() ? field.address() : field.dword());
+    }
+    if (bytes.size() > max_size) field.fail("a value is over the limit of {} KiB", max_size >> 10);
+}
+
+Bytes variable_value(const Field& field) {
+    Bytes bytes;
+    append_value(bytes, field);
+    if (bytes.empty()) field.fail("'value' needs at least one item");
+    return bytes;
+}
+
+u32 heap_size(const Field& field) {
+    constexpr u64 mebibyte = 1 << 20, largest = 2048;
+    return static_cast<u32>(field.number(0, largest) * mebibyte);
 }
 
 BuildCheck build_check(const Field& table) {
@@ -165,13 +204,14 @@ private:
 
     void read_import(const Field& table) {
         ImportStub& code = manifest_.load.stubs[table.key()];
+        code.line = table.line();
         StubEntry recorded{.name = table.key(), .line = table.line(), .is_import = true};
         table.read(
             {{"returns", into(code.returns, &Field::dword)},
              {"pops", into(code.pops, &Field::number<u16>)},
              {"ship", into(code.ships, &Field::truth)},
              {"hand_port", into(recorded.hand_port, [this](const Field& file) { return beside_manifest(file); })},
-             {"value", into(code.value, &Field::dword)},
+             {"value", into(code.value, variable_value)},
              {"stack", into(recorded.stack, &Field::number<u8>)},
              {"memory", each_into(recorded.memory, recorded_memory)}});
         if (code.value) {
@@ -191,6 +231,7 @@ private:
         table.read({{"sha256", into(manifest_.sha256, &Field::hash)},
                     {"name", into(manifest_.name, &Field::text)},
                     {"base", into(manifest_.load.base, &Field::address)},
+                    {"heap_mib", into(manifest_.load.heap_size, heap_size)},
                     {"format", into(manifest_.load.raw, is_raw)},
                     {"lua", each_into(manifest_.libraries, [this](const Field& item) { return library(item); })},
                     {"control_words", into(defaults_.control_words, control_words)},
@@ -277,6 +318,7 @@ private:
             table.fail("routine '{}' needs an 'address' or a 'symbol'", entry.name);
         }
         if (entry.sha256) table.require("size");
+        if (entry.signature) parse_signature(*entry.signature);
         for (const std::string& name : entry.stubs) {
             if (name == entry.name || name == entry.enter_at)
                 table.fail("routine '{}' cannot both run and stub '{}'", entry.name, name);
