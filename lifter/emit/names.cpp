@@ -53,6 +53,8 @@ bool may_be_macro(const std::string& name) {
 
 } // namespace
 
+std::string cpp_keywords_and_macros() { return fmt::format("{} {}", keywords, macros); }
+
 bool is_reserved_word(const std::string& word) { return reserved_words().contains(word); }
 
 std::string to_identifier(std::string_view text) {

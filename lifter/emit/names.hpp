@@ -21,6 +21,9 @@ std::string to_identifier(std::string_view text);
 // A C++ string literal with these bytes.
 std::string to_literal(std::string_view bytes);
 
+// The words that no C++ identifier may be, with spaces between them.
+std::string cpp_keywords_and_macros();
+
 // Whether C++ or the generated code already gives the word a meaning.
 bool is_reserved_word(const std::string& word);
 

@@ -44,6 +44,7 @@ struct Function {
     // Those of `callees` that no site names: it has an open pointer, and the code takes their addresses.
     std::set<Address> guessed_callees;
     bool returns = false;
+    bool allocates = false; // it can come to one of podlift's bodies that need the heap
 
     bool has_x87 = false; // in its own body
     bool has_mmx = false;
