@@ -9,6 +9,12 @@
 
 namespace podlift::harness {
 
+void append_byte(std::vector<Patch>& patches, Address address, u8 value) {
+    if (patches.empty() || patches.back().address + patches.back().bytes.size() != address)
+        patches.push_back({address});
+    patches.back().bytes.push_back(value);
+}
+
 FrameShape frame_shape(u32 width, u32 height, std::string_view format, std::optional<u32> pitch) {
     constexpr u32 max_side = 4096, max_pitch = 0x10000;
     const auto* const name = std::ranges::find(pixel_format_names, format);

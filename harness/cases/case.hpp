@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/cpu.hpp"
-#include "support/types.hpp"
+#include "support/byte_range.hpp"
 
 namespace podlift::harness {
 
@@ -22,6 +22,7 @@ struct Region {
     bool writable = true;
     u64 junk = 0; // the seed of its contents; 0 for zeros
 
+    ByteRange range() const { return ByteRange::at(address, size); }
     bool operator==(const Region&) const = default;
 };
 
@@ -31,6 +32,9 @@ struct Patch {
 
     bool operator==(const Patch&) const = default;
 };
+
+// Adds a byte to the last patch if it follows on from that one, and otherwise starts another.
+void append_byte(std::vector<Patch>& patches, Address address, u8 value);
 
 // Memory laid over what is below: first the regions, then the patches in order, which may land on any mapped page.
 struct Layer {
@@ -78,17 +82,10 @@ struct Watch {
     bool operator==(const Watch&) const = default;
 };
 
-struct Extent {
-    Address address = 0;
-    u32 size = 0;
-
-    bool contains(Address byte) const { return byte - address < size; }
-};
-
 // What only the maker of a case knows: which of its values nobody chose. A saved case does not hold it.
 struct JunkNotes {
     std::vector<std::array<u32, 8>> unset_bits; // of the general registers, for each call
-    std::vector<Extent> buffers;                // as they were asked for; the rest of their pages is padding
+    std::vector<ByteRange> buffers;             // as they were asked for; the rest of their pages is padding
 };
 
 // One call of a routine, as plain data. Memory is the image, then `setup`, then `memory`.
@@ -104,6 +101,17 @@ struct Case {
     bool is_direct = false; // it starts in the routine itself, although the entry has `enter_at`
     bool is_astray = false; // its automatic inputs may lead into junk, so it teaches nothing
     JunkNotes junk;         // empty unless GeneratorOptions asks for it
+
+    // Calls are numbered from 0.
+    std::size_t call_count() const { return next_calls.size() + 1; }
+    Cpu& cpu_of(std::size_t call) { return call == 0 ? cpu : next_calls.at(call - 1).cpu; }
+    const Cpu& cpu_of(std::size_t call) const { return call == 0 ? cpu : next_calls.at(call - 1).cpu; }
+    std::vector<Patch>& patches_of(std::size_t call) {
+        return call == 0 ? memory.patches : next_calls.at(call - 1).patches;
+    }
+    const std::vector<Patch>& patches_of(std::size_t call) const {
+        return call == 0 ? memory.patches : next_calls.at(call - 1).patches;
+    }
 };
 
 // The junk that a region with this seed holds from `address` on. Each byte depends on the seed and its address alone.

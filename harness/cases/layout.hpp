@@ -17,6 +17,7 @@ public:
 
     Address stack_bottom() const { return window_ + slot_size; }
     Address stack_top() const { return stack_bottom() + stack_size; }
+    ByteRange stack() const { return {stack_bottom(), stack_top()}; }
     Address entry_esp() const { return stack_top() - argument_room - 4; }
 
     bool is_among_buffers(Address address) const { return address >= stack_top() && address < window_ + used_; }

@@ -11,23 +11,6 @@ using enum Place::Kind;
 
 constexpr std::size_t max_rows = 12, max_bytes_in_row = 8;
 
-std::string name_of(Place place, const x87::State& fpu) {
-    switch (place.kind) {
-    case outcome: return "outcome";
-    case eip: return "next instruction";
-    case general: return general_registers[place.index].name;
-    case flag: return flag_name(place.index);
-    case segment: return place.index == static_cast<u32>(Segment::ds) ? "ds" : "es";
-    case x87_control: return "x87 control";
-    case x87_status: return "x87 status";
-    case x87_tags: return "x87 registers in use";
-    case x87_register: return fmt::format("st{}", (place.index - fpu.top()) & 7);
-    case call: return fmt::format("stub call {}", place.index + 1);
-    case memory: return fmt::format("[{:#x}]", place.index);
-    }
-    return "";
-}
-
 // The first thing in which it differs from the other side's call.
 std::string call_text(const Result& own, const Result& other, std::size_t index) {
     if (index >= own.calls.size()) return "none";
@@ -50,25 +33,59 @@ std::string call_text(const Result& own, const Result& other, std::size_t index)
     return a.stub->name;
 }
 
+u32 number_at(Place place, const Cpu& cpu) {
+    switch (place.kind) {
+    case general: return cpu.*general_registers[place.index].member;
+    case flag: return (cpu.flags.pack() & place.index) != 0 ? 1 : 0;
+    case segment: return place.index == static_cast<u32>(Segment::ds) ? cpu.ds : cpu.es;
+    case x87_control: return cpu.fpu.control;
+    case x87_status: return cpu.fpu.status;
+    case x87_tags: return cpu.fpu.occupied;
+    default: return cpu.eip;
+    }
+}
+
 std::string value_text(Place place, u32 size, const Side& side, const Side& other) {
     const Cpu& cpu = side.result.cpu;
     switch (place.kind) {
     case outcome: return outcome_text(side.result.outcome, cpu.eip);
     case eip: return cpu.eip == return_address ? "returned" : hex(cpu.eip);
-    case general: return fmt::format("{:#010x}", cpu.*general_registers[place.index].member);
-    case flag: return (cpu.flags.pack() & place.index) != 0 ? "1" : "0";
-    case segment: return hex(place.index == static_cast<u32>(Segment::ds) ? cpu.ds : cpu.es);
-    case x87_control: return fmt::format("{:#06x}", cpu.fpu.control);
-    case x87_status: return fmt::format("{:#06x}", cpu.fpu.status);
-    case x87_tags: return fmt::format("{:08b}", cpu.fpu.occupied);
-    case x87_register: return x87_register_text(cpu.fpu, place.index);
+    case general: return fmt::format("{:#010x}", number_at(place, cpu));
+    case x87_control:
+    case x87_status: return fmt::format("{:#06x}", number_at(place, cpu));
+    case x87_tags: return fmt::format("{:08b}", number_at(place, cpu));
     case call: return call_text(side.result, other.result, place.index);
     case memory: return bytes_text({side.memory.host(place.index), size});
+    default: return describe_briefly(place, cpu, cpu).oracle;
+    }
+}
+
+} // namespace
+
+std::string name_of(Place place, const x87::State& fpu) {
+    switch (place.kind) {
+    case outcome: return "outcome";
+    case eip: return "next instruction";
+    case general: return general_registers[place.index].name;
+    case flag: return flag_name(place.index);
+    case segment: return place.index == static_cast<u32>(Segment::ds) ? "ds" : "es";
+    case x87_control: return "x87 control";
+    case x87_status: return "x87 status";
+    case x87_tags: return "x87 registers in use";
+    case x87_register: return fmt::format("st{}", (place.index - fpu.top()) & 7);
+    case call: return fmt::format("stub call {}", place.index + 1);
+    case memory: return fmt::format("[{:#x}]", place.index);
     }
     return "";
 }
 
-} // namespace
+Difference describe_briefly(Place place, const Cpu& a, const Cpu& b) {
+    const auto text = [&](const Cpu& cpu) {
+        if (place.kind == x87_register) return x87_register_text(cpu.fpu, place.index);
+        return place.kind == flag ? std::to_string(number_at(place, cpu)) : hex(number_at(place, cpu));
+    };
+    return {place.kind == eip ? "eip" : name_of(place, b.fpu), text(a), text(b)};
+}
 
 std::vector<Difference> describe(std::span<const Place> places, const Side& oracle, const Side& port) {
     std::vector<Difference> rows;

@@ -15,6 +15,11 @@ struct Difference {
     std::string port;
 };
 
+std::string name_of(Place place, const x87::State& fpu);
+
+// A row for a place of the processor, with its numbers as short as people write them.
+Difference describe_briefly(Place place, const Cpu& a, const Cpu& b);
+
 // A row for each place, with adjacent bytes joined, and no more rows than fit on a screen.
 std::vector<Difference> describe(std::span<const Place> places, const Side& oracle, const Side& port);
 

@@ -1,9 +1,11 @@
 #include "harness/compare/differences.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "harness/engines/port/hand_runner.hpp"
+#include "x87/words.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -52,27 +54,48 @@ void find_memory_differences(const Space& oracle, const Space& port, const Undef
 
 } // namespace
 
-void find_register_differences(const Cpu& a, const Cpu& b, std::vector<Place>& found) {
+void CpuMask::leave_out(std::initializer_list<Place::Kind> kinds) {
+    for (const Place::Kind kind : kinds) left_out.set(static_cast<std::size_t>(kind));
+}
+
+void CpuMask::leave_out_flags_and_x87() {
+    leave_out({flag, x87_register, x87_tags, x87_status, Place::Kind::x87_control});
+}
+
+void find_cpu_differences(const Cpu& a, const Cpu& b, const CpuMask& mask, std::vector<Place>& found) {
+    const auto note = [&](bool differs, Place place) {
+        if (differs && mask.counts(place.kind)) found.push_back(place);
+    };
+    note(a.eip != b.eip, {eip});
     for (u32 i = 0; i < 8; ++i) {
-        if (a.*general_registers[i].member != b.*general_registers[i].member) found.push_back({general, i});
+        const u32 own = a.*general_registers[i].member, other = b.*general_registers[i].member;
+        if (((own ^ other) & mask.registers[i]) != 0)
+            note(!mask.is_same_address || !mask.is_same_address(own, other), {general, i});
     }
-    if (a.ds != b.ds) found.push_back({segment, static_cast<u32>(Segment::ds)});
-    if (a.es != b.es) found.push_back({segment, static_cast<u32>(Segment::es)});
-}
+    note(a.ds != b.ds, {segment, static_cast<u32>(Segment::ds)});
+    note(a.es != b.es, {segment, static_cast<u32>(Segment::es)});
+    for (u32 bits = (a.flags.pack() ^ b.flags.pack()) & mask.flags; bits != 0; bits &= bits - 1)
+        note(true, {flag, bits & -bits});
 
-void find_flag_differences(const Cpu& a, const Cpu& b, u32 undefined, std::vector<Place>& found) {
-    for (u32 bits = (a.flags.pack() ^ b.flags.pack()) & ~undefined; bits != 0; bits &= bits - 1)
-        found.push_back({flag, bits & -bits});
-}
-
-void find_x87_differences(const x87::State& a, const x87::State& b, PoppedRegisters popped, std::vector<Place>& found) {
+    const std::bitset<8> in_use_on_both = a.fpu.occupied & b.fpu.occupied,
+                         in_use_on_one = a.fpu.occupied ^ b.fpu.occupied;
     for (u32 n = 0; n < 8; ++n) {
-        const bool counts = popped == PoppedRegisters::compared || ((a.occupied & b.occupied) >> n & 1) != 0;
-        if (counts && a.registers[n] != b.registers[n]) found.push_back({x87_register, n});
+        const bool value_counts = mask.popped == PoppedRegisters::compared || in_use_on_both[n];
+        const bool tag_counts = !mask.counts(x87_tags);
+        note((value_counts && a.fpu.registers[n] != b.fpu.registers[n]) || (tag_counts && in_use_on_one[n]),
+             {x87_register, n});
     }
-    if (a.occupied != b.occupied) found.push_back({x87_tags});
-    if (a.status != b.status) found.push_back({x87_status});
-    if (a.control != b.control) found.push_back({x87_control});
+    note(in_use_on_one.any(), {x87_tags});
+    note(a.fpu.status != b.fpu.status, {x87_status});
+    note(((a.fpu.control ^ b.fpu.control) & mask.x87_control) != 0, {x87_control});
+}
+
+Cpu with_x87_top_at_zero(Cpu cpu) {
+    const int top = static_cast<int>(cpu.fpu.top());
+    std::ranges::rotate(cpu.fpu.registers, std::begin(cpu.fpu.registers) + top);
+    cpu.fpu.occupied = std::rotr(cpu.fpu.occupied, top);
+    cpu.fpu.status &= ~x87::status::top;
+    return cpu;
 }
 
 bool bytes_differ(const Space& oracle, const Space& port, Address address, const Undefined& undefined) {
@@ -91,12 +114,9 @@ std::vector<Place> find_differences(const Side& oracle, const Side& port, const 
     if (b.outcome.kind() == OutcomeKind::crash || b.outcome.kind() == OutcomeKind::budget)
         return found; // it left no state
 
-    if (a.cpu.eip != b.cpu.eip) found.push_back({eip});
-    find_register_differences(a.cpu, b.cpu, found);
-    if (a.outcome.returned() && b.outcome.returned()) {
-        find_flag_differences(a.cpu, b.cpu, undefined.flags, found);
-        find_x87_differences(a.cpu.fpu, b.cpu.fpu, popped, found);
-    }
+    CpuMask mask{.flags = ~undefined.flags, .popped = popped};
+    if (!a.outcome.returned() || !b.outcome.returned()) mask.leave_out_flags_and_x87();
+    find_cpu_differences(a.cpu, b.cpu, mask, found);
     if (a.calls != b.calls)
         found.push_back({call, static_cast<u32>(std::ranges::mismatch(a.calls, b.calls).in1 - a.calls.begin())});
     find_memory_differences(oracle.memory, port.memory, undefined, byte_limit, found);

@@ -22,28 +22,12 @@ u32 register_difference(Place place, const Cpu& a, const Cpu& b) {
     return bytes_that_differ(a.*member, b.*member);
 }
 
-bool is_dead_stack(Address address, const LatitudeFinder::Run& run) {
-    const Address esp = run.end.result.cpu.esp;
-    return std::ranges::any_of(run.end.memory.mappings(), [&](const Mapping& stack) {
-        return !stack.executable && run.start.cpu.esp - stack.address < stack.size &&
-               esp - stack.address < stack.size && address >= stack.address && address < esp;
-    });
-}
-
 } // namespace
 
 bool Latitude::covers(Place place, const Cpu& oracle, const Cpu& port) const {
     const auto found = places.find(place);
     if (found == places.end()) return false;
     return place.kind != Place::Kind::general || (register_difference(place, oracle, port) & ~found->second) == 0;
-}
-
-LatitudeFinder::Facts::Facts(const Environment&, Address, std::optional<lifter::Operation> decoded)
-    : instruction(std::move(decoded)) {
-    if (!instruction) return;
-    const lifter::FlagEffect effect = lifter::flag_effect(*instruction);
-    written_flags = effect.defines | effect.undefines;
-    restores_flags = instruction->restores_flags() || instruction->kind == lifter::Kind::sahf;
 }
 
 // Stops the engine wherever a choice is due, since its state cannot be changed while it runs.
@@ -59,13 +43,14 @@ public:
             is_waiting = true;
             return false;
         }
-        const Facts& facts = finder_.code_.at(address);
-        restored_flags &= ~facts.written_flags;
-        if (facts.restores_flags) restored_flags |= facts.written_flags;
+        const Footprint& footprint = finder_.code_.at(address);
+        const u32 written_flags = footprint.flags.defines | footprint.flags.undefines;
+        restored_flags &= ~written_flags;
+        if (footprint.is(lifter::Kind::popf) || footprint.is(lifter::Kind::sahf)) restored_flags |= written_flags;
 
         const u64 earlier_results = path.undefined_results;
         path.before(address, engine);
-        if (is_chosen && path.undefined_results != earlier_results) note_result(*facts.instruction, engine);
+        if (is_chosen && path.undefined_results != earlier_results) note_result(*footprint.instruction, engine);
         return true;
     }
 
@@ -122,9 +107,8 @@ LatitudeFinder::LatitudeFinder(const Environment& environment, const lifter::Pro
 Result LatitudeFinder::run_with(Chooser& chooser, const Run& run) {
     // Another choice may take a longer way, or an endless one.
     const u64 limit = run.path.has_repeated ? run.budget : std::min(4 * run.path.steps + 10'000, run.budget);
-    path_.begin_case(engine_->memory());
-    for (std::size_t call = 0;; ++call) {
-        path_.begin_call();
+    return run_calls(run.call + 1, [&](std::size_t call) {
+        path_.begin_call(run.start, call, engine_->memory());
         engine_->load(run.start, call);
         const u64 steps_before = path_.steps;
         Result result = engine_->execute(limit, &chooser);
@@ -137,12 +121,13 @@ Result LatitudeFinder::run_with(Chooser& chooser, const Run& run) {
             std::ranges::move(result.calls, std::back_inserter(calls));
         }
         result.calls = std::move(calls);
-        if (call == run.call || !result.outcome.returned()) return result;
-    }
+        return result;
+    });
 }
 
 void LatitudeFinder::widen(Latitude& latitude, const Run& run, const std::set<Address>& instructions,
                            unsigned first_choice, unsigned choices) {
+    const ByteRange dead_stack = run.end.memory.dead_stack(run.start.cpu.esp, run.end.result.cpu.esp);
     for (unsigned choice = first_choice; choice < first_choice + choices; ++choice) {
         Chooser chooser(*this, instructions, choice, run.start.index);
         const Result result = run_with(chooser, run);
@@ -150,7 +135,7 @@ void LatitudeFinder::widen(Latitude& latitude, const Run& run, const std::set<Ad
                                                   PoppedRegisters::compared, max_differing_bytes)) {
             u32& mask = latitude.places[place];
             if (place.kind == Place::Kind::general) mask |= register_difference(place, run.end.result.cpu, result.cpu);
-            const bool is_only_kept = (place.kind == Place::Kind::memory && is_dead_stack(place.index, run)) ||
+            const bool is_only_kept = (place.kind == Place::Kind::memory && dead_stack.contains(place.index)) ||
                                       (place.kind == Place::Kind::flag && (chooser.restored_flags & place.index) != 0);
             latitude.reaches_result |= !is_only_kept;
         }

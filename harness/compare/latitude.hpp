@@ -6,6 +6,7 @@
 
 #include "harness/compare/differences.hpp"
 #include "harness/engines/code_cache.hpp"
+#include "harness/trace/event.hpp"
 
 namespace podlift::harness {
 
@@ -42,20 +43,13 @@ public:
                unsigned choices);
 
 private:
-    struct Facts {
-        Facts(const Environment& environment, Address address, std::optional<lifter::Operation> decoded);
-
-        std::optional<lifter::Operation> instruction;
-        u32 written_flags = 0;
-        bool restores_flags = false;
-    };
     class Chooser;
 
     Result run_with(Chooser& chooser, const Run& run);
 
     std::unique_ptr<Engine> engine_;
     Path path_;
-    CodeCache<Facts> code_;
+    CodeCache<Footprint> code_;
 };
 
 } // namespace podlift::harness

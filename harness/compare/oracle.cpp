@@ -1,5 +1,6 @@
 #include "harness/compare/oracle.hpp"
 
+#include <cassert>
 #include <chrono>
 
 #include "harness/compare/differences.hpp"
@@ -20,13 +21,11 @@ Oracle::~Oracle() = default;
 Engine& Oracle::engine() { return native_ ? *native_ : *unicorn_; }
 
 void Oracle::load(const Case& start, std::size_t call) {
+    assert(call == 0 || call == call_ + 1);
     case_ = &start;
     call_ = call;
-    if (call == 0) {
-        is_stepping_ = false;
-        path_.begin_case(unicorn_->memory());
-    }
-    path_.begin_call();
+    if (call == 0) is_stepping_ = false;
+    path_.begin_call(start, call, unicorn_->memory());
     if (is_scouted && !is_stepping_) unicorn_->load(start, call);
     if (native_) native_->load(start, call);
 }
@@ -64,22 +63,15 @@ Result Oracle::run_alone(u64 budget) {
 }
 
 Result Oracle::run(const Case& start, u64 budget) {
-    for (std::size_t call = 0;; ++call) {
+    return run_calls(start.call_count(), [&](std::size_t call) {
         load(start, call);
-        Result result = execute(budget);
-        if (!result.outcome.returned() || call == start.next_calls.size()) return result;
-    }
+        return execute(budget);
+    });
 }
 
 Result Oracle::step_from_the_start(u64 budget) {
     is_stepping_ = true;
-    path_.begin_case(native_->memory());
-    for (std::size_t call = 0;; ++call) {
-        path_.begin_call();
-        native_->load(*case_, call);
-        Result result = native_->execute(budget, &path_);
-        if (call == call_) return result;
-    }
+    return run_calls(call_ + 1, [&](std::size_t call) { return native_->run_call(*case_, call, budget, &path_); });
 }
 
 } // namespace podlift::harness

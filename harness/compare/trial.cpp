@@ -14,7 +14,7 @@ constexpr std::size_t calls_always_examined = 8;
 
 Finding Trial::run(const Case& start, const TrialRules& rules) {
     Finding finding;
-    for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
+    for (std::size_t call = 0; call < start.call_count(); ++call) {
         oracle.load(start, call);
         if (call == 0) {
             watched_.resize(start.watches.size());
@@ -44,7 +44,7 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         auto places = port.hand_runner ? find_differences(expected, actual, path.undefined, *port.hand_runner)
                                        : find_differences(expected, actual, path.undefined, rules.popped, 200);
         // Each look runs the case from its start, so a case of very many calls does not get one after each.
-        const bool is_last = call == start.next_calls.size() || !finding.oracle.outcome.returned();
+        const bool is_last = call + 1 == start.call_count() || !finding.oracle.outcome.returned();
         if (!path.undefined_reads.empty() && (call < calls_always_examined || is_last || !places.empty()) &&
             !allow_for_undefined({start, call, expected, path, rules.budget}, result, rules, places, finding)) {
             finding.kind = undefined;

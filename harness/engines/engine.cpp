@@ -15,12 +15,16 @@ void Engine::load(const Case& start, std::size_t call) {
     loaded();
 }
 
+Result Engine::run_call(const Case& start, std::size_t call, u64 budget, Observer* observer) {
+    load(start, call);
+    if (observer != nullptr) observer->begin_call(start, call, memory_);
+    Result result = execute(budget, observer);
+    if (observer != nullptr) observer->end_call(result);
+    return result;
+}
+
 Result Engine::run(const Case& start, u64 budget, Observer* observer) {
-    for (std::size_t call = 0;; ++call) {
-        load(start, call);
-        Result result = execute(budget, observer);
-        if (!result.outcome.returned() || call == start.next_calls.size()) return result;
-    }
+    return run_calls(start.call_count(), [&](std::size_t call) { return run_call(start, call, budget, observer); });
 }
 
 } // namespace podlift::harness

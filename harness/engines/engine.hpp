@@ -47,12 +47,24 @@ private:
 
 class Observer {
 public:
+    // The call has been loaded into `memory`, and has yet to run. Call 0 begins a case.
+    virtual void begin_call(const Case& /*start*/, std::size_t /*call*/, const Space& /*memory*/) {}
     // Called once before each instruction, a repeated string instruction included. False ends the run as `budget`.
     virtual bool before(Address address, const Paused& engine) = 0;
+    virtual void end_call(const Result&) {}
 
 protected:
     ~Observer() = default;
 };
+
+// Runs the first `count` calls of a case for as long as they return, and gives the last one's result.
+// `run_call` takes a call's number and gives its Result.
+Result run_calls(std::size_t count, const auto& run_call) {
+    for (std::size_t call = 0;; ++call) {
+        Result result = run_call(call);
+        if (!result.outcome.returned() || call + 1 == count) return result;
+    }
+}
 
 class Engine {
 public:
@@ -65,7 +77,9 @@ public:
     // that they could take.
     virtual Result execute(u64 budget, Observer* observer) = 0;
 
-    // Runs a case's calls for as long as they return, and gives the last one's result.
+    // Loads and runs one call, and tells the observer of its beginning and its end.
+    Result run_call(const Case& start, std::size_t call, u64 budget, Observer* observer = nullptr);
+    // Does so for all of a case's calls.
     Result run(const Case& start, u64 budget, Observer* observer = nullptr);
 
     Space& memory() { return memory_; }

@@ -33,7 +33,7 @@ std::vector<MemoryAccess> memory_accesses(const Operation& instruction, const Cp
     for (const lifter::Operand& operand : instruction.operands) {
         if (!operand.is_accessed) continue;
         MemoryAccess access{effective_address(instruction, operand, before), operand.size(), operand.is_read,
-                            operand.is_written};
+                            operand.is_written, &operand};
         if (instruction.is_repeated()) {
             const u32 counter = instruction.address_width == 16 ? 0xffff : ~0U;
             const u32 count = after != nullptr ? (before.ecx - after->ecx) & counter : (before.ecx & counter) != 0;
@@ -42,8 +42,9 @@ std::vector<MemoryAccess> memory_accesses(const Operation& instruction, const Cp
             access.size *= count;
         } else if (instruction.kind == lifter::Kind::enter) {
             const u32 level = instruction.operands[1].value % 32, word = instruction.operand_width / 8;
-            if (level > 1) accesses.push_back({before.ebp - (level - 1) * word, (level - 1) * word, true, false});
-            access = {before.esp - (level + 1) * word, (level + 1) * word, false, true};
+            if (level > 1)
+                accesses.push_back({before.ebp - (level - 1) * word, (level - 1) * word, true, false, &operand});
+            access = {before.esp - (level + 1) * word, (level + 1) * word, false, true, &operand};
         }
         accesses.push_back(access);
     }

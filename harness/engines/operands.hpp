@@ -14,6 +14,9 @@ struct MemoryAccess {
     u32 size = 0;
     bool read = false;
     bool written = false;
+    const lifter::Operand* operand = nullptr; // if it is an instruction's
+
+    ByteRange range() const { return ByteRange::at(address, size); }
 };
 
 // The instruction that memory holds now, patches included.

@@ -303,6 +303,14 @@ bool Space::write(Address address, std::span<const u8> bytes) {
     return true;
 }
 
+ByteRange Space::dead_stack(Address entry_esp, Address esp) const {
+    for (const Mapping& stack : mappings()) {
+        const ByteRange pages = ByteRange::at(stack.address, stack.size);
+        if (!stack.executable && pages.contains(entry_esp) && pages.contains(esp - 1)) return {pages.begin, esp};
+    }
+    return {};
+}
+
 std::vector<Address> Space::changes_to_image(Address page) const {
     std::vector<Address> changed;
     const auto original = parts_->image.bytes_at(page);
@@ -321,7 +329,7 @@ std::vector<Patch> Space::changes(const Case& loaded) const {
     for (const Address page : pages) {
         const auto& regions = loaded.memory.regions;
         const auto region =
-            std::ranges::find_if(regions, [&](const Region& each) { return page - each.address < each.size; });
+            std::ranges::find_if(regions, [&](const Region& each) { return each.range().contains(page); });
         if (region == regions.end()) {
             std::memcpy(start.data(), parts_->shadow.start() + page, page_size);
         } else {
@@ -334,10 +342,7 @@ std::vector<Patch> Space::changes(const Case& loaded) const {
         }
         if (std::memcmp(start.data(), host(page), page_size) == 0) continue;
         for (Address address = page; address != page + page_size; ++address) {
-            if (*host(address) == start[address - page]) continue;
-            if (found.empty() || found.back().address + found.back().bytes.size() != address)
-                found.push_back({address, {}});
-            found.back().bytes.push_back(*host(address));
+            if (*host(address) != start[address - page]) append_byte(found, address, *host(address));
         }
     }
     return found;

@@ -74,6 +74,9 @@ public:
     // The bytes that differ from those that the loaded case started with, ascending.
     std::vector<Patch> changes(const Case& loaded) const;
 
+    // The stack below `esp`. It is empty if a run that began with `entry_esp` has moved to another stack.
+    ByteRange dead_stack(Address entry_esp, Address esp) const;
+
     // The addresses on this page of the image whose bytes are not those of the file as loaded.
     std::vector<Address> changes_to_image(Address page) const;
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "harness/faults/fault.hpp"
-#include "harness/faults/known_bits.hpp"
 #include "lifter/isa/flag_effect.hpp"
 
 namespace podlift::harness {

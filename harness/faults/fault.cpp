@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/faults/known_bits.hpp"
-#include "harness/faults/needed_bits.hpp"
-
 namespace podlift::harness {
 namespace {
 
@@ -31,8 +28,9 @@ Tamper::Tamper(const lifter::Operation& instruction, Alter alter)
 std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Address>& instructions,
                              std::span<const u16> control_words) {
     std::vector<Fault> faults;
-    const KnownBits known(program, instructions);
-    const NeededBits needed(program, instructions);
+    const lifter::Blocks blocks = lifter::find_blocks(program, instructions);
+    const KnownBits known(program, blocks);
+    const lifter::Liveness needed(blocks);
     Fault precision{"precision", "all x87 arithmetic ignores precision control"};
     for (const Address address : instructions) {
         const lifter::Site& site = program.sites.at(address);

@@ -5,11 +5,12 @@
 
 #include "harness/engines/x87_step.hpp"
 #include "harness/subject/subject.hpp"
+#include "lifter/analysis/known_bits.hpp"
+#include "lifter/analysis/liveness.hpp"
 
 namespace podlift::harness {
 
-class KnownBits;
-class NeededBits;
+using lifter::KnownBits;
 
 // What one instruction works on.
 struct Snapshot {
@@ -52,7 +53,7 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
 // These add the faults of one family.
 void add_condition_faults(const lifter::Program& program, const KnownBits& known, const lifter::Operation& instruction,
                           std::vector<Fault>& faults);
-void add_integer_faults(const KnownBits& known, const NeededBits& needed, const lifter::Site& site,
+void add_integer_faults(const KnownBits& known, const lifter::Liveness& needed, const lifter::Site& site,
                         std::vector<Fault>& faults);
 void add_x87_faults(const lifter::Operation& instruction, std::span<const u16> control_words,
                     std::vector<Fault>& faults);

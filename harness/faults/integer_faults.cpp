@@ -1,8 +1,6 @@
 #include <cstring>
 
 #include "harness/faults/fault.hpp"
-#include "harness/faults/known_bits.hpp"
-#include "harness/faults/needed_bits.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -74,7 +72,7 @@ bool has_signedness(const KnownBits& known, const lifter::Site& site, u32 needed
     case Kind::movzx: return known.may_be_negative(instruction, 1) && needed >> instruction.operands[1].bits != 0;
     case Kind::sar:
     case Kind::shr: {
-        const u32 whole = bits_up_to(sign_bit(instruction.operands[0]));
+        const u32 whole = lifter::bits_up_to(sign_bit(instruction.operands[0]));
         return known.may_be_negative(instruction, 0) &&
                (needed & ~(whole >> (constant_of(site).value_or(31) & 31))) != 0;
     }
@@ -191,7 +189,7 @@ bool takes_carry(Kind kind) { return kind == Kind::adc || kind == Kind::sbb || k
 
 } // namespace
 
-void add_integer_faults(const KnownBits& known, const NeededBits& needed, const lifter::Site& site,
+void add_integer_faults(const KnownBits& known, const lifter::Liveness& needed, const lifter::Site& site,
                         std::vector<Fault>& faults) {
     const Operation& instruction = *site.instruction;
     const u32 needed_bits = needed.of_result(instruction);

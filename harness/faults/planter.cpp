@@ -47,12 +47,10 @@ Result Planter::run(const Case& start, std::size_t last_call, u64 budget) {
     for (const auto& site : sites_.values()) {
         for (const Planted& planted : site) (*quiet_)[planted.tamper->address & 0xffff] &= !is_watched(planted.fault);
     }
-    for (std::size_t call = 0;; ++call) {
+    return run_calls(last_call + 1, [&](std::size_t call) {
         pending_.clear();
-        engine_.load(start, call);
-        Result result = engine_.execute(budget, nullptr);
-        if (call == last_call || !result.outcome.returned()) return result;
-    }
+        return engine_.run_call(start, call, budget);
+    });
 }
 
 bool Planter::is_watched(std::size_t fault) const {

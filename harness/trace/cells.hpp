@@ -63,17 +63,6 @@ private:
     std::array<u32, Cell::cpu_kinds> masks_{};
 };
 
-// A value for each cell outside memory.
-template <class Value>
-class PerCpuCell {
-public:
-    Value& operator[](Cell cell) { return values_[static_cast<std::size_t>(cell.kind)][cell.index]; }
-    const Value& operator[](Cell cell) const { return values_[static_cast<std::size_t>(cell.kind)][cell.index]; }
-
-private:
-    std::array<std::array<Value, 32>, Cell::cpu_kinds> values_{};
-};
-
 // It is empty for memory, and for a place that is no part of the state.
 CpuCells cells_of(Place place);
 

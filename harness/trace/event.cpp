@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "harness/engines/state_text.hpp"
 #include "lifter/isa/x87_forms.hpp"
@@ -36,8 +37,6 @@ u32 count_of(const Footprint& footprint, const Cpu& cpu) {
     }
 }
 
-bool covers(const MemoryAccess& access, Address address) { return address - access.address < access.size; }
-
 } // namespace
 
 Footprint::Footprint(const Environment& environment, Address address, std::optional<lifter::Operation> decoded) {
@@ -53,39 +52,51 @@ Footprint::Footprint(const Environment& environment, Address address, std::optio
     x87 = lifter::x87_effect(*instruction);
     moved = lifter::move_effect(*instruction);
     count_source = lifter::count_source(*instruction);
+    is_repeated = instruction->is_repeated();
     uses_fpu = instruction->is_x87() || instruction->is_mmx();
     touches_memory = std::ranges::any_of(instruction->operands, &lifter::Operand::is_accessed);
 }
 
-void Event::begin(const Footprint& what, const Cpu& cpu, const Space& memory) {
+void Event::begin(Address at, const Footprint& what, const Space& memory) {
+    address = at;
     footprint = &what;
     execution = ++what.executions;
-    before = cpu;
+    count_ = count_of(what, before);
+    flags = count_ == 1 ? what.flags : lifter::flag_effect(*what.instruction, count_);
     accesses.clear();
     if (!what.touches_memory) return;
-    accesses = memory_accesses(*what.instruction, cpu);
-    for (std::size_t i = 0; i < std::min(accesses.size(), first_bytes_.size()); ++i) {
+    accesses = memory_accesses(*what.instruction, before);
+    assert(accesses.size() <= first_bytes_.size());
+    for (std::size_t i = 0; i < accesses.size(); ++i) {
         first_bytes_[i] = {};
         if (accesses[i].read)
-            memory.read(accesses[i].address, std::span(first_bytes_[i]).first(std::min<u32>(accesses[i].size, 10)));
+            memory.read(accesses[i].address, std::span(first_bytes_[i]).first(std::min(accesses[i].size, bytes_kept)));
     }
 }
 
-void Event::end(const Result& after, bool is_last) {
-    const Footprint& what = *footprint;
-    has_faulted = is_last && !after.outcome.returned();
-    if (what.touches_memory && what.count_source != CountSource::none && what.instruction->is_repeated())
-        accesses = memory_accesses(*what.instruction, before, &after.cpu);
+void Event::end(Address going_to, const Paused& after, bool is_fault) {
+    next = going_to;
+    has_faulted = is_fault;
+    turns = 0;
+    if (!footprint->is_repeated) return;
+    Cpu left;
+    after.read_integers(left);
+    turns = count_ - count_of(*footprint, left);
+    accesses = memory_accesses(*footprint->instruction, before, &left);
+}
 
-    const u32 count = count_of(what, before);
-    const lifter::FlagEffect flags = count == 1 ? what.flags : lifter::flag_effect(*what.instruction, count);
-    undefined_flags = flags.undefines;
+std::span<const u8> Event::bytes_read(const MemoryAccess& access) const {
+    return std::span(first_bytes_.at(&access - accesses.data())).first(std::min(access.operand->size(), bytes_kept));
+}
+
+void Event::resolve_cells(const Cpu& after) {
+    const Footprint& what = *footprint;
     reads = may_write = writes = {};
     reads[register_byte] = what.registers.reads;
     reads[flag] = flags.reads;
     reads[segment] = what.segments.reads;
-    may_write[register_byte] = count == 0 ? 0 : what.registers.writes;
-    writes[register_byte] = count == 0 ? 0 : what.registers.overwrites;
+    may_write[register_byte] = count_ == 0 ? 0 : what.registers.writes;
+    writes[register_byte] = count_ == 0 ? 0 : what.registers.overwrites;
     may_write[flag] = writes[flag] = flags.defines | flags.undefines;
     may_write[segment] = writes[segment] = what.segments.overwrites;
     if (what.uses_fpu) resolve_x87();
@@ -100,7 +111,7 @@ void Event::end(const Result& after, bool is_last) {
     if (writes == may_write) return;
 
     // What it writes only sometimes counts as written if it has changed. A register is written as a whole.
-    CpuCells changed = cells_that_differ(before, after.cpu);
+    CpuCells changed = cells_that_differ(before, after);
     for (u32 number = 0; number < 8; ++number) {
         if ((changed[register_byte] & bytes_of_register(number)) != 0)
             changed[register_byte] |= bytes_of_register(number);
@@ -135,10 +146,10 @@ void Event::resolve_copies() {
 
     const auto source = std::ranges::find_if(accesses, &MemoryAccess::read);
     const auto destination = std::ranges::find_if(accesses, &MemoryAccess::written);
-    const bool is_repeated = footprint->count_source != CountSource::none;
+    const bool is_repeated = footprint->is_repeated;
     // Where the two strings overlap, a byte may have been copied several times over.
-    if (is_repeated &&
-        (accesses.empty() || covers(*source, destination->address) || covers(*destination, source->address)))
+    if (is_repeated && (accesses.empty() || source->range().contains(destination->address) ||
+                        destination->range().contains(source->address)))
         return;
 
     const auto cell_at = [](lifter::Move::End end, auto access) -> Cell {
@@ -164,7 +175,7 @@ void Event::resolve_copies() {
 bool Event::has_written(Place place) const {
     if (place.kind == Place::Kind::memory) {
         return !has_faulted && std::ranges::any_of(accesses, [&](const MemoryAccess& access) {
-            return access.written && covers(access, place.index);
+            return access.written && access.range().contains(place.index);
         });
     }
     if (const CpuCells cells = cells_of(place); !cells.empty()) return !(writes & cells).empty();
@@ -201,10 +212,9 @@ std::vector<std::string> Event::inputs() const {
             found.push_back(fmt::format("mm{} = {:#018x}", number, before.fpu.registers[number].significand));
         }
     }
-    for (std::size_t i = 0; i < std::min(accesses.size(), first_bytes_.size()); ++i) {
-        if (!accesses[i].read || instruction.is_repeated()) continue;
-        found.push_back(fmt::format("[{:#x}] = {}", accesses[i].address,
-                                    bytes_text(std::span(first_bytes_[i]).first(std::min<u32>(accesses[i].size, 10)))));
+    for (const MemoryAccess& access : accesses) {
+        if (access.read && !footprint->is_repeated)
+            found.push_back(fmt::format("[{:#x}] = {}", access.address, bytes_text(bytes_read(access))));
     }
     return found;
 }

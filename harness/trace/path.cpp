@@ -10,7 +10,11 @@ using lifter::CountSource;
 using lifter::FlagEffect;
 using lifter::Flow;
 
-void Path::begin_case(const Space& memory) {
+void Path::begin_call(const Case&, std::size_t call, const Space& memory) {
+    undefined.flags = 0;
+    previous_ = nullptr;
+    pending_calls_.clear();
+    if (call != 0) return;
     memory_ = &memory;
     ++case_number_;
     steps = 0;
@@ -19,12 +23,6 @@ void Path::begin_case(const Space& memory) {
     undefined.memory.clear();
     undefined_reads.clear();
     unforeseen = {};
-}
-
-void Path::begin_call() {
-    undefined.flags = 0;
-    previous_ = nullptr;
-    pending_calls_.clear();
 }
 
 [[gnu::always_inline]] inline Path::Facts& Path::facts_at(Address address) {

@@ -30,8 +30,7 @@ public:
     Path(const Environment& environment, const lifter::Program& program)
         : environment_(environment), program_(program) {}
 
-    void begin_case(const Space& memory);
-    void begin_call();
+    void begin_call(const Case& start, std::size_t call, const Space& memory) override;
     bool before(Address address, const Paused& engine) override;
 
     bool has_reached(Address address);

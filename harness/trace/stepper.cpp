@@ -2,11 +2,16 @@
 
 #include <boost/context/protected_fixedsize_stack.hpp>
 
+#include <cassert>
+
 namespace podlift::harness {
 
 namespace context = boost::context;
 
-Stepper::Stepper(Engine& engine, Path& path, u64 budget) : path_(path) {
+Stepper::Stepper(Engine& engine, Path& path, const Case& start, std::size_t call, u64 budget)
+    : path_(path), memory_(engine.memory()) {
+    engine.load(start, call);
+    path.begin_call(start, call, engine.memory());
     const auto run = [this, &engine, budget](context::fiber&& caller) {
         caller_ = std::move(caller);
         state_ = engine.execute(budget, this);
@@ -23,8 +28,17 @@ Stepper::~Stepper() {
 }
 
 void Stepper::step(bool uses_fpu) {
+    assert(!has_ended_);
     reads_fpu_ = uses_fpu;
     run_ = std::move(run_).resume();
+}
+
+void Stepper::step(const Footprint& footprint, Event& event) {
+    event.before = state_.cpu;
+    event.begin(state_.cpu.eip, footprint, memory_);
+    step(footprint.uses_fpu);
+    event.end(state_.cpu.eip, PausedCpu(state_.cpu), has_ended_ && !state_.outcome.returned());
+    event.resolve_cells(state_.cpu);
 }
 
 void Stepper::run_until(const std::function<bool(Address)>& is_goal) {

@@ -1,16 +1,10 @@
 #pragma once
 
 #include "lifter/flow/program.hpp"
+#include "support/byte_range.hpp"
 
 // Code that patches itself.
 namespace podlift::lifter {
-
-struct ByteRange {
-    Address begin = 0;
-    Address end = 0;
-
-    bool contains(Address address) const { return address >= begin && address < end; }
-};
 
 // The bytes of an instruction that a port can read from memory at run time. They are empty if it has none.
 ByteRange immediate_bytes(const Operation& instruction);

@@ -3,10 +3,8 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr u32 carry = 1 << 0, parity = 1 << 2, adjust = 1 << 4, zero = 1 << 6, sign = 1 << 7;
-constexpr u32 direction = 1 << 10, overflow = 1 << 11;
-constexpr u32 arithmetic = carry | parity | adjust | zero | sign | overflow;
-constexpr u32 modelled = arithmetic | direction;
+constexpr u32 carry = 1 << 0, adjust = 1 << 4, direction = 1 << 10, overflow = 1 << 11;
+constexpr u32 modelled = arithmetic_flags | direction;
 
 // The listed masks do not depend on the count, and call OF undefined even for a count of 1.
 FlagEffect shift_effect(const Operation& instruction, u32 count) {
@@ -20,11 +18,11 @@ FlagEffect shift_effect(const Operation& instruction, u32 count) {
     }
     undefined |= adjust;
     if (kind == Kind::shld || kind == Kind::shrd) {
-        if (count > width) undefined = arithmetic;
+        if (count > width) undefined = arithmetic_flags;
     } else if (kind != Kind::sar && count >= width) {
         undefined |= carry;
     }
-    return {0, arithmetic & ~undefined, undefined};
+    return {0, arithmetic_flags & ~undefined, undefined};
 }
 
 } // namespace
@@ -48,7 +46,7 @@ FlagEffect flag_effect(const Operation& instruction, u32 count) {
                       flags.undefined & modelled};
     // A repeated comparison tests only the ZF that it has just set, and sbb does not read AF.
     if (instruction.is_repeated()) effect.reads &= direction;
-    if (instruction.kind == Kind::sbb) effect = {carry, arithmetic, 0};
+    if (instruction.kind == Kind::sbb) effect = {carry, arithmetic_flags, 0};
     return effect;
 }
 

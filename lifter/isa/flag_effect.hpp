@@ -4,6 +4,8 @@
 
 namespace podlift::lifter {
 
+inline constexpr u32 arithmetic_flags = 0x8d5; // CF, PF, AF, ZF, SF and OF
+
 // Masks of EFLAGS: the six arithmetic flags and DF.
 struct FlagEffect {
     u32 reads = 0;

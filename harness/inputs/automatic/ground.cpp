@@ -52,7 +52,7 @@ bool Ground::add_area(Address address) {
         return page >= null_zone && page < lifter::import_area && image_.bytes_at(page).empty() &&
                page - (stack_bottom_ - Layout::slot_size) >= Layout::window_size;
     };
-    const auto holds_it = [&](const Region& region) { return address - region.address < region.size; };
+    const auto holds_it = [&](const Region& region) { return region.range().contains(address); };
     if (areas_.size() == max_areas || !is_vacant(address) || std::ranges::any_of(setup_->regions, holds_it))
         return false;
 
@@ -136,10 +136,8 @@ void add_input(Case& start, const Input& input) {
         start.cpu.*general_registers[input.location].member = input.value;
         return;
     }
-    std::vector<Patch>& patches = start.memory.patches;
-    if (patches.empty() || patches.back().address + patches.back().bytes.size() != input.location)
-        patches.push_back({input.location, {}});
-    for (unsigned i = 0; i < input.size; ++i) patches.back().bytes.push_back(input.value >> 8 * i);
+    for (unsigned i = 0; i < input.size; ++i)
+        append_byte(start.memory.patches, input.location + i, input.value >> 8 * i);
 }
 
 } // namespace podlift::harness::automatic

@@ -121,7 +121,7 @@ Case Draft::finish_case() {
 
 Address Draft::add_buffer(u64 size, u32 alignment) {
     const Address address = memory.add_buffer(size, alignment, junk_.next() | 1);
-    if (options_.notes_junk) case_.junk.buffers.push_back({address, static_cast<u32>(size)});
+    if (options_.notes_junk) case_.junk.buffers.push_back(ByteRange::at(address, size));
     return address;
 }
 
@@ -190,8 +190,7 @@ Cpu Draft::call(std::string_view name, const CallInputs& inputs) {
 
     const CallEffect effect = runner_(start, callee);
     for (const Patch& change : effect.changes) {
-        const bool on_stack = change.address - memory.layout().stack_bottom() < Layout::stack_size;
-        if (!on_stack) memory.store(change.address, change.bytes);
+        if (!memory.layout().stack().contains(change.address)) memory.store(change.address, change.bytes);
     }
     return effect.cpu;
 }

@@ -35,11 +35,9 @@ public:
     // Runs the case's calls until one ends differently, and gives the suspect, which is null if no instruction is to
     // blame. Nothing if none does.
     std::optional<Origin> run(const Case& failing, std::span<const u64> alike_strides) {
-        path_.begin_case(oracle_.memory());
         goes_on_ = true;
         for (call_ = 0; call_ < alike_strides.size() && goes_on_; ++call_) {
-            path_.begin_call();
-            oracle_.load(failing, call_);
+            stepper_.emplace(oracle_, path_, failing, call_, budget_);
             port_.load(failing, call_);
             strides_left_ = alike_strides[call_];
             if (const std::optional<Origin> origin = run_call()) return origin;
@@ -55,9 +53,7 @@ public:
     // Lets the oracle join the port at the handover, and gives the first instruction after that to make a difference.
     Origin run_from(const Handover& handover, const Case& failing, std::span<const u64> strides_of_earlier_calls) {
         run(failing, strides_of_earlier_calls);
-        path_.begin_case(oracle_.memory());
-        path_.begin_call();
-        oracle_.load(handover.state);
+        stepper_.emplace(oracle_, path_, handover.state, 0, budget_);
         port_.load(failing, strides_of_earlier_calls.size());
         strides_left_ = 0;
         handover_mark_ = handover.mark;
@@ -72,7 +68,6 @@ private:
         mark_ = event_count_ = 0;
         is_at_start_ = true;
         is_striding_ = false;
-        stepper_.emplace(oracle_, path_, budget_);
         const Result result = port_.execute(~u64{0}, this);
         std::optional<Origin> origin = parting_ ? parting_ : compare_ends(result);
         ending_ = stepper_->has_ended() ? std::optional(stepper_->state()) : std::nullopt;
@@ -148,16 +143,14 @@ private:
             if (event_count_ < max_unmarked_steps) ++event_count_;
             if (events_.size() < event_count_) events_.emplace_back();
             Event& event = events_[event_count_ - 1];
-            event.begin(code_.at(cpu.eip), cpu, oracle_.memory());
             note_step(cpu.eip);
-            stepper_->step(event.footprint->uses_fpu);
-            event.end(stepper_->state(), stepper_->has_ended());
+            stepper_->step(code_.at(cpu.eip), event);
 
             const Origin read = origins_.follow(event);
             inherited_ = earlier(inherited_, read);
             // A stub records the registers, and may record any memory.
             if (!event.footprint->instruction && !given_to_stub_)
-                given_to_stub_ = earlier(read, origins_.earliest(0, ~0U));
+                given_to_stub_ = earlier(read, origins_.earliest_in_memory());
             if (marks_.contains(cpu.eip)) return;
         }
     }
@@ -193,11 +186,10 @@ private:
     CpuCells compare_cpus(const Cpu& port, bool has_whole_state) {
         const Cpu& expected = stepper_->state().cpu;
         found_.clear();
-        find_register_differences(expected, port, found_);
-        if (has_whole_state) {
-            find_flag_differences(expected, port, path_.undefined.flags, found_);
-            find_x87_differences(expected.fpu, port.fpu, popped_, found_);
-        }
+        CpuMask mask{.flags = ~path_.undefined.flags, .popped = popped_};
+        mask.leave_out({eip});
+        if (!has_whole_state) mask.leave_out_flags_and_x87();
+        find_cpu_differences(expected, port, mask, found_);
         if (found_.empty()) {
             origins_.keep_only({});
             return {};

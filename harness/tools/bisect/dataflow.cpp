@@ -34,18 +34,12 @@ Dataflow::Dataflow(const Environment& environment, Oracle& oracle, const Case& s
     Engine& engine = oracle.engine();
     CodeCache<Footprint> code(environment, engine.memory());
     Event event;
-    oracle.path().begin_case(engine.memory());
     for (std::size_t call = 0; call <= last_call; ++call) {
-        oracle.path().begin_call();
-        engine.load(start, call);
-        writers_ = {};
+        CpuCells(writers_.labelled_cells()).for_each([&](Cell cell) { writers_.set(cell, 0); });
         stub_calls_.clear();
-        for (Stepper stepper(engine, oracle.path(), budget); !stepper.has_ended();) {
-            const Cpu& cpu = stepper.state().cpu;
-            event.begin(code.at(cpu.eip), cpu, engine.memory());
-            steps_.push_back({cpu.eip, sources_.size()});
-            stepper.step(event.footprint->uses_fpu);
-            event.end(stepper.state(), stepper.has_ended());
+        for (Stepper stepper(engine, oracle.path(), start, call, budget); !stepper.has_ended();) {
+            stepper.step(code.at(stepper.state().cpu.eip), event);
+            steps_.push_back({event.address, sources_.size()});
 
             const auto& instruction = event.footprint->instruction;
             const bool is_described = described.contains(last_step());
@@ -68,14 +62,14 @@ void Dataflow::follow_reads(const Event& event, Link* link) {
             link->from_case.emplace_back(name());
     };
     followed(event.reads).for_each([&](Cell cell) {
-        read(writers_[cell], [&] { return name_of(cell, event.before.fpu); });
+        read(writers_.of(cell), [&] { return name_of(cell, event.before.fpu); });
     });
-    if (const Cell control{x87_control}; event.reads.contains(control) && writers_[control] != 0)
-        sources_.push_back(writers_[control]);
+    if (const Cell control{x87_control}; event.reads.contains(control) && writers_.of(control) != 0)
+        sources_.push_back(writers_.of(control));
     if (event.footprint->x87.reads_conditions) read(writer_of_status(), [] { return "x87 status"; });
     for (const MemoryAccess& access : event.accesses) {
         for (u32 i = 0; access.read && i < access.size; ++i)
-            read(writer_of(access.address + i), [&] { return fmt::format("[{:#x}]", access.address); });
+            read(writers_.of({memory, access.address + i}), [&] { return fmt::format("[{:#x}]", access.address); });
     }
 }
 
@@ -83,15 +77,13 @@ void Dataflow::follow_writes(const Event& event) {
     CpuCells written = event.writes;
     // An exchange is no link of a chain, since pipelined x87 code has one after almost every instruction.
     if (event.footprint->x87.exchanges) {
-        std::swap(writers_[event.copies.at(0).to], writers_[event.copies.at(0).from]);
+        const Copy& copy = event.copies.at(0);
+        const StepNumber displaced = writers_.of(copy.to);
+        writers_.set(copy.to, writers_.of(copy.from));
+        writers_.set(copy.from, displaced);
         written[x87_register] = 0;
     }
-    written.for_each([&](Cell cell) { writers_[cell] = last_step(); });
-    for (const MemoryAccess& access : event.accesses) {
-        if (!access.written) continue;
-        for (Address byte = access.address; byte != access.address + access.size; ++byte)
-            pages_[byte / page_size][byte % page_size] = last_step();
-    }
+    writers_.set_results(event, written, last_step());
 }
 
 // The last step to write a condition code or a sticky flag.
@@ -99,21 +91,16 @@ Dataflow::StepNumber Dataflow::writer_of_status() const {
     CpuCells bits = cells_of({Place::Kind::x87_status});
     bits[x87_status] &= ~x87::status::top;
     StepNumber last = 0;
-    bits.for_each([&](Cell cell) { last = std::max(last, writers_[cell]); });
+    bits.for_each([&](Cell cell) { last = std::max(last, writers_.of(cell)); });
     return last;
 }
 
-Dataflow::StepNumber Dataflow::writer_of(Address byte) const {
-    const auto page = pages_.find(byte / page_size);
-    return page == pages_.end() ? 0 : page->second[byte % page_size];
-}
-
 Dataflow::StepNumber Dataflow::writer_of(Place place, const Cpu& oracle, const Cpu& port) const {
-    if (place.kind == Place::Kind::memory) return writer_of(place.index);
+    if (place.kind == Place::Kind::memory) return writers_.of({memory, place.index});
     if (place.kind == Place::Kind::call) return place.index < stub_calls_.size() ? stub_calls_[place.index] : 0;
     if (place.kind == Place::Kind::x87_status) return writer_of_status();
     const std::optional<Cell> lowest = (cells_of(place) & cells_that_differ(oracle, port)).first();
-    return lowest ? writers_[*lowest] : 0;
+    return lowest ? writers_.of(*lowest) : 0;
 }
 
 std::set<Dataflow::StepNumber> Dataflow::behind(StepNumber step) const {

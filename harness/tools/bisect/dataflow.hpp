@@ -1,9 +1,7 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "harness/tools/bisect/bisect.hpp"
-#include "harness/trace/event.hpp"
+#include "harness/trace/provenance.hpp"
 
 namespace podlift::harness {
 
@@ -35,12 +33,10 @@ private:
     void follow_reads(const Event& event, Link* link);
     void follow_writes(const Event& event);
     StepNumber writer_of_status() const;
-    StepNumber writer_of(Address byte) const;
 
     std::vector<Record> steps_{1};
     std::vector<StepNumber> sources_, stub_calls_;
-    PerCpuCell<StepNumber> writers_;
-    std::unordered_map<Address, std::array<StepNumber, page_size>> pages_;
+    Provenance<StepNumber> writers_;
     std::vector<Link> links_;
 };
 

@@ -52,7 +52,7 @@ public:
 
 private:
     bool find_wrong_call() {
-        for (call_ = 0; call_ <= case_.next_calls.size(); ++call_) {
+        for (call_ = 0; call_ < case_.call_count(); ++call_) {
             oracle_->load(case_, call_);
             expected_ = oracle_->execute(entry_.budget);
             port_.load(case_, call_);

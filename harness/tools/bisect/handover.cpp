@@ -75,10 +75,7 @@ std::optional<Handover> HandoverJudge::if_sound(u64 mark) {
 
 std::optional<Handover> HandoverJudge::run_port_to(u64 mark) {
     const std::size_t last_call = failing_.next_calls.size();
-    for (std::size_t call = 0; call < last_call; ++call) {
-        port_.load(failing_, call);
-        port_.execute(budget_, nullptr);
-    }
+    for (std::size_t call = 0; call < last_call; ++call) port_.run_call(failing_, call, budget_);
     port_.load(failing_, last_call);
     StopAtMark stop(port_, mark);
     Result result = port_.execute(~u64{0}, &stop);

@@ -7,34 +7,26 @@ namespace podlift::harness {
 
 Origin earlier(const Origin& a, const Origin& b) { return !a || (b && b->culprit.step < a->culprit.step) ? b : a; }
 
-Origin Origins::of(Cell cell) const { return cell.kind == Cell::Kind::memory ? earliest(cell.index, 1) : cpu_[cell]; }
-
 Origin Origins::earliest(const CpuCells& cells) const {
     Origin first;
-    (cells & known_).for_each([&](Cell cell) { first = earlier(first, cpu_[cell]); });
+    (cells & labelled_cells()).for_each([&](Cell cell) { first = earlier(first, of(cell)); });
     return first;
 }
 
 Origin Origins::earliest(Address address, u32 size) const {
     Origin first;
-    for (auto each = memory_.lower_bound(address); each != memory_.end() && each->first - address < size; ++each)
-        first = earlier(first, each->second);
+    for (u32 i = 0; i < size; ++i) first = earlier(first, of({Cell::Kind::memory, address + i}));
     return first;
 }
 
-void Origins::set(Cell cell, const Origin& origin) {
-    if (cell.kind != Cell::Kind::memory) {
-        cpu_[cell] = origin;
-        origin ? known_.insert(cell) : known_.erase(cell);
-    } else if (origin) {
-        memory_[cell.index] = origin;
-    } else {
-        memory_.erase(cell.index);
-    }
+Origin Origins::earliest_in_memory() const {
+    Origin first;
+    for_each_in_memory([&](const Origin& origin) { first = earlier(first, origin); });
+    return first;
 }
 
 void Origins::keep_only(const CpuCells& cells) {
-    known_.without(cells).for_each([&](Cell cell) { set(cell, nullptr); });
+    labelled_cells().without(cells).for_each([&](Cell cell) { set(cell, nullptr); });
 }
 
 Origin Origins::follow(const Event& event) {
@@ -53,11 +45,7 @@ Origin Origins::follow(const Event& event) {
             if (Origin origin = of(copy.from + i)) carried.emplace_back(copy.to + i, std::move(origin));
         }
     }
-    (common ? event.writes : event.writes & known_).for_each([&](Cell cell) { set(cell, common); });
-    for (const MemoryAccess& access : event.accesses) {
-        if (!access.written || event.has_faulted) continue;
-        for (u32 i = 0; i < access.size; ++i) set({Cell::Kind::memory, access.address + i}, common);
-    }
+    set_results(event, common ? event.writes : event.writes & labelled_cells(), common);
     for (const auto& [cell, origin] : carried) {
         origin->is_in_doubt = true;
         set(cell, earlier(of(cell), origin));

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 
 #include "harness/compare/bisection.hpp"
-#include "harness/trace/event.hpp"
+#include "harness/trace/provenance.hpp"
 
 namespace podlift::harness {
 
@@ -24,25 +23,17 @@ using Origin = std::shared_ptr<const Suspect>;
 Origin earlier(const Origin& a, const Origin& b);
 
 // For each cell in which the port differs from the oracle, where that difference came from.
-class Origins {
+class Origins : public Provenance<Origin> {
 public:
-    bool empty() const { return known_.empty() && memory_.empty(); }
-
-    Origin of(Cell cell) const;
     Origin earliest(const CpuCells& cells) const;
     Origin earliest(Address address, u32 size) const;
+    Origin earliest_in_memory() const;
 
-    void set(Cell cell, const Origin& origin);
     // It leaves memory alone.
     void keep_only(const CpuCells& cells);
 
     // Hands the origins of what the event read on to what it wrote. Gives the earliest among its operands.
     Origin follow(const Event& event);
-
-private:
-    CpuCells known_;
-    PerCpuCell<Origin> cpu_;
-    std::map<Address, Origin> memory_;
 };
 
 } // namespace podlift::harness

@@ -6,14 +6,9 @@ namespace {
 // Compares the whole of both states after each stride of one call.
 class Strider final : public Observer {
 public:
-    Strider(const Environment& environment, Oracle& oracle, LiftedEngine& port, Marks& marks, u64 budget,
+    Strider(const Environment& environment, Oracle& oracle, LiftedEngine& port, Marks& marks, Stepper& stepper,
             PoppedRegisters popped)
-        : environment_(environment),
-          oracle_(oracle),
-          port_(port),
-          marks_(marks),
-          popped_(popped),
-          stepper_(oracle.engine(), oracle.path(), budget) {}
+        : environment_(environment), oracle_(oracle), port_(port), marks_(marks), popped_(popped), stepper_(stepper) {}
 
     // False unless the call returns alike on both sides.
     bool run() {
@@ -53,7 +48,7 @@ private:
     LiftedEngine& port_;
     Marks& marks_;
     PoppedRegisters popped_;
-    Stepper stepper_;
+    Stepper& stepper_;
     u64 strides_ = 0;
     bool has_run_stub_ = false;
 };
@@ -62,14 +57,12 @@ private:
 
 std::vector<u64> count_alike_strides(const Environment& environment, Oracle& oracle, LiftedEngine& traced, Marks& marks,
                                      const Case& failing, u64 budget, PoppedRegisters popped) {
-    std::vector<u64> counts(failing.next_calls.size() + 1);
+    std::vector<u64> counts(failing.call_count());
     if (oracle.kind() == OracleKind::native) return counts; // stepping it is what takes the time
-    oracle.path().begin_case(oracle.engine().memory());
     for (std::size_t call = 0; call < counts.size(); ++call) {
-        oracle.path().begin_call();
-        oracle.engine().load(failing, call);
+        Stepper stepper(oracle.engine(), oracle.path(), failing, call, budget);
         traced.load(failing, call);
-        Strider strider(environment, oracle, traced, marks, budget, popped);
+        Strider strider(environment, oracle, traced, marks, stepper, popped);
         const bool goes_on = strider.run();
         counts[call] = strider.alike_strides;
         if (!goes_on) break;

@@ -24,15 +24,11 @@ Count count(const Subject& subject, const Routine& routine, const CountOptions& 
         const Environment environment = subject.environment_for(routine);
         const auto engine = make_engine(environment, routine, options.traced);
         CaseSource source(subject, routine, options.source);
-        CycleObserver observer(options.processor, engine->memory());
-        for (const auto& [address, stub] : environment.stubs) observer.pass_over(address);
+        CycleObserver observer(options.processor, environment);
         Count count;
-        Profile all;
-        for (u64 index = 0; index < options.cases; ++index) {
-            const CountedCase counted = observer.count(*engine, source.make(index), routine.entry->budget);
-            all.merge(counted.profile);
-            count.unfinished += !counted.result.outcome.returned();
-        }
+        for (u64 index = 0; index < options.cases; ++index)
+            count.unfinished += !engine->run(source.make(index), routine.entry->budget, &observer).outcome.returned();
+        const Profile& all = observer.profile;
         count.listing = listing(all);
         count.json = to_json(all).dump();
         count.cycles = all.median();

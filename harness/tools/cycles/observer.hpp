@@ -1,53 +1,45 @@
 #pragma once
 
-#include <set>
-
-#include "harness/engines/address_table.hpp"
-#include "harness/engines/engine.hpp"
 #include "harness/tools/cycles/pipeline.hpp"
+#include "harness/trace/event_stream.hpp"
 
 namespace podlift::harness::cycles {
 
-struct CountedCase {
-    Result result;   // of its last call
-    Profile profile; // with a run for each call
-};
-
-// Counts the cycles of what an engine runs. One observer serves any number of runs, each ended by `finish`.
-class CycleObserver final : public Observer {
+// Counts the cycles of what an engine runs. The branch predictor stays trained from one call to the next.
+class CycleObserver final : public EventStream {
 public:
-    // `memory` is the engine's.
-    CycleObserver(Processor processor, const Space& memory) : memory_(memory), pipeline_(processor) {}
+    CycleObserver(Processor processor, const Environment& environment)
+        : EventStream(environment), pipeline_(processor) {}
 
-    // Only an oracle stops at a stub, which is no instruction of the binary's.
-    void pass_over(Address stub) { stubs_.insert(stub); }
-
-    // Runs a case's calls on that engine for as long as they return, and finishes each.
-    CountedCase count(Engine& engine, const Case& start, u64 budget);
-
-    bool before(Address address, const Paused& engine) override;
-
-    // An instruction that faulted or trapped is not counted. The branch predictor stays trained for the next run.
-    Profile finish(const Result& result);
+    Profile profile; // with a run for each call
 
 private:
-    struct Code {
-        std::optional<lifter::Operation> instruction;
-        bool touches_memory = false;
-        bool is_repeated = false;
-        bool needs_control_word = false;
-    };
+    // Only an oracle stops at a stub, which is no instruction of the binary's.
+    bool before(Address address, const Paused& engine) override {
+        return environment().stubs.contains(address) || EventStream::before(address, engine);
+    }
 
-    const Code& code_at(Address address);
-    Code decode(Address address) const;
-    void feed_running(Address next, const Cpu* after);
+    // The time of a division depends on the control word.
+    Interest interest_in(const Footprint& footprint) override {
+        if (!footprint.instruction) return Interest::none;
+        return footprint.uses_fpu && pipeline_.divides(*footprint.instruction) ? Interest::whole_cpu
+                                                                               : Interest::accesses;
+    }
 
-    const Space& memory_;
-    std::set<Address> stubs_;
+    void on_event(const Event& event, const Paused&) override {
+        const lifter::Operation& instruction = *event.footprint->instruction;
+        if (event.execution == 1) pipeline_.replace(instruction);
+        const bool has_completed = !event.has_faulted || event.next != event.address;
+        if (has_completed)
+            pipeline_.feed({instruction, event.accesses, event.next, event.turns, event.before.fpu.control});
+    }
+
+    void end_call(const Result& result) override {
+        EventStream::end_call(result);
+        profile.merge(pipeline_.finish());
+    }
+
     Pipeline pipeline_;
-    AddressTable<Code> code_;
-    const Code* running_ = nullptr; // fed once it is known where it went
-    Cpu before_;                    // kept up only for the instructions that need it
 };
 
 } // namespace podlift::harness::cycles

@@ -77,6 +77,11 @@ public:
         site.profile.estimated |= site.operation.estimated;
     }
 
+    bool divides(const lifter::Operation& instruction) {
+        const X87Timing* const timing = site_of(instruction).operation.x87;
+        return timing != nullptr && timing->role == X87Role::divide;
+    }
+
     Profile finish() {
         if (in_u_) run_slot(nullptr);
         now_ = scoreboard_.drain(now_);
@@ -241,6 +246,7 @@ Pipeline::~Pipeline() = default;
 
 void Pipeline::feed(const Executed& executed) { model_->feed(executed); }
 void Pipeline::replace(const lifter::Operation& patched) { model_->replace(patched); }
+bool Pipeline::divides(const lifter::Operation& instruction) { return model_->divides(instruction); }
 Profile Pipeline::finish() { return model_->finish(); }
 
 } // namespace podlift::harness::cycles

@@ -26,6 +26,7 @@ public:
     // An address is taken to hold the same instruction each time, until `replace` says otherwise.
     void feed(const Executed& executed);
     void replace(const lifter::Operation& patched);
+    bool divides(const lifter::Operation& instruction);
 
     // Ends the run and gives its profile. The next starts with idle pipes, but with the branch predictor trained.
     Profile finish();

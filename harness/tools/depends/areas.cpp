@@ -9,10 +9,10 @@ namespace {
 
 using enum JunkKind;
 
-Address address_of(const Area& area) { return area.extent.address; }
+Address address_of(const Area& area) { return area.range.begin; }
 
 void add(Areas& areas, Address from, Address to, const std::string& name, std::optional<JunkSource> junk) {
-    if (from < to) areas.push_back({{from, to - from}, name, std::move(junk)});
+    if (from < to) areas.push_back({{from, to}, name, std::move(junk)});
 }
 
 // Where the zeros that end the section start. A whole qword is left to the last value, whose top may be zero.
@@ -28,7 +28,7 @@ Address start_of_zeros(const lifter::Image& image, const lifter::Section& sectio
 }
 
 // By a name that is the same in every case, if there is one.
-std::string buffer_name(const Case& start, const Space& memory, Extent buffer, std::size_t number) {
+std::string buffer_name(const Case& start, const Space& memory, ByteRange buffer, std::size_t number) {
     constexpr u32 searched_arguments = 8;
     for (const Watch& watch : start.watches) {
         if (buffer.contains(watch.address)) return fmt::format("the buffer \"{}\"", watch.name);
@@ -44,26 +44,26 @@ std::string buffer_name(const Case& start, const Space& memory, Extent buffer, s
 }
 
 void add_region(Areas& areas, const Region& region, const Case& start, const Space& memory) {
-    const Extent pages{region.address, region.size};
-    const Address end = region.address + region.size;
+    const ByteRange pages = region.range();
     const auto junk = [&](JunkKind kind, const std::string& name) {
         return region.junk == 0 ? std::nullopt : std::optional(JunkSource{kind, name});
     };
     if (pages.contains(start.cpu.esp)) {
         add(areas, region.address, start.cpu.esp, "the stack", junk(stale_stack, "stale stack"));
-        add(areas, start.cpu.esp, end, "the caller's stack", junk(callers_stack, "the stack beyond the arguments"));
+        add(areas, start.cpu.esp, pages.end, "the caller's stack",
+            junk(callers_stack, "the stack beyond the arguments"));
         return;
     }
-    const std::vector<Extent>& buffers = start.junk.buffers;
+    const std::vector<ByteRange>& buffers = start.junk.buffers;
     const auto noted =
-        std::ranges::find_if(buffers, [&](Extent each) { return each.size > 0 && pages.contains(each.address); });
-    const Extent buffer = noted == buffers.end() ? pages : *noted;
+        std::ranges::find_if(buffers, [&](ByteRange each) { return each.size() > 0 && pages.contains(each.begin); });
+    const ByteRange buffer = noted == buffers.end() ? pages : *noted;
     const std::string name = noted == buffers.end() ? fmt::format("memory from {:#x} on", region.address)
                                                     : buffer_name(start, memory, buffer, noted - buffers.begin() + 1);
     const std::string before = "memory before " + name, after = "memory after " + name;
-    add(areas, region.address, buffer.address, before, junk(beyond_buffer, before));
-    add(areas, buffer.address, buffer.address + buffer.size, name, junk(unset_buffer, "unset bytes of " + name));
-    add(areas, buffer.address + buffer.size, end, after, junk(beyond_buffer, after));
+    add(areas, region.address, buffer.begin, before, junk(beyond_buffer, before));
+    add(areas, buffer.begin, buffer.end, name, junk(unset_buffer, "unset bytes of " + name));
+    add(areas, buffer.end, pages.end, after, junk(beyond_buffer, after));
 }
 
 } // namespace
@@ -100,7 +100,7 @@ Areas case_areas(const Case& start, const Space& memory) {
 const Area* AreaMap::find(Address address) const {
     for (const Areas* areas : {&own, &image}) {
         const auto after = std::ranges::upper_bound(*areas, address, {}, address_of);
-        if (after != areas->begin() && after[-1].extent.contains(address)) return &after[-1];
+        if (after != areas->begin() && after[-1].range.contains(address)) return &after[-1];
     }
     return nullptr;
 }

@@ -6,7 +6,7 @@ namespace podlift::harness {
 
 // A part of a case's memory, in words.
 struct Area {
-    Extent extent;
+    ByteRange range;
     std::string name;
     std::optional<JunkSource> junk; // what its bytes are until somebody sets them
 };

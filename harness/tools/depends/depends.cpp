@@ -62,16 +62,16 @@ public:
           engine_(make_unicorn_engine(environment_)),
           other_engine_(make_unicorn_engine(environment_)),
           path_(environment_, subject.program()),
-          tracker_(environment_, subject.program(), engine_->memory(), setup_stores_.take()),
-          trace_(engine_->memory()),
-          other_trace_(other_engine_->memory()),
+          tracker_(environment_, setup_stores_.take()),
+          trace_(environment_),
+          other_trace_(environment_),
           image_areas_(image_areas(subject)),
           areas_{image_areas_} {}
 
     void run(u64 index) {
         const Case start = source_.make(index);
         ++found.cases;
-        const FinishedRun original = run_original(start);
+        const FinishedRun original = finish(*engine_, start, start.call_count(), this);
         if (!is_evidence(original.results.back(), entry_)) return;
         ++found.studied;
         index_ = index;
@@ -86,45 +86,46 @@ public:
     Dependencies found;
 
 private:
+    void begin_call(const Case& start, std::size_t call, const Space& memory) override {
+        if (call == 0) {
+            areas_.own = case_areas(start, memory);
+            tracker_.begin_case(start, areas_, setup_stores_.take());
+            trace_.clear();
+            undefined_flags_.clear();
+        }
+        path_.begin_call(start, call, memory);
+        tracker_.begin_call(start, call, memory);
+        trace_.begin_call(start, call, memory);
+    }
+
     bool before(Address address, const Paused& engine) override {
         return path_.before(address, engine) && tracker_.before(address, engine) && trace_.before(address, engine);
     }
 
-    FinishedRun run_original(const Case& start) {
-        FinishedRun run{start, {}, engine_->memory()};
-        undefined_flags_.clear();
-        for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
-            engine_->load(start, call);
-            if (call == 0) {
-                areas_.own = case_areas(start, run.memory);
-                path_.begin_case(run.memory);
-                tracker_.begin_case(start, areas_, setup_stores_.take());
-                trace_.begin_case();
-            }
-            path_.begin_call();
-            tracker_.begin_call(start, call);
-            const Result& result = run.results.emplace_back(engine_->execute(entry_.budget, this));
-            tracker_.end_call(result.cpu);
-            undefined_flags_.push_back(path_.undefined.flags);
-            if (!result.outcome.returned()) break;
-        }
+    void end_call(const Result& result) override {
+        tracker_.end_call(result);
+        trace_.end_call(result);
+        undefined_flags_.push_back(path_.undefined.flags);
+    }
+
+    FinishedRun finish(Engine& engine, const Case& start, std::size_t calls, Observer* observer) const {
+        FinishedRun run{start, {}, engine.memory()};
+        run_calls(calls, [&](std::size_t call) {
+            return run.results.emplace_back(engine.run_call(start, call, entry_.budget, observer));
+        });
         return run;
     }
 
     Names compare(const FinishedRun& original, const Case& changed, std::map<Address, ChangedInput> inputs = {},
                   Observer* observer = nullptr) {
-        FinishedRun run{changed, {}, other_engine_->memory()};
-        for (std::size_t call = 0; call < original.results.size(); ++call) {
-            other_engine_->load(changed, call);
-            if (!run.results.emplace_back(other_engine_->execute(entry_.budget, observer)).outcome.returned()) break;
-        }
+        const FinishedRun run = finish(*other_engine_, changed, original.results.size(), observer);
         return changed_outputs(original, run, {undefined_flags_, std::move(inputs)}, areas_);
     }
 
     void try_control_word(const FinishedRun& original, u16 word) {
         Case changed = original.start;
-        for (std::size_t call = 0; call < original.results.size(); ++call) cpu_of(changed, call).fpu.control = word;
-        other_trace_.begin_case();
+        for (std::size_t call = 0; call < original.results.size(); ++call) changed.cpu_of(call).fpu.control = word;
+        other_trace_.clear();
         const Names outputs = trace_.empty() ? Names() : compare(original, changed, {}, &other_trace_);
         std::set<Address> first;
         if (const auto address = trace_.first_difference(other_trace_)) first.insert(*address);
@@ -147,7 +148,7 @@ private:
         found.junk[source].add(try_junk(read.readers, [&](const auto& replace) {
             Case changed = original.start;
             for (std::size_t call = 0; call < original.results.size(); ++call) {
-                u32& value = cpu_of(changed, call).*general_registers[number].member;
+                u32& value = changed.cpu_of(call).*general_registers[number].member;
                 value ^= (value ^ replace(value)) & read.mask & changed.junk.unset_bits.at(call)[number];
             }
             return compare(original, changed);
@@ -159,7 +160,7 @@ private:
         found.junk[{JunkKind::flags, "the flags at entry"}].add(try_junk(read.readers, [&](const auto& replace) {
             Case changed = original.start;
             for (std::size_t call = 0; call < original.results.size(); ++call) {
-                Flags& flags = cpu_of(changed, call).flags;
+                Flags& flags = changed.cpu_of(call).flags;
                 flags = Flags::unpack(flags.pack() ^ ((flags.pack() ^ replace(flags.pack())) & read.mask));
             }
             return compare(original, changed);

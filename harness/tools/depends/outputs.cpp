@@ -1,20 +1,16 @@
 #include "harness/tools/depends/outputs.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "harness/compare/differences.hpp"
+#include "harness/compare/describe.hpp"
 
 namespace podlift::harness {
 namespace {
 
 using Names = std::set<std::string>;
 
-// The bits that differ at the end, less those that differed at the start and have stayed as they were.
-u32 moved_bits(u32 start, u32 other_start, u32 end, u32 other_end) {
-    return (end ^ other_end) & ~((start ^ other_start) & ~(start ^ end));
-}
+// The bits of an output that count: all but those that were changed in the input, and that the run has left alone.
+u32 bits_that_count(u32 start, u32 other_start, u32 end) { return ~((start ^ other_start) & ~(start ^ end)); }
 
 struct Call {
     const Cpu& start;
@@ -25,53 +21,44 @@ bool stub_calls_differ(const Call& a, const Call& b) {
     return !std::ranges::equal(a.result.calls, b.result.calls, [&](const RecordedCall& x, const RecordedCall& y) {
         for (unsigned i = 0; i < 8; ++i) {
             const auto member = general_registers[i].member;
-            if (moved_bits(a.start.*member, b.start.*member, x.registers[i], y.registers[i]) != 0) return false;
+            const u32 counted = bits_that_count(a.start.*member, b.start.*member, x.registers[i]);
+            if (((x.registers[i] ^ y.registers[i]) & counted) != 0) return false;
         }
         return x.stub == y.stub && x.stack == y.stack && x.memory == y.memory;
     });
 }
 
 void add_state(const Call& a, const Call& b, u32 undefined_flags, Names& names) {
-    const Cpu &end = a.result.cpu, &other_end = b.result.cpu;
-    for (const auto& [name, member] : general_registers) {
-        if (moved_bits(a.start.*member, b.start.*member, end.*member, other_end.*member) != 0) names.insert(name);
-    }
-    if (stub_calls_differ(a, b)) names.insert("stub calls");
-    if (!a.result.outcome.returned()) return;
-
-    const u32 flags = moved_bits(a.start.flags.pack(), b.start.flags.pack(), end.flags.pack(), other_end.flags.pack());
-    if ((flags & ~undefined_flags) != 0) names.insert("flags");
-    if (moved_bits(a.start.fpu.control, b.start.fpu.control, end.fpu.control, other_end.fpu.control) != 0)
-        names.insert("x87 control");
+    const Cpu end = with_x87_top_at_zero(a.result.cpu), other_end = with_x87_top_at_zero(b.result.cpu);
+    CpuMask mask{.popped = PoppedRegisters::ignored};
     for (unsigned i = 0; i < 8; ++i) {
-        if (end.fpu.is_empty(i) != other_end.fpu.is_empty(i) ||
-            (!end.fpu.is_empty(i) && end.fpu.st(i) != other_end.fpu.st(i)))
-            names.insert(fmt::format("st{}", i));
+        const auto member = general_registers[i].member;
+        mask.registers[i] = bits_that_count(a.start.*member, b.start.*member, end.*member);
     }
-}
+    mask.flags = bits_that_count(a.start.flags.pack(), b.start.flags.pack(), end.flags.pack()) & ~undefined_flags;
+    mask.x87_control = bits_that_count(a.start.fpu.control, b.start.fpu.control, end.fpu.control);
+    mask.leave_out({Place::Kind::segment, Place::Kind::x87_status, Place::Kind::x87_tags});
+    if (!a.result.outcome.returned()) mask.leave_out_flags_and_x87();
 
-Extent dead_stack(const FinishedRun& run) {
-    const Address esp = run.results.back().cpu.esp;
-    for (const Mapping& mapping : run.memory.mappings()) {
-        const Extent pages{mapping.address, mapping.size};
-        if (pages.contains(run.start.cpu.esp) && pages.contains(esp - 1)) return {pages.address, esp - pages.address};
-    }
-    return {};
+    std::vector<Place> places;
+    find_cpu_differences(end, other_end, mask, places);
+    for (const Place place : places) names.insert(place.kind == Place::Kind::flag ? "flags" : name_of(place, end.fpu));
+    if (stub_calls_differ(a, b)) names.insert("stub calls");
 }
 
 void add_memory(const FinishedRun& original, const FinishedRun& other, const RunChange& change, const AreaMap& areas,
                 Names& names) {
     const Result& last = original.results.back();
-    const Extent dead = dead_stack(original);
+    const ByteRange dead = original.memory.dead_stack(original.start.cpu.esp, last.cpu.esp);
     const Area* named = nullptr;
     for (const Place place :
          find_differences({last, original.memory}, {last, other.memory}, {}, PoppedRegisters::ignored, SIZE_MAX)) {
         const Address address = place.index;
-        if ((named != nullptr && named->extent.contains(address)) || dead.contains(address)) continue;
+        if ((named != nullptr && named->range.contains(address)) || dead.contains(address)) continue;
         if (const auto input = change.memory.find(address); input != change.memory.end()) {
             const auto [start, flipped] = input->second;
-            if (moved_bits(start, start ^ flipped, *original.memory.host(address), *other.memory.host(address)) == 0)
-                continue;
+            const u8 end = *original.memory.host(address);
+            if (((end ^ *other.memory.host(address)) & bits_that_count(start, start ^ flipped, end)) == 0) continue;
         }
         named = areas.find(address);
         names.insert(named != nullptr ? named->name : "other memory");
@@ -89,8 +76,7 @@ Names changed_outputs(const FinishedRun& original, const FinishedRun& other, con
             names.insert("the outcome");
             return names;
         }
-        add_state({cpu_of(original.start, call), a}, {cpu_of(other.start, call), b}, change.undefined_flags[call],
-                  names);
+        add_state({original.start.cpu_of(call), a}, {other.start.cpu_of(call), b}, change.undefined_flags[call], names);
     }
     add_memory(original, other, change, areas, names);
     return names;

@@ -30,9 +30,4 @@ struct RunChange {
 std::set<std::string> changed_outputs(const FinishedRun& original, const FinishedRun& other, const RunChange& change,
                                       const AreaMap& areas);
 
-inline const Cpu& cpu_of(const Case& start, std::size_t call) {
-    return call == 0 ? start.cpu : start.next_calls[call - 1].cpu;
-}
-inline Cpu& cpu_of(Case& start, std::size_t call) { return call == 0 ? start.cpu : start.next_calls[call - 1].cpu; }
-
 } // namespace podlift::harness

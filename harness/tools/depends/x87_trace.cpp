@@ -16,23 +16,14 @@ bool shows_state(const lifter::Operation& instruction) {
 
 } // namespace
 
-bool X87Trace::before(Address address, const Paused& engine) {
-    const std::optional<lifter::Operation>& instruction = instructions_.find_or_make(address, [&] {
-        auto decoded = decode_at(memory_, address);
-        return decoded && decoded->is_x87() ? decoded : std::nullopt;
-    });
-    if (pending_ == nullptr && !instruction) return true;
-    const Cpu cpu = engine.cpu();
-    if (pending_ != nullptr) finish_step(cpu);
-    pending_ = instruction ? &*instruction : nullptr;
-    if (!instruction) return true;
-    accesses_ = memory_accesses(*instruction, cpu);
-    steps_.push_back({address, shows_state(*instruction)}); // it keeps no digest if it ends the run
-    return true;
+X87Trace::Interest X87Trace::interest_in(const Footprint& footprint) {
+    return footprint.uses_fpu && footprint.instruction->is_x87() ? Interest::accesses : Interest::none;
 }
 
-void X87Trace::finish_step(const Cpu& after) {
-    u64& digest = steps_.back().digest;
+void X87Trace::on_event(const Event& event, const Paused& engine) {
+    u64& digest = results_.emplace_back(Digested{event.address, shows_state(*event.footprint->instruction)}).digest;
+    if (event.has_faulted) return;
+    const Cpu after = engine.cpu();
     const auto add = [&](u64 value) { digest = scramble(digest + value + golden_gamma); };
     for (unsigned i = 0; i < 8; ++i) {
         if (!after.fpu.is_empty(i)) {
@@ -40,17 +31,17 @@ void X87Trace::finish_step(const Cpu& after) {
             add(after.fpu.st(i).sign_exponent);
         }
     }
-    add(pending_->kind == Kind::fnstsw ? after.fpu.status : 0);
-    for (const MemoryAccess& access : accesses_) {
-        if (!access.written || !memory_.can_read(access.address, access.size)) continue;
-        for (u32 i = 0; i < access.size; ++i) add(*memory_.host(access.address + i));
+    add(event.footprint->is(Kind::fnstsw) ? after.fpu.status : 0);
+    for (const MemoryAccess& access : event.accesses) {
+        if (!access.written || !memory().can_read(access.address, access.size)) continue;
+        for (u32 i = 0; i < access.size; ++i) add(*memory().host(access.address + i));
     }
 }
 
 std::optional<Address> X87Trace::first_difference(const X87Trace& other) const {
     std::optional<Address> first_shown;
-    for (std::size_t i = 0; i < std::min(steps_.size(), other.steps_.size()); ++i) {
-        const Step &own = steps_[i], &others = other.steps_[i];
+    for (std::size_t i = 0; i < std::min(results_.size(), other.results_.size()); ++i) {
+        const Digested &own = results_[i], &others = other.results_[i];
         if (own.address != others.address) break;
         if (own.digest == others.digest) continue;
         if (!own.shows_state) return own.address;

@@ -9,9 +9,9 @@
 
 #include "harness/cases/layout.hpp"
 #include "harness/compare/describe.hpp"
-#include "harness/engines/code_cache.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/pool.hpp"
+#include "harness/trace/event_stream.hpp"
 #include "lifter/analysis/interface.hpp"
 
 namespace podlift::harness {
@@ -20,28 +20,10 @@ namespace {
 // Later cases are looked at only while some input has yet to vary.
 constexpr u64 cases_always_watched = 50, max_cases = 20'000, max_steps = 50'000'000;
 
-struct Accesses {
-    struct Operand {
-        AddressFormula formula;
-        bool is_read, is_written, is_global;
-    };
-
-    Accesses(const Environment&, Address, const std::optional<lifter::Operation>& instruction) {
-        if (!instruction) return;
-        for (const lifter::Operand& operand : instruction->operands) {
-            if (!operand.is_accessed) continue;
-            operands.push_back({AddressFormula(*instruction, operand), operand.is_read, operand.is_written,
-                                operand.memory.is_fixed()});
-        }
-    }
-
-    std::vector<Operand> operands;
-};
-
-class InputWatch final : public Observer {
+class InputWatch final : public EventStream {
 public:
-    InputWatch(const Subject& subject, const Environment& environment, Space& memory, Address ported)
-        : subject_(subject), memory_(memory), code_(environment, memory), ported_(ported), layout_(subject.image()) {
+    InputWatch(const Subject& subject, const Environment& environment, Address ported)
+        : EventStream(environment), subject_(subject), ported_(ported), layout_(subject.image()) {
         lifter::Interfaces interfaces(subject.program());
         const lifter::Interface& interface = interfaces.of(ported);
         for (const std::string& name : lifter::location_names(interface.reads, interface.stack_reads)) {
@@ -50,21 +32,6 @@ public:
         }
         x87_inputs_ = subject.program().functions.at(ported).x87_depth.value_or(lifter::X87Depth()).inputs;
     }
-
-    bool before(Address address, const Paused& engine) override {
-        ++steps;
-        if (entry_esp_ && engine.general_register(lifter::reg::esp.number) > *entry_esp_) entry_esp_.reset();
-        if (address == ported_ && !entry_esp_) enter(engine.cpu());
-        if (!entry_esp_) return true;
-        for (const Accesses::Operand& operand : code_.at(address).operands) {
-            const Address place = operand.formula.evaluate(engine);
-            if (operand.is_read && !written_.contains(place)) note_read(address, operand, place);
-            if (operand.is_written) written_.insert(place);
-        }
-        return true;
-    }
-
-    void begin_call() { entry_esp_.reset(); }
 
     std::vector<std::string> constants() const {
         std::vector<std::string> found;
@@ -96,11 +63,32 @@ private:
         if (only != value) only.reset();
     }
 
+    void begin_call(const Case& start, std::size_t call, const Space& memory) override {
+        EventStream::begin_call(start, call, memory);
+        entry_esp_.reset();
+    }
+
+    bool before(Address address, const Paused& engine) override {
+        EventStream::before(address, engine);
+        ++steps;
+        if (entry_esp_ && engine.general_register(lifter::reg::esp.number) > *entry_esp_) entry_esp_.reset();
+        if (address == ported_ && !entry_esp_) enter(engine.cpu());
+        return true;
+    }
+
+    void on_event(const Event& event, const Paused&) override {
+        if (!entry_esp_) return;
+        for (const MemoryAccess& access : event.accesses) {
+            if (access.read && !written_.contains(access.address)) note_read(event, access);
+            if (access.written) written_.insert(access.address);
+        }
+    }
+
     void enter(const Cpu& cpu) {
         entry_esp_ = cpu.esp;
         written_.clear();
         for (const lifter::Location& location : arguments_) {
-            const u32 value = value_at(location, cpu, memory_);
+            const u32 value = value_at(location, cpu, memory());
             // Buffers lie at the same addresses in every case, which hides nothing.
             if (is_buffer(value)) {
                 arguments_seen_[location.name].reset();
@@ -111,18 +99,19 @@ private:
         for (int i = 0; i < x87_inputs_; ++i) note(arguments_seen_, fmt::format("st{}", i), float_text(cpu.fpu.st(i)));
     }
 
-    void note_read(Address instruction, const Accesses::Operand& operand, Address place) {
-        const u32 size = std::min(operand.formula.size(), 8U);
-        const bool is_in_image = !subject_.image().bytes_at(place).empty();
+    void note_read(const Event& event, const MemoryAccess& access) {
+        const Address place = access.address;
+        const u32 size = std::min(access.operand->size(), 8U);
+        const bool is_global = access.operand->memory.is_fixed(),
+                   is_in_image = !subject_.image().bytes_at(place).empty();
+        if (layout_.stack().contains(place) || (is_in_image && !is_global) || !memory().can_write(place, size)) return;
         u64 value = 0;
-        if (place - layout_.stack_bottom() < Layout::stack_size || (is_in_image && !operand.is_global) ||
-            !memory_.can_write(place, size) || !memory_.read(place, {reinterpret_cast<u8*>(&value), size}))
-            return;
-        note(reads_seen_, {operand.is_global, operand.is_global ? place : instruction, size}, value);
+        std::memcpy(&value, event.bytes_read(access).data(), size);
+        note(reads_seen_, {is_global, is_global ? place : event.address, size}, value);
     }
 
     bool is_buffer(u64 value) const {
-        return value - layout_.stack_bottom() < Layout::window_size && memory_.can_read(value, 1);
+        return value - layout_.stack_bottom() < Layout::window_size && memory().can_read(value, 1);
     }
 
     const std::string* global_at(Address address) const {
@@ -145,8 +134,6 @@ private:
     }
 
     const Subject& subject_;
-    Space& memory_;
-    CodeCache<Accesses> code_;
     Address ported_;
     Layout layout_;
     std::vector<lifter::Location> arguments_;
@@ -166,15 +153,10 @@ std::vector<std::string> constant_inputs(const Subject& subject, const Routine& 
         const Environment environment = subject.environment_for(routine);
         CaseSource maker(subject, routine, source);
         const auto engine = make_unicorn_engine(environment);
-        InputWatch watch(subject, environment, engine->memory(), ported);
+        InputWatch watch(subject, environment, ported);
         for (u64 index = 0; index < std::min(cases, max_cases) && watch.steps < max_steps; ++index) {
             if (index >= cases_always_watched && watch.constants().empty()) break;
-            const Case start = maker.make(index);
-            for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
-                watch.begin_call();
-                engine->load(start, call);
-                if (!engine->execute(routine.entry->budget, &watch).outcome.returned()) break;
-            }
+            engine->run(maker.make(index), routine.entry->budget, &watch);
         }
         return watch.constants();
     });

@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "harness/compare/verdict.hpp"
-#include "harness/engines/code_cache.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/pool.hpp"
+#include "harness/trace/event_stream.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -27,23 +27,9 @@ public:
     AddressTable<Address> reached;
 };
 
-class ZeroReads final : public Observer {
+class ZeroReads final : public EventStream {
 public:
-    ZeroReads(const Environment& environment, const Space& memory)
-        : image_(environment.image), memory_(memory), code_(environment, memory) {}
-
-    void begin_case() { written_.clear(); }
-
-    bool before(Address address, const Paused& engine) override {
-        for (const Access& access : code_.at(address).accesses) {
-            const Address place = access.formula.evaluate(engine);
-            if (image_.bytes_at(place).size() < access.formula.size()) continue;
-            if (access.is_indexed_read) note_read(address, access, place);
-            for (Address word = place / 4; access.writes && word * 4 < place + access.formula.size(); ++word)
-                written_.insert(word);
-        }
-        return true;
-    }
+    explicit ZeroReads(const Environment& environment) : EventStream(environment) {}
 
     // One place could be a plain variable, whose zero means something.
     std::vector<ZeroTable> tables() const {
@@ -59,47 +45,38 @@ public:
     }
 
 private:
-    struct Access {
-        AddressFormula formula;
-        Address displacement;
-        bool is_indexed_read, writes;
-    };
-
-    struct Facts {
-        Facts(const Environment& environment, Address address, const std::optional<lifter::Operation>& instruction) {
-            if (!instruction || environment.stubs.contains(address)) return;
-            for (const lifter::Operand& operand : instruction->operands) {
-                if (!operand.is_accessed) continue;
-                const bool writes = operand.is_written;
-                const bool is_indexed = !operand.memory.is_fixed();
-                accesses.push_back(
-                    {{*instruction, operand}, operand.memory.displacement, is_indexed && !writes, writes});
-            }
-        }
-
-        std::vector<Access> accesses;
-    };
-
     struct Seen {
         ZeroTable table;
         bool found_values = false, has_moved = false;
     };
 
-    void note_read(Address reader, const Access& access, Address place) {
-        const bool names_table = !image_.bytes_at(access.displacement).empty();
-        Seen& seen = readers_.try_emplace(reader, Seen{{reader, names_table ? access.displacement : place, place}})
-                         .first->second;
-        const u8* const bytes = memory_.host(place);
-        seen.found_values |= written_.contains(place / 4) ||
-                             std::any_of(bytes, bytes + access.formula.size(), [](u8 byte) { return byte != 0; });
+    void begin_call(const Case& start, std::size_t call, const Space& memory) override {
+        EventStream::begin_call(start, call, memory);
+        if (call == 0) written_.clear();
+    }
+
+    void on_event(const Event& event, const Paused&) override {
+        for (const MemoryAccess& access : event.accesses) {
+            if (environment().image.bytes_at(access.address).size() < access.size) continue;
+            if (!access.written && !access.operand->memory.is_fixed()) note_read(event, access);
+            for (Address word = access.address / 4; access.written && word * 4 < access.range().end; ++word)
+                written_.insert(word);
+        }
+    }
+
+    void note_read(const Event& event, const MemoryAccess& access) {
+        const Address reader = event.address, place = access.address,
+                      displacement = access.operand->memory.displacement;
+        const bool names_table = !environment().image.bytes_at(displacement).empty();
+        Seen& seen =
+            readers_.try_emplace(reader, Seen{{reader, names_table ? displacement : place, place}}).first->second;
+        seen.found_values |=
+            written_.contains(place / 4) || std::ranges::any_of(event.bytes_read(access), std::identity());
         seen.has_moved |= place != seen.table.last;
         if (!names_table) seen.table.first = std::min(seen.table.first, place);
         seen.table.last = std::max({seen.table.last, seen.table.first, place});
     }
 
-    const lifter::Image& image_;
-    const Space& memory_;
-    CodeCache<Facts> code_;
     std::unordered_set<Address> written_; // dwords, by the running case
     std::map<Address, Seen> readers_;
 };
@@ -119,11 +96,8 @@ public:
 
     Probe run() {
         Probe probe{cases_.size(), yield_of(as_given, cases_.size())};
-        ZeroReads zeros(environment_, unicorn_->memory());
-        for (const Case& each : cases_) {
-            zeros.begin_case();
-            unicorn_->run(each, entry_.budget, &zeros);
-        }
+        ZeroReads zeros(environment_);
+        for (const Case& each : cases_) unicorn_->run(each, entry_.budget, &zeros);
         probe.zero_tables = zeros.tables();
         if (is_good(probe.yield)) return probe;
 
@@ -173,8 +147,7 @@ private:
         Yield yield;
         Reach reach;
         for (Case each : std::span(cases_).first(count)) {
-            arrange(each.cpu);
-            for (NextCall& call : each.next_calls) arrange(call.cpu);
+            for (std::size_t call = 0; call < each.call_count(); ++call) arrange(each.cpu_of(call));
             const Result result =
                 unicorn_->run(each, from == as_given ? entry_.budget : std::min<u64>(entry_.budget, 500'000), &reach);
             yield.results += is_evidence(result, entry_);

@@ -137,9 +137,12 @@ Behaviour run_cases(Runner before, Runner after, const lifter::match::Matcher& m
         const BuildRun new_run = after.run(after.make_like(before, index, translation));
         if (!before.has_entered && !after.has_entered) continue;
         behaviour.returned += old_run.result.outcome.returned() && new_run.result.outcome.returned();
-        auto difference = translation.first_difference(old_run, new_run);
-        if (!difference && flag_difference(old_run, new_run, 0))
-            difference = flag_difference(old_run, new_run, flags_of_moved_addresses(before, after, matcher));
+        const u32 defined = ~(old_run.undefined_flags | new_run.undefined_flags);
+        auto difference = translation.first_difference(old_run, new_run, defined);
+        // Finding the flags' last writers runs the case again, so it is done only when nothing else differs.
+        if (difference && !translation.first_difference(old_run, new_run, defined & ~(eflags::pf | eflags::af)))
+            difference = translation.first_difference(old_run, new_run,
+                                                      defined & ~flags_of_moved_addresses(before, after, matcher));
         if (!difference) continue;
         behaviour.verdict = differs;
         behaviour.difference = *difference;

@@ -19,14 +19,17 @@ std::string byte_text(const Space& memory, Address address) {
     return byte ? fmt::format("{:02x} at {:#x}", *byte, address) : "nothing";
 }
 
-std::optional<BuildDifference> in_x87(const x87::State& before, const x87::State& after) {
-    if (before.control != after.control) return BuildDifference{"x87 control", hex(before.control), hex(after.control)};
-    for (unsigned i = 0; i < 8; ++i) {
-        const auto text = [&](const x87::State& fpu) { return fpu.is_empty(i) ? "empty" : float_text(fpu.st(i)); };
-        if (before.is_empty(i) != after.is_empty(i) || (!before.is_empty(i) && before.st(i) != after.st(i)))
-            return BuildDifference{fmt::format("st{}", i), text(before), text(after)};
-    }
-    return std::nullopt;
+// The status word is left out, since two versions of a routine may well compare and round in other ways.
+std::optional<BuildDifference> in_cpu(const BuildRun& before, const BuildRun& after, CpuMask mask) {
+    using enum Place::Kind;
+    const Cpu old_cpu = with_x87_top_at_zero(before.result.cpu), new_cpu = with_x87_top_at_zero(after.result.cpu);
+    mask.popped = PoppedRegisters::ignored;
+    mask.leave_out({eip, segment, x87_status, x87_tags});
+    std::vector<Place> places;
+    find_cpu_differences(old_cpu, new_cpu, mask, places);
+    if (places.empty()) return std::nullopt;
+    const Difference first = describe_briefly(std::ranges::min(places), old_cpu, new_cpu);
+    return BuildDifference{first.what, first.oracle, first.port};
 }
 
 } // namespace
@@ -86,15 +89,8 @@ std::optional<BuildDifference> Translation::in_memory(Side writer, const BuildRu
     return std::nullopt;
 }
 
-std::optional<BuildDifference> Translation::in_registers(const Cpu& before, const Cpu& after) const {
-    for (const GeneralRegister& reg : general_registers) {
-        if (!same_value(before.*reg.member, after.*reg.member))
-            return BuildDifference{reg.name, hex(before.*reg.member), hex(after.*reg.member)};
-    }
-    return in_x87(before.fpu, after.fpu);
-}
-
-std::optional<BuildDifference> Translation::first_difference(const BuildRun& before, const BuildRun& after) const {
+std::optional<BuildDifference> Translation::first_difference(const BuildRun& before, const BuildRun& after,
+                                                             u32 flags) const {
     const Result &old_result = before.result, &new_result = after.result;
     if (old_result.outcome.reason != new_result.outcome.reason) {
         return BuildDifference{"outcome", outcome_text(old_result.outcome, old_result.cpu.eip),
@@ -112,17 +108,8 @@ std::optional<BuildDifference> Translation::first_difference(const BuildRun& bef
     for (const Side writer : {Side::before, Side::after}) {
         if (auto difference = in_memory(writer, before, after)) return difference;
     }
-    return in_registers(old_result.cpu, new_result.cpu);
-}
-
-std::optional<BuildDifference> flag_difference(const BuildRun& before, const BuildRun& after, u32 ignored) {
-    if (!before.result.outcome.returned()) return std::nullopt;
-    std::vector<Place> flags;
-    find_flag_differences(before.result.cpu, after.result.cpu, before.undefined_flags | after.undefined_flags | ignored,
-                          flags);
-    if (flags.empty()) return std::nullopt;
-    const Difference flag = describe(flags, {before.result, before.memory}, {after.result, after.memory}).front();
-    return BuildDifference{flag.what, flag.oracle, flag.port};
+    return in_cpu(before, after,
+                  {.flags = flags, .is_same_address = [this](u32 a, u32 b) { return same_value(a, b); }});
 }
 
 } // namespace podlift::harness

@@ -29,8 +29,8 @@ public:
     // Where a byte of the old build's memory most likely is in the new one's.
     Address moved(Address before) const { return counterparts(Side::before, before)[0]; }
 
-    // The first of: the outcome, calls of stubs, memory other than the dead stack, registers, and the x87.
-    std::optional<BuildDifference> first_difference(const BuildRun& before, const BuildRun& after) const;
+    // The first of: the outcome, calls of stubs, memory other than the dead stack, registers, these flags, the x87.
+    std::optional<BuildDifference> first_difference(const BuildRun& before, const BuildRun& after, u32 flags) const;
 
 private:
     using Side = lifter::match::Side;
@@ -39,12 +39,8 @@ private:
     bool same_byte(const Space& before, Address old_address, const Space& after, Address new_address) const;
     bool same_call(const RecordedCall& before, const RecordedCall& after) const;
     std::optional<BuildDifference> in_memory(Side writer, const BuildRun& before, const BuildRun& after) const;
-    std::optional<BuildDifference> in_registers(const Cpu& before, const Cpu& after) const;
 
     const lifter::match::Matcher& matcher_;
 };
-
-// The first flag that differs after a return, of those that both builds define and that are not `ignored`.
-std::optional<BuildDifference> flag_difference(const BuildRun& before, const BuildRun& after, u32 ignored);
 
 } // namespace podlift::harness

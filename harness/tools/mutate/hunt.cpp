@@ -47,7 +47,7 @@ public:
     // False if the port differs without any fault.
     bool run(u64 index) {
         const Case start = source_.make(index);
-        for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
+        for (std::size_t call = 0; call < start.call_count(); ++call) {
             oracle_.load(start, call);
             const Result expected = oracle_.execute(entry_.budget);
             if (expected.outcome.reason == Reason::budget) break;

@@ -44,7 +44,7 @@ void note_unread_memory(Observation& seen, const Space& space) {
     for (const MemoryAccess& access : accesses) {
         for (Address byte = access.address - margin; byte != access.address + access.size + margin; ++byte) {
             const bool is_read = std::ranges::any_of(
-                accesses, [&](const MemoryAccess& each) { return each.read && byte - each.address < each.size; });
+                accesses, [&](const MemoryAccess& each) { return each.read && each.range().contains(byte); });
             const bool is_stack_slot = byte - stack_slot < sizeof(u32);
             if (!is_read && !is_stack_slot && space.can_write(byte, 1)) seen.unread_memory[byte] = *space.host(byte);
         }
@@ -54,17 +54,12 @@ void note_unread_memory(Observation& seen, const Space& space) {
 // Nothing if the instruction does not complete.
 std::optional<Observation> observe(Oracle& oracle, const Footprint& footprint, const Case& start) {
     Engine& engine = oracle.engine();
-    oracle.path().begin_case(engine.memory());
-    oracle.path().begin_call();
-    engine.load(start);
-    Stepper stepper(engine, oracle.path(), case_budget);
+    Stepper stepper(engine, oracle.path(), start, 0, case_budget);
     while (!stepper.has_ended() && stepper.state().cpu.eip != footprint.instruction->address) stepper.step(true);
     if (stepper.has_ended()) return std::nullopt;
 
     Observation seen;
-    seen.event.begin(footprint, stepper.state().cpu, engine.memory());
-    stepper.step(true);
-    seen.event.end(stepper.state(), stepper.has_ended());
+    stepper.step(footprint, seen.event);
     if (seen.event.has_faulted) return std::nullopt;
     seen.after = stepper.state().cpu;
     for (const Patch& patch : engine.memory().changes(start)) {
@@ -119,7 +114,7 @@ std::optional<Cell> differing_result(const Observation& a, const Observation& b)
             return Cell{memory, address};
     }
     CpuCells results = a.event.writes | b.event.writes;
-    results[flag] &= ~a.event.undefined_flags;
+    results[flag] &= ~a.event.flags.undefines;
     return (results & cells_that_differ(a.after, b.after)).first();
 }
 

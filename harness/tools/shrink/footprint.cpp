@@ -3,36 +3,18 @@
 #include <bitset>
 #include <unordered_map>
 
-#include "harness/engines/code_cache.hpp"
+#include "harness/trace/event_stream.hpp"
 
 namespace podlift::harness {
 namespace {
 
-struct Decoded {
-    Decoded(const Environment&, Address, std::optional<lifter::Operation> decoded) : instruction(std::move(decoded)) {}
-
-    std::optional<lifter::Operation> instruction;
-};
-
-class Recorder final : public Observer {
+class Recorder final : public EventStream {
 public:
-    Recorder(const Environment& environment, const Space& memory) : memory_(memory), code_(environment, memory) {}
-
-    bool before(Address address, const Paused& engine) override {
-        const auto& instruction = code_.at(address).instruction;
-        if (!instruction) return true;
-        Cpu before;
-        engine.read_integers(before);
-        Cpu after = before; // of a repeated instruction: as far as it can go
-        after.ecx -= std::min(before.ecx, longest_repeat);
-        touch({address, instruction->length, true});
-        for (const MemoryAccess& access : memory_accesses(*instruction, before, &after)) touch(access);
-        return true;
-    }
+    explicit Recorder(const Environment& environment) : EventStream(environment) {}
 
     void touch(const MemoryAccess& access) {
         for (Address byte = access.address; byte != access.address + access.size; ++byte) {
-            if (!memory_.can_read(byte, 1)) continue;
+            if (!memory().can_read(byte, 1)) continue;
             auto touched = pages[byte & ~(page_size - 1)][byte % page_size];
             if (!touched && access.read) first_reads.push_back(byte);
             touched = true;
@@ -43,38 +25,33 @@ public:
     std::vector<Address> first_reads;
 
 private:
-    static constexpr u32 longest_repeat = 0x10000;
+    void begin_call(const Case& start, std::size_t call, const Space& memory) override {
+        EventStream::begin_call(start, call, memory);
+        if (call == 0) return;
+        for (const Patch& patch : start.patches_of(call)) touch({patch.address, static_cast<u32>(patch.bytes.size())});
+    }
 
-    const Space& memory_;
-    CodeCache<Decoded> code_;
+    void on_event(const Event& event, const Paused&) override {
+        if (const auto& instruction = event.footprint->instruction) touch({event.address, instruction->length, true});
+        for (const MemoryAccess& access : event.accesses) touch(access);
+    }
 };
 
 } // namespace
 
 CaseFootprint footprint_of(const Environment& environment, Engine& engine, const Case& start, u64 budget) {
     const Space& memory = engine.memory();
-    Recorder recorder(environment, memory);
-    for (std::size_t call = 0; call <= start.next_calls.size(); ++call) {
-        engine.load(start, call);
-        for (std::size_t i = 0; call > 0 && i < start.next_calls[call - 1].patches.size(); ++i) {
-            const Patch& patch = start.next_calls[call - 1].patches[i];
-            recorder.touch({patch.address, static_cast<u32>(patch.bytes.size())});
-        }
-        engine.execute(budget, &recorder);
-    }
-
+    Recorder recorder(environment);
+    engine.run(start, budget, &recorder);
     for (const Watch& watch : start.watches) recorder.touch({watch.address, watch.size});
 
     CaseFootprint footprint;
     for (const auto& [page, bytes] : recorder.pages) footprint.pages.insert(page);
     engine.load(start);
-    std::vector<Patch>& reads = footprint.reads;
     for (const Address address : recorder.first_reads) {
         const auto original = environment.image.bytes_at(address);
         if (address >= return_address || (!original.empty() && original[0] == *memory.host(address))) continue;
-        if (reads.empty() || reads.back().address + reads.back().bytes.size() != address)
-            reads.push_back({address, {}});
-        reads.back().bytes.push_back(*memory.host(address));
+        append_byte(footprint.reads, address, *memory.host(address));
     }
     return footprint;
 }

@@ -25,25 +25,24 @@ struct Word {
 
 std::vector<Word> nonzero_words(Case& start) {
     std::vector<Word> words;
-    const auto add_call = [&](Cpu& cpu, std::vector<Patch>& patches) {
+    for (std::size_t call = 0; call < start.call_count(); ++call) {
+        Cpu& cpu = start.cpu_of(call);
         for (const GeneralRegister& reg : general_registers) {
             if (reg.member != &Cpu::esp) words.push_back({{reinterpret_cast<u8*>(&(cpu.*reg.member)), 4}});
         }
-        for (Patch& patch : patches) {
+        for (Patch& patch : start.patches_of(call)) {
             for (std::span<u8> rest = patch.bytes; !rest.empty(); rest = rest.subspan(words.back().bytes.size())) {
                 const Address address = patch.address + patch.bytes.size() - rest.size();
                 words.push_back({rest.first(std::min<std::size_t>(rest.size(), 4 - address % 4))});
             }
         }
-    };
-    add_call(start.cpu, start.memory.patches);
-    for (NextCall& call : start.next_calls) add_call(call.cpu, call.patches);
+    }
     std::erase_if(words, [](const Word& word) { return word.get() == 0; });
     return words;
 }
 
 CaseSize size_of(Case& start, u64 steps) {
-    CaseSize size{start.next_calls.size() + 1, steps};
+    CaseSize size{start.call_count(), steps};
     const auto count = [&](std::span<const u8> bytes) {
         size.nonzero_bytes += bytes.size() - std::ranges::count(bytes, 0);
     };
@@ -62,10 +61,10 @@ Case without_call(Case start, std::size_t call) {
         return start;
     }
     // The next call takes its place, and keeps its stores.
-    std::vector<Patch>& patches = call == 0 ? start.memory.patches : calls[call - 1].patches;
+    std::vector<Patch>& patches = start.patches_of(call);
     patches.insert(patches.end(), calls[call].patches.begin(), calls[call].patches.end());
     const Address entry = start.cpu.eip;
-    (call == 0 ? start.cpu : calls[call - 1].cpu) = calls[call].cpu;
+    start.cpu_of(call) = calls[call].cpu;
     start.cpu.eip = entry;
     calls.erase(calls.begin() + static_cast<long>(call));
     return start;
@@ -127,7 +126,7 @@ private:
 
     void drop_calls() {
         for (std::size_t step = case_.next_calls.size(); step > 0; step /= 2) {
-            for (std::size_t end = case_.next_calls.size() + 1; end >= step && has_budget(); end -= step) {
+            for (std::size_t end = case_.call_count(); end >= step && has_budget(); end -= step) {
                 if (step > case_.next_calls.size()) break;
                 Case smaller = case_;
                 for (std::size_t call = end; call-- > end - step;) smaller = without_call(std::move(smaller), call);

@@ -39,10 +39,17 @@ lifter::Image image_of(std::string code) {
     return lifter::load_image(folder / "a.exe");
 }
 
+struct CountedCase {
+    Result result;
+    Profile profile;
+};
+
 CountedCase count_on_unicorn(const lifter::Image& image, const Case& start, Processor processor = p54c) {
     const Environment environment{image};
     const auto engine = make_unicorn_engine(environment);
-    return CycleObserver(processor, engine->memory()).count(*engine, start, budget);
+    CycleObserver observer(processor, environment);
+    const Result result = engine->run(start, budget, &observer);
+    return {result, observer.profile};
 }
 
 // The first return has no entry in the branch target buffer.
@@ -121,9 +128,10 @@ TEST(Observer, GivesTheSameProfileOnTheHostCpu) {
     const std::string on_host = in_worker([&]() -> std::string {
         const Environment environment{image};
         NativeEngine engine(environment);
-        CycleObserver observer(p54c, engine.memory());
+        CycleObserver observer(p54c, environment);
         confine_worker();
-        return to_json(observer.count(engine, perspective_span(), budget).profile).dump();
+        engine.run(perspective_span(), budget, &observer);
+        return to_json(observer.profile).dump();
     });
     EXPECT_EQ(nlohmann::json::parse(on_host), to_json(count_on_unicorn(image, perspective_span()).profile));
 }

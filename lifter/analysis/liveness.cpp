@@ -1,14 +1,9 @@
-#include "harness/faults/needed_bits.hpp"
+#include "lifter/analysis/liveness.hpp"
 
 #include "lifter/isa/flag_effect.hpp"
 
-namespace podlift::harness {
+namespace podlift::lifter {
 namespace {
-
-using lifter::Category;
-using lifter::Kind;
-using lifter::Operation;
-using lifter::Site;
 
 // It changes its first operand, which is a register, and else nothing but arithmetic flags.
 bool only_computes(const Operation& instruction) {
@@ -23,11 +18,11 @@ bool only_computes(const Operation& instruction) {
     }
     const Kind kind = instruction.kind;
     return kind != Kind::xchg && kind != Kind::div && kind != Kind::idiv && instruction.operands[0].reg.is_general() &&
-           register_effect(instruction).writes == lifter::bytes_of(instruction.operands[0].reg);
+           register_effect(instruction).writes == bytes_of(instruction.operands[0].reg);
 }
 
 u32 needed_of_result(const Operation& instruction, const RegisterBits& after) {
-    const lifter::FlagEffect flags = lifter::flag_effect(instruction);
+    const FlagEffect flags = flag_effect(instruction);
     if (!only_computes(instruction) || (after.flags & (flags.defines | flags.undefines)) != 0) return ~0U;
     return after.in(instruction.operands[0].reg);
 }
@@ -61,14 +56,14 @@ u32 needed_of_sources(const Site& site, u32 result) {
 RegisterBits needed_before(const Site& site, const RegisterBits& after) {
     if (plain_successors(site).empty()) return RegisterBits::all();
     const Operation& instruction = *site.instruction;
-    const lifter::RegisterEffect registers = register_effect(instruction);
+    const RegisterEffect registers = register_effect(instruction);
     const auto constant = constant_of(site);
 
     // A count of 0 leaves the flags as they were.
-    const lifter::FlagEffect surely = lifter::flag_effect(instruction, constant.value_or(0));
+    const FlagEffect surely = flag_effect(instruction, constant.value_or(0));
     RegisterBits before = after;
     before.remove({RegisterBits::of_bytes(registers.overwrites).words, surely.defines | surely.undefines});
-    before.flags |= lifter::flag_effect(instruction).reads;
+    before.flags |= flag_effect(instruction).reads;
     if (!only_computes(instruction) || registers.reads == 0) {
         before.add(RegisterBits::of_bytes(registers.reads));
         return before;
@@ -76,10 +71,10 @@ RegisterBits needed_before(const Site& site, const RegisterBits& after) {
 
     u32 needed = needed_of_sources(site, needed_of_result(instruction, after));
     if (instruction.kind == Kind::and_) needed &= constant.value_or(~0U);
-    for (const lifter::Operand& operand : instruction.operands) {
+    for (const Operand& operand : instruction.operands) {
         if (operand.reg.is_general() && operand.is_read) before.add(operand.reg, needed);
         if (!operand.is_memory()) continue;
-        for (const lifter::Register part : {operand.memory.base, operand.memory.index})
+        for (const Register part : {operand.memory.base, operand.memory.index})
             before.add(part, operand.is_accessed ? ~0U : needed);
     }
     return before;
@@ -87,27 +82,11 @@ RegisterBits needed_before(const Site& site, const RegisterBits& after) {
 
 } // namespace
 
-NeededBits::NeededBits(const lifter::Program& program, const std::set<Address>& instructions) {
-    std::multimap<Address, Address> predecessors;
-    for (const Address address : instructions) {
-        const std::vector<Address> successors = plain_successors(program.sites.at(address));
-        RegisterBits& after = after_[address] = successors.empty() ? RegisterBits::all() : RegisterBits();
-        for (const Address next : successors) {
-            predecessors.emplace(next, address);
-            if (!instructions.contains(next)) after = RegisterBits::all();
-        }
-    }
-    for (std::set<Address> waiting = instructions; !waiting.empty();) {
-        const Address address = waiting.extract(std::prev(waiting.end())).value();
-        const RegisterBits before = needed_before(program.sites.at(address), after_.at(address));
-        for (auto [each, end] = predecessors.equal_range(address); each != end; ++each) {
-            if (after_.at(each->second).add(before)) waiting.insert(each->second);
-        }
-    }
+Liveness::Liveness(const Blocks& blocks)
+    : after_(spread_facts(blocks, Direction::backward, RegisterBits::all(), needed_before)) {}
+
+u32 Liveness::of_result(const Operation& instruction) const {
+    return needed_of_result(instruction, after(instruction.address));
 }
 
-u32 NeededBits::of_result(const Operation& instruction) const {
-    return needed_of_result(instruction, after_.at(instruction.address));
-}
-
-} // namespace podlift::harness
+} // namespace podlift::lifter

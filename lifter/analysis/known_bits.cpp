@@ -1,14 +1,10 @@
-#include "harness/faults/known_bits.hpp"
+#include "lifter/analysis/known_bits.hpp"
 
-namespace podlift::harness {
+namespace podlift::lifter {
 namespace {
 
-using lifter::Kind;
-using lifter::Operation;
-using lifter::Site;
-
 u32 possible_in(const Site& site, std::size_t index, const RegisterBits& before) {
-    const lifter::Operand& operand = site.instruction->operands[index];
+    const Operand& operand = site.instruction->operands[index];
     if (operand.is_immediate()) return site.patched_immediate ? ~0U : operand.value;
     if (operand.reg.is_general()) return before.in(operand.reg);
     return operand.bits == 8 ? 0xff : operand.bits == 16 ? 0xffff : ~0U;
@@ -44,12 +40,13 @@ u32 possible_result(const Site& site, const RegisterBits& before) {
 }
 
 RegisterBits possible_after(const Site& site, const RegisterBits& before) {
+    if (!site.instruction) return before;
     const Operation& instruction = *site.instruction;
-    const lifter::RegisterBytes written = register_effect(instruction).writes;
+    const RegisterBytes written = register_effect(instruction).writes;
     RegisterBits after = before;
     after.add(RegisterBits::of_bytes(written));
     if (!instruction.visible().empty() && instruction.operands[0].reg.is_general() &&
-        written == lifter::bytes_of(instruction.operands[0].reg)) {
+        written == bytes_of(instruction.operands[0].reg)) {
         after.remove(RegisterBits::of_bytes(written));
         after.add(instruction.operands[0].reg, possible_result(site, before));
     }
@@ -58,38 +55,22 @@ RegisterBits possible_after(const Site& site, const RegisterBits& before) {
 
 } // namespace
 
-KnownBits::KnownBits(const lifter::Program& program, const std::set<Address>& instructions) : program_(program) {
-    std::set<Address> waiting;
-    const auto come_to = [&](Address address, const RegisterBits& bits) {
-        if (!instructions.contains(address)) return;
-        const auto [known, is_new] = possible_.try_emplace(address);
-        if (known->second.add(bits) || is_new) waiting.insert(address);
-    };
-    for (const auto& [entry, function] : program.functions) {
-        joins_.insert(entry);
-        come_to(entry, RegisterBits::all());
+KnownBits::KnownBits(const Program& program, const Blocks& blocks)
+    : program_(program), possible_(spread_facts(blocks, Direction::forward, RegisterBits::all(), possible_after)) {
+    for (const auto& [start, block] : blocks) {
+        const bool has_one_way_in = !block.has_other_way_in && block.predecessors.size() == 1;
+        const Site* previous = has_one_way_in ? blocks.at(block.predecessors[0]).sites.back() : nullptr;
+        for (const Site* site : block.sites) {
+            if (previous != nullptr && previous->continues && previous->instruction->next() == site->address)
+                predecessors_[site->address] = &*previous->instruction;
+            previous = site;
+        }
     }
-    for (const auto& [address, site] : program.sites) {
-        joins_.insert(site.targets.begin(), site.targets.end());
-        if (instructions.contains(address) && !plain_successors(site).empty()) continue;
-        for (const Address target : site.targets) come_to(target, RegisterBits::all());
-        if (site.instruction) come_to(site.instruction->next(), RegisterBits::all());
-    }
-    while (!waiting.empty()) {
-        const Site& site = program.sites.at(waiting.extract(waiting.begin()).value());
-        for (const Address next : plain_successors(site))
-            come_to(next, possible_after(site, possible_.at(site.address)));
-    }
-    for (const Address address : instructions) possible_.try_emplace(address, RegisterBits::all());
 }
 
 const Operation* KnownBits::predecessor(const Operation& instruction) const {
-    const auto own = program_.sites.find(instruction.address);
-    if (own == program_.sites.begin() || joins_.contains(instruction.address)) return nullptr;
-    const Site& site = std::prev(own)->second;
-    const bool leads_here = site.continues && site.instruction->next() == instruction.address;
-    return leads_here && site.flow != lifter::Flow::call && possible_.contains(site.address) ? &*site.instruction
-                                                                                             : nullptr;
+    const auto found = predecessors_.find(instruction.address);
+    return found == predecessors_.end() ? nullptr : found->second;
 }
 
 u32 KnownBits::possible(const Operation& instruction, std::size_t operand) const {
@@ -101,8 +82,8 @@ bool KnownBits::may_be_negative(const Operation& instruction, std::size_t operan
     return (possible(instruction, operand) & sign_bit(instruction.operands[is_immediate ? 0 : operand])) != 0;
 }
 
-bool KnownBits::may_be_negative(const Operation& instruction, lifter::Register dword) const {
+bool KnownBits::may_be_negative(const Operation& instruction, Register dword) const {
     return possible_.at(instruction.address).in(dword) >> 31 != 0;
 }
 
-} // namespace podlift::harness
+} // namespace podlift::lifter
