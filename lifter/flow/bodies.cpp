@@ -17,6 +17,10 @@ public:
         while (const auto labels = next_labels()) {
             for (const Address label : *labels) absorb(program_.functions.at(label));
         }
+        // A guess is no longer one if a site names it.
+        std::erase_if(function_.guessed_callees, [&](Address guess) {
+            return function_.tail_callees.contains(guess) || !function_.callees.insert(guess).second;
+        });
         return std::move(function_);
     }
 
@@ -37,6 +41,7 @@ private:
     void absorb(const Function& part) {
         function_.body.insert(part.body.begin(), part.body.end());
         function_.callees.insert(part.callees.begin(), part.callees.end());
+        function_.guessed_callees.insert(part.guessed_callees.begin(), part.guessed_callees.end());
         function_.tail_callees.insert(part.tail_callees.begin(), part.tail_callees.end());
         std::erase_if(function_.tail_callees, [&](Address callee) { return function_.body.contains(callee); });
     }

@@ -5,6 +5,7 @@
 
 #include "lifter/flow/bodies.hpp"
 #include "lifter/flow/indirect.hpp"
+#include "lifter/flow/taken_addresses.hpp"
 #include "support/error.hpp"
 
 namespace podlift::lifter {
@@ -50,12 +51,16 @@ std::set<Address> targets_in(const CodeHints& hints, Address site) {
 // Here a function ends at every boundary. `settle_bodies` then makes labels of some.
 class Explorer {
 public:
-    Explorer(const Image& image, const std::set<Address>& listed, const CodeHints& stated, const CodeHints& learned)
+    enum class Guessing { on, off };
+
+    Explorer(const Image& image, const std::set<Address>& listed, const CodeHints& stated, const CodeHints& learned,
+             Guessing guessing)
         : image_(image),
           stated_(stated),
           hints_(merged(stated, learned)),
           boundaries_{.routines = listed},
-          known_(image, program_, hints_.patched) {
+          known_(image, program_, hints_.patched),
+          guessing_(guessing) {
         for (const Symbol& symbol : image.symbols) {
             if (symbol.exported && symbol.code) boundaries_.symbols.insert(symbol.address);
         }
@@ -76,10 +81,13 @@ public:
                 queue.pop_front();
                 resolving ? resolve(place) : visit(place);
             }
-        } while (look_again());
+        } while (look_again() || guess_callees());
+        give_guesses_to_callers();
         settle_bodies(program_, entries, boundaries_);
         return std::move(program_);
     }
+
+    bool has_guessed() const { return !guesses_.empty(); }
 
 private:
     struct Place {
@@ -160,6 +168,33 @@ private:
                 follow_transfer(program_.functions.at(entry), site, transfer);
         }
         return !work_.empty();
+    }
+
+    // A pointer that the code does not account for may hold any function whose address the code takes.
+    bool goes_through_pointer(Address address) const {
+        const Site& site = program_.sites.at(address);
+        return site.is_open && site.flow != Flow::ret && !site.instruction->direct_target() &&
+               (site.flow == Flow::call || site.tables.empty());
+    }
+
+    // Returns whether there is more to do.
+    bool guess_callees() {
+        const auto is_pointer = [&](const auto& transfer) { return goes_through_pointer(transfer.first); };
+        if (guessing_ == Guessing::off || std::ranges::none_of(transfers_, is_pointer)) return false;
+        for (const Address entry : taken_.find_more()) {
+            guesses_.insert(entry);
+            add_entry(entry);
+        }
+        return !work_.empty();
+    }
+
+    void give_guesses_to_callers() {
+        std::set<Address> callers;
+        for (const auto& [address, transfer] : transfers_) {
+            if (goes_through_pointer(address)) callers.insert(transfer.functions.begin(), transfer.functions.end());
+        }
+        check_limit(callers.size() * guesses_.size(), max_indirect_targets, "targets of indirect jumps and calls");
+        for (const Address entry : callers) program_.functions.at(entry).guessed_callees = guesses_;
     }
 
     // A measure that grows whenever there may be more to find. A plain return is worth a look only in its own function.
@@ -268,6 +303,9 @@ private:
     Boundaries boundaries_;
     Program program_;
     KnownCode known_;
+    Guessing guessing_;
+    TakenAddresses taken_{image_, program_, known_};
+    std::set<Address> guesses_;
     std::size_t visited_ = 0, indirect_targets_ = 0;
     std::deque<Place> work_;
     std::deque<Place> indirect_;
@@ -307,7 +345,14 @@ Program explore(const Image& image, const std::set<Address>& entries, const std:
                 const CodeHints& hints, const CodeHints& learned) {
     std::set<Address> listed = boundaries;
     listed.insert(entries.begin(), entries.end());
-    return Explorer(image, listed, hints, learned).run(entries);
+    Explorer explorer(image, listed, hints, learned, Explorer::Guessing::on);
+    try {
+        return explorer.run(entries);
+    } catch (const Error&) {
+        // Guesses alone must not take a program over a limit.
+        if (!explorer.has_guessed()) throw;
+    }
+    return Explorer(image, listed, hints, learned, Explorer::Guessing::off).run(entries);
 }
 
 } // namespace podlift::lifter
