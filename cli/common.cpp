@@ -7,6 +7,7 @@
 
 #include "harness/cases/case_file.hpp"
 #include "lifter/manifest/identity.hpp"
+#include "lifter/manifest/import_keys.hpp"
 #include "support/files.hpp"
 
 namespace podlift::cli {
@@ -122,6 +123,7 @@ std::unique_ptr<harness::Subject> subject_of(Selection selection) {
         std::make_unique<harness::Subject>(std::move(selection.manifest), std::move(selection.image), selection.names);
     if (subject->routines().empty()) warn(fmt::format("{} lists no routine", subject->manifest().path.string()));
     check_identity(subject->manifest(), subject->image());
+    for (const std::string& warning : unused_import_tables(subject->manifest(), subject->image())) warn(warning);
     return subject;
 }
 

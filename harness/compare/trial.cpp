@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lifter/flow/patches.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::harness {
 
@@ -115,6 +116,14 @@ bool Trial::explain_trap(const Result& trapped, const TrialRules& rules, Finding
         // The path takes this for a return, but the port has dropped that call as abandoned.
         finding.lessons.targets[address] = {detail};
         break;
+    case Reason::import:
+        if (const auto* import = environment_.image.import_at(address); import != nullptr && import->has_body) {
+            finding.problem =
+                fmt::format("the port has no body for the import {}; `podlift upgrade` adds podlift's own",
+                            lifter::toml_key(import->name));
+            break;
+        }
+        return false;
     case Reason::code_write: learn_patches(detail, finding); break;
     default: return false;
     }

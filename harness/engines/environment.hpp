@@ -19,6 +19,7 @@ struct Environment {
     const lifter::Image& image;
     std::map<Address, const lifter::StubEntry*> stubs; // of routines and of imports
     const lifter::Program* program = nullptr;          // what is foreseen; without it, everything is
+    lifter::Heap heap;                                 // the image's, unless nothing that runs can allocate
 };
 
 // What a stub was given.

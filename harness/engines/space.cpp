@@ -60,9 +60,10 @@ MappingChanges mapping_changes(const std::vector<Mapping>& before, const std::ve
 // The image and the set-up layer are the baseline. Its pages are write-protected; the first store into one saves it
 // in the shadow and leaves it open. A case's own regions are always open, and are filled anew for each case.
 struct Space::Parts {
-    Parts(Space& space, const lifter::Image& image, Placement placement, std::size_t headroom)
+    Parts(Space& space, const lifter::Image& image, Placement placement, std::size_t headroom, lifter::Heap heap)
         : space(space),
           image(image),
+          heap(heap),
           is_identity(placement == Placement::identity),
           host(is_identity ? reinterpret_cast<void*>(lowest_host_address) : nullptr, headroom + guest_size + guard_size,
                PROT_NONE, is_identity ? MAP_FIXED_NOREPLACE : 0),
@@ -155,6 +156,11 @@ struct Space::Parts {
         };
         for (const lifter::Segment& segment : image.segments) add(segment);
         add({return_address, system_page_bytes()});
+        if (heap.size != 0) {
+            // An earlier baseline may have left bytes here, and this clears them without touching the other pages.
+            madvise(space.host(heap.address), heap.size, MADV_DONTNEED);
+            map({heap.address, heap.size, true, false}, false);
+        }
         if (layer) {
             for (const Region& region : layer->regions) {
                 map({region.address, region.size, region.writable, false}, false);
@@ -221,6 +227,7 @@ struct Space::Parts {
 
     Space& space;
     const lifter::Image& image;
+    lifter::Heap heap;
     bool is_identity;
     Reservation host;
     Reservation shadow{nullptr, guest_size, PROT_READ | PROT_WRITE};
@@ -236,8 +243,8 @@ struct Space::Parts {
     u64 layout_version = 0;
 };
 
-Space::Space(const lifter::Image& image, Placement placement, std::size_t headroom)
-    : pages_(guest_size / page_size), parts_(std::make_unique<Parts>(*this, image, placement, headroom)) {
+Space::Space(const lifter::Image& image, Placement placement, std::size_t headroom, lifter::Heap heap)
+    : pages_(guest_size / page_size), parts_(std::make_unique<Parts>(*this, image, placement, headroom, heap)) {
     base_ = parts_->is_identity ? 0 : reinterpret_cast<std::uintptr_t>(parts_->host.start()) + headroom;
     parts_->touched.reserve(pages_.size());
 }

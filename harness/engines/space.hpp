@@ -36,7 +36,8 @@ public:
     };
 
     // `headroom` bytes of zeroed host memory lie just below base(), for the engine's own use.
-    explicit Space(const lifter::Image& image, Placement placement = Placement::anywhere, std::size_t headroom = 0);
+    explicit Space(const lifter::Image& image, Placement placement = Placement::anywhere, std::size_t headroom = 0,
+                   lifter::Heap heap = {});
     ~Space();
     Space(const Space&) = delete;
     Space& operator=(const Space&) = delete;

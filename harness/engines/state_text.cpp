@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "lifter/image/image.hpp"
+#include "lifter/image/c_library.hpp"
 
 namespace podlift::harness {
 
@@ -44,8 +44,9 @@ std::string outcome_text(const Outcome& outcome, Address eip) {
         [[fallthrough]];
     case Reason::unknown_target:
     case Reason::code_write:
-        return fmt::format("{} ({:#x}) at {:#x}", podlift::name_of(outcome.reason), outcome.detail, eip);
-    default: return fmt::format("{} at {:#x}", podlift::name_of(outcome.reason), eip);
+        return fmt::format("{} ({:#x}) at {}", podlift::name_of(outcome.reason), outcome.detail,
+                           lifter::code_address_text(eip));
+    default: return fmt::format("{} at {}", podlift::name_of(outcome.reason), lifter::code_address_text(eip));
     }
 }
 

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "lifter/emit/parts.hpp"
+#include "lifter/image/c_library.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -95,6 +96,7 @@ Names::Names(const Image& image, const Program& program, const std::vector<Named
         add(functions_, listed.contains(name) ? fmt::format("{}_{:x}", name, entry) : name, entry);
     };
     for (const Import& import : image.imports) add_unlisted("import_" + import.name, import.address);
+    for (const LibraryName& helper : c_library_names()) add_unlisted("libc_" + helper.name, helper.address);
     for (const bool exported : {true, false}) {
         for (const Symbol& symbol : image.symbols) {
             if (symbol.code && symbol.exported == exported) add_unlisted(symbol.name, symbol.address);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "lifter/manifest/toml_text.hpp"
+
 namespace podlift::lifter {
 namespace {
 
@@ -19,6 +21,17 @@ Assumption open_pointer(const Site& site) {
             site.address};
 }
 
+std::optional<Assumption> c_library_bodies(const Image& image, const std::set<Address>& functions) {
+    std::vector<std::string> names;
+    for (const Import& import : image.imports) {
+        if (import.has_body && functions.contains(import.address)) names.push_back(toml_key(import.name));
+    }
+    if (names.empty()) return std::nullopt;
+    return Assumption{"c_library", fmt::format("podlift's own {} {}, in place of the C library's",
+                                               names.size() == 1 ? "body for the import" : "bodies for the imports",
+                                               fmt::join(names, ", "))};
+}
+
 } // namespace
 
 std::vector<Assumption> assumptions_in(const Image& image, const Program& program, const std::set<Address>& functions) {
@@ -28,6 +41,7 @@ std::vector<Assumption> assumptions_in(const Image& image, const Program& progra
         instructions.insert(body.begin(), body.end());
     }
     std::vector<Assumption> found;
+    if (const auto bodies = c_library_bodies(image, functions)) found.push_back(*bodies);
     for (const Address address : instructions) {
         const Site& site = program.sites.at(address);
         if (!site.instruction || image.import_at(address) != nullptr) continue;

@@ -1,7 +1,10 @@
 #include "lifter/flow/program.hpp"
 
+#include <utility>
+
 #include "lifter/flow/explorer.hpp"
 #include "lifter/flow/x87_depth.hpp"
+#include "lifter/image/c_library.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -35,6 +38,26 @@ std::set<Address> instructions_of(const Program& program, const std::set<Address
     return instructions;
 }
 
+void mark_allocating_functions(const Image& image, Program& program) {
+    std::vector<Address> work;
+    for (const Import& import : image.imports) {
+        if (import.has_body && find_in_c_library(import.name)->kind == LibraryName::Kind::allocator)
+            work.push_back(import.address);
+    }
+    if (work.empty()) return;
+    std::map<Address, std::vector<Address>> callers;
+    for (const auto& [entry, function] : program.functions) {
+        for (const Address callee : function.callees) callers[callee].push_back(entry);
+        for (const Address callee : function.tail_callees) callers[callee].push_back(entry);
+    }
+    while (!work.empty()) {
+        Function& function = program.functions.at(work.back());
+        work.pop_back();
+        if (std::exchange(function.allocates, true)) continue;
+        work.insert(work.end(), callers[function.entry].begin(), callers[function.entry].end());
+    }
+}
+
 } // namespace
 
 std::set<Address> Site::successors() const {
@@ -64,6 +87,7 @@ Program recover_program(const Image& image, const std::set<Address>& entries, co
                         const CodeHints& hints, const CodeHints& learned) {
     Program program = explore(image, entries, boundaries, hints, learned);
     analyse_x87_depth(program);
+    mark_allocating_functions(image, program);
     return program;
 }
 

@@ -14,6 +14,13 @@ constexpr u32 variable_area_size = 0xf0000; // the C library follows
 constexpr u64 max_sections = 1000;
 
 void write_import(const Import& import, const LoadOptions& options, u8* code) {
+    if (import.has_body) {
+        constexpr u32 jump_length = 5;
+        const u32 distance = find_in_c_library(import.name)->address - (import.address + jump_length);
+        code[0] = 0xe9; // jmp rel32
+        std::memcpy(code + 1, &distance, 4);
+        return;
+    }
     const auto found = options.stubs.find(import.name);
     if (found == options.stubs.end()) {
         code[0] = 0x0f; // ud2
@@ -133,13 +140,21 @@ void ImageBuilder::count_entry() {
     if (++entries_ > max_entries) fail("over the limit of {} symbols and relocations", max_entries);
 }
 
-Import& ImageBuilder::import_named(const std::string& name) {
+const LibraryName* ImageBuilder::stand_in_for(const std::string& name, Origin origin) const {
+    return origin == Origin::other_library || options.stubs.contains(name) ? nullptr : find_in_c_library(name);
+}
+
+Import& ImageBuilder::import_named(const std::string& name, Origin origin) {
     const auto [place, added] = import_numbers_.try_emplace(name, image.imports.size());
     if (added) {
         if (image.imports.size() == max_imports) fail("over the limit of {} imports", max_imports);
         const Address address = import_area + static_cast<u32>(place->second) * import_size;
-        image.imports.push_back({name, address, options.stubs.contains(name), {}});
-        image.imports.back().ships = options.stubs.contains(name) && options.stubs.at(name).ships;
+        Import& import = image.imports.emplace_back(Import{name, address, options.stubs.contains(name)});
+        import.ships = import.stubbed && options.stubs.at(name).ships;
+        if (const LibraryName* body = stand_in_for(name, origin); body && body->kind != LibraryName::Kind::variable) {
+            import.has_body = import.stubbed = import.ships = uses_c_library_ = true;
+            uses_heap_ |= body->kind == LibraryName::Kind::allocator;
+        }
     }
     return image.imports[place->second];
 }
@@ -176,9 +191,14 @@ void ImageBuilder::copy_import(const std::string& name, Address place, u32 size)
     import.copy_size = size;
 }
 
-void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend) {
+void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend, Origin origin) {
     if (value_of(name) != nullptr) return store(slot, place_variable(name) + addend, "an import's slot");
-    Import& import = import_named(name);
+    // One of the library's variables takes its place among the imports too, so that no other's address depends on it.
+    Import& import = import_named(name, origin);
+    if (const LibraryName* own = stand_in_for(name, origin); own && own->kind == LibraryName::Kind::variable) {
+        uses_c_library_ = true;
+        return store(slot, own->address + addend, "an import's slot");
+    }
     store(slot, import.address + addend, "an import's slot");
     if (addend == 0) import.slots.push_back(static_cast<Address>(slot));
 }
@@ -198,6 +218,7 @@ void ImageBuilder::finish() {
         variable_bytes_.resize((variable_bytes_.size() + page - 1) / page * page);
         image.segments.push_back({variable_area, std::move(variable_bytes_), true});
     }
+    if (uses_c_library_) add_c_library(image, uses_heap_ ? options.heap_size : 0);
     std::ranges::sort(image.plt_slots);
     std::ranges::sort(image.relocations);
     image.relocations.erase(std::unique(image.relocations.begin(), image.relocations.end()), image.relocations.end());

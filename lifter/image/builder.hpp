@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lifter/image/c_library.hpp"
 #include "lifter/image/image.hpp"
 #include "support/error.hpp"
 
@@ -64,8 +65,11 @@ public:
     void add_symbol(Symbol symbol);
     std::string ifunc_name(Address resolver) const;
 
-    Import& import_named(const std::string& name);
-    void bind_import(const std::string& name, u64 slot, u32 addend = 0);
+    // Whether an import of a name that the C library has may get podlift's body.
+    enum class Origin { may_be_c_library, other_library };
+
+    Import& import_named(const std::string& name, Origin origin = Origin::may_be_c_library);
+    void bind_import(const std::string& name, u64 slot, u32 addend = 0, Origin origin = Origin::may_be_c_library);
     // For a variable of another library that the loader would copy into the image.
     void copy_import(const std::string& name, Address place, u32 size);
 
@@ -77,6 +81,7 @@ public:
 
 private:
     const Bytes* value_of(const std::string& name) const;
+    const LibraryName* stand_in_for(const std::string& name, Origin origin) const;
     Address place_variable(const std::string& name);
 
     u8& byte_at(u64 address, std::string_view what) const;
@@ -85,6 +90,7 @@ private:
     std::map<std::string, std::size_t> import_numbers_;
     std::map<std::string, Address> variable_addresses_; // of imports that have a value
     Bytes variable_bytes_;
+    bool uses_c_library_ = false, uses_heap_ = false;
     std::map<Address, std::string> ifunc_names_;
     std::size_t entries_ = 0;
     u64 bytes_read_ = 0;

@@ -171,6 +171,8 @@ private:
             const auto library = builder_.from_memory<pe::ImportDescriptor>(at, "the import table");
             if (library.library_name == 0 || library.slots == 0) return;
             const std::string file = builder_.name_at(base_ + library.library_name, "a library's name");
+            using enum ImageBuilder::Origin;
+            const ImageBuilder::Origin origin = is_c_runtime(file) ? may_be_c_library : other_library;
             const u64 lookup = base_ + (library.lookup_table != 0 ? library.lookup_table : library.slots);
             for (u64 offset = 0;; offset += 4) {
                 const auto entry = builder_.from_memory<u32>(lookup + offset, "an import");
@@ -179,7 +181,7 @@ private:
                 const std::string name = (entry & pe::import_by_ordinal) != 0
                                              ? fmt::format("{}#{}", file.substr(0, file.rfind('.')), entry & 0xffff)
                                              : builder_.name_at(base_ + entry + hint_size, "an import's name");
-                builder_.bind_import(name, base_ + library.slots + offset);
+                builder_.bind_import(name, base_ + library.slots + offset, 0, origin);
             }
         }
     }

@@ -5,6 +5,7 @@
 #include "harness/cases/layout.hpp"
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/inputs/automatic/draw.hpp"
+#include "lifter/image/c_library.hpp"
 
 namespace podlift::harness::automatic {
 namespace {
@@ -80,6 +81,7 @@ Ground::Freedom Ground::freedom_of(const Input& input) const {
     if (input.is_register())
         return is_junk_[address] || (!keeps_setup && address != esp_number) ? usual : Freedom::none;
     if (address >= stack_bottom_ && address < entry_esp_) return Freedom::none;
+    if (lifter::belongs_to_c_library(image_, address)) return Freedom::none;
     if (is_set_up(address) || is_set_up(address + input.size - 1)) {
         const bool is_in_table = input.role.place != RoleKey::Place::global && !image_.bytes_at(address).empty();
         return keeps_setup || is_in_table ? Freedom::none : Freedom::preset;

@@ -61,7 +61,8 @@ void DraftMemory::make_read_only(Address inside_buffer) {
 }
 
 bool DraftMemory::is_mapped(Address address, const char* access) const {
-    if (region_at(address) != nullptr || !image_.bytes_at(address).empty()) return true;
+    if (region_at(address) != nullptr || !image_.bytes_at(address).empty() || image_.heap.contains(address))
+        return true;
     if (lenient_) return false;
     throw Error("{} unmapped memory at {:#x}", access, address);
 }
@@ -70,7 +71,7 @@ void DraftMemory::load(Address address, std::span<u8> bytes) const {
     for_each_page(address, bytes, [&](Address at, std::span<u8> part) {
         if (const Region* region = region_at(at)) {
             fill_junk(region->junk, at, part);
-        } else if (is_mapped(at, "load from")) {
+        } else if (!image_.heap.contains(at) && is_mapped(at, "load from")) {
             std::ranges::copy(image_.bytes_at(at).first(part.size()), part.begin());
         } else {
             std::ranges::fill(part, 0);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lifter/image/c_library.hpp"
 #include "lifter/isa/flag_effect.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/toml_text.hpp"
@@ -125,8 +126,9 @@ std::string RoutineReport::text_of(const Ending& ending) const {
         return ending.address == ending.import ? "the import " + name
                                                : fmt::format("the imported variable {} at {:#x}", name, ending.address);
     }
-    return ending.address == 0 ? "a jump to where there is no code"
-                               : fmt::format("{} at {:#x}", podlift::name_of(ending.reason), ending.address);
+    return ending.address == 0
+               ? "a jump to where there is no code"
+               : fmt::format("{} at {}", podlift::name_of(ending.reason), lifter::code_address_text(ending.address));
 }
 
 std::string instruction_text(const Subject& subject, Address address) {

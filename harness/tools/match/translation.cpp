@@ -6,6 +6,7 @@
 
 #include "harness/cases/layout.hpp"
 #include "harness/compare/describe.hpp"
+#include "lifter/image/c_library.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -36,6 +37,7 @@ std::optional<BuildDifference> in_cpu(const BuildRun& before, const BuildRun& af
 
 std::array<Address, 2> Translation::counterparts(Side side, Address address) const {
     const lifter::Image& image = side == Side::before ? matcher_.old_image() : matcher_.new_image();
+    if (lifter::belongs_to_c_library(image, address)) return {address, address};
     if (image.bytes_at(address).empty() && image.bytes_at(address - 1).empty()) return {address, address};
     return matcher_.addresses().estimates(side, address);
 }

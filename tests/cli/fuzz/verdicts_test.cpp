@@ -74,28 +74,28 @@ TEST(Verdicts, UndefinedFlagsAreNotComparedButDefinedOnesAre) {
               "0x401100");
 }
 
-// objdump -p lists malloc among the DLL's imports, and zlib's deflateInit_ calls it.
+// objdump -p lists _close among the DLL's imports, and zlib's gzclose_r calls it for a file that is being read.
 TEST(Stubs, AreAskedForByTheImportsName) {
     const Workspace here;
-    const std::string entry = R"([routine.deflateInit_]
-symbol = "deflateInit_"
+    const std::string entry = R"([routine.gzclose_r]
+symbol = "gzclose_r"
 coverage = 0
 cases = 4
 inputs = '''
-local stream, version = buffer(56), buffer(4)
-put(stream, string.rep("\0", 56))
-put(version, "1.2\0")
-stack(stream, 6, version, 56)
+local file, reading = buffer(256), 7247
+put(file, string.rep("\0", 256))
+put(file + 12, string.pack("<i4", reading))
+stack(file)
 '''
 )";
     here.write("routines.toml", entry);
     const Ran ran = here.podlift({"fuzz", zlib_dll});
-    EXPECT_THAT(ran.output, HasSubstr("4 ended in the import malloc. Give it a stub with [import.malloc]"));
-    EXPECT_EQ(ran.routine("deflateInit_").at("faults").at(0).at("import"), "malloc");
-    EXPECT_EQ(here.podlift({"run", zlib_dll}).routine("deflateInit_").at("import"), "malloc");
+    EXPECT_THAT(ran.output, HasSubstr("4 ended in the import _close. Give it a stub with [import._close]"));
+    EXPECT_EQ(ran.routine("gzclose_r").at("faults").at(0).at("import"), "_close");
+    EXPECT_EQ(here.podlift({"run", zlib_dll}).routine("gzclose_r").at("import"), "_close");
 
-    here.write("routines.toml", entry + "[import.malloc]\n");
-    EXPECT_EQ(here.podlift({"fuzz", zlib_dll}).verdict("deflateInit_"), "match");
+    here.write("routines.toml", entry + "[import._close]\n");
+    EXPECT_EQ(here.podlift({"fuzz", zlib_dll}).verdict("gzclose_r"), "match");
 }
 
 TEST(Stubs, RecordTheirArgumentsAndTheMemoryBehindThem) {

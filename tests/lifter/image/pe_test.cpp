@@ -48,6 +48,8 @@ TEST(Pe, AgreesWithObjdumpOnRelocationsImportsAndExports) {
     ASSERT_EQ(image.imports.size(), imports.size());
     for (std::size_t i = 0; i < imports.size(); ++i) {
         EXPECT_EQ(image.imports[i].name, imports[i]);
+        EXPECT_EQ(image.imports[i].address, import_area + 16 * i);
+        if (imports[i] == "__mb_cur_max") continue; // its slot points at podlift's own variable
         EXPECT_EQ(image.dword_at(image.imports[i].slots.at(0)), import_area + 16 * i);
     }
 }
@@ -69,12 +71,12 @@ TEST(Pe, GivesStubsCodeAndOtherImportsATrap) {
     const auto code_of = [&](const std::string& name, u32 size) {
         const Import& import = *std::ranges::find(image.imports, name, &Import::name);
         EXPECT_EQ(image.import_at(import.address), &import);
-        EXPECT_EQ(import.stubbed, name != "free");
+        EXPECT_EQ(import.stubbed, name != "fputc");
         return image.read(import.address, size);
     };
     EXPECT_EQ(code_of("malloc", 6), (Bytes{0xb8, 0x44, 0x33, 0x22, 0x11, 0xc3}));
     EXPECT_EQ(code_of("Sleep", 8), (Bytes{0xb8, 7, 0, 0, 0, 0xc2, 4, 0}));
-    EXPECT_EQ(code_of("free", 2), (Bytes{0x0f, 0x0b}));
+    EXPECT_EQ(code_of("fputc", 2), (Bytes{0x0f, 0x0b}));
     EXPECT_FALSE(is_writable(image, import_area));
 }
 
