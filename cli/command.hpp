@@ -62,6 +62,7 @@ Status run_command(const CommandSpec& command, const std::vector<std::string>& w
 
 CommandSpec init_command();
 CommandSpec lift_command();
+CommandSpec upgrade_command();
 CommandSpec fuzz_command();
 CommandSpec bisect_command();
 CommandSpec merge_command();

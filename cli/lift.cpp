@@ -1,128 +1,26 @@
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <filesystem>
-#include <iterator>
 
-#include "cli/common.hpp"
-#include "cli/file_checks.hpp"
-#include "harness/report/assumptions.hpp"
-#include "harness/report/json.hpp"
-#include "harness/tools/cycles/count.hpp"
-#include "lifter/emit/entry_points.hpp"
-#include "lifter/emit/project.hpp"
-#include "lifter/manifest/toml_text.hpp"
-#include "support/outputs.hpp"
+#include "cli/port_folder.hpp"
+#include "lifter/emit/port_name.hpp"
 
 namespace podlift::cli {
 namespace {
 
-using harness::Json;
-
-// An instruction that several routines run gets its cost in the first.
-lifter::Annotator cycle_comments(const Arguments& arguments, const harness::Subject& subject) {
-    constexpr u64 cases = 20;
-    const auto processor = harness::cycles::parse_processor(arguments.text("cpu").value_or("p54c"));
-    std::map<Address, harness::cycles::InstructionCost> costs;
-    for_each_routine(subject, [&](const harness::Routine& routine) {
-        costs.merge(harness::cycles::count(subject, routine, {processor, {}, cases}).instructions);
-        return Status::success;
-    });
-    return [costs](const lifter::Function&, Address address) {
-        return costs.contains(address) ? "[" + costs.at(address).brief + "]" : "";
-    };
-}
-
-void write_port(const std::filesystem::path& folder, const lifter::Sources& sources, const Arguments& arguments) {
-    // A report must not land on the user's own sources either.
-    if (const auto report = arguments.text("json"); report && std::filesystem::exists(*report)) {
-        const std::filesystem::path file = destination_of(*report);
-        const bool is_in_port = !file.lexically_relative(destination_of(folder)).string().starts_with("..");
-        if (is_in_port && file.extension() != ".json")
-            throw Error("{}: --json would overwrite a file of the port", *report);
-    }
-    reserve_output(folder / ".podlift-files", "a file of the port");
-    reserve_output(folder / ".podlift-saved", "the copies of edited files");
-    for (const auto& [name, text] : sources) reserve_output(folder / name, "a file of the port");
-    const auto edited = arguments.has("force") ? lifter::EditedFiles::overwrite : lifter::EditedFiles::refuse;
-    const lifter::WrittenProject written = lifter::write_project(folder, sources, edited);
-    for (const std::filesystem::path& copy : written.copies)
-        print(fmt::format("An edited file was kept as {}\n", copy.string()));
-    print(fmt::format("{} is a copy of the binary's data. {}\n", (folder / "image.cpp").string(),
-                      written.hides_image ? "The port's .gitignore hides it, and nothing else"
-                                          : "The .gitignore here is yours to keep"));
-}
-
-// What a port of these functions rests on. Stubs of routines are only the harness's, and so are not among it.
-std::vector<lifter::Assumption> assumptions_of_port(const harness::Subject& subject, const std::set<Address>& functions,
-                                                    u16 control_word) {
-    std::vector<lifter::Assumption> assumes{
-        {"control_word", lifter::control_words_text({control_word}) + ", at which a Process starts"}};
-    for (const lifter::StubEntry& stub : subject.manifest().imports) {
-        const auto import = std::ranges::find(subject.image().imports, stub.name, &lifter::Import::name);
-        if (import == subject.image().imports.end() || !import->ships || !functions.contains(import->address)) continue;
-        assumes.push_back({"import",
-                           fmt::format("the stub of the import {}, which ships and only returns {:#x}",
-                                       lifter::toml_key(stub.name), stub.returns.value_or(0)),
-                           std::nullopt, stub.name});
-    }
-    std::ranges::copy(assumptions_in(subject.image(), subject.program(), functions), std::back_inserter(assumes));
-    return assumes;
-}
-
 Status lift(const Arguments& arguments) {
     const std::string folder = arguments.required("output");
-    if (arguments.has("cpu") && !arguments.has("cycles")) throw Error("--cpu needs --cycles");
+    const std::string name = arguments.text("name").value_or(lifter::default_port_name);
+    lifter::check_port_name(name);
     const auto subject = subject_of(arguments);
-    const lifter::Program program = subject->selected_program();
-    const auto first =
-        std::ranges::find_if(subject->routines(), [](const auto& each) { return each.address.has_value(); });
-    const u16 control_word = first == subject->routines().end() ? 0 : first->entry->control_words.front();
+    const auto source = arguments.has("external-image") ? lifter::ImageSource::external : lifter::ImageSource::embedded;
+    PortChoices choices{folder, {.name = name}, {first_control_word(*subject), source, subject->image().path.filename()}};
 
-    Json routines = Json::array();
-    std::size_t lifted = 0;
-    bool has_error = false;
-    for (const harness::Routine& routine : subject->routines()) {
-        if (routine.address) {
-            ++lifted;
-            routines.push_back({{"name", routine.name()},
-                                {"address", hex(*routine.address)},
-                                {"instructions", program.own_instructions(*routine.address).size()},
-                                {"assumes", harness::json_of(assumptions_of_port(
-                                                *subject, program.call_tree(*routine.address), control_word))}});
-            continue;
-        }
-        has_error |= routine.obstacle->kind == harness::Obstacle::Kind::error;
-        routines.push_back({{"name", routine.name()}, {"address", nullptr}, {"reason", routine.obstacle->reason}});
-        warn(fmt::format("{} is not lifted: {}", routine.name(), routine.obstacle->reason));
-    }
-
-    Json traps = Json::array();
-    std::vector<lifter::Assumption> assumes;
-    if (lifted > 0) {
-        const lifter::PortOptions options{.annotate =
-                                              arguments.has("cycles") ? cycle_comments(arguments, *subject) : nullptr};
-        lifter::Port port = subject->lift_selected(options);
-        lifter::add_entry_points(port.sources, subject->manifest(), subject->image(), program, options.name);
-        lifter::add_project_files(port.sources, subject->image(), control_word);
-        write_port(folder, port.sources, arguments);
-        if (!port.traps.empty()) print("The port stops with a trap if it comes to one of these:\n");
-        for (const lifter::Trap& trap : port.traps) {
-            print(fmt::format("  {:#x}  {}\n", trap.address, trap.what));
-            traps.push_back({{"address", hex(trap.address)}, {"what", trap.what}});
-        }
-        std::set<Address> functions;
-        for (const auto& [entry, function] : program.functions) functions.insert(entry);
-        assumes = assumptions_of_port(*subject, functions, control_word);
-        std::vector<lifter::Assumption> not_yet_said = assumes;
-        std::erase_if(not_yet_said, [](const lifter::Assumption& each) { return each.kind == "open_pointer"; });
-        print(harness::assumptions_text("The port rests on:", {{folder, not_yet_said}}));
-        print(fmt::format("{}: {} routines, as {} functions of {} instructions\n", folder, lifted,
-                          program.functions.size(), program.sites.size()));
-    }
-    if (const auto path = arguments.text("json"))
-        harness::write_report(*path, routines, {{"traps", traps}, {"assumes", harness::json_of(assumes)}});
-    return has_error || lifted == 0 ? Status::undecided : Status::success;
+    if (std::ranges::none_of(subject->routines(), [](const auto& each) { return each.address.has_value(); }))
+        return report_port(arguments, *subject, choices, nullptr);
+    choices.code.annotate = annotator_of(arguments, *subject);
+    const lifter::Port port = lift_port(*subject, choices);
+    write_port(arguments, choices, port.sources,
+               arguments.has("force") ? lifter::EditedFiles::overwrite : lifter::EditedFiles::refuse);
+    return report_port(arguments, *subject, choices, &port);
 }
 
 } // namespace
@@ -135,8 +33,9 @@ CommandSpec lift_command() {
                 std::vector<Option>{
                     {"output,o", "DIR", "the port's folder", FileUse::output_folder},
                     {"force", nullptr, "overwrite files that have been edited, and keep copies of them"},
-                    {"cycles", nullptr, "add each instruction's Pentium pipe and mean cycles to its comment"},
-                    {"cpu", "NAME", "for --cycles: p54c (default) or p55c"}},
+                    {"name", "NAME", "of the library and its namespace (default: port)"},
+                    {"external-image", nullptr, "leave the binary's data out; the port loads the player's file"},
+                    cycles_option, cycles_cpu_option},
             "podlift lift WINPOD.EXE -r spans -o port",
             lift};
 }

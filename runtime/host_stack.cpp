@@ -1,9 +1,9 @@
 #include "runtime/host_stack.hpp"
 
-#include <sys/mman.h>
-
 #include <exception>
 #include <utility>
+
+#include "runtime/host_memory.hpp"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define PODLIFT_ADDRESS_SANITIZER
@@ -17,7 +17,53 @@
 #include <sanitizer/common_interface_defs.h>
 #endif
 
-#if defined(__x86_64__) || defined(__aarch64__)
+#if defined(_WIN32) && defined(__x86_64__)
+
+// Calls function(argument) with the stack pointer at bottom + size. Windows unwinds an exception only through frames
+// that lie within the bounds in the thread's TEB, so those move too, as they do for a fiber.
+extern "C" void podlift_call_on_stack(void* argument, void (*function)(void*), char* bottom, std::size_t size);
+
+asm(R"(
+    .set podlift_teb_stack_base, 0x8
+    .set podlift_teb_stack_limit, 0x10
+    .set podlift_teb_deallocation_stack, 0x1478
+    .set podlift_home_area, 32
+
+    .text
+    .globl podlift_call_on_stack
+    .def podlift_call_on_stack; .scl 2; .type 32; .endef
+    .p2align 4
+    .seh_proc podlift_call_on_stack
+podlift_call_on_stack:
+    push %rbp
+    .seh_pushreg %rbp
+    mov %rsp, %rbp
+    .seh_setframe %rbp, 0
+    .seh_endprologue
+    pushq %gs:podlift_teb_stack_base
+    pushq %gs:podlift_teb_stack_limit
+    pushq %gs:podlift_teb_deallocation_stack
+    add %r8, %r9
+    mov %r9, %gs:podlift_teb_stack_base
+    mov %r8, %gs:podlift_teb_stack_limit
+    mov %r8, %gs:podlift_teb_deallocation_stack
+    lea -podlift_home_area(%r9), %rsp
+    call *%rdx
+    lea -24(%rbp), %rsp
+    popq %gs:podlift_teb_deallocation_stack
+    popq %gs:podlift_teb_stack_limit
+    popq %gs:podlift_teb_stack_base
+    lea (%rbp), %rsp
+    pop %rbp
+    ret
+    .seh_endproc
+)");
+
+#elif defined(_WIN32)
+
+#error "on Windows, a port needs x86-64"
+
+#elif defined(__x86_64__) || defined(__aarch64__)
 
 // Calls function(argument) with the stack pointer at bottom + size. The CFI lets a debugger find the earlier stack.
 extern "C" [[gnu::visibility("hidden")]] void podlift_call_on_stack(void* argument, void (*function)(void*),
@@ -139,7 +185,7 @@ struct Excursion {
 HostStack::~HostStack() {
     // Host code on this stack has called exit(), which destroys static objects.
     if (holds_caller()) return;
-    for (char* segment : segments_) munmap(segment, segment_size);
+    for (char* segment : segments_) host_memory::release(segment, segment_size);
 }
 
 void HostStack::forget_abandoned_runs() {
@@ -156,14 +202,14 @@ bool HostStack::holds_caller() const {
 }
 
 bool HostStack::add_segment() {
-    void* const segment =
-        mmap(nullptr, segment_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (segment == MAP_FAILED) return false;
-    if (mprotect(segment, segment_guard, PROT_NONE) != 0) {
-        munmap(segment, segment_size);
+    char* const segment = static_cast<char*>(host_memory::reserve(segment_size));
+    if (segment == nullptr) return false;
+    if (!host_memory::forbid(segment, segment_guard) ||
+        !host_memory::commit(segment + segment_guard, segment_size - segment_guard)) {
+        host_memory::release(segment, segment_size);
         return false;
     }
-    segments_.push_back(static_cast<char*>(segment));
+    segments_.push_back(segment);
     return true;
 }
 

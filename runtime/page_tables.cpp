@@ -1,7 +1,9 @@
 #include "runtime/page_tables.hpp"
 
 #include <algorithm>
+#include <new>
 
+#include "runtime/host_memory.hpp"
 #include "runtime/outcome.hpp"
 
 namespace podlift {
@@ -9,6 +11,9 @@ namespace podlift {
 void PageTables::map(Address address, u32 size, u8 allowed) {
     const u32 first = address / page_size;
     const u32 end = static_cast<u32>((u64{address} + size + page_size - 1) / page_size);
+    u8* const first_byte = reinterpret_cast<u8*>(this + 1) + std::size_t{first} * page_size;
+    if (allowed != access::none && !host_memory::commit(first_byte, std::size_t{end - first} * page_size))
+        throw std::bad_alloc();
     std::fill(rights + first, rights + end, allowed);
 
     const auto readable = [&](u32 page) { return (rights[page] & access::read) != 0; };

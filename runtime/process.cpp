@@ -1,12 +1,12 @@
 #include "runtime/process.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 #include <iterator>
 #include <new>
 #include <span>
+
+#include "runtime/host_memory.hpp"
 
 namespace podlift {
 namespace {
@@ -19,16 +19,20 @@ constexpr Address allocation_end = 0xfd000000;
 constexpr Address way_out = 0xfe000000;
 
 Memory reserve() {
-    void* start =
-        mmap(nullptr, reservation, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) throw std::bad_alloc();
+    void* const start = host_memory::reserve(reservation);
+    if (start == nullptr) throw std::bad_alloc();
+    if (!host_memory::commit(start, sizeof(PageTables))) {
+        host_memory::release(start, reservation);
+        throw std::bad_alloc();
+    }
     return Memory(static_cast<u8*>(start) + sizeof(PageTables));
 }
 
 } // namespace
 
-Process::Process(const Program& program, const Image& image)
-    : Machine(program, reserve(), stack_segments_), base_(memory.host(0)) {
+Process::Process(const Program& program) : Machine(program, reserve(), stack_segments_), base_(memory.host(0)) {}
+
+Process::Process(const Program& program, const Image& image, const std::string& binary) : Process(program) {
     PageTables& tables = memory.tables();
     tables.lifted_code = program.code;
     tables.lifted_code_count = program.code_count;
@@ -37,9 +41,7 @@ Process::Process(const Program& program, const Image& image)
         const u8 as_data = access::read | (area.writable ? access::write : 0);
         tables.map(area.address, area.size, access::execute | (area.readable ? as_data : 0));
     }
-    for (std::size_t i = 0; i < image.chunk_count; ++i) {
-        std::memcpy(memory.host(image.chunks[i].address), image.chunks[i].bytes, image.chunks[i].size);
-    }
+    lay_out(image, binary, memory.host(0));
     for (const Range& code : std::span(program.code, program.code_count)) {
         baked_code_.insert(baked_code_.end(), base_ + code.begin, base_ + code.end);
         tables.lifted_code_end = code.end;
@@ -59,7 +61,7 @@ Process::Process(const Program& program, const Image& image)
     memory.u32(gs_base + 8) = gs_base;
 }
 
-Process::~Process() { munmap(&memory.tables(), reservation); }
+Process::~Process() { host_memory::release(&memory.tables(), reservation); }
 
 Address Process::allocate(u32 size, u32 alignment) {
     const u64 step = alignment > page_size ? alignment : page_size;

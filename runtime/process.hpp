@@ -2,39 +2,22 @@
 
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "runtime/host_stack.hpp"
+#include "runtime/image.hpp"
 #include "runtime/machine.hpp"
 
 namespace podlift {
 
-// The binary as it lay in memory when it was lifted.
-struct Image {
-    struct Area {
-        Address address;
-        u32 size;
-        bool writable;
-        bool readable = true; // otherwise the guest may only execute it
-    };
-    struct Chunk {
-        Address address;
-        u32 size;
-        const char* bytes;
-    };
-
-    const Area* areas;
-    std::size_t area_count;
-    const Chunk* chunks; // what is not zero
-    std::size_t chunk_count;
-    u16 control_word;
-};
-
 // A machine with memory of its own, for a program that uses a port: the image, a stack, and room to allocate.
 class Process : public Machine {
 public:
-    // Throws std::bad_alloc if the host will not reserve 4 GiB of address space.
-    Process(const Program& program, const Image& image);
+    // A port that was lifted with --external-image loads the player's file from `binary`, a path in UTF-8. If that is
+    // empty it looks in the current folder, for the name that the file had then. Other ports ignore it.
+    // Throws ImageError, or std::bad_alloc if the host will not reserve 4 GiB of address space.
+    Process(const Program& program, const Image& image, const std::string& binary = {});
     ~Process();
     Process(const Process&) = delete;
     Process& operator=(const Process&) = delete;
@@ -47,6 +30,9 @@ public:
     Outcome call(Routine routine, std::initializer_list<u32> arguments = {});
 
 private:
+    // With only the address space. Once this has run, the destructor releases that whatever is thrown.
+    explicit Process(const Program& program);
+
     std::optional<Address> changed_code() const;
 
     HostStack stack_segments_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "lifter/emit/contents.hpp"
+#include "lifter/emit/file_names.hpp"
+#include "lifter/emit/runtime_copy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -15,12 +17,6 @@ namespace fs = std::filesystem;
 
 // Beyond this many instructions, further callees go into a file of their own, so that they compile side by side.
 constexpr std::size_t instructions_per_file = 1500;
-
-bool is_cpp(const fs::path& path) {
-    static const std::set<fs::path> extensions{".cpp", ".cc", ".cxx", ".hpp", ".hh",
-                                               ".hxx", ".h",  ".inc", ".inl", ".tcc"};
-    return extensions.contains(path.extension());
-}
 
 // The folder is on the include path, so a file called `cstdint` would take the place of the standard one.
 bool looks_like_standard_header(const fs::directory_entry& file) {
@@ -33,22 +29,15 @@ void add_users_folder(Sources& sources, const fs::path& root, const fs::path& fo
     for (const auto& file : fs::directory_iterator(root / folder, fs::directory_options::skip_permission_denied)) {
         const fs::path name = folder / file.path().filename();
         const bool is_on_top = folder.empty();
-        if (name.filename().string().starts_with('.')) continue;
+        if (name.filename().string().starts_with('.') || name == "interface" || name == "port.h") continue;
         if (file.is_directory()) {
             std::error_code ignored;
-            const bool is_build_folder = fs::exists(file.path() / "CMakeCache.txt", ignored) || name == "CMakeFiles";
+            const bool is_build_folder = fs::exists(file.path() / "CMakeCache.txt", ignored) || name == "CMakeFiles" ||
+                                         fs::exists(file.path() / "CACHEDIR.TAG", ignored);
             if (!is_build_folder && (is_on_top || !file.is_symlink())) add_users_folder(sources, root, name);
-        } else if (file.is_regular_file() && (is_cpp(name) || (is_on_top && looks_like_standard_header(file)))) {
+        } else if (file.is_regular_file() && (is_cpp_file(name) || (is_on_top && looks_like_standard_header(file)))) {
             sources[name] = read_file(file);
         }
-    }
-}
-
-void add_folder(Sources& sources, const fs::path& root, const std::string& folder) {
-    if (!fs::is_directory(root / folder)) throw Error("{}: not a port: it has no folder {}/", root.string(), folder);
-    for (const auto& file : fs::recursive_directory_iterator(root / folder)) {
-        if (file.is_regular_file() && is_cpp(file.path()))
-            sources[file.path().lexically_relative(root)] = read_file(file);
     }
 }
 
@@ -96,13 +85,21 @@ std::vector<std::vector<Address>> group_into_files(const Program& program, const
 
 Port emit_port(const Image& image, const Program& program, const std::vector<NamedEntry>& routines,
                const std::map<std::string, Address>& globals, const PortOptions& options) {
-    const Names names(image, program, routines, globals);
-    Port port;
-    for (const auto* folder : {"runtime", "x87"}) add_folder(port.sources, data_dir(), folder);
+    Port port{.names = std::make_shared<const Names>(image, program, routines, globals)};
+    const Names& names = *port.names;
     port.sources["port.hpp"] = header_text(image, program, names, options.name);
     port.sources["port.cpp"] = contents_text(image, program, names, options.name);
+    add_runtime(port.sources, options.name);
 
-    for (const std::vector<Address>& entries : group_into_files(program, routines, options.routines_per_file)) {
+    auto groups = group_into_files(program, routines, options.routines_per_file);
+    std::set<std::string> first_functions;
+    for (std::vector<Address>& entries : groups) {
+        std::erase_if(entries, [&](Address entry) { return options.users_functions.contains(names.function(entry)); });
+        if (!entries.empty()) first_functions.insert(names.function(entries.front()));
+    }
+    const auto files = routine_files(first_functions, options.users_files);
+    for (const std::vector<Address>& entries : groups) {
+        if (entries.empty()) continue;
         std::string text = fmt::format(
             "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace {} {{\nusing namespace podlift;\n\n",
             options.name);
@@ -110,13 +107,19 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
             text +=
                 function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
         }
-        port.sources["routines/" + names.function(entries[0]) + ".cpp"] =
+        port.sources[files.at(names.function(entries.front()))] =
             text + "} // namespace " + options.name + "\n";
     }
     std::ranges::stable_sort(port.traps, {}, &Trap::address);
     const auto repeats = std::ranges::unique(port.traps, {}, &Trap::address);
     port.traps.erase(repeats.begin(), repeats.end());
     return port;
+}
+
+bool is_cpp_file(const fs::path& path) {
+    static const std::set<fs::path> extensions{".cpp", ".cc", ".cxx", ".hpp", ".hh",
+                                               ".hxx", ".h",  ".inc", ".inl", ".tcc"};
+    return extensions.contains(path.extension());
 }
 
 Sources read_port(const fs::path& folder) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 
 #include "lifter/emit/function_text.hpp"
@@ -15,19 +18,24 @@ struct PortOptions {
     std::size_t routines_per_file = 1;
     Annotator annotate;
     std::string name = "port"; // of the namespace and the library
+    // For a folder that has routines already: the identifiers of those, and the paths that no new file may have.
+    std::set<std::string> users_functions = {}, users_files = {};
 };
 
 struct Port {
     Sources sources;
     std::vector<Trap> traps; // ascending
+    std::shared_ptr<const Names> names;
 };
 
 // The code of a port: port.hpp, port.cpp, routines/, and the runtime/ and x87/ that they need.
 Port emit_port(const Image& image, const Program& program, const std::vector<NamedEntry>& routines,
                const std::map<std::string, Address>& globals, const PortOptions& options = {});
 
-// Every C++ file but main.cpp of a folder that `lift` wrote and its user may have edited. Hidden folders and CMake's
-// build folders are left out. Throws Error if it is no port.
+bool is_cpp_file(const std::filesystem::path& path);
+
+// Every C++ file but main.cpp of a folder that `lift` wrote and its user may have edited. Hidden folders, build folders
+// and the typed interface, which only a host program uses, are left out. Throws Error if it is no port.
 Sources read_port(const std::filesystem::path& folder);
 
 } // namespace podlift::lifter

@@ -1,11 +1,13 @@
 #include "lifter/emit/project.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/case_conv.hpp>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
+#include "lifter/emit/build_files.hpp"
+#include "lifter/emit/port_name.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/outputs.hpp"
@@ -24,72 +26,23 @@ constexpr auto copies_folder = ".podlift-saved";
 
 constexpr auto ignore_everything = "# These files derive from the binary, and share its licence.\n*\n";
 constexpr auto ignore_image =
-    R"(# image.cpp is a copy of the binary's data, so git is told to leave it out; `podlift lift` writes it again.
-# Nothing else is hidden. The lifted routines derive from the binary too, and share its licence.
+    R"(# image.cpp is a copy of the binary's data, so git is told to leave it out; `podlift upgrade` writes it again.
+# No other source is hidden. The lifted routines derive from the binary too, and share its licence.
 /image.cpp
 /.podlift-saved/*/image.cpp
+/target/
+)";
+constexpr auto ignore_saved_images =
+    R"(# The port holds none of the binary's data, but an image.cpp that an earlier lift has put aside may.
+# No other source is hidden. The lifted routines derive from the binary, and share its licence.
+/.podlift-saved/*/image.cpp
+/target/
 )";
 
-constexpr auto cmake_lists = R"cmake(cmake_minimum_required(VERSION 3.16)
-project(port CXX)
-
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  set(CMAKE_BUILD_TYPE Release)
-  set(CMAKE_CXX_FLAGS_RELEASE -O2)
-endif()
-option(PODLIFT_UNCHECKED "Leave out the checks on guest memory" OFF)
-
-# Brackets and wildcards in the name of this folder must not act as a pattern.
-string(REGEX REPLACE "([][*?])" "[\\1]" here "${CMAKE_CURRENT_SOURCE_DIR}")
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
-     "${here}/routines/*.cpp" "${here}/runtime/*.cpp" "${here}/x87/*.cpp")
-add_library(port STATIC port.cpp image.cpp ${sources})
-target_include_directories(port PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_features(port PUBLIC cxx_std_20)
-# A fused multiply-add rounds once where the x87 rounds twice.
-target_compile_options(port PUBLIC -ffp-contract=off PRIVATE -Wall -Wextra)
-# Packing guest registers into vectors costs more than it saves.
-target_compile_options(port PRIVATE -fno-tree-slp-vectorize)
-if(PODLIFT_UNCHECKED)
-  target_compile_definitions(port PUBLIC PODLIFT_UNCHECKED)
-endif()
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
-  add_executable(main main.cpp)
-  target_link_libraries(main PRIVATE port)
-endif()
-)cmake";
-
-// The hashes of the files as they were written. An interrupted lift leaves two for a file.
-std::multimap<std::string, std::string> read_record(const fs::path& folder) {
-    std::multimap<std::string, std::string> hashes;
-    if (!fs::exists(folder / record_name)) return hashes;
-    std::istringstream text(read_file(folder / record_name));
-    text.ignore(100, '\n');
-    for (std::string hash, name; text >> hash >> name;) {
-        if (fs::path(name).is_relative() && name.find("..") == std::string::npos) hashes.emplace(name, hash);
-    }
-    return hashes;
-}
-
-void write_record(const fs::path& folder, const std::multimap<std::string, std::string>& hashes) {
+void write_record(const fs::path& folder, const FileRecord& hashes) {
     std::string text = fmt::format("{}\n", record_header);
     for (const auto& [name, hash] : hashes) text += fmt::format("{} {}\n", hash, name);
     write_file(folder / record_name, text);
-}
-
-// Some file systems ignore case. The name in lower case sorts last, and is the one that stays.
-void separate_by_case(Sources& sources) {
-    std::vector<std::string> names;
-    for (const auto& [name, text] : sources) names.insert(names.begin(), name);
-    std::map<std::string, unsigned> counts;
-    for (const std::string& name : names) {
-        const unsigned count = ++counts[boost::to_lower_copy(name)];
-        if (count == 1) continue;
-        auto file = sources.extract(name);
-        file.key().insert(name.rfind('.'), fmt::format("-{}", count));
-        sources.insert(std::move(file));
-    }
 }
 
 // Each lift that needs one has a new numbered folder, so no copy ever replaces another.
@@ -111,40 +64,36 @@ bool holds(const fs::path& file, std::string_view text) {
 // The user's own .gitignore stays, and so does the lack of one that the user has removed from a port.
 bool needs_gitignore(const fs::path& folder) {
     const bool is_new = !fs::exists(folder / record_name) && !fs::exists(folder / ".gitignore");
-    return is_new || holds(folder / ".gitignore", ignore_everything);
+    return is_new || std::ranges::any_of(std::array{ignore_everything, ignore_image, ignore_saved_images},
+                                         [&](const char* text) { return holds(folder / ".gitignore", text); });
+}
+
+const char* gitignore_for(const Sources& sources) {
+    const auto image = sources.find("image.cpp");
+    const bool is_external = image != sources.end() && read_image_text(image->second).source == ImageSource::external;
+    return is_external ? ignore_saved_images : ignore_image;
+}
+
+std::string named_header_text(const Sources& sources, const std::string& port) {
+    std::string text = fmt::format(
+        "#pragma once\n\n// All of the port {}, under a name that no other port of the program has.\n", port);
+    for (const char* header : {"port.hpp", "runtime/process.hpp", "interface/entry_points.hpp"}) {
+        if (sources.contains(header)) text += fmt::format("#include \"{}\"\n", header);
+    }
+    return text;
 }
 
 } // namespace
 
-std::string image_text(const Image& image, u16 control_word) {
-    constexpr std::size_t chunk_size = 1024;
-    std::string areas, chunks;
-    std::size_t chunk_count = 0;
-    for (const Segment& segment : image.segments) {
-        areas += fmt::format("    {{{:#x}, {:#x}, {}{}}},\n", segment.address, segment.bytes.size(), segment.writable,
-                             segment.readable ? "" : ", false");
-        const std::string_view bytes(reinterpret_cast<const char*>(segment.bytes.data()), segment.bytes.size());
-        for (std::size_t start = 0; (start = bytes.find_first_not_of('\0', start)) != bytes.npos; start += chunk_size) {
-            std::string_view chunk = bytes.substr(start, chunk_size);
-            chunk = chunk.substr(0, chunk.find_last_not_of('\0') + 1);
-            chunks += fmt::format("    {{{:#x}, {}, {}}},\n", segment.address + start, chunk.size(), to_literal(chunk));
-            ++chunk_count;
-        }
+FileRecord read_record(const fs::path& folder) {
+    FileRecord hashes;
+    if (!fs::exists(folder / record_name)) return hashes;
+    std::istringstream text(normalise_text(read_file(folder / record_name)));
+    text.ignore(100, '\n');
+    for (std::string hash, name; text >> hash >> std::ws && std::getline(text, name);) {
+        if (fs::path(name).is_relative() && name.find("..") == std::string::npos) hashes.emplace(name, hash);
     }
-    return fmt::format(R"(// The loaded image of the binary whose SHA-256 is {}.
-#include "port.hpp"
-#include "runtime/process.hpp"
-
-static const podlift::Image::Area areas[] = {{
-{}}};
-
-static const podlift::Image::Chunk chunks[] = {{
-{}    {{}},
-}};
-
-const podlift::Image port::image{{areas, {}, chunks, {}, {:#x}}};
-)",
-                       image.sha256, areas, chunks, image.segments.size(), chunk_count, control_word);
+    return hashes;
 }
 
 std::set<std::string> unedited_files(const fs::path& folder) {
@@ -155,20 +104,28 @@ std::set<std::string> unedited_files(const fs::path& folder) {
     return names;
 }
 
-void add_project_files(Sources& sources, const Image& image, u16 control_word) {
-    separate_by_case(sources);
-    sources["image.cpp"] = image_text(image, control_word);
-    sources["CMakeLists.txt"] = cmake_lists;
+void add_project_files(Sources& sources, const Image& image, const std::string& port, const ImageOptions& options) {
+    sources["image.cpp"] = image_text(image, port, options);
+    sources.merge(build_files(port));
+    if (port != default_port_name) sources.emplace(port + ".hpp", named_header_text(sources, port));
 }
 
-WrittenProject write_project(const fs::path& folder, const Sources& sources, EditedFiles edited) {
-    std::multimap<std::string, std::string> wanted;
-    for (const auto& [name, text] : sources) wanted.emplace(name, sha256(text));
-    auto known = read_record(folder);
+WrittenProject write_project(const fs::path& folder, const Sources& sources, EditedFiles edited,
+                             const std::set<std::string>& kept) {
+    FileRecord known = read_record(folder), wanted;
+    for (const auto& [name, text] : sources) {
+        if (!kept.contains(name)) wanted.emplace(name, sha256(text));
+    }
+    const FileRecord earlier = known;
     known.insert(wanted.begin(), wanted.end());
+    for (const auto& row : earlier) {
+        if (kept.contains(row.first)) wanted.insert(row);
+    }
 
     std::set<std::string> names, up_to_date, conflicts;
-    for (const auto& [name, hash] : known) names.insert(name);
+    for (const auto& [name, hash] : known) {
+        if (!kept.contains(name)) names.insert(name);
+    }
     for (const std::string& name : names) {
         if (!fs::exists(folder / name)) continue;
         const std::string present = sha256(read_file(folder / name));
@@ -184,12 +141,14 @@ WrittenProject write_project(const fs::path& folder, const Sources& sources, Edi
         for (const std::string& name : conflicts) paths.push_back(folder / name);
         throw Error(
             "{}: edited since it was lifted, or not podlift's; nothing was written. "
-            "Lift into another folder, or overwrite with --force, which keeps a copy",
+            "`podlift upgrade` keeps edited routines. Or lift into another folder, "
+            "or overwrite with --force, which keeps a copy",
             fmt::join(paths, ", "));
     }
 
     WrittenProject written{keep_copies(folder, conflicts)};
-    if (needs_gitignore(folder)) write_file(folder / ".gitignore", ignore_image);
+    const char* const gitignore = gitignore_for(sources);
+    if (needs_gitignore(folder) && !holds(folder / ".gitignore", gitignore)) write_file(folder / ".gitignore", gitignore);
     written.hides_image = holds(folder / ".gitignore", ignore_image);
     write_record(folder, known);
     for (const std::string& name : names) {
@@ -201,6 +160,18 @@ WrittenProject write_project(const fs::path& folder, const Sources& sources, Edi
     }
     write_record(folder, wanted);
     return written;
+}
+
+std::vector<fs::path> saved_copies_of_data(const fs::path& folder) {
+    std::vector<fs::path> copies;
+    std::error_code absent;
+    for (const fs::directory_entry& lift : fs::directory_iterator(folder / copies_folder, absent)) {
+        const fs::path copy = lift.path() / "image.cpp";
+        if (fs::is_regular_file(copy) && read_image_text(read_file(copy)).source == ImageSource::embedded)
+            copies.push_back(copy);
+    }
+    std::ranges::sort(copies);
+    return copies;
 }
 
 void make_private_folder(const fs::path& folder) {

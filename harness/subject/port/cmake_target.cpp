@@ -18,13 +18,13 @@ std::string without_comments(const std::string& text) {
     return kept;
 }
 
-// The arguments of a command about the target `port`, without its name and CMake's keywords.
-std::vector<std::string> arguments_for_port(const std::string& text, const fs::path& folder) {
+// The arguments of a command about the library, without its name and CMake's keywords.
+std::vector<std::string> arguments_for(const std::string& library, const std::string& text, const fs::path& folder) {
     static const std::set<std::string> keywords{"PUBLIC", "PRIVATE", "STATIC", "SHARED", "SYSTEM", "BEFORE", "AFTER"};
     std::istringstream words(text);
     std::vector<std::string> arguments;
     std::string word;
-    if (!(words >> std::quoted(word)) || word != "port") return arguments;
+    if (!(words >> std::quoted(word)) || (word != library && word != "${PROJECT_NAME}")) return arguments;
     while (words >> std::quoted(word) && word != "INTERFACE") {
         for (const char* here : {"${CMAKE_CURRENT_SOURCE_DIR}", "${CMAKE_CURRENT_LIST_DIR}", "${PROJECT_SOURCE_DIR}"})
             boost::replace_all(word, here, folder.string());
@@ -40,14 +40,14 @@ void add_argument(CmakeTarget& target, const std::string& command, const std::st
         if (is_source) target.sources.insert(path.lexically_relative(folder));
     } else if (command == "target_include_directories") {
         if (path.lexically_relative(folder) != ".") target.flags.push_back("-I" + path.string());
-    } else if (command == "target_compile_definitions") {
+    } else if (command == "target_compile_definitions" && word != "PODLIFT_INSIDE_PORT") {
         target.flags.push_back(word.starts_with("-D") ? word : "-D" + word);
     }
 }
 
 } // namespace
 
-CmakeTarget read_cmake_target(const std::string& cmake_lists, const fs::path& folder) {
+CmakeTarget read_cmake_target(const std::string& cmake_lists, const std::string& library, const fs::path& folder) {
     CmakeTarget target;
     std::istringstream text(without_comments(cmake_lists));
     int open_conditions = 0;
@@ -57,7 +57,7 @@ CmakeTarget read_cmake_target(const std::string& cmake_lists, const fs::path& fo
         if (command == "if") ++open_conditions;
         if (command == "endif") --open_conditions;
         if (open_conditions > 0) continue;
-        for (const std::string& word : arguments_for_port(arguments, folder))
+        for (const std::string& word : arguments_for(library, arguments, folder))
             add_argument(target, command, word, folder);
     }
     return target;

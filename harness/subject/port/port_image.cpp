@@ -6,35 +6,71 @@
 
 #include "harness/engines/port/symbols.hpp"
 #include "harness/process/pool.hpp"
-#include "lifter/emit/project.hpp"
+#include "lifter/emit/image_text.hpp"
 #include "runtime/types.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {
 
-// It is compiled with the port's own headers, so their structs need not be those of this podlift.
-constexpr auto reader_source = R"(#include "port.hpp"
+constexpr auto does_not_compile = "the port does not compile:\n";
+
+// It is compiled with the port's own headers, so their structs need not be those of this podlift. An external image is
+// made by the port's own loader. It returns null, or why that refuses the binary.
+constexpr auto reader_source = R"(
+#include <sys/mman.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "port.hpp"
 #include "runtime/process.hpp"
 
-extern "C" [[gnu::visibility("default")]] unsigned podlift_read_image(
-    void* reader, void (*area)(void*, unsigned, unsigned, bool), void (*chunk)(void*, unsigned, unsigned, const char*)) {
-    const podlift::Image& image = port::image;
-    for (std::size_t i = 0; i < image.area_count; ++i)
-        area(reader, image.areas[i].address, image.areas[i].size, image.areas[i].writable);
+using OnArea = void (*)(void*, unsigned, unsigned, bool);
+using OnChunk = void (*)(void*, unsigned, unsigned, const char*);
+
+static void read_bytes(const auto& image, const char* binary, void* reader, OnChunk chunk) {
+    if constexpr (requires { image.file; }) {
+        if (image.file != nullptr) {
+            const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+            void* const base = mmap(nullptr, 1ULL << 32, PROT_READ | PROT_WRITE, flags, -1, 0);
+            if (base == MAP_FAILED) throw std::bad_alloc();
+            lay_out(image, binary, static_cast<unsigned char*>(base));
+            for (std::size_t i = 0; i < image.area_count; ++i) {
+                const auto& area = image.areas[i];
+                chunk(reader, area.address, area.size, static_cast<char*>(base) + area.address);
+            }
+            return;
+        }
+    }
     for (std::size_t i = 0; i < image.chunk_count; ++i)
         chunk(reader, image.chunks[i].address, image.chunks[i].size, image.chunks[i].bytes);
-    return image.control_word;
+}
+
+extern "C" [[gnu::visibility("default")]] const char* podlift_read_image(
+    const char* binary, void* reader, OnArea area, OnChunk chunk, unsigned* control_word) try {
+    const podlift::Image& image = PODLIFT_PORT_NAME::image;
+    for (std::size_t i = 0; i < image.area_count; ++i)
+        area(reader, image.areas[i].address, image.areas[i].size, image.areas[i].writable);
+    read_bytes(image, binary, reader, chunk);
+    *control_word = image.control_word;
+    return nullptr;
+} catch (const std::exception& error) {
+    static const std::string message = error.what();
+    return message.c_str();
 }
 )";
 
 // Lays a port's image out page by page, as its Process would.
 class ImageReader {
 public:
-    explicit ImageReader(const std::filesystem::path& library) {
-        using Read = unsigned (*)(void*, decltype(&on_area), decltype(&on_chunk));
+    ImageReader(const std::filesystem::path& library, const std::filesystem::path& binary) {
+        using Read = const char* (*)(const char*, void*, decltype(&on_area), decltype(&on_chunk), unsigned*);
         const auto read = reinterpret_cast<Read>(load_symbol(library, "podlift_read_image"));
-        control_word_ = read(this, on_area, on_chunk);
+        unsigned control_word = 0;
+        if (const char* refusal = read(binary.c_str(), this, on_area, on_chunk, &control_word))
+            throw Error("{}", refusal);
+        control_word_ = control_word;
     }
 
     PortImage compare_with(const lifter::Image& binary) {
@@ -96,28 +132,33 @@ private:
     u16 control_word_ = 0;
 };
 
-PortImage compile_and_read(const lifter::Sources& sources, const UsersFolder& folder, const lifter::Image& binary) {
+PortImage compile_and_read(const lifter::Sources& sources, const std::string& port, const UsersFolder& folder,
+                           const lifter::Image& binary) {
     BuildOptions options{.leave_out = folder.added_sources, .folder = &folder};
     for (const auto& [name, text] : sources) options.leave_out.insert(name);
     options.leave_out.erase("image.cpp");
-    options.generated["podlift-image-reader.cpp"] = reader_source;
+    const std::string loader = sources.contains("runtime/image.cpp") ? "#include \"runtime/image.cpp\"\n" : "";
+    options.generated["podlift-image-reader.cpp"] =
+        fmt::format("#define PODLIFT_PORT_NAME {}\n{}{}", port, loader, reader_source);
     const BuiltPort built = build_port(sources, options);
-    if (!built.failures.empty()) return {.failure = built.failures.begin()->second};
+    if (!built.failures.empty()) return {.failure = does_not_compile + built.failures.begin()->second};
 
-    return in_worker([&] { return ImageReader(built.library).compare_with(binary); });
+    return in_worker([&] { return ImageReader(built.library, binary.path).compare_with(binary); });
 }
 
 } // namespace
 
-PortImage read_port_image(const lifter::Sources& sources, const UsersFolder& folder, const lifter::Image& binary,
-                          const std::set<u16>& likely_control_words) {
+PortImage read_port_image(const lifter::Sources& sources, const std::string& port, const UsersFolder& folder,
+                          const lifter::Image& binary, const std::set<u16>& likely_control_words) {
     const std::string file = folder.shown_as / "image.cpp";
-    if (!sources.contains("image.cpp")) return {.failure = file + " is gone"};
+    if (!sources.contains("image.cpp"))
+        return {.failure = does_not_compile + file + " is gone; `podlift upgrade` writes it again"};
+    // An external image is never taken on trust, since it is what the port's loader makes of the binary.
     for (const u16 word : likely_control_words) {
-        if (sources.at("image.cpp") == lifter::image_text(binary, word)) return {.control_word = word};
+        if (sources.at("image.cpp") == lifter::image_text(binary, port, {word})) return {.control_word = word};
     }
     try {
-        return compile_and_read(sources, folder, binary);
+        return compile_and_read(sources, port, folder, binary);
     } catch (const Error& error) {
         return {.failure = fmt::format("{} gives no image: {}", file, error.what())};
     }

@@ -9,6 +9,8 @@
 
 #include "harness/engines/port/symbols.hpp"
 #include "harness/subject/port/cmake_target.hpp"
+#include "lifter/emit/build_files.hpp"
+#include "lifter/emit/port_name.hpp"
 #include "lifter/emit/project.hpp"
 #include "support/files.hpp"
 
@@ -17,9 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto cmake_lists = "CMakeLists.txt";
-
-bool is_in_port_namespace(const std::string& symbol) { return symbol.starts_with("_ZN4port"); }
+bool is_in_namespace(const std::string& name, const std::string& symbol) {
+    return symbol.starts_with(fmt::format("_ZN{}{}", name.size(), name));
+}
 
 } // namespace
 
@@ -27,25 +29,27 @@ UsersPort::UsersPort(const fs::path& folder, lifter::Sources lifted_now, const l
                      std::set<u16> likely_control_words)
     : sources_(lifter::read_port(folder)),
       lifted_now_(std::move(lifted_now)),
+      name_(lifter::name_of_port(folder)),
       binary_(binary),
       likely_control_words_(std::move(likely_control_words)),
       folder_{fs::canonical(folder), folder, lifter::unedited_files(folder)} {
     for (const auto& [name, text] : lifted_now_) {
         if (sources_.contains(name) && sources_.at(name) == text) folder_.as_lifted.insert(name);
     }
-    if (folder_.as_lifted.contains(cmake_lists)) return;
-    lifter::Sources project;
-    lifter::add_project_files(project, binary, lifter::windows_control_word);
-    const std::string text = fs::is_regular_file(folder / cmake_lists) ? read_file(folder / cmake_lists) : "";
-    has_edited_cmake_lists_ = text != project.at(cmake_lists);
-    if (!has_edited_cmake_lists_) return;
-    CmakeTarget target = read_cmake_target(text, folder_.path);
-    folder_.added_sources = std::move(target.sources);
-    folder_.flags = std::move(target.flags);
+    for (const auto& [name, as_lifted] : lifter::build_files(name_)) {
+        const bool exists = fs::is_regular_file(folder / name);
+        if (folder_.as_lifted.contains(name) || (!exists && name != lifter::cmake_lists_name)) continue;
+        const std::string text = exists ? read_file(folder / name) : "";
+        if (text == as_lifted) continue;
+        edited_cmake_files_.push_back(path_of(name));
+        CmakeTarget target = read_cmake_target(text, name_, folder_.path);
+        folder_.added_sources.merge(target.sources);
+        folder_.flags.insert(folder_.flags.end(), target.flags.begin(), target.flags.end());
+    }
 }
 
 const PortImage& UsersPort::image() const {
-    if (!image_) image_ = read_port_image(sources_, folder_, binary_, likely_control_words_);
+    if (!image_) image_ = read_port_image(sources_, name_, folder_, binary_, likely_control_words_);
     return *image_;
 }
 
@@ -62,17 +66,17 @@ lifter::Sources UsersPort::without_edits() const {
 std::optional<std::string> UsersPort::build_problem(const BuiltPort& built) const {
     const std::string heading = "the port does not compile:\n";
     if (!built.failures.empty()) return heading + built.failures.begin()->second;
-    if (image().failure) return heading + *image().failure;
+    if (image().failure) return image().failure;
     if (!sources_.contains("runtime/process.cpp")) return heading + path_of("runtime/process.cpp") + " is gone";
 
     for (const std::string& symbol : read_symbols(built.library).undefined) {
-        if (is_in_port_namespace(symbol))
+        if (is_in_namespace(name_, symbol))
             return fmt::format("the port does not link: no file defines {}", boost::core::demangle(symbol.c_str()));
     }
     std::map<std::string, std::string> defined_in;
     for (const auto& [name, object] : built.objects) {
         for (const std::string& symbol : read_symbols(object).defined) {
-            if (!is_in_port_namespace(symbol) || defined_in.emplace(symbol, name).second) continue;
+            if (!is_in_namespace(name_, symbol) || defined_in.emplace(symbol, name).second) continue;
             return fmt::format("the port does not link: both {} and {} define {}", path_of(defined_in.at(symbol)),
                                path_of(name), boost::core::demangle(symbol.c_str()));
         }
@@ -101,6 +105,10 @@ bool UsersPort::has_other_library() const {
         return is_library_file(file.first) &&
                (!sources_.contains(file.first) || sources_.at(file.first) != file.second);
     });
+}
+
+std::string UsersPort::upgrade_command() const {
+    return quote_command({"podlift", "upgrade", binary_.path, "--port", folder_.shown_as});
 }
 
 std::string UsersPort::path_of(const std::string& name) const { return (folder_.shown_as / name).lexically_normal(); }

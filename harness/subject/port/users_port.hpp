@@ -25,18 +25,21 @@ public:
     // The place of a directive that gives the harness other code than a program gets, if there is one.
     std::optional<std::string> code_for_harness_only() const;
 
-    bool has_edited_cmake_lists() const { return has_edited_cmake_lists_; }
+    const std::vector<std::string>& edited_cmake_files() const { return edited_cmake_files_; }
     bool has_other_library() const;
+    // What renews all but the user's own work.
+    std::string upgrade_command() const;
 
     // As messages name a file of the port.
     std::string path_of(const std::string& name) const;
 
 private:
     lifter::Sources sources_, lifted_now_;
+    std::string name_;
     const lifter::Image& binary_;
     std::set<u16> likely_control_words_;
     UsersFolder folder_;
-    bool has_edited_cmake_lists_ = false;
+    std::vector<std::string> edited_cmake_files_;
     mutable std::optional<PortImage> image_;
 };
 

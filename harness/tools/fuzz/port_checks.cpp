@@ -55,12 +55,12 @@ std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const R
         assume(fmt::format("the caller setting the control word to {:#x}, since the port starts with {:#x}",
                            fmt::join(tested, " or "), image.control_word));
     }
-    if (users.has_edited_cmake_lists())
-        assume("podlift's own compiler flags, and not those of the edited " + users.path_of("CMakeLists.txt"));
+    for (const std::string& file : users.edited_cmake_files())
+        assume("podlift's own compiler flags, and not those of the edited " + file);
     if (const Command& flags = Compiler::host().users_flags(); !flags.empty())
         assume("the port being built with these CXXFLAGS: " + quote_command(flags));
     if (users.has_other_library())
-        assume("a runtime/ or x87/ that is not this podlift's, and has its own limits; lifting again renews it");
+        assume(fmt::format("a runtime/ or x87/ that is not this podlift's, and has its own limits; `{}` renews it", users.upgrade_command()));
     return assumptions;
 }
 
