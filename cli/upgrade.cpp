@@ -65,7 +65,7 @@ void include_cmake_rules(const fs::path& cmake_lists) {
 
 Status upgrade(const Arguments& arguments) {
     const fs::path folder = arguments.required("port");
-    const ExistingPort existing(folder);
+    ExistingPort existing(folder);
     const auto subject = subject_of(selection_for(arguments, existing, folder));
     check_no_routine_is_lost(*subject, existing, folder);
 
@@ -74,13 +74,18 @@ Status upgrade(const Arguments& arguments) {
                         {.annotate = annotator_of(arguments, *subject), .name = existing.name()},
                         {image.control_word.value_or(first_control_word(*subject)), image.source, image.file_name}};
     const lifter::Sources lifted_now = lift_port(*subject, choices).sources;
+    const lifter::Sources shortened = existing.drop_outdated_stops(lifted_now);
     existing.leave_users_work_out(choices.code);
     const lifter::Port port = lift_port(*subject, choices);
     existing.check_fit(port.sources);
 
     const std::set<std::string> kept = existing.files_to_keep(port.sources);
     write_port(arguments, choices, port.sources, lifter::EditedFiles::overwrite, kept);
-    for (const std::string& name : kept) print(fmt::format("{} stays as you have it\n", (folder / name).string()));
+    for (const auto& [name, text] : shortened) write_file(folder / name, text);
+    for (const std::string& name : kept) {
+        print(fmt::format("{} stays as you have it{}\n", (folder / name).string(),
+                          shortened.contains(name) ? ", but for the imports that only stopped there" : ""));
+    }
     if (kept.contains(lifter::cmake_lists_name)) include_cmake_rules(folder / lifter::cmake_lists_name);
     for (const std::string& name : existing.edited_from_other_text(lifted_now)) {
         warn(fmt::format("{} was edited from a text that `lift` no longer writes, so it lacks what is new there, such as "

@@ -39,6 +39,20 @@ std::set<std::string> functions_defined_in(const std::vector<std::string>& words
     return names;
 }
 
+// The texts of the functions that do nothing but stop at an import, if they are laid out as `lift` does that.
+std::vector<std::string> stops_at_imports(const std::string& text) {
+    std::vector<std::string> functions;
+    const auto heads = find_in_lines(text, "import_", R"(^void import_\w+\(Machine& machine\) \{$)");
+    const auto stops = find_in_lines(text, "Reason::import", R"(^    at\(0x\w+\); stop\(Reason::import\); +// the import \S+$)");
+    for (const Groups& head : heads) {
+        for (const Groups& stop : stops) {
+            std::string function = head[0] + "\n    PODLIFT_LOCALS(machine);\n\n" + stop[0] + "\n}\n\n";
+            if (text.find(function) != std::string::npos) functions.push_back(std::move(function));
+        }
+    }
+    return functions;
+}
+
 } // namespace
 
 ExistingPort::ExistingPort(const fs::path& folder)
@@ -58,6 +72,23 @@ ExistingPort::ExistingPort(const fs::path& folder)
         if (unedited_.contains(name) || is_table || is_runtime_file(name)) continue;
         if (is_routine_file(name) || !record_.contains(name)) users_code_[name] = words_of_code(text);
     }
+}
+
+Sources ExistingPort::drop_outdated_stops(const Sources& lifted_now) {
+    const auto is_still_written = [&](const std::string& function) {
+        return std::ranges::any_of(lifted_now, [&](const auto& file) { return file.second.find(function) != std::string::npos; });
+    };
+    Sources changed;
+    for (auto& [name, words] : users_code_) {
+        if (!is_routine_file(name)) continue;
+        std::string& text = sources_.at(name);
+        for (const std::string& function : stops_at_imports(text)) {
+            if (is_still_written(function)) continue;
+            changed[name] = text.erase(text.find(function), function.size());
+            words = words_of_code(text);
+        }
+    }
+    return changed;
 }
 
 void ExistingPort::leave_users_work_out(PortOptions& options) const {

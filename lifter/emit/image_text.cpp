@@ -120,6 +120,8 @@ std::string image_text(const Image& image, const std::string& port, const ImageO
         areas += fmt::format("    {{{:#x}, {:#x}, {}{}}},\n", segment.address, segment.bytes.size(), segment.writable,
                              segment.readable ? "" : ", false");
     }
+    const bool has_heap = image.heap.size != 0;
+    if (has_heap) areas += fmt::format("    {{{:#x}, {:#x}, true}}, // the heap\n", image.heap.address, image.heap.size);
     const bool is_external = options.source == ImageSource::external;
     Table chunks("Image::Chunk", "chunks");
     std::string file;
@@ -140,7 +142,7 @@ static const podlift::Image::Area areas[] = {{
 {}{}const podlift::Image {}::image{{areas, {}, {}, {:#x}{}}};
 )",
                        is_external ? "How to load the image" : "The loaded image", image.sha256, areas, file,
-                       chunks.definition(), port, image.segments.size(), chunks.name_and_count(), options.control_word,
+                       chunks.definition(), port, image.segments.size() + (has_heap ? 1 : 0), chunks.name_and_count(), options.control_word,
                        is_external ? ", &file" : "");
 }
 

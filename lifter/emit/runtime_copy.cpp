@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "lifter/emit/names.hpp"
@@ -56,6 +57,12 @@ char podlift_ports_have_different_runtimes_so_run_podlift_upgrade_on_each;
         version);
     sources.at("port.cpp") += fmt::format("\nextern char {0};\nchar* podlift_runtime_of_{1} = &{0};\n", version, port);
     sources.merge(runtime);
+}
+
+bool has_current_runtime(const fs::path& folder) {
+    return std::ranges::all_of(installed_runtime(), [&](const auto& file) {
+        return fs::is_regular_file(folder / file.first) && read_file(folder / file.first) == file.second;
+    });
 }
 
 } // namespace podlift::lifter

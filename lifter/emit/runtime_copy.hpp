@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "lifter/emit/port_sources.hpp"
@@ -11,5 +12,8 @@ namespace podlift::lifter {
 // Every port has a copy, and the ports of one program share whichever the compiler and the linker find first. So the
 // headers get include guards, which `#pragma once` is not for copies, and two copies that differ refuse to link.
 void add_runtime(Sources& sources, const std::string& port);
+
+// Whether the port in this folder has each file of this podlift's runtime, unchanged.
+bool has_current_runtime(const std::filesystem::path& folder);
 
 } // namespace podlift::lifter

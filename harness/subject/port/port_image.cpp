@@ -15,6 +15,14 @@ namespace {
 
 constexpr auto does_not_compile = "the port does not compile:\n";
 
+// Of what lies above the binary, a port reads the imported variables and the C library. The imports' own code is only
+// ever lifted, and the rest is the harness's.
+constexpr Address variables_begin = lifter::import_area + 0x100000, compared_end = lifter::import_area + 0x200000;
+
+bool is_compared(Address page) {
+    return page < lifter::import_area || (page >= variables_begin && page < compared_end);
+}
+
 // It is compiled with the port's own headers, so their structs need not be those of this podlift. An external image is
 // made by the port's own loader. It returns null, or why that refuses the binary.
 constexpr auto reader_source = R"(
@@ -36,10 +44,13 @@ static void read_bytes(const auto& image, const char* binary, void* reader, OnCh
             void* const base = mmap(nullptr, 1ULL << 32, PROT_READ | PROT_WRITE, flags, -1, 0);
             if (base == MAP_FAILED) throw std::bad_alloc();
             lay_out(image, binary, static_cast<unsigned char*>(base));
-            for (std::size_t i = 0; i < image.area_count; ++i) {
-                const auto& area = image.areas[i];
-                chunk(reader, area.address, area.size, static_cast<char*>(base) + area.address);
-            }
+            const auto report = [&](unsigned address, unsigned size) {
+                chunk(reader, address, size, static_cast<char*>(base) + address);
+            };
+            const auto& file = *image.file;
+            for (std::size_t i = 0; i < file.copy_count; ++i) report(file.copies[i].address, file.copies[i].size);
+            for (std::size_t i = 0; i < file.relocation_count; ++i) report(file.relocations[i].address, 4);
+            for (std::size_t i = 0; i < image.chunk_count; ++i) report(image.chunks[i].address, image.chunks[i].size);
             return;
         }
     }
@@ -64,23 +75,27 @@ extern "C" [[gnu::visibility("default")]] const char* podlift_read_image(
 // Lays a port's image out page by page, as its Process would.
 class ImageReader {
 public:
-    ImageReader(const std::filesystem::path& library, const std::filesystem::path& binary) {
+    ImageReader(const std::filesystem::path& library, const lifter::Image& binary) : binary_(binary) {
         using Read = const char* (*)(const char*, void*, decltype(&on_area), decltype(&on_chunk), unsigned*);
         const auto read = reinterpret_cast<Read>(load_symbol(library, "podlift_read_image"));
         unsigned control_word = 0;
-        if (const char* refusal = read(binary.c_str(), this, on_area, on_chunk, &control_word))
+        if (const char* refusal = read(binary.path.c_str(), this, on_area, on_chunk, &control_word))
             throw Error("{}", refusal);
         control_word_ = control_word;
     }
 
-    PortImage compare_with(const lifter::Image& binary) {
-        for (const lifter::Segment& segment : binary.segments) {
+    PortImage compare() {
+        for (const lifter::Segment& segment : binary_.segments) {
             for (Address page = segment.address; page < segment.end(); page += page_size)
                 pages_[page].in_binary = &segment;
         }
         PortImage image{.control_word = control_word_};
         for (const auto& [address, page] : pages_) {
-            if (address < lifter::import_area) compare_page(address, page, image);
+            if (is_compared(address)) compare_page(address, page, image);
+        }
+        if (binary_.heap.size != 0 && !has_the_heap_) {
+            if (image.differing == 0) image.first_differing = binary_.heap.address;
+            image.differing += binary_.heap.size;
         }
         return image;
     }
@@ -94,18 +109,24 @@ private:
     };
 
     static void on_area(void* reader, unsigned address, unsigned size, bool is_writable) {
-        const u64 end = std::min<u64>(u64{address} + size, lifter::import_area);
+        ImageReader& self = *static_cast<ImageReader*>(reader);
+        if (address == self.binary_.heap.address && size == self.binary_.heap.size && is_writable) {
+            self.has_the_heap_ = true;
+            return;
+        }
+        const u64 end = std::min<u64>(u64{address} + size, compared_end);
         for (u64 start = address - address % page_size; start < end; start += page_size) {
-            Page& page = static_cast<ImageReader*>(reader)->pages_[start];
+            Page& page = self.pages_[start];
             page.is_mapped = true;
             page.is_writable = is_writable;
         }
     }
 
     static void on_chunk(void* reader, unsigned address, unsigned size, const char* bytes) {
+        auto& pages = static_cast<ImageReader*>(reader)->pages_;
         for (unsigned i = 0; i < size; ++i) {
             const u32 offset = (address + i) % page_size;
-            Page& page = static_cast<ImageReader*>(reader)->pages_[address + i - offset];
+            Page& page = pages[address + i - offset];
             page.bytes.resize(page_size);
             page.bytes[offset] = bytes[i];
         }
@@ -114,7 +135,7 @@ private:
     static void compare_page(Address start, const Page& page, PortImage& image) {
         const lifter::Segment* const segment = page.in_binary;
         const bool has_other_rights =
-            segment == nullptr ? page.is_mapped : !page.is_mapped || page.is_writable != segment->writable;
+            segment == nullptr ? page.is_mapped || !page.bytes.empty() : !page.is_mapped || page.is_writable != segment->writable;
         for (Address address = start; address != start + page_size; ++address) {
             const u8 value = page.bytes.empty() ? 0 : page.bytes[address - start];
             const bool has_other_value = segment != nullptr && value != segment->bytes[address - segment->address];
@@ -128,7 +149,9 @@ private:
         }
     }
 
+    const lifter::Image& binary_;
     std::map<Address, Page> pages_;
+    bool has_the_heap_ = false;
     u16 control_word_ = 0;
 };
 
@@ -143,7 +166,7 @@ PortImage compile_and_read(const lifter::Sources& sources, const std::string& po
     const BuiltPort built = build_port(sources, options);
     if (!built.failures.empty()) return {.failure = does_not_compile + built.failures.begin()->second};
 
-    return in_worker([&] { return ImageReader(built.library, binary.path).compare_with(binary); });
+    return in_worker([&] { return ImageReader(built.library, binary).compare(); });
 }
 
 } // namespace

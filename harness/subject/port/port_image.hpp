@@ -14,7 +14,7 @@ struct PortImage {
     std::optional<std::string> failure; // why it cannot be read; it then has nothing else
     u16 control_word = 0;
     std::vector<Patch> own_bytes; // what makes the port's bytes of the binary's
-    u64 differing = 0;            // the bytes whose values or rights differ, below the imports
+    u64 differing = 0;            // the bytes whose values or rights differ
     Address first_differing = 0;
 };
 

@@ -107,10 +107,6 @@ bool UsersPort::has_other_library() const {
     });
 }
 
-std::string UsersPort::upgrade_command() const {
-    return quote_command({"podlift", "upgrade", binary_.path, "--port", folder_.shown_as});
-}
-
 std::string UsersPort::path_of(const std::string& name) const { return (folder_.shown_as / name).lexically_normal(); }
 
 } // namespace podlift::harness

@@ -27,8 +27,6 @@ public:
 
     const std::vector<std::string>& edited_cmake_files() const { return edited_cmake_files_; }
     bool has_other_library() const;
-    // What renews all but the user's own work.
-    std::string upgrade_command() const;
 
     // As messages name a file of the port.
     std::string path_of(const std::string& name) const;

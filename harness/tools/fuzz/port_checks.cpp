@@ -33,7 +33,7 @@ void check_whole_port(const TestedPort& port, const BuiltPort& built, Verdict& v
         reasons.push_back(std::move(reason));
     };
     if (const PortImage& image = users.image(); image.differing > 0) {
-        doubt(fmt::format("{} is not this binary's image: {} in value or rights, the first at {:#x}. Lift it again",
+        doubt(fmt::format("{} is not this binary's image: {} in value or rights, the first at {:#x}. Lift it again, or for the same binary run `podlift upgrade`",
                           users.path_of("image.cpp"),
                           image.differing == 1 ? "1 byte differs" : fmt::format("{} bytes differ", image.differing),
                           image.first_differing));
@@ -60,7 +60,7 @@ std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const R
     if (const Command& flags = Compiler::host().users_flags(); !flags.empty())
         assume("the port being built with these CXXFLAGS: " + quote_command(flags));
     if (users.has_other_library())
-        assume(fmt::format("a runtime/ or x87/ that is not this podlift's, and has its own limits; `{}` renews it", users.upgrade_command()));
+        assume("a runtime/ or x87/ that is not this podlift's, and has its own limits; `podlift upgrade` renews it");
     return assumptions;
 }
 
