@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/outdated_port.hpp"
 #include "harness/cases/case_file.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/import_keys.hpp"
@@ -97,6 +98,7 @@ unsigned jobs_of(const Arguments& arguments) {
 }
 
 harness::PortChoice port_choice_of(const Arguments& arguments) {
+    warn_of_outdated_port(arguments);
     return {arguments.text("port"), jobs_of(arguments), show_progress};
 }
 

@@ -74,13 +74,13 @@ const char* gitignore_for(const Sources& sources) {
     return is_external ? ignore_saved_images : ignore_image;
 }
 
-std::string named_header_text(const Sources& sources, const std::string& port) {
-    std::string text = fmt::format(
-        "#pragma once\n\n// All of the port {}, under a name that no other port of the program has.\n", port);
-    for (const char* header : {"port.hpp", "runtime/process.hpp", "interface/entry_points.hpp"}) {
-        if (sources.contains(header)) text += fmt::format("#include \"{}\"\n", header);
-    }
-    return text;
+std::string named_header_text(const std::string& port) {
+    return fmt::format(R"(#pragma once
+
+// All of the port {}, under a name that no other port of the program has.
+#include "port.hpp"
+#include "runtime/process.hpp"
+)", port);
 }
 
 } // namespace
@@ -107,7 +107,7 @@ std::set<std::string> unedited_files(const fs::path& folder) {
 void add_project_files(Sources& sources, const Image& image, const std::string& port, const ImageOptions& options) {
     sources["image.cpp"] = image_text(image, port, options);
     sources.merge(build_files(port));
-    if (port != default_port_name) sources.emplace(port + ".hpp", named_header_text(sources, port));
+    if (port != default_port_name) sources.emplace(port + ".hpp", named_header_text(port));
 }
 
 WrittenProject write_project(const fs::path& folder, const Sources& sources, EditedFiles edited,

@@ -141,11 +141,7 @@ private:
             const bool has_other_value = segment != nullptr && value != segment->bytes[address - segment->address];
             if (!has_other_rights && !has_other_value) continue;
             if (image.differing++ == 0) image.first_differing = address;
-            if (!has_other_value) continue;
-            std::vector<Patch>& patches = image.own_bytes;
-            if (patches.empty() || patches.back().address + patches.back().bytes.size() != address)
-                patches.push_back({address, {}});
-            patches.back().bytes.push_back(value);
+            if (has_other_value) append_byte(image.own_bytes, address, value);
         }
     }
 
