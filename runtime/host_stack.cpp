@@ -20,10 +20,12 @@
 #if defined(_WIN32) && defined(__x86_64__)
 
 // Calls function(argument) with the stack pointer at bottom + size. Windows unwinds an exception only through frames
-// that lie within the bounds in the thread's TEB, so those move too, as they do for a fiber.
+// that lie within the bounds in the thread's TEB, so those move too, as they do for a fiber. Wine also keeps a
+// chain of handlers there, which must not lead to the earlier stack.
 extern "C" void podlift_call_on_stack(void* argument, void (*function)(void*), char* bottom, std::size_t size);
 
 asm(R"(
+    .set podlift_teb_handlers, 0x0
     .set podlift_teb_stack_base, 0x8
     .set podlift_teb_stack_limit, 0x10
     .set podlift_teb_deallocation_stack, 0x1478
@@ -40,19 +42,22 @@ podlift_call_on_stack:
     mov %rsp, %rbp
     .seh_setframe %rbp, 0
     .seh_endprologue
+    pushq %gs:podlift_teb_handlers
     pushq %gs:podlift_teb_stack_base
     pushq %gs:podlift_teb_stack_limit
     pushq %gs:podlift_teb_deallocation_stack
     add %r8, %r9
+    movq $-1, %gs:podlift_teb_handlers
     mov %r9, %gs:podlift_teb_stack_base
     mov %r8, %gs:podlift_teb_stack_limit
     mov %r8, %gs:podlift_teb_deallocation_stack
     lea -podlift_home_area(%r9), %rsp
     call *%rdx
-    lea -24(%rbp), %rsp
+    lea -32(%rbp), %rsp
     popq %gs:podlift_teb_deallocation_stack
     popq %gs:podlift_teb_stack_limit
     popq %gs:podlift_teb_stack_base
+    popq %gs:podlift_teb_handlers
     lea (%rbp), %rsp
     pop %rbp
     ret
