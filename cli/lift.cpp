@@ -12,7 +12,8 @@ Status lift(const Arguments& arguments) {
     lifter::check_port_name(name);
     const auto subject = subject_of(arguments);
     const auto source = arguments.has("external-image") ? lifter::ImageSource::external : lifter::ImageSource::embedded;
-    PortChoices choices{folder, {.name = name}, {first_control_word(*subject), source, subject->image().path.filename()}};
+    PortChoices choices{
+        folder, {.name = name}, {first_control_word(*subject), source, subject->image().path.filename()}};
 
     if (std::ranges::none_of(subject->routines(), [](const auto& each) { return each.address.has_value(); }))
         return report_port(arguments, *subject, choices, nullptr);
@@ -35,7 +36,8 @@ CommandSpec lift_command() {
                     {"force", nullptr, "overwrite files that have been edited, and keep copies of them"},
                     {"name", "NAME", "of the library and its namespace (default: port)"},
                     {"external-image", nullptr, "leave the binary's data out; the port loads the player's file"},
-                    cycles_option, cycles_cpu_option},
+                    cycles_option,
+                    cycles_cpu_option},
             "podlift lift WINPOD.EXE -r spans -o port",
             lift};
 }

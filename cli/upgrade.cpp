@@ -39,8 +39,10 @@ Selection selection_for(const Arguments& arguments, const ExistingPort& port, co
         if (has_routine(port, entry, image) && !is_callee) selection.names.push_back(entry.name);
     }
     if (selection.names.empty()) {
-        throw Error("{} lists none of the routines of {}; nothing was written. Give the -m, --symbol or --address that `lift` had",
-                    selection.manifest.path.string(), folder.string());
+        throw Error(
+            "{} lists none of the routines of {}; nothing was written. Give the -m, --symbol or --address that `lift` "
+            "had",
+            selection.manifest.path.string(), folder.string());
     }
     return selection;
 }
@@ -88,9 +90,10 @@ Status upgrade(const Arguments& arguments) {
     }
     if (kept.contains(lifter::cmake_lists_name)) include_cmake_rules(folder / lifter::cmake_lists_name);
     for (const std::string& name : existing.edited_from_other_text(lifted_now)) {
-        warn(fmt::format("{} was edited from a text that `lift` no longer writes, so it lacks what is new there, such as "
-                         "a hand port or a jump target. `podlift fuzz --port` tests it",
-                         (folder / name).string()));
+        warn(fmt::format(
+            "{} was edited from a text that `lift` no longer writes, so it lacks what is new there, such as "
+            "a hand port or a jump target. `podlift fuzz --port` tests it",
+            (folder / name).string()));
     }
     return report_port(arguments, *subject, choices, &port);
 }

@@ -7,7 +7,8 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr auto cmake_lists = R"cmake(# Add your own lines at the end: `podlift upgrade` keeps this file, and renews port.cmake.
+constexpr auto cmake_lists =
+    R"cmake(# Add your own lines at the end: `podlift upgrade` keeps this file, and renews port.cmake.
 cmake_minimum_required(VERSION 3.16)
 project(@NAME@ CXX)
 

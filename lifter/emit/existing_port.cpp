@@ -23,7 +23,8 @@ bool is_runtime_file(const std::string& name) { return name.starts_with("runtime
 std::vector<ExistingPort::Function> read_table(const std::string& text) {
     std::vector<ExistingPort::Function> functions;
     for (const Groups& row : find_in_lines(text, "::", R"re(^\s*\{(0x[0-9a-f]+), "([^"]*)", \w+::(\w+))re"))
-        functions.push_back({static_cast<Address>(std::strtoul(row[1].c_str(), nullptr, 0)), from_literal(row[2]), row[3]});
+        functions.push_back(
+            {static_cast<Address>(std::strtoul(row[1].c_str(), nullptr, 0)), from_literal(row[2]), row[3]});
     return functions;
 }
 
@@ -33,7 +34,8 @@ std::set<std::string> functions_defined_in(const std::vector<std::string>& words
     for (auto word = words.begin(); word != words.end(); ++word) {
         if (*word != "(" || word == words.begin()) continue;
         const auto close = std::find(word, words.end(), ")");
-        const auto body = std::find_if(close, words.end(), [](const std::string& each) { return each == "{" || each == ";"; });
+        const auto body =
+            std::find_if(close, words.end(), [](const std::string& each) { return each == "{" || each == ";"; });
         if (body != words.end() && *body == "{" && std::find(word, close, "Machine") != close) names.insert(word[-1]);
     }
     return names;
@@ -43,7 +45,8 @@ std::set<std::string> functions_defined_in(const std::vector<std::string>& words
 std::vector<std::string> stops_at_imports(const std::string& text) {
     std::vector<std::string> functions;
     const auto heads = find_in_lines(text, "import_", R"(^void import_\w+\(Machine& machine\) \{$)");
-    const auto stops = find_in_lines(text, "Reason::import", R"(^    at\(0x\w+\); stop\(Reason::import\); +// the import \S+$)");
+    const auto stops =
+        find_in_lines(text, "Reason::import", R"(^    at\(0x\w+\); stop\(Reason::import\); +// the import \S+$)");
     for (const Groups& head : heads) {
         for (const Groups& stop : stops) {
             std::string function = head[0] + "\n    PODLIFT_LOCALS(machine);\n\n" + stop[0] + "\n}\n\n";
@@ -76,7 +79,8 @@ ExistingPort::ExistingPort(const fs::path& folder)
 
 Sources ExistingPort::drop_outdated_stops(const Sources& lifted_now) {
     const auto is_still_written = [&](const std::string& function) {
-        return std::ranges::any_of(lifted_now, [&](const auto& file) { return file.second.find(function) != std::string::npos; });
+        return std::ranges::any_of(lifted_now,
+                                   [&](const auto& file) { return file.second.find(function) != std::string::npos; });
     };
     Sources changed;
     for (auto& [name, words] : users_code_) {

@@ -81,7 +81,8 @@ private:
         for (std::size_t start = 0; start < loaded.size();) {
             std::size_t end = start;
             while (end < loaded.size() && end - start < chunk_size && loaded[end] != wanted.bytes[end]) ++end;
-            if (end > start) add_chunk(chunks, wanted.address + start, as_text(wanted.bytes).substr(start, end - start));
+            if (end > start)
+                add_chunk(chunks, wanted.address + start, as_text(wanted.bytes).substr(start, end - start));
             start = std::max(end, start + 1);
         }
     }
@@ -121,7 +122,8 @@ std::string image_text(const Image& image, const std::string& port, const ImageO
                              segment.readable ? "" : ", false");
     }
     const bool has_heap = image.heap.size != 0;
-    if (has_heap) areas += fmt::format("    {{{:#x}, {:#x}, true}}, // the heap\n", image.heap.address, image.heap.size);
+    if (has_heap)
+        areas += fmt::format("    {{{:#x}, {:#x}, true}}, // the heap\n", image.heap.address, image.heap.size);
     const bool is_external = options.source == ImageSource::external;
     Table chunks("Image::Chunk", "chunks");
     std::string file;
@@ -142,8 +144,8 @@ static const podlift::Image::Area areas[] = {{
 {}{}const podlift::Image {}::image{{areas, {}, {}, {:#x}{}}};
 )",
                        is_external ? "How to load the image" : "The loaded image", image.sha256, areas, file,
-                       chunks.definition(), port, image.segments.size() + (has_heap ? 1 : 0), chunks.name_and_count(), options.control_word,
-                       is_external ? ", &file" : "");
+                       chunks.definition(), port, image.segments.size() + (has_heap ? 1 : 0), chunks.name_and_count(),
+                       options.control_word, is_external ? ", &file" : "");
 }
 
 WrittenImage read_image_text(const std::string& text) {

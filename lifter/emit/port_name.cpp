@@ -64,7 +64,8 @@ std::optional<std::string> objection_to(const std::string& name) {
 
 void check_port_name(const std::string& name) {
     if (name == default_port_name) return;
-    if (const auto objection = objection_to(name)) throw Error("--name: a port cannot be called '{}': {}", name, *objection);
+    if (const auto objection = objection_to(name))
+        throw Error("--name: a port cannot be called '{}': {}", name, *objection);
 }
 
 std::string name_of_port(const std::filesystem::path& folder) {

@@ -107,8 +107,7 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
             text +=
                 function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
         }
-        port.sources[files.at(names.function(entries.front()))] =
-            text + "} // namespace " + options.name + "\n";
+        port.sources[files.at(names.function(entries.front()))] = text + "} // namespace " + options.name + "\n";
     }
     std::ranges::stable_sort(port.traps, {}, &Trap::address);
     const auto repeats = std::ranges::unique(port.traps, {}, &Trap::address);

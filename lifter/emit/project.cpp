@@ -80,7 +80,8 @@ std::string named_header_text(const std::string& port) {
 // All of the port {}, under a name that no other port of the program has.
 #include "port.hpp"
 #include "runtime/process.hpp"
-)", port);
+)",
+                       port);
 }
 
 } // namespace
@@ -148,7 +149,8 @@ WrittenProject write_project(const fs::path& folder, const Sources& sources, Edi
 
     WrittenProject written{keep_copies(folder, conflicts)};
     const char* const gitignore = gitignore_for(sources);
-    if (needs_gitignore(folder) && !holds(folder / ".gitignore", gitignore)) write_file(folder / ".gitignore", gitignore);
+    if (needs_gitignore(folder) && !holds(folder / ".gitignore", gitignore))
+        write_file(folder / ".gitignore", gitignore);
     written.hides_image = holds(folder / ".gitignore", ignore_image);
     write_record(folder, known);
     for (const std::string& name : names) {

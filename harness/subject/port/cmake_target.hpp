@@ -15,6 +15,7 @@ struct CmakeTarget {
     Command flags;                 // -I and -D
 };
 
-CmakeTarget read_cmake_target(const std::string& cmake_lists, const std::string& library, const std::filesystem::path& folder);
+CmakeTarget read_cmake_target(const std::string& cmake_lists, const std::string& library,
+                              const std::filesystem::path& folder);
 
 } // namespace podlift::harness

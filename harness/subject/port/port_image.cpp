@@ -134,8 +134,8 @@ private:
 
     static void compare_page(Address start, const Page& page, PortImage& image) {
         const lifter::Segment* const segment = page.in_binary;
-        const bool has_other_rights =
-            segment == nullptr ? page.is_mapped || !page.bytes.empty() : !page.is_mapped || page.is_writable != segment->writable;
+        const bool has_other_rights = segment == nullptr ? page.is_mapped || !page.bytes.empty()
+                                                         : !page.is_mapped || page.is_writable != segment->writable;
         for (Address address = start; address != start + page_size; ++address) {
             const u8 value = page.bytes.empty() ? 0 : page.bytes[address - start];
             const bool has_other_value = segment != nullptr && value != segment->bytes[address - segment->address];

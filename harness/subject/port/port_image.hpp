@@ -19,7 +19,7 @@ struct PortImage {
 };
 
 // If image.cpp is not what `lift` writes with one of the likely control words, this compiles it.
-PortImage read_port_image(const lifter::Sources& sources, const std::string& port, const UsersFolder& folder, const lifter::Image& binary,
-                          const std::set<u16>& likely_control_words);
+PortImage read_port_image(const lifter::Sources& sources, const std::string& port, const UsersFolder& folder,
+                          const lifter::Image& binary, const std::set<u16>& likely_control_words);
 
 } // namespace podlift::harness

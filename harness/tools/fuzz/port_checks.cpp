@@ -33,10 +33,12 @@ void check_whole_port(const TestedPort& port, const BuiltPort& built, Verdict& v
         reasons.push_back(std::move(reason));
     };
     if (const PortImage& image = users.image(); image.differing > 0) {
-        doubt(fmt::format("{} is not this binary's image: {} in value or rights, the first at {:#x}. Lift it again, or for the same binary run `podlift upgrade`",
-                          users.path_of("image.cpp"),
-                          image.differing == 1 ? "1 byte differs" : fmt::format("{} bytes differ", image.differing),
-                          image.first_differing));
+        doubt(
+            fmt::format("{} is not this binary's image: {} in value or rights, the first at {:#x}. Lift it again, or "
+                        "for the same binary run `podlift upgrade`",
+                        users.path_of("image.cpp"),
+                        image.differing == 1 ? "1 byte differs" : fmt::format("{} bytes differ", image.differing),
+                        image.first_differing));
     }
     if (const auto place = users.code_for_harness_only())
         doubt(fmt::format("{} tests PODLIFT_HARNESS, so a program would not get the code that was tested", *place));

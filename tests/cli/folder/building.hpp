@@ -10,7 +10,7 @@ namespace podlift::testing {
 
 inline ::testing::AssertionResult succeeds(const Ran& ran) {
     if (ran.status == 0) return ::testing::AssertionSuccess();
-    return ::testing::AssertionFailure() << "status " << ran.status << "\n" << ran.output.substr(0, 4000);
+    return ::testing::AssertionFailure() << "status " << ran.status << "\n" << ran.output;
 }
 
 // Builds a CMake project into the folder `out`. Unless long tests are wanted, it does so in the quickest way.

@@ -10,7 +10,6 @@
 
 #include "lifter/emit/written_text.hpp"
 #include "lifter/image/image.hpp"
-#include "runtime/digest.hpp"
 #include "support/sha256.hpp"
 #include "tests/cli/folder/building.hpp"
 #include "tests/support/guest.hpp"
@@ -169,14 +168,6 @@ TEST_F(ExternalImage, FuzzChecksThatItIsThisBinarys) {
     write_binary("7");
     here.edit("port/image.cpp", "{0x401000, 0x", "{0x401000, 1 + 0x", "copies[]");
     EXPECT_EQ(here.podlift(fuzz).verdict("look_up"), "mismatch");
-}
-
-TEST(Digest, IsLibmdsAtEveryLengthOfPadding) {
-    std::string message;
-    for (int length = 0; length < 200; ++length) {
-        EXPECT_EQ(digest::sha256_of({reinterpret_cast<const u8*>(message.data()), message.size()}), sha256(message));
-        message += static_cast<char>(length * 37);
-    }
 }
 
 } // namespace

@@ -88,7 +88,8 @@ int main() {
 })";
 
 const std::vector<GuestRoutine> deep_routines{
-    {"count_down", "mov ecx, [esp+4] | xor eax, eax | .down: jecxz .done | dec ecx | call .down | inc eax | .done: ret"},
+    {"count_down",
+     "mov ecx, [esp+4] | xor eax, eax | .down: jecxz .done | dec ecx | call .down | inc eax | .done: ret"},
     {"fault_below",
      "mov ecx, [esp+4] | xor eax, eax | .down: jecxz .fault | dec ecx | inc eax | call .down | ret |"
      "times 0x20 - ($ - fault_below) nop | .fault: mov ecx, [ecx] | ret"},
@@ -125,11 +126,10 @@ TEST(Windows, DrawsTheFrameThatLinuxDrawsAndSurvivesDeepCallsAndFaults) {
                        {"-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix",
                         "-DSCENE=" + (source_dir() / "examples/scene").string()}));
 
-    const Wine wine(here);
-    ASSERT_TRUE(succeeds(wine.run("out/port/main.exe")));
+    ASSERT_TRUE(succeeds(wine().run(here, "out/port/main.exe")));
     ASSERT_EQ(here.read("frame").size(), 640U * 480 * 2);
     EXPECT_TRUE(here.read("frame") == frame_from_linux());
-    EXPECT_THAT(wine.run("out/deep.exe").output,
+    EXPECT_THAT(wine().run(here, "out/deep.exe").output,
                 HasSubstr("returned 250000 at 0;memory access 200000 at 401120;memory access 3 at 401120;"
                           "returned 1431655765 at 0;upward;absent.exe is missing;reserved"));
 }
@@ -141,7 +141,8 @@ TEST(MacOS, TheStackSwitchAssemblesForArm64) {
         here.run({"clang++-19", "-std=c++20", "--target=aarch64-linux-gnu", "-D__APPLE__", "-E", "-I", source_dir(),
                   source_dir() / "runtime/host_stack.cpp", "-o", "host_stack.ii"});
     ASSERT_TRUE(succeeds(preprocessed));
-    ASSERT_TRUE(succeeds(here.run({"clang++-19", "-std=c++20", "--target=arm64-apple-macos11", "-w", "-c", "host_stack.ii"})));
+    ASSERT_TRUE(
+        succeeds(here.run({"clang++-19", "-std=c++20", "--target=arm64-apple-macos11", "-w", "-c", "host_stack.ii"})));
     EXPECT_THAT(here.run({"file", "host_stack.o"}).output, HasSubstr("Mach-O 64-bit arm64 object"));
 }
 

@@ -120,9 +120,9 @@ TEST_F(Names, APortIsOptimisedUnlessItsProjectSaysOtherwise) {
 }
 
 TEST_F(Names, ABadNameIsRefusedBeforeAnythingIsWritten) {
-    for (const char* name : {"my-port", "3d", "a b", "a)\nmessage(x", "../up", "a__b", "_a", "class", "std", "podlift",
-                             "main", "Port", "time", "install", "fn", "aux", "COM1", "NULL",
-                             "a_name_that_goes_on_for_much_too_long"}) {
+    for (const char* name :
+         {"my-port", "3d", "a b", "a)\nmessage(x", "../up", "a__b", "_a", "class", "std", "podlift", "main", "Port",
+          "time", "install", "fn", "aux", "COM1", "NULL", "a_name_that_goes_on_for_much_too_long"}) {
         const Ran ran = lift(name, "port");
         EXPECT_EQ(ran.status, 2) << name;
         EXPECT_THAT(ran.output, HasSubstr("a port cannot be called"));
@@ -132,7 +132,8 @@ TEST_F(Names, ABadNameIsRefusedBeforeAnythingIsWritten) {
 
 TEST_F(Names, WindowsAndMacOSCanHoldEveryFile) {
     const std::string long_name(100, 'x');
-    const Words names{"aux", "Con", "nul", "com1", "Lpt9", "prn", "Draw", "draw", "dRaw", long_name + "a", long_name + "b"};
+    const Words names{"aux",  "Con",  "nul",  "com1",          "Lpt9",         "prn",
+                      "Draw", "draw", "dRaw", long_name + "a", long_name + "b"};
     std::vector<GuestRoutine> routines;
     for (const std::string& name : names) routines.push_back({name, "ret"});
     write_guest(here, routines);

@@ -159,6 +159,21 @@ TEST_F(Upgrade, SaysWhenAnEditedRoutineLacksWhatIsNew) {
     EXPECT_THAT(upgrade().output, HasSubstr("reader.cpp was edited from a text that `lift` no longer writes"));
 }
 
+TEST_F(Upgrade, AnImportsNewBodyTakesThePlaceOfItsStopInAnEditedFile) {
+    const std::string routine = "[routine.gzopen]\nsymbol = 'gzopen'\n";
+    here.write("routines.toml", routine + "[import.malloc]\nreturns = 0\n");
+    ASSERT_TRUE(succeeds(here.podlift({"lift", zlib_dll, "-o", "port"})));
+    std::string edited;
+    for (const auto& [file, text] : files_of_port()) {
+        if (text.find("\nvoid import_malloc(") != std::string::npos) edited = file;
+    }
+    append(edited, "// Edited.\n");
+    here.write("routines.toml", routine);
+    ASSERT_TRUE(succeeds(here.podlift({"upgrade", zlib_dll, "--port", "port"})));
+    EXPECT_THAT(here.read(edited), ::testing::AllOf(HasSubstr("// Edited."), Not(HasSubstr("void import_malloc("))));
+    EXPECT_THAT(here.read("port/routines/import_malloc.cpp"), Not(HasSubstr("Reason::import")));
+}
+
 TEST_F(Upgrade, WritesNothingIfSomethingWouldBeLost) {
     lift();
     append("port/routines/reader.cpp", "// Edited.\n");
