@@ -22,7 +22,7 @@ Status bench(const Arguments& arguments) {
     const u64 count = arguments.number("cases", 1, 1'000'000).value_or(128);
     const auto subject = subject_of(arguments);
     const auto build = arguments.has("unchecked") ? harness::PortBuild::unchecked : harness::PortBuild::optimised;
-    const harness::BuiltPort port = harness::TestedPort(*subject, port_choice_of(arguments)).build(build);
+    const harness::BuiltPort port = harness::TestedPort(*subject, port_choice_with_hand_ports(arguments)).build(build);
     if (const auto& obstacle = harness::native_engine_obstacle()) warn(*obstacle);
 
     Json routines;
@@ -64,6 +64,8 @@ CommandSpec bench_command() {
                                                     {"cases", "N", "cases for each routine (default 128)"},
                                                     seed_option,
                                                     port_option,
+ hand_option,
+ no_hand_option,
                                                     jobs_option},
             "podlift bench kernels.exe -m kernels.toml --cw 0x27f",
             bench};

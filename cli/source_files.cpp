@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "lifter/emit/hand_ports.hpp"
 #include "lifter/emit/port_sources.hpp"
 #include "support/files.hpp"
 
@@ -91,6 +92,7 @@ Paths with_included_files(const Paths& roots, const Paths& own_folders) {
 Paths port_files(const fs::path& folder) {
     Paths roots{folder / "image.cpp"};
     for (const auto& [name, text] : lifter::read_port(folder)) roots.push_back(folder / name);
+    for (const lifter::ShippedHandPort& each : lifter::shipped_hand_ports(folder)) roots.push_back(folder / each.source);
     return with_included_files(roots, {folder});
 }
 
@@ -99,6 +101,9 @@ Paths hand_port_files(const Arguments& arguments, const lifter::Manifest& manife
     Paths roots(given.begin(), given.end());
     for (const lifter::RoutineEntry& entry : manifest.routines) {
         if (entry.hand_port) roots.push_back(*entry.hand_port);
+    }
+    for (const lifter::StubEntry& import : manifest.imports) {
+        if (import.hand_port) roots.push_back(*import.hand_port);
     }
     return with_included_files(roots, {});
 }

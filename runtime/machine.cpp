@@ -99,7 +99,8 @@ void Machine::run_until(Routine routine, Address return_to) {
         try {
             do {
                 if (routine == nullptr) routine = follow_eip();
-                if (interceptor == nullptr || !is_intercepted(routine)) routine(*this);
+                const bool is_watched = interceptor != nullptr || replacements_ != nullptr;
+                if (!is_watched || !is_intercepted(routine)) routine(*this);
                 routine = std::exchange(tail_callee, nullptr);
             } while (routine != nullptr || cpu.eip != return_to);
             return;
@@ -118,17 +119,32 @@ void Machine::run_on_more_stack(Routine routine, Address return_to) {
 }
 
 bool Machine::is_intercepted(Routine routine) {
-    const bool is_replaced = interceptor->replace(routine, *this);
-    set_standard_float_modes();
-    return is_replaced;
+    if (interceptor != nullptr) {
+        const bool is_replaced = interceptor->replace(routine, *this);
+        set_standard_float_modes();
+        if (is_replaced) return true;
+    }
+    return replacements_ != nullptr && run_replacement(routine);
+}
+
+const RoutineInfo* Machine::routine_at(Address address) const {
+    const RoutineInfo* const end = program_.routines + program_.routine_count;
+    const RoutineInfo* found =
+        std::partition_point(program_.routines, end, [&](const RoutineInfo& info) { return info.address < address; });
+    return found != end && found->address == address ? found : nullptr;
+}
+
+const char* Machine::name_at(Address address) const {
+    const RoutineInfo* const found = routine_at(address);
+    return found == nullptr ? nullptr : found->name;
 }
 
 Routine Machine::follow_eip() {
     const Address target = cpu.eip;
-    const RoutineInfo* const end = program_.routines + program_.routine_count;
-    const RoutineInfo* found =
-        std::partition_point(program_.routines, end, [&](const RoutineInfo& info) { return info.address < target; });
-    if (found != end && found->address == target && found->code != nullptr) return found->code;
+    if (const RoutineInfo* found = routine_at(target)) {
+        if (found->code != nullptr) return found->code;
+        if (has_replacement(target)) return enter_replacement;
+    }
 
     for (const PendingCall* call = innermost_; call != nullptr; call = call->outer) {
         if (call->return_to == target) throw ReturnPastCaller{};

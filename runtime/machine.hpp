@@ -4,12 +4,15 @@
 #include "runtime/memory.hpp"
 #include "runtime/outcome.hpp"
 
-// In the harness, a routine whose file does not compile is left null, and the others still run.
+// In the harness, a routine whose file does not compile is left null, and the others still run. So is a hand port,
+// which the harness loads itself.
 #ifdef PODLIFT_HARNESS
 #define PODLIFT_ROUTINE [[gnu::weak]]
 #else
 #define PODLIFT_ROUTINE
 #endif
+
+struct podlift_guest; // runtime/hand_port.h
 
 namespace podlift {
 
@@ -19,10 +22,14 @@ class Machine;
 // Lifted code. It runs until control leaves it, and puts where control goes next in the CPU's eip.
 using Routine = void (*)(Machine&);
 
+// A hand port, and the same with the host's own data.
+using HandFunction = void (*)(podlift_guest* guest);
+using HostFunction = void (*)(podlift_guest* guest, void* data);
+
 struct RoutineInfo {
     Address address;
     const char* name;
-    Routine code;
+    Routine code; // null for an import that no known call reaches
 };
 
 // A port's table of contents.
@@ -49,10 +56,35 @@ class Machine {
 public:
     Machine(const Program& program, Memory memory, HostStack& host_stack)
         : memory(memory), program_(program), host_stack_(host_stack) {}
+    ~Machine() {
+        if (replacements_ != nullptr) drop_replacements();
+    }
+    Machine(const Machine&) = delete;
+    Machine& operator=(const Machine&) = delete;
 
     // Runs a routine whose return address is already on the guest's stack. It runs on `host_stack` and in the
     // standard floating-point modes, and so does the interceptor.
     Outcome run(Routine routine);
+
+    // From now on `function` runs, as a hand port does, in place of the routine or else the import of this name.
+    // "import_NAME" always means the import. A null `function` restores the port's own code. `release` is called on
+    // `data` once that is no longer needed. False if the port has no such name.
+    bool replace(const char* name, HostFunction function, void* data, void (*release)(void*) = nullptr);
+
+    // The same for anything that can be called with a podlift_guest*.
+    template <class Body>
+        requires requires(Body body, podlift_guest* guest) { body(guest); }
+    bool replace(const char* name, Body body) {
+        return replace(
+            name, [](podlift_guest* guest, void* data) { (*static_cast<Body*>(data))(guest); },
+            new Body(static_cast<Body&&>(body)), [](void* data) { delete static_cast<Body*>(data); });
+    }
+
+    // The name of the routine that starts here, "import_NAME" for an import, or null.
+    const char* name_at(Address address) const;
+
+    // The first statement of a routine that has a hand port. It is false only where the harness tests the lifted code.
+    bool run_hand_port(Address entry, HandFunction function, u16 pops = 0);
 
     // The rest is for Frame. Runs `routine`, or else the code at eip, until control comes to `return_to`.
     void run_until(Routine routine, Address return_to);
@@ -65,15 +97,25 @@ public:
 
 private:
     struct PendingCall;
+    struct Replacements;
+    class HandSurroundings;
 
     Outcome run_to_outcome(Routine routine);
     [[gnu::cold, gnu::noinline]] void run_on_more_stack(Routine routine, Address return_to);
     bool is_intercepted(Routine routine);
     Routine follow_eip();
+    const RoutineInfo* routine_at(Address address) const;
+    const RoutineInfo* routine_named(const char* name) const;
+    bool has_replacement(Address entry) const;
+    bool run_replacement(Routine routine);
+    // Stands for an import that has a replacement but no code. eip says which.
+    static void enter_replacement(Machine& machine);
+    void drop_replacements();
 
     const Program& program_;
     HostStack& host_stack_;
     const PendingCall* innermost_ = nullptr;
+    Replacements* replacements_ = nullptr; // owned; <memory> would slow the compiling of every routine
 };
 
 } // namespace podlift

@@ -14,6 +14,13 @@ extern "C" struct PodliftReplacements {
     void (*run)(void* context, std::size_t which, podlift::Cpu* cpu, podlift::Outcome* outcome);
 };
 
+// A port's `podlift_hand_port_hook`. In the harness, a routine that comes to its hand port calls this.
+extern "C" struct PodliftHandPortHook {
+    void* context;
+    // Does the routine's work as PodliftReplacements::run does, or is false if the lifted code is to run.
+    bool (*run)(void* context, podlift::Address entry, podlift::u16 pops, podlift::Cpu* cpu, podlift::Outcome* outcome);
+};
+
 // How the harness reaches a port that it has loaded as a shared library, which exports one `podlift_port`.
 // The version changes with these structs, Cpu, Outcome or Tracer.
 extern "C" struct PodliftPort {

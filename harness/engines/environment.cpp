@@ -93,9 +93,14 @@ const lifter::Import* import_that_stopped(const lifter::Image& image, const Outc
     return instruction ? lifter::unset_variable_used_by(image, *instruction) : nullptr;
 }
 
-Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls) {
-    if (!memory.can_read(cpu.esp, 4)) return stopped(Reason::memory, cpu.esp);
-    RecordedCall& call = calls.emplace_back(RecordedCall{&stub});
+const HandCode* Environment::body_at(Address address) const {
+    if (import_bodies == nullptr) return nullptr;
+    const auto found = import_bodies->find(address);
+    return found == import_bodies->end() ? nullptr : &found->second;
+}
+
+RecordedCall recorded_call(const lifter::StubEntry& stub, const Cpu& cpu, const Space& memory) {
+    RecordedCall call{&stub};
     for (unsigned i = 0; i < 8; ++i) call.registers[i] = cpu.*general_registers[i].member;
     for (u32 i = 0; i < stub.stack; ++i) call.stack.push_back(dword_or_zero(memory, cpu.esp + 4 + 4 * i));
     for (const lifter::StubEntry::Memory& place : stub.memory) {
@@ -103,6 +108,12 @@ Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memo
         Bytes& bytes = call.memory.emplace_back(std::min(size, max_recorded_bytes));
         if (!memory.read(value_at(place.at, cpu, memory), bytes)) bytes.clear();
     }
+    return call;
+}
+
+Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls) {
+    if (!memory.can_read(cpu.esp, 4)) return stopped(Reason::memory, cpu.esp);
+    calls.push_back(recorded_call(stub, cpu, memory));
     cpu.eip = dword_or_zero(memory, cpu.esp);
     cpu.esp += 4 + stub.pops;
     cpu.eax = stub.returns.value_or(cpu.eax);
@@ -116,9 +127,13 @@ bool is_intercepted(const Environment& environment, Address address, const std::
 }
 
 Interception intercept(const Environment& environment, const std::optional<Operation>& instruction, Cpu& cpu,
-                       const Space& memory, std::vector<RecordedCall>& calls) {
+                       Space& memory, std::vector<RecordedCall>& calls) {
     if (const auto stub = environment.stubs.find(cpu.eip); stub != environment.stubs.end()) {
-        return run_stub(*stub->second, cpu, memory, calls);
+        const HandCode* const body = environment.body_at(cpu.eip);
+        if (body == nullptr) return run_stub(*stub->second, cpu, memory, calls);
+        calls.push_back(recorded_call(*stub->second, cpu, memory));
+        const Outcome outcome = run_import_body(*body, *stub->second, cpu, memory);
+        return {outcome.returned() ? Interception::Action::done : Interception::Action::stop, outcome};
     }
     if (const auto reason = fixed_stop(environment, cpu.eip, instruction)) return stopped(*reason);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "harness/engines/hand_code.hpp"
 #include "harness/engines/space.hpp"
 #include "lifter/flow/program.hpp"
 #include "lifter/image/image.hpp"
@@ -20,6 +21,9 @@ struct Environment {
     std::map<Address, const lifter::StubEntry*> stubs; // of routines and of imports
     const lifter::Program* program = nullptr;          // what is foreseen; without it, everything is
     lifter::Heap heap;                                 // the image's, unless nothing that runs can allocate
+    const ImportBodies* import_bodies = nullptr; // these run in place of their imports' stubs
+
+    const HandCode* body_at(Address address) const;
 };
 
 // What a stub was given.
@@ -47,13 +51,16 @@ bool is_intercepted(const Environment& environment, Address address,
                     const std::optional<lifter::Operation>& instruction);
 
 Interception intercept(const Environment& environment, const std::optional<lifter::Operation>& instruction, Cpu& cpu,
-                       const Space& memory, std::vector<RecordedCall>& calls);
+                       Space& memory, std::vector<RecordedCall>& calls);
 
 // A refused access to an import's address is the use of a variable that has no value, and any other is a memory fault.
 Outcome tell_import_from_fault(const Environment& environment, Outcome outcome, Address eip);
 
 // The import that a run has stopped in, or has used as a variable. Null for any other outcome.
 const lifter::Import* import_that_stopped(const lifter::Image& image, const Outcome& outcome, Address eip);
+
+// What the stub is given at its entry.
+RecordedCall recorded_call(const lifter::StubEntry& stub, const Cpu& cpu, const Space& memory);
 
 // Records the call, and returns from it.
 Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memory, std::vector<RecordedCall>& calls);

@@ -23,6 +23,13 @@ bool can_come_to(const Subject& subject, const std::set<Address>& functions, Add
 Assumption stub_of(const Subject& subject, Address address, const lifter::StubEntry& stub) {
     if (!stub.is_import)
         return {"stub", fmt::format("the stub of {}, whose own code did not run", stub.name), address, stub.name};
+    if (stub.hand_port) {
+        return {"import",
+                fmt::format("the hand port of the import {}, which served both sides and is not itself checked; {} "
+                            "bytes of its arguments are compared",
+                            lifter::toml_key(stub.name), 4 * stub.stack),
+                std::nullopt, stub.name};
+    }
     return {"import",
             fmt::format("the stub of the import {}, which only returns {:#x}; {} bytes of its arguments are compared, "
                         "and a port that is lifted now {}",

@@ -1,8 +1,16 @@
 #pragma once
 
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
 #include "harness/engines/port/lifted_engine.hpp"
+#include "harness/subject/hand_compiler.hpp"
 #include "harness/subject/port/build.hpp"
-#include "harness/subject/port/cache.hpp"
 #include "harness/subject/subject.hpp"
 
 namespace podlift::harness {
@@ -12,20 +20,38 @@ struct HandPort {
     const lifter::RoutineEntry* entry = nullptr;
     Address address = 0;
     std::filesystem::path library;
-    std::string problem;              // why it cannot be used
+    HandCode code;
+    bool is_shipped = false;          // the user's folder calls it; otherwise the harness puts it in
     std::set<std::string> reached_by; // the routines whose cases can come to it
 };
 
-struct HandPorts {
-    const lifter::Manifest& manifest;
-    std::vector<HandPort> list;
-    std::unique_ptr<Drafts> folder; // holds what was compiled
+struct HandPortChoice {
+    bool replaces_routines = false;              // imports have their bodies either way
+    std::vector<std::filesystem::path> files;    // these go before all others
+    std::optional<std::filesystem::path> folder; // its own hand ports are used, and not the manifest's
 };
 
-// The hand ports that the subject's cases can reach: those in `files`, and then those that the entries name.
-// Sources are compiled each time, since they may include any file. Throws Error if one of `files` is of no use.
-std::shared_ptr<const HandPorts> build_hand_ports(const Subject& subject,
-                                                  const std::vector<std::filesystem::path>& files);
+struct HandPorts {
+    // Those that the subject's cases can reach. `built` must hold all of the folder's routines.
+    // Throws Error if one of the choice's files is of no use.
+    HandPorts(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built);
+
+    const lifter::Manifest& manifest;
+    std::vector<HandPort> list;
+
+    // The rest is for a folder.
+    std::optional<ImportBodies> import_bodies;
+    std::map<std::string, std::string> failures; // what would stop its build, by symbol
+    std::set<Address> left_out;                  // the routines whose hand ports it calls, but the choice does not
+
+private:
+    void add(const Subject& subject, const lifter::RoutineEntry& entry, const std::filesystem::path& file,
+             const std::string& symbol, bool is_shipped);
+    void add_given(const Subject& subject, const std::vector<std::filesystem::path>& files);
+    void add_shipped(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built);
+
+    HandCompiler compiler_;
+};
 
 std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine& routine);
 
@@ -34,10 +60,5 @@ void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routi
 
 // That it ran, and what was not compared.
 std::string hand_port_remark(const lifter::RoutineEntry& entry);
-
-std::string hand_port_symbol(const std::string& routine);
-
-// The function's address, or null. The library stays loaded, so call it inside a worker. Throws Error.
-void* find_hand_port(const std::filesystem::path& library, const std::string& routine);
 
 } // namespace podlift::harness

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "harness/inputs/automatic/callbacks.hpp"
+#include "harness/subject/hand_compiler.hpp"
 #include "lifter/analysis/stack_arguments.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -45,6 +47,7 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
     for (const RoutineEntry* entry : manifest_.select(names))
         routines_.push_back(all_routines_.at(entry - manifest_.routines.data()));
     recover();
+    compile_import_bodies();
     const auto needs_callbacks = [&](const Routine& listed) {
         const Routine* const direct = direct_call_of(listed);
         const Routine& routine = direct != nullptr && listed.entry->searches ? *direct : listed;
@@ -138,8 +141,31 @@ void Subject::describe_imports() {
     }
 }
 
+// Engines are made in workers, which must find the libraries ready. A problem shows when a case comes to the import.
+void Subject::compile_import_bodies() {
+    hand_compiler_ = std::make_shared<HandCompiler>(data_dir());
+    for (const auto& [address, body] : hand_port_files(false))
+        import_bodies_[address] = hand_compiler_->code_of(body.file, lifter::hand_port_symbol(body.name));
+}
+
+lifter::HandPortFiles Subject::hand_port_files(bool includes_routines) const {
+    lifter::HandPortFiles files;
+    for (const auto& [address, stub] : imports_) {
+        if (stub.hand_port) files[address] = {stub.name, *stub.hand_port, stub.pops};
+    }
+    for (const Routine& routine : all_routines_) {
+        if (includes_routines && routine.address && routine.entry->hand_port)
+            files.try_emplace(*routine.address, routine.name(), *routine.entry->hand_port);
+    }
+    return files;
+}
+
+lifter::PortOptions Subject::with_hand_ports(lifter::PortOptions options) const {
+    return options;
+}
+
 lifter::Port Subject::lift(const lifter::PortOptions& options) const {
-    return lifter::emit_port(image_, program_, named_, manifest_.globals, options);
+    return lifter::emit_port(image_, program_, named_, manifest_.globals, with_hand_ports(options));
 }
 
 lifter::Program Subject::selected_program() const {
@@ -160,11 +186,18 @@ lifter::Program Subject::selected_program() const {
 }
 
 lifter::Port Subject::lift_selected(const lifter::PortOptions& options) const {
-    return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, options);
+    return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, with_hand_ports(options));
 }
 
 Environment Subject::environment_for(const Routine& routine) const {
-    Environment environment{.image = image_, .program = &program_};
+    Environment environment{.image = image_, .program = &program_, .import_bodies = &import_bodies_};
+    // Without a heap, a wild pointer into it faults. Lua can call any listed routine, and pass on what that allocates.
+    const auto allocates = [&](Address entry) {
+        return program_.functions.contains(entry) && program_.functions.at(entry).allocates;
+    };
+    const bool has_lua = routine.entry->setup || routine.entry->inputs || !manifest_.libraries.empty();
+    if (allocates(routine.start) || (has_lua && std::ranges::any_of(named_, allocates, &lifter::NamedEntry::address)))
+        environment.heap = image_.heap;
     for (const auto& [address, stub] : imports_) environment.stubs[address] = &stub;
     for (const std::string& name : routine.entry->stubs) {
         if (const auto address = address_of(name)) environment.stubs[*address] = manifest_.stub(name);

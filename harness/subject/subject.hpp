@@ -1,16 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/compare/differences.hpp"
 #include "harness/engines/environment.hpp"
+#include "lifter/emit/hand_ports.hpp"
 #include "lifter/emit/port_sources.hpp"
 #include "lifter/flow/program.hpp"
 
 namespace podlift::harness {
+
+class HandCompiler;
 
 // Why a routine cannot be run.
 struct Obstacle {
@@ -57,6 +61,8 @@ public:
     // What the selected routines reach, and the port of just that.
     lifter::Program selected_program() const;
     lifter::Port lift_selected(const lifter::PortOptions& options = {}) const;
+    // Those that the manifest names: the imports' bodies, and if wanted the routines' hand ports.
+    lifter::HandPortFiles hand_port_files(bool includes_routines = true) const;
     // False if the whole manifest is over a limit, and the program is only the selection's.
     bool has_whole_program() const { return has_whole_program_; }
 
@@ -80,6 +86,8 @@ private:
     std::set<Address> entries_of(const std::vector<Routine>& routines) const;
     void recover();
     void describe_imports();
+    void compile_import_bodies();
+    lifter::PortOptions with_hand_ports(lifter::PortOptions options) const;
 
     lifter::Manifest manifest_;
     lifter::Image image_;
@@ -89,6 +97,8 @@ private:
     std::map<std::string, lifter::RoutineEntry> direct_entries_;
     std::map<std::string, Routine> direct_calls_;
     std::map<Address, lifter::StubEntry> imports_;
+    std::shared_ptr<HandCompiler> hand_compiler_;
+    ImportBodies import_bodies_;
     bool has_whole_program_ = true;
     lifter::Program program_;
 };

@@ -75,9 +75,17 @@ BuildOptions TestedPort::options_for(PortBuild build, std::set<std::string> leav
 }
 
 BuiltPort TestedPort::build_with(const BuildOptions& options) const {
-    if (choice_.uses_hand_ports && !hand_ports_) hand_ports_ = build_hand_ports(subject_, choice_.hand_files);
     BuiltPort port = build_port(sources(), options);
+    if (!hand_ports_ && (choice_.uses_hand_ports || users_)) {
+        // Only the whole of a folder shows which hand ports it calls.
+        const BuildOptions whole = options_for(PortBuild::optimised, {});
+        const bool is_enough = !users_ || options.leave_out == whole.leave_out;
+        hand_ports_ = std::make_shared<const HandPorts>(
+            subject_, HandPortChoice{choice_.uses_hand_ports, choice_.hand_files, choice_.folder},
+            is_enough ? port : build_port(sources(), whole));
+    }
     port.hand_ports = hand_ports_;
+    if (hand_ports_) port.failures.insert(hand_ports_->failures.begin(), hand_ports_->failures.end());
     return port;
 }
 

@@ -17,7 +17,7 @@ struct PortChoice {
     unsigned jobs = 1;
     Progress progress;
     bool uses_hand_ports = false;
-    std::vector<std::filesystem::path> hand_files; // these come before the entries' own
+    std::vector<std::filesystem::path> hand_files; // these come before the entries' own, or the folder's
 };
 
 // The sources that a command tests.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "lifter/flow/patches.hpp"
 
@@ -31,11 +32,25 @@ std::string image_ranges_text(const Image& image, const Program& program) {
         return segment.writable && (code == baked.end() || code->begin >= page + page_size);
     };
     return fmt::format(R"(// The image stays mapped, so an access to a constant address in these ranges needs no check.
+#if defined(PODLIFT_INSIDE_PORT) && !defined(PODLIFT_ALWAYS_READABLE)
 #define PODLIFT_ALWAYS_READABLE {}
 #define PODLIFT_ALWAYS_WRITABLE {}
+#endif
 )",
                        longest_run_text(image, [](const Segment& segment, Address) { return segment.readable; }),
                        longest_run_text(image, takes_any_store));
+}
+
+// An import that no known call reaches has no code, but a host can still supply it by name.
+std::multimap<Address, std::string> table_rows(const Image& image, const Names& names, const std::string& port) {
+    std::multimap<Address, std::string> rows;
+    for (const auto& [entry, name] : names.functions())
+        rows.emplace(entry, fmt::format("{}, {}::{}", to_literal(name.original), port, names.function(entry)));
+    for (const Import& import : image.imports) {
+        if (!rows.contains(import.address))
+            rows.emplace(import.address, to_literal("import_" + import.name) + ", nullptr");
+    }
+    return rows;
 }
 
 } // namespace
@@ -65,15 +80,19 @@ extern const podlift::Image image;
                 ? fmt::format("PODLIFT_ROUTINE void {}(podlift::Machine& machine); // {:#x}\n", first, entry)
                 : fmt::format("inline void {}(podlift::Machine& machine) {{ {}(machine); }}\n", name.identifier, first);
     }
-    return text + "\n} // namespace " + port + "\n";
+    return text + "\n} // namespace " + port + R"(
+
+// The typed entry points are for the program that uses the port. Lifted code compiles sooner without them.
+#if !defined(PODLIFT_INSIDE_PORT) && __has_include("interface/entry_points.hpp")
+#include "interface/entry_points.hpp"
+#endif
+)";
 }
 
 std::string contents_text(const Image& image, const Program& program, const Names& names, const std::string& port) {
+    const std::multimap<Address, std::string> rows = table_rows(image, names, port);
     std::string routines;
-    for (const auto& [entry, name] : names.functions()) {
-        routines +=
-            fmt::format("    {{{:#x}, {}, {}::{}}},\n", entry, to_literal(name.original), port, names.function(entry));
-    }
+    for (const auto& [entry, row] : rows) routines += fmt::format("    {{{:#x}, {}}},\n", entry, row);
     std::string code;
     const auto baked = baked_bytes(program);
     for (const ByteRange& range : baked) code += fmt::format("    {{{:#x}, {:#x}}},\n", range.begin, range.end);
@@ -93,7 +112,7 @@ const podlift::Program {}::program{{routines, {}, lifted_code, {}, {{{:#x}, {:#x
 
 PODLIFT_EXPORT({}::program);
 )",
-                       routines, code, port, names.functions().size(), baked.size(), import_area,
+                       routines, code, port, rows.size(), baked.size(), import_area,
                        image.imports.empty() ? import_area : image.imports.back().address + import_size, port);
 }
 

@@ -7,6 +7,7 @@
 #include "lifter/emit/statements.hpp"
 #include "lifter/emit/transfers.hpp"
 #include "lifter/flow/explorer.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -81,7 +82,7 @@ private:
 
     std::string comment(const Site& site) const {
         if (const Import* import = image_.import_at(site.address); import != nullptr && !import->ships) {
-            return "the import " + to_identifier(import->name) +
+            return "the import " + toml_key(import->name) +
                    (import->stubbed ? ", which has only a test stub" : "");
         }
         if (!site.instruction) return "no instruction";
@@ -89,7 +90,7 @@ private:
         if (site.patched_immediate || site.patched_displacement) text += " (patched at run time)";
         if (site.targets.size() == 1 && !site.instruction->direct_target()) {
             if (const Import* import = image_.import_at(*site.targets.begin()))
-                text += " (" + to_identifier(import->name) + ")";
+                text += " (" + toml_key(import->name) + ")";
         }
         return text;
     }
@@ -97,7 +98,7 @@ private:
     std::string missing_import(const Site& site) const {
         const Import* variable = site.instruction ? unset_variable_used_by(image_, *site.instruction) : nullptr;
         if (variable == nullptr) return comment(site);
-        return fmt::format("the import {}, a variable that has no value: {}", to_identifier(variable->name),
+        return fmt::format("the import {}, a variable that has no value: {}", toml_key(variable->name),
                            comment(site));
     }
 
@@ -128,11 +129,12 @@ private:
     std::vector<Trap>& traps_;
 };
 
-std::string definition(std::string_view linkage, const std::string& name, const std::string& body, bool has_mmx,
-                       const std::optional<X87Depth>& fast_x87) {
+// `opening` comes before all else in the function.
+std::string definition(std::string_view linkage, const std::string& name, const std::string& opening,
+                       const std::string& body, bool has_mmx, const std::optional<X87Depth>& fast_x87) {
     if (!fast_x87) {
-        return fmt::format("{}void {}(Machine& machine) {{\n    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", linkage, name,
-                           has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", body);
+        return fmt::format("{}void {}(Machine& machine) {{\n{}    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", linkage, name,
+                           opening, has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", body);
     }
     return fmt::format(R"(template <class Fpu>
 static void {4}(Machine& machine) {{
@@ -142,40 +144,64 @@ static void {4}(Machine& machine) {{
 
 // It finds {2} on the x87 stack, and adds at most {3}.
 {5}void {0}(Machine& machine) {{
-    using Fast = x87::Fast<{2}, {3}>;
+{6}    using Fast = x87::Fast<{2}, {3}>;
     if (Fast::can_enter(machine.cpu.fpu)) return {4}<Fast>(machine);
     {4}<x87::Reference>(machine);
 }}
 )",
-                       name, body, fast_x87->inputs, fast_x87->peak, Names::body_of(name), linkage);
+                       name, body, fast_x87->inputs, fast_x87->peak, Names::body_of(name), linkage, opening);
 }
 
-} // namespace
+// The user's body for an import may leave a result on the x87 stack, which no analysis can foresee.
+std::optional<X87Depth> with_room_for_imports(std::optional<X87Depth> depth, const Image& image, const Program& program,
+                                              const Function& function) {
+    constexpr int x87_registers = 8;
+    if (!depth || depth->inputs + depth->peak == x87_registers) return depth;
+    const auto is_import = [&](Address entry) { return image.import_at(entry) != nullptr; };
+    if (std::ranges::any_of(program.call_tree(function.entry), is_import)) ++depth->peak;
+    return depth;
+}
 
-std::string function_text(const Image& image, const Program& program, const Names& names, const Function& function,
-                          const Annotator& annotate, std::vector<Trap>& traps) {
-    const auto define = [&](std::string_view linkage, const std::string& name, const Part& part) {
-        return definition(linkage, name, PartWriter(image, names, function, part, traps).body(program, annotate),
-                          function.has_mmx, part.fast_x87);
+std::string lifted_text(const Image& image, const Program& program, const Names& names, const Function& function,
+                        const std::string& opening, const Annotator& annotate, std::vector<Trap>& traps) {
+    const auto define = [&](std::string_view linkage, const std::string& name, const std::string& first,
+                            const Part& part) {
+        return definition(linkage, name, first, PartWriter(image, names, function, part, traps).body(program, annotate),
+                          function.has_mmx, with_room_for_imports(part.fast_x87, image, program, function));
     };
     const std::vector<Part> parts = parts_of(program, function);
-    if (parts.size() == 1) return define("", names.function(function.entry), parts[0]);
+    if (parts.size() == 1) return define("", names.function(function.entry), opening, parts[0]);
 
     std::string declarations, definitions;
     for (const Part& part : parts) {
         const std::string& name = names.part(function.entry, *part.ways_in.begin());
         declarations += fmt::format("static void {}(Machine& machine); // from {:#x}\n", name, *part.body.begin());
-        definitions += "\n" + define("static ", name, part);
+        definitions += "\n" + define("static ", name, "", part);
     }
     return fmt::format(R"({}
 // It is in parts, because one function of this length would be slow to compile.
 void {}(Machine& machine) {{
-    machine.cpu.eip = {:#x};
+{}    machine.cpu.eip = {:#x};
     {}(machine);
 }}
 {})",
-                       declarations, names.function(function.entry), function.entry,
+                       declarations, names.function(function.entry), opening, function.entry,
                        names.part(function.entry, function.entry), definitions);
+}
+
+} // namespace
+
+std::string function_text(const Image& image, const Program& program, const Names& names, const Function& function,
+                          const Annotator& annotate, std::vector<Trap>& traps,
+                          const std::optional<HandPortCall>& hand_port) {
+    if (!hand_port) return lifted_text(image, program, names, function, "", annotate, traps);
+    const std::string opening = fmt::format(
+        "    // A hand port takes this routine's place. The lifted code runs only if you remove the next line.\n"
+        "    if (machine.run_hand_port({:#x}, {}{})) return;\n",
+        function.entry, hand_port->symbol, hand_port->pops == 0 ? "" : fmt::format(", {}", hand_port->pops));
+    std::vector<Trap> never_reached;
+    return fmt::format("extern \"C\" PODLIFT_ROUTINE void {}(podlift_guest* guest);\n\n{}", hand_port->symbol,
+                       lifted_text(image, program, names, function, opening, annotate, never_reached));
 }
 
 } // namespace podlift::lifter

@@ -96,6 +96,11 @@ NativeEngine::Facts::Facts(const Environment& environment, Address address, std:
 
 NativeEngine::NativeEngine(const Environment& environment) : Engine(environment, Space::Placement::identity) {
     native_cpu::prepare();
+    // A confined worker can open no library.
+    for (const auto& [address, stub] : environment.stubs) {
+        if (const HandCode* body = environment.body_at(address); body != nullptr && body->problem().empty())
+            body->function();
+    }
 }
 
 bool NativeEngine::expect(std::span<const Address> instructions) {

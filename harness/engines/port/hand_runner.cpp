@@ -27,6 +27,11 @@ void HandRunner::add(HandFunction function, const lifter::RoutineEntry& entry) {
     scratch_memory_.insert(scratch_memory_.end(), entry.scratch.memory.begin(), entry.scratch.memory.end());
 }
 
+void HandRunner::serve(HandFunction function, const lifter::RoutineEntry& entry, Address address) {
+    engine_.serve(address, [this, function, &entry](Cpu& cpu) { return run(function, entry, cpu); });
+    scratch_memory_.insert(scratch_memory_.end(), entry.scratch.memory.begin(), entry.scratch.memory.end());
+}
+
 void HandRunner::begin_call(const Cpu& start) { call_ = {start.esp}; }
 
 // A hand port answers for what its callees leave.
@@ -36,7 +41,7 @@ Outcome HandRunner::run(HandFunction function, const lifter::RoutineEntry& entry
     const Address arguments = cpu.esp + 4;
     Leftovers leftovers = call_.leftovers;
     call_.has_run = true;
-    const Outcome outcome = run_hand_function(function, engine_, cpu);
+    const Outcome outcome = engine_.run_hand_port(function, cpu);
     call_.has_ended_inside = !outcome.returned();
     for (const lifter::Location& location : scratch.locations) {
         if (location.on_stack) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "harness/engines/place.hpp"
-#include "harness/engines/port/hand_call.hpp"
+#include "harness/engines/port/lifted_engine.hpp"
 
 namespace podlift::harness {
 
@@ -15,6 +17,8 @@ public:
 
     // Throws Error if the port lacks the routine.
     void add(HandFunction function, const lifter::RoutineEntry& entry);
+    // For a hand port that the port's own routine calls.
+    void serve(HandFunction function, const lifter::RoutineEntry& entry, Address address);
 
     void begin_call(const Cpu& start);
 

@@ -23,18 +23,38 @@ const PodliftPort& load_port(const std::filesystem::path& library) {
     return *port;
 }
 
+PodliftHandPortHook* hook_of(const std::filesystem::path& library) {
+    return static_cast<PodliftHandPortHook*>(load_symbol(library, "podlift_hand_port_hook"));
+}
+
 } // namespace
+
+class LiftedEngine::HandSurroundings final : public SpaceSurroundings {
+public:
+    explicit HandSurroundings(LiftedEngine& engine) : SpaceSurroundings(engine.memory_), engine_(engine) {}
+
+    Outcome check_store(Address address, u32 size) override {
+        const Outcome outcome = SpaceSurroundings::check_store(address, size);
+        const bool is_code = outcome.returned() && engine_.port_.holds_code(address, size);
+        return is_code ? Outcome{Reason::code_write, address} : outcome;
+    }
+
+    Outcome call(const char* name, Cpu& cpu) override { return engine_.call(name, cpu); }
+
+private:
+    LiftedEngine& engine_;
+};
 
 std::chrono::milliseconds LiftedEngine::time_for(u64 instructions) {
     return std::chrono::milliseconds(500 + instructions / 500);
 }
 
 LiftedEngine::LiftedEngine(const Environment& environment, const std::filesystem::path& library)
-    : LiftedEngine(environment, load_port(library), own_image_of(library, environment.image)) {}
+    : LiftedEngine(environment, load_port(library), hook_of(library), own_image_of(library, environment.image)) {}
 
-LiftedEngine::LiftedEngine(const Environment& environment, const PodliftPort& port,
+LiftedEngine::LiftedEngine(const Environment& environment, const PodliftPort& port, PodliftHandPortHook* hook,
                            std::unique_ptr<const lifter::Image> own_image)
-    : Engine(environment, Space::Placement::anywhere, port.headroom, std::move(own_image)), port_(port) {
+    : Engine(environment, Space::Placement::anywhere, port.headroom, std::move(own_image)), port_(port), hook_(hook) {
     for (const auto& [address, stub] : environment.stubs) {
         const int routine = port.find((stub->is_import ? "import_" + stub->name : stub->name).c_str());
         if (routine < 0) continue;
@@ -123,6 +143,7 @@ void LiftedEngine::pass_over(u64 instructions) {
 
 Outcome LiftedEngine::run_routine(int routine, Cpu& cpu) {
     const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
+    if (hook_ != nullptr) *hook_ = {this, on_hand_port};
     Outcome outcome;
     port_.run(routine, memory_.host(0), &cpu, &tracer_, stubs.count == 0 ? nullptr : &stubs, &outcome);
     return outcome;
@@ -134,6 +155,36 @@ bool LiftedEngine::replace(const std::string& routine, std::function<Outcome(Cpu
     stub_routines_.push_back(number);
     replacements_.push_back(std::move(code));
     return true;
+}
+
+void LiftedEngine::serve(Address entry, std::function<Outcome(Cpu&)> code) { served_[entry] = std::move(code); }
+
+void LiftedEngine::use_own_import_bodies(const ImportBodies& bodies) {
+    own_import_bodies_ = &bodies;
+    for (const auto& [address, stub] : environment_.stubs) {
+        const auto place = std::ranges::find(stubs_, stub);
+        if (place == stubs_.end() || (!bodies.contains(address) && environment_.body_at(address) == nullptr)) continue;
+        stub_routines_.erase(stub_routines_.begin() + (place - stubs_.begin()));
+        stubs_.erase(place);
+    }
+    // A worker that is confined later can open no library.
+    for (const auto& [address, body] : bodies) body.function();
+}
+
+Outcome LiftedEngine::run_hand_port(HandFunction function, Cpu& cpu, u16 pops) {
+    HandSurroundings surroundings(*this);
+    return run_hand_function(function, pops, surroundings, cpu);
+}
+
+Outcome LiftedEngine::run_import(const lifter::StubEntry& import, const HandCode& body, u16 pops, Cpu& cpu) {
+    HandFunction function = nullptr;
+    {
+        const GuardPause pause;
+        if (running_->calls.size() > budget_) return {Reason::budget};
+        running_->calls.push_back(recorded_call(import, cpu, memory_));
+        function = body.function();
+    }
+    return run_hand_port(function, cpu, pops);
 }
 
 Outcome LiftedEngine::call(const char* routine, Cpu& cpu) {
@@ -182,10 +233,28 @@ void LiftedEngine::on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* 
         *outcome = engine.replacements_[which - engine.stubs_.size()](*cpu);
         return;
     }
+    if (const HandCode* body = engine.environment_.body_at(cpu->eip)) {
+        *outcome = engine.run_import(*engine.stubs_[which], *body, engine.stubs_[which]->pops, *cpu);
+        return;
+    }
     const GuardPause pause;
     const bool is_endless = engine.running_->calls.size() > engine.budget_;
     *outcome = is_endless ? Outcome{Reason::budget}
                           : run_stub(*engine.stubs_[which], *cpu, engine.memory_, engine.running_->calls).outcome;
+}
+
+bool LiftedEngine::on_hand_port(void* context, Address entry, u16 pops, Cpu* cpu, Outcome* outcome) {
+    auto& engine = *static_cast<LiftedEngine*>(context);
+    if (const auto served = engine.served_.find(entry); served != engine.served_.end()) {
+        *outcome = served->second(*cpu);
+        return true;
+    }
+    if (engine.own_import_bodies_ == nullptr || !engine.own_import_bodies_->contains(entry)) return false;
+    const HandCode& body = engine.own_import_bodies_->at(entry);
+    const auto import = engine.environment_.stubs.find(entry);
+    *outcome = import == engine.environment_.stubs.end() ? engine.run_hand_port(body.function(), *cpu, pops)
+                                                         : engine.run_import(*import->second, body, pops, *cpu);
+    return true;
 }
 
 } // namespace podlift::harness

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <map>
 
 #include "harness/engines/engine.hpp"
 #include "harness/engines/operands.hpp"
@@ -49,17 +50,27 @@ public:
 
     // Lets `code` do a routine's work, its return included. False if the port lacks the routine.
     bool replace(const std::string& routine, std::function<Outcome(Cpu&)> code);
-    // For such code: runs another routine, whose return address is on the stack.
-    Outcome call(const char* routine, Cpu& cpu);
+    // The same, but only when the port's own routine at `entry` calls for its hand port.
+    void serve(Address entry, std::function<Outcome(Cpu&)> code);
+    // For such code.
+    Outcome run_hand_port(HandFunction function, Cpu& cpu, u16 pops = 0);
+
+    // The port's own code runs for each import that has a body, here or in the environment. Where that code calls
+    // for its hand port, it gets the one in `bodies`.
+    void use_own_import_bodies(const ImportBodies& bodies);
 
     Meddler* meddler = nullptr;
     std::shared_ptr<HandRunner> hand_runner; // null unless hand ports replace some routines
 
 private:
+    class HandSurroundings;
+
+    Outcome call(const char* routine, Cpu& cpu);
+    Outcome run_import(const lifter::StubEntry& import, const HandCode& body, u16 pops, Cpu& cpu);
     void report_all();
     Outcome run_routine(int routine, Cpu& cpu);
 
-    LiftedEngine(const Environment& environment, const PodliftPort& port,
+    LiftedEngine(const Environment& environment, const PodliftPort& port, PodliftHandPortHook* hook,
                  std::unique_ptr<const lifter::Image> own_image);
 
     void loaded() override;
@@ -68,12 +79,16 @@ private:
     static bool on_instruction(void* context, Cpu* cpu);
     static void on_store(void* context, Address address, u32 size);
     static void on_stub(void* context, std::size_t which, Cpu* cpu, Outcome* outcome);
+    static bool on_hand_port(void* context, Address entry, u16 pops, Cpu* cpu, Outcome* outcome);
 
     const PodliftPort& port_;
+    PodliftHandPortHook* hook_; // null if the port's runtime has none
     int routine_ = -1;
     std::vector<int> stub_routines_;
     std::vector<const lifter::StubEntry*> stubs_;
     std::vector<std::function<Outcome(Cpu&)>> replacements_; // in stub_routines_, they follow the stubs
+    std::map<Address, std::function<Outcome(Cpu&)>> served_;
+    const ImportBodies* own_import_bodies_ = nullptr;
 
     std::vector<Mapping> mapped_;
     u64 layout_version_ = 0, setup_version_ = 0;

@@ -48,7 +48,8 @@ Compiler::Compiler() : command_(words_of("CXX")), users_flags_(words_of("CXXFLAG
 // Only the routines differ between the builds, so the rest is shared.
 Command Compiler::compile(const std::string& name, PortBuild build, const Command& arguments) const {
     Command flags{"-std=c++20", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-DPODLIFT_HARNESS", "-w", "-O2"};
-    flags.emplace_back("-fno-tree-slp-vectorize"); // as in the port's CMakeLists.txt
+    // These are as in the port's CMakeLists.txt.
+    flags = flags + Command{"-fno-tree-slp-vectorize", "-DPODLIFT_INSIDE_PORT"};
     if (name.starts_with("routines/") && build == PortBuild::traced) flags = flags + Command{"-O1", "-DPODLIFT_TRACE"};
     if (name.starts_with("routines/") && build == PortBuild::unchecked) flags.emplace_back("-DPODLIFT_UNCHECKED");
     return command_ + flags + users_flags_ + arguments;

@@ -50,7 +50,8 @@ edits::Reach reach_of(const Subject& subject, const Routine& routine, const Buil
         waiting.pop_back();
         if (reach.replaced.contains(entry) || reach.functions.contains(entry)) continue;
         if (hand_ports.contains(entry)) {
-            reach.replaced.insert(entry);
+            // The folder's own routine starts, and an edit behind its call of the hand port must not pass unseen.
+            (hand_ports.at(entry)->is_shipped ? reach.functions : reach.replaced).insert(entry);
             std::ranges::copy(called_by(subject, *hand_ports.at(entry)), std::back_inserter(waiting));
             continue;
         }
@@ -203,6 +204,8 @@ void check_edit_coverage(const Subject& subject, const Routine& routine, const T
     }
     report.verdict = Verdict::inconclusive;
     report.reasons.push_back("no case ran this changed code; write inputs that reach it:" + lines);
+    if (std::ranges::any_of(hand_ports_of(built, routine), &HandPort::is_shipped))
+        report.reasons.emplace_back("no input reaches the lifted code behind a routine's call of its hand port");
 }
 
 } // namespace podlift::harness

@@ -163,6 +163,12 @@ void Examination::add_remarks_on_cases(RoutineReport& report) const {
     if (hand_ports.empty() && has_narrow_cases && !wants_further_cases())
         assume("no_search", "the entry's own cases alone, since the search is turned off");
 
+    if (const auto& all = setting_.built.hand_ports) {
+        for (const Address entry : all->left_out) {
+            if (tally_.reached.contains(entry))
+                assume("port", fmt::format("--no-hand having left out the folder's hand port at {:#x}", entry));
+        }
+    }
     for (const HandPort* port : hand_ports) {
         const std::string& name = port->entry->name;
         if (!tally_.reached.contains(port->address)) {
@@ -170,13 +176,8 @@ void Examination::add_remarks_on_cases(RoutineReport& report) const {
                 {"not_run", fmt::format("the hand port of {}, which no case ran", name), port->address, name});
             continue;
         }
-        if (setting_.port.is_the_users()) {
-            report.assumes.push_back(
-                {"port",
-                 fmt::format(
-                     "the hand port of {}, which ran in place of the folder's own routine; --no-hand tests that", name),
-                 port->address, name});
-        }
+        if (setting_.port.is_the_users() && !port->is_shipped)
+            assume("port", fmt::format("--hand having replaced {}, which the folder does not do", name));
         const u64 cases = std::min(own_.count, tally_.cases * options.shard.count);
         for (const std::string& input :
              constant_inputs(setting_.subject, routine_, own_.source, cases, port->address)) {

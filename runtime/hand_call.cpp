@@ -1,15 +1,31 @@
-#include "harness/engines/port/hand_call.hpp"
+#include "runtime/hand_call.hpp"
 
 #include <bit>
 #include <csetjmp>
 #include <csignal>
+#include <exception>
 
 #include "runtime/float_modes.hpp"
 #include "x87/fpu.hpp"
 #include "x87/words.hpp"
 
-namespace podlift::harness {
+// On Windows plain setjmp makes longjmp unwind, which fails in frames without tables. On macOS it makes a system call.
+#if defined(__MINGW64__) && defined(__x86_64__)
+#define PODLIFT_SETJMP(buffer) _setjmp(buffer, nullptr)
+#define PODLIFT_LONGJMP std::longjmp
+#elif defined(__APPLE__)
+#define PODLIFT_SETJMP _setjmp
+#define PODLIFT_LONGJMP _longjmp
+#else
+#define PODLIFT_SETJMP setjmp
+#define PODLIFT_LONGJMP std::longjmp
+#endif
+
+namespace podlift {
 namespace {
+
+// Where a routine that a hand port calls returns to. Nothing is ever mapped there.
+constexpr Address back_to_hand_port = 0xfe000000;
 
 static_assert(PODLIFT_MEMORY_FAULT == static_cast<int>(Reason::memory));
 static_assert(PODLIFT_DIVIDE_FAULT == static_cast<int>(Reason::divide));
@@ -17,16 +33,17 @@ static_assert(PODLIFT_DIVIDE_FAULT == static_cast<int>(Reason::divide));
 // One call of a hand port. Exceptions cannot cross C or Rust, so a fault leaves by longjmp.
 struct Visit {
     podlift_guest guest; // first, so that the functions below find the rest
-    LiftedEngine* engine;
+    Surroundings* surroundings;
     Cpu* cpu;
     Outcome outcome;
+    std::exception_ptr* thrown; // by the host's code, somewhere below a `call`
     std::jmp_buf way_out;
 
     static Visit& of(podlift_guest* guest) { return *reinterpret_cast<Visit*>(guest); }
 
     [[noreturn]] void leave(Outcome why) {
         outcome = why;
-        std::longjmp(way_out, 1);
+        PODLIFT_LONGJMP(way_out, 1);
     }
 
     void show_cpu() {
@@ -68,25 +85,33 @@ struct Visit {
 
 const void* read(podlift_guest* guest, u32 address, u32 size) {
     Visit& visit = Visit::of(guest);
-    if (!visit.engine->memory().can_read(address, size)) visit.leave({Reason::memory, address});
-    return visit.engine->memory().host(address);
+    const Outcome outcome = size == 0 ? Outcome{} : visit.surroundings->check_load(address, size);
+    if (!outcome.returned()) visit.leave(outcome);
+    return visit.surroundings->host(address);
 }
 
 void* write(podlift_guest* guest, u32 address, u32 size) {
     Visit& visit = Visit::of(guest);
-    if (!visit.engine->memory().can_write(address, size)) visit.leave({Reason::memory, address});
-    return visit.engine->memory().host(address);
+    const Outcome outcome = size == 0 ? Outcome{} : visit.surroundings->check_store(address, size);
+    if (!outcome.returned()) visit.leave(outcome);
+    return visit.surroundings->host(address);
 }
 
 // The hand port gets its own floating-point modes back afterwards.
 Outcome run_callee(Visit& visit, const char* routine) {
     const StandardFloatModes modes;
-    return visit.engine->call(routine, *visit.cpu);
+    try {
+        return visit.surroundings->call(routine, *visit.cpu);
+    } catch (...) {
+        *visit.thrown = std::current_exception();
+        return {Reason::crash};
+    }
 }
 
 void call(podlift_guest* guest, const char* routine) {
     Visit& visit = Visit::of(guest);
-    podlift_store_u32(guest, guest->esp -= 4, return_address);
+    guest->esp -= 4;
+    podlift_store_u32(guest, guest->esp, back_to_hand_port);
     visit.take_cpu();
     const Address entry = visit.cpu->eip;
     if (const Outcome outcome = run_callee(visit, routine); !outcome.returned()) visit.leave(outcome);
@@ -133,10 +158,10 @@ double pop(podlift_guest* guest) {
 }
 
 // Apart from its caller, which holds the state that longjmp must not lose.
-[[gnu::noinline]] void enter(HandFunction function, Visit& visit) {
-    if (setjmp(visit.way_out) != 0) return;
+[[gnu::noinline]] void enter(HostFunction function, void* data, Visit& visit) {
+    if (PODLIFT_SETJMP(visit.way_out) != 0) return;
     const Address return_to = podlift_load_u32(&visit.guest, visit.guest.esp);
-    function(&visit.guest);
+    function(&visit.guest, data);
     visit.take_cpu();
     visit.cpu->esp += 4;
     visit.cpu->eip = return_to;
@@ -144,12 +169,33 @@ double pop(podlift_guest* guest) {
 
 } // namespace
 
-Outcome run_hand_function(HandFunction function, LiftedEngine& engine, Cpu& cpu) {
-    Visit visit{{.read = read, .write = write, .call = call, .fault = fault, .push = push, .pop = pop}, &engine, &cpu};
+Outcome run_hand_function(HostFunction function, void* data, Surroundings& surroundings, Cpu& cpu) {
+    std::exception_ptr thrown;
+    Visit visit{};
+    visit.guest.read = read;
+    visit.guest.write = write;
+    visit.guest.call = call;
+    visit.guest.fault = fault;
+    visit.guest.push = push;
+    visit.guest.pop = pop;
+    visit.surroundings = &surroundings;
+    visit.cpu = &cpu;
+    visit.thrown = &thrown;
     visit.show_cpu();
     const StandardFloatModes modes; // undoes what the hand port sets
-    enter(function, visit);
+    enter(function, data, visit);
+    if (thrown) std::rethrow_exception(thrown);
     return visit.outcome;
 }
 
-} // namespace podlift::harness
+Outcome run_hand_function(HandFunction function, u16 pops, Surroundings& surroundings, Cpu& cpu) {
+    const HostFunction without_data = [](podlift_guest* guest, void* data) {
+        (*static_cast<HandFunction*>(data))(guest);
+    };
+    const Address after_plain_return = cpu.esp + 4;
+    const Outcome outcome = run_hand_function(without_data, static_cast<void*>(&function), surroundings, cpu);
+    if (outcome.returned() && cpu.esp == after_plain_return) cpu.esp += pops;
+    return outcome;
+}
+
+} // namespace podlift
