@@ -64,8 +64,8 @@ CommandSpec bench_command() {
                                                     {"cases", "N", "cases for each routine (default 128)"},
                                                     seed_option,
                                                     port_option,
- hand_option,
- no_hand_option,
+                                                    hand_option,
+                                                    no_hand_option,
                                                     jobs_option},
             "podlift bench kernels.exe -m kernels.toml --cw 0x27f",
             bench};

@@ -17,6 +17,7 @@ Status lift(const Arguments& arguments) {
 
     if (std::ranges::none_of(subject->routines(), [](const auto& each) { return each.address.has_value(); }))
         return report_port(arguments, *subject, choices, nullptr);
+    choices.code.replaces_routines = !arguments.has("no-hand");
     choices.code.annotate = annotator_of(arguments, *subject);
     const lifter::Port port = lift_port(*subject, choices);
     write_port(arguments, choices, port.sources,
@@ -36,6 +37,7 @@ CommandSpec lift_command() {
                     {"force", nullptr, "overwrite files that have been edited, and keep copies of them"},
                     {"name", "NAME", "of the library and its namespace (default: port)"},
                     {"external-image", nullptr, "leave the binary's data out; the port loads the player's file"},
+                    {"no-hand", nullptr, "use the lifted code, even where a routine's entry names a hand port"},
                     cycles_option,
                     cycles_cpu_option},
             "podlift lift WINPOD.EXE -r spans -o port",

@@ -26,6 +26,7 @@ std::vector<lifter::Assumption> assumptions_of_port(const harness::Subject& subj
     std::vector<lifter::Assumption> assumes{
         {"control_word", lifter::control_words_text({control_word}) + ", at which a Process starts"}};
     for (const lifter::StubEntry& stub : subject.manifest().imports) {
+        if (stub.hand_port) continue;
         const auto import = std::ranges::find(subject.image().imports, stub.name, &lifter::Import::name);
         if (import == subject.image().imports.end() || !import->ships || !functions.contains(import->address)) continue;
         assumes.push_back({"import",
@@ -77,6 +78,9 @@ u16 first_control_word(const harness::Subject& subject) {
 lifter::Port lift_port(const harness::Subject& subject, const PortChoices& choices) {
     const lifter::Program program = subject.selected_program();
     lifter::Port port = subject.lift_selected(choices.code);
+    lifter::add_hand_ports(port.sources, subject.hand_port_files(choices.code.replaces_routines), program,
+                           choices.folder, choices.code.name);
+    if (!choices.code.replaces_routines) lifter::note_hand_ports_left_out(port.sources);
     lifter::add_entry_points(port.sources, subject.manifest(), subject.image(), program, choices.code.name);
     lifter::add_project_files(port.sources, subject.image(), choices.code.name, choices.image);
     return port;
@@ -137,6 +141,10 @@ Status report_port(const Arguments& arguments, const harness::Subject& subject, 
         assumes = assumptions_of_port(subject, functions, control_word);
         std::vector<lifter::Assumption> not_yet_said = assumes;
         std::erase_if(not_yet_said, [](const lifter::Assumption& each) { return each.kind == "open_pointer"; });
+        for (const auto& [entry, hand_port] : subject.hand_port_files(choices.code.replaces_routines)) {
+            if (functions.contains(entry))
+                print(fmt::format("The hand port of {} is built from {}\n", hand_port.name, hand_port.file.string()));
+        }
         print(harness::assumptions_text("The port rests on:", {{folder, not_yet_said}}));
         print(fmt::format("{}: {} routines, as {} functions of {} instructions\n", folder, lifted,
                           program.functions.size(), program.sites.size()));

@@ -92,7 +92,8 @@ Paths with_included_files(const Paths& roots, const Paths& own_folders) {
 Paths port_files(const fs::path& folder) {
     Paths roots{folder / "image.cpp"};
     for (const auto& [name, text] : lifter::read_port(folder)) roots.push_back(folder / name);
-    for (const lifter::ShippedHandPort& each : lifter::shipped_hand_ports(folder)) roots.push_back(folder / each.source);
+    for (const lifter::ShippedHandPort& each : lifter::shipped_hand_ports(folder))
+        roots.push_back(folder / each.source);
     return with_included_files(roots, {folder});
 }
 

@@ -75,6 +75,7 @@ Status upgrade(const Arguments& arguments) {
     PortChoices choices{folder,
                         {.annotate = annotator_of(arguments, *subject), .name = existing.name()},
                         {image.control_word.value_or(first_control_word(*subject)), image.source, image.file_name}};
+    choices.code.replaces_routines = !lifter::leaves_out_hand_ports(folder);
     const lifter::Sources lifted_now = lift_port(*subject, choices).sources;
     const lifter::Sources shortened = existing.drop_outdated_stops(lifted_now);
     existing.leave_users_work_out(choices.code);

@@ -21,7 +21,7 @@ struct Environment {
     std::map<Address, const lifter::StubEntry*> stubs; // of routines and of imports
     const lifter::Program* program = nullptr;          // what is foreseen; without it, everything is
     lifter::Heap heap;                                 // the image's, unless nothing that runs can allocate
-    const ImportBodies* import_bodies = nullptr; // these run in place of their imports' stubs
+    const ImportBodies* import_bodies = nullptr;       // these run in place of their imports' stubs
 
     const HandCode* body_at(Address address) const;
 };

@@ -20,7 +20,8 @@ using lifter::RoutineEntry;
 
 HandPorts::HandPorts(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built)
     : manifest(subject.manifest()),
-      compiler_(choice.folder && fs::exists(*choice.folder / "hand_ports") ? fs::absolute(*choice.folder) : data_dir()) {
+      compiler_(choice.folder && fs::exists(*choice.folder / "hand_ports") ? fs::absolute(*choice.folder)
+                                                                           : data_dir()) {
     add_given(subject, choice.files);
     if (choice.folder) {
         add_shipped(subject, choice, built);
@@ -69,7 +70,8 @@ void HandPorts::add_given(const Subject& subject, const std::vector<fs::path>& f
 void HandPorts::add_shipped(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built) {
     import_bodies.emplace();
     std::set<std::string> called = read_symbols(built.library).undefined;
-    std::erase_if(called, [](const std::string& symbol) { return symbol.find(PODLIFT_HAND_PORT_PREFIX) == symbol.npos; });
+    std::erase_if(called,
+                  [](const std::string& symbol) { return symbol.find(PODLIFT_HAND_PORT_PREFIX) == symbol.npos; });
     for (const std::string& symbol : called) failures[symbol] = "no hand port in hand_ports/list.txt defines " + symbol;
 
     for (const lifter::ShippedHandPort& shipped : lifter::shipped_hand_ports(*choice.folder)) {
@@ -87,8 +89,9 @@ void HandPorts::add_shipped(const Subject& subject, const HandPortChoice& choice
         }
         if (!code.problem().empty()) failures[shipped.linked_symbol] = code.problem();
 
-        const auto entry = std::ranges::find_if(
-            manifest.routines, [&](const RoutineEntry& each) { return subject.address_of(each.name) == shipped.entry; });
+        const auto entry = std::ranges::find_if(manifest.routines, [&](const RoutineEntry& each) {
+            return subject.address_of(each.name) == shipped.entry;
+        });
         if (subject.image().import_at(shipped.entry) != nullptr) {
             (*import_bodies)[shipped.entry] = code;
         } else if (!choice.replaces_routines) {
@@ -112,7 +115,8 @@ std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine&
 }
 
 void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
-    if (port.hand_ports && port.hand_ports->import_bodies) engine.use_own_import_bodies(*port.hand_ports->import_bodies);
+    if (port.hand_ports && port.hand_ports->import_bodies)
+        engine.use_own_import_bodies(*port.hand_ports->import_bodies);
     for (const HandPort* each : hand_ports_of(port, routine)) {
         const HandFunction function = each->code.function();
         if (!engine.hand_runner) engine.hand_runner = std::make_shared<HandRunner>(engine, port.hand_ports->manifest);

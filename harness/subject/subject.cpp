@@ -161,6 +161,7 @@ lifter::HandPortFiles Subject::hand_port_files(bool includes_routines) const {
 }
 
 lifter::PortOptions Subject::with_hand_ports(lifter::PortOptions options) const {
+    options.hand_ports = hand_port_files(options.replaces_routines);
     return options;
 }
 

@@ -6,6 +6,7 @@
 #include "harness/subject/port/edits/edits.hpp"
 #include "harness/subject/port/users_port.hpp"
 #include "lifter/emit/names.hpp"
+#include "lifter/emit/port_name.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -15,7 +16,9 @@ std::shared_ptr<const UsersPort> read_users_port(const Subject& subject, const s
     std::set<u16> control_words{lifter::windows_control_word, lifter::linux_control_word};
     for (const lifter::RoutineEntry& entry : subject.manifest().routines)
         control_words.insert(entry.control_words.begin(), entry.control_words.end());
-    return std::make_shared<const UsersPort>(folder, subject.lift().sources, subject.image(), control_words);
+    const lifter::PortOptions options{.name = lifter::name_of_port(folder),
+                                      .replaces_routines = !lifter::leaves_out_hand_ports(folder)};
+    return std::make_shared<const UsersPort>(folder, subject.lift(options).sources, subject.image(), control_words);
 }
 
 } // namespace

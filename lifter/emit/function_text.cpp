@@ -82,8 +82,7 @@ private:
 
     std::string comment(const Site& site) const {
         if (const Import* import = image_.import_at(site.address); import != nullptr && !import->ships) {
-            return "the import " + toml_key(import->name) +
-                   (import->stubbed ? ", which has only a test stub" : "");
+            return "the import " + toml_key(import->name) + (import->stubbed ? ", which has only a test stub" : "");
         }
         if (!site.instruction) return "no instruction";
         std::string text = site.instruction->text();
@@ -98,8 +97,7 @@ private:
     std::string missing_import(const Site& site) const {
         const Import* variable = site.instruction ? unset_variable_used_by(image_, *site.instruction) : nullptr;
         if (variable == nullptr) return comment(site);
-        return fmt::format("the import {}, a variable that has no value: {}", toml_key(variable->name),
-                           comment(site));
+        return fmt::format("the import {}, a variable that has no value: {}", toml_key(variable->name), comment(site));
     }
 
     std::string statement(const Site& site) {

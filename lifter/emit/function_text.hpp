@@ -27,6 +27,6 @@ struct HandPortCall {
 // The definition of one function, a statement per instruction. Adds its traps to `traps`.
 std::string function_text(const Image& image, const Program& program, const Names& names, const Function& function,
                           const Annotator& annotate, std::vector<Trap>& traps,
- const std::optional<HandPortCall>& hand_port = std::nullopt);
+                          const std::optional<HandPortCall>& hand_port = std::nullopt);
 
 } // namespace podlift::lifter

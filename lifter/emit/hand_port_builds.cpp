@@ -136,7 +136,8 @@ std::string cmake_text(const std::vector<HandPortUnit>& units) {
             continue;
         }
         text += fmt::format(R"(target_sources(${{PROJECT_NAME}} PRIVATE {0})
-set_source_files_properties({0} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off{1}")
+set_source_files_properties({0} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS "-ffp-contract=off{1}")
 )",
                             unit.compiled_file(), unit.language == HandLanguage::c ? ";-std=gnu17" : "");
     }

@@ -17,7 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto list_name = "hand_ports/list.txt";
-constexpr auto list_header = "# For podlift: each hand port's entry, its symbol as linked and as compiled, and its source.";
+constexpr auto note_name = "hand_ports/left-out.txt";
+constexpr auto list_header =
+    "# For podlift: each hand port's entry, its symbol as linked and as compiled, and its source.";
 
 // Two ports in one program may both have a hand port of one name.
 std::string prefix_for(const std::string& port) { return port == "port" ? "" : port + "_"; }
@@ -42,7 +44,8 @@ HandPortUnit unit_of(const HandPortFile& hand_port, const fs::path& folder, std:
     const fs::path place = fs::canonical(fs::absolute(hand_port.file).parent_path()) / hand_port.file.filename();
     const std::string path = place.lexically_relative(fs::weakly_canonical(fs::absolute(folder))).generic_string();
     if (has_awkward_character(path))
-        throw Error("{}: the path of a hand port cannot hold a double quote, a backslash or a control character", shown);
+        throw Error("{}: the path of a hand port cannot hold a double quote, a backslash or a control character",
+                    shown);
     return {fmt::format("hand{}_{}", number, to_identifier(hand_port.file.stem().string())), language, path};
 }
 
@@ -94,6 +97,13 @@ void add_hand_ports(std::map<std::string, std::string>& sources, const HandPortF
     sources[list_name] = list;
     add_hand_port_builds(sources, units, prefix_for(port));
 }
+
+void note_hand_ports_left_out(std::map<std::string, std::string>& sources) {
+    sources[note_name] =
+        "This port was lifted with --no-hand. While this file is here, `podlift upgrade` does the same.\n";
+}
+
+bool leaves_out_hand_ports(const fs::path& folder) { return fs::exists(folder / note_name); }
 
 std::vector<ShippedHandPort> shipped_hand_ports(const fs::path& folder) {
     std::vector<ShippedHandPort> found;

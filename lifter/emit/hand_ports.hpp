@@ -37,6 +37,10 @@ std::optional<HandPortCall> hand_port_call(const HandPortFiles& files, Address e
 void add_hand_ports(std::map<std::string, std::string>& sources, const HandPortFiles& files, const Program& program,
                     const std::filesystem::path& folder, const std::string& port);
 
+// A folder remembers that it was lifted without its routines' hand ports.
+void note_hand_ports_left_out(std::map<std::string, std::string>& sources);
+bool leaves_out_hand_ports(const std::filesystem::path& folder);
+
 // A hand port that a folder builds.
 struct ShippedHandPort {
     Address entry = 0;

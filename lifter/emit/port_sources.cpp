@@ -29,7 +29,9 @@ void add_users_folder(Sources& sources, const fs::path& root, const fs::path& fo
     for (const auto& file : fs::directory_iterator(root / folder, fs::directory_options::skip_permission_denied)) {
         const fs::path name = folder / file.path().filename();
         const bool is_on_top = folder.empty();
-        if (name.filename().string().starts_with('.') || name == "interface" || name == "port.h") continue;
+        if (name.filename().string().starts_with('.') || name == "interface" || name == "hand_ports" ||
+            name == "port.h")
+            continue;
         if (file.is_directory()) {
             std::error_code ignored;
             const bool is_build_folder = fs::exists(file.path() / "CMakeCache.txt", ignored) || name == "CMakeFiles" ||
@@ -104,8 +106,9 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
             "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace {} {{\nusing namespace podlift;\n\n",
             options.name);
         for (const Address entry : entries) {
-            text +=
-                function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps) + "\n";
+            text += function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps,
+                                  hand_port_call(options.hand_ports, entry, options.name)) +
+                    "\n";
         }
         port.sources[files.at(names.function(entries.front()))] = text + "} // namespace " + options.name + "\n";
     }

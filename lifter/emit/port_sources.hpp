@@ -7,6 +7,7 @@
 #include <string>
 
 #include "lifter/emit/function_text.hpp"
+#include "lifter/emit/hand_ports.hpp"
 
 namespace podlift::lifter {
 
@@ -20,6 +21,8 @@ struct PortOptions {
     std::string name = "port"; // of the namespace and the library
     // For a folder that has routines already: the identifiers of those, and the paths that no new file may have.
     std::set<std::string> users_functions = {}, users_files = {};
+    bool replaces_routines = true; // with their hand ports; imports have theirs either way
+    HandPortFiles hand_ports = {}; // Subject fills it in
 };
 
 struct Port {
