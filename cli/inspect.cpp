@@ -73,6 +73,7 @@ std::string text_of(const std::string& name, const Inspection& found, const Insp
                                               depth->inputs + depth->growth)
                                 : "its depth is not static"});
     }
+    add("proposed", {fmt::format("signature = \"{}\"", found.proposed_signature)});
     add("calls", named(found.callees));
     add("reads", named(found.globals.read));
     add("writes", named(found.globals.written));
@@ -115,6 +116,7 @@ Json json_of(const std::string& name, const Inspection& found, const Inspector& 
             {"pops", interface.pops.size() == 1 ? Json(*interface.pops.begin()) : Json()},
             {"complete", interface.is_complete},
             {"x87_depth", depth},
+            {"signature", found.proposed_signature},
             {"callees", hex_list(found.callees)},
             {"globals_read", hex_list(found.globals.read)},
             {"globals_written", hex_list(found.globals.written)},

@@ -284,7 +284,7 @@ private:
 std::string list_text(const std::vector<Parameter>& parameters) {
     std::vector<std::string> texts;
     for (const auto& [name, type, place] : parameters)
-        texts.push_back(fmt::format("{} {}{}@{}", type.name(), name, name.empty() ? "" : " ", to_text(place)));
+        texts.push_back(fmt::format("{} {} @{}", type.name(), name, to_text(place)));
     return fmt::format("{}", fmt::join(texts, ", "));
 }
 
@@ -316,9 +316,9 @@ Signature parse_signature(const Script& script) { return Parser(script).parse();
 
 std::string to_text(const Signature& signature) {
     const std::vector<Parameter>& results = signature.results;
-    const std::string result = results.empty()                ? "void"
-                               : results.front().name.empty() ? list_text(results)
-                                                              : "{" + list_text(results) + "}";
+    std::string result = "void";
+    if (results.size() == 1) result = fmt::format("{} @{}", results[0].type.name(), to_text(results[0].place));
+    if (results.size() > 1) result = "{" + list_text(results) + "}";
     return fmt::format("{} ({})", result, list_text(signature.arguments));
 }
 

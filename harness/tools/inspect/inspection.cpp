@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lifter/analysis/signatures.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "support/error.hpp"
 #include "support/sha256.hpp"
@@ -12,10 +13,6 @@ namespace podlift::harness {
 namespace {
 
 using lifter::RegisterBytes;
-
-RegisterBytes bytes_of(const lifter::Location& location) {
-    return ((1U << location.bits / 8) - 1) << (4 * location.number + location.shift / 8);
-}
 
 std::optional<std::string> check_uses(const std::vector<lifter::Location>& uses, const lifter::Interface& interface) {
     // Whole registers are compared: a routine often reads a few stale bits beside its argument.
@@ -32,11 +29,7 @@ std::optional<std::string> check_uses(const std::vector<lifter::Location>& uses,
         if (location.on_stack) unlisted_stack.erase(location.number);
         if (!location.on_stack && is_read) unlisted &= ~(0xfU << 4 * location.number);
     }
-    // So it does in a register that holds no argument, after it has loaded the low byte or word.
-    for (unsigned number = 0; number < 8; ++number) {
-        if ((unlisted >> 4 * number & 1) == 0 && (unlisted >> 4 * number & 0xc) != 0) unlisted &= ~(0xfU << 4 * number);
-    }
-    const auto extra = lifter::location_names(unlisted, unlisted_stack);
+    const auto extra = lifter::location_names(lifter::without_stale_bytes(unlisted), unlisted_stack);
     if (extra.empty() && unread.empty()) return std::nullopt;
     std::vector<std::string> faults;
     if (!extra.empty()) faults.push_back(fmt::format("it reads {}, which `uses` leaves out", fmt::join(extra, ", ")));
@@ -49,6 +42,13 @@ std::optional<std::string> check_pops(const std::string& what, u32 stated, const
     if (interface.pops.empty() || interface.pops.contains(stated)) return std::nullopt;
     return fmt::format("{} pops {} bytes, not {}. Write pops = {}", what, fmt::join(interface.pops, " or "), stated,
                        *interface.pops.begin());
+}
+
+std::optional<std::string> check_signature(const lifter::Script& signature, const Inspection& found) {
+    const auto clauses = lifter::contradictions(parse_signature(signature), found.interface, found.x87_depth);
+    if (clauses.empty()) return std::nullopt;
+    return fmt::format("its `signature` contradicts the code: {}. The code suggests signature = \"{}\"",
+                       fmt::join(clauses, "; "), found.proposed_signature);
 }
 
 std::string arrangement_text(const Probe& probe, const lifter::Interface& interface, std::size_t instructions) {
@@ -103,6 +103,7 @@ void Inspector::read_code(Inspection& inspection) {
     inspection.instructions = own.size();
     inspection.interface = interfaces_.of(function.entry);
     inspection.x87_depth = function.x87_depth;
+    inspection.proposed_signature = to_text(propose_signature(inspection.interface, inspection.x87_depth));
     inspection.callees = function.callees;
     inspection.callees.insert(function.tail_callees.begin(), function.tail_callees.end());
     inspection.globals = globals_of(subject_.image(), program, own);
@@ -134,6 +135,7 @@ void Inspector::check_entry(const Routine& routine, Inspection& inspection) {
         correct(fmt::format("it has {} bytes, and the entry's size is {}", inspection.size, *entry.size));
     if (entry.uses) correct(check_uses(*entry.uses, inspection.interface));
     if (entry.pops) correct(check_pops("it", *entry.pops, inspection.interface));
+    if (entry.signature) correct(check_signature(*entry.signature, inspection));
     if (routine.obstacle) return;
 
     const lifter::Program& program = subject_.program();

@@ -19,6 +19,7 @@ struct Inspection {
     std::size_t instructions = 0;
     lifter::Interface interface;
     std::optional<lifter::X87Depth> x87_depth;
+    std::string proposed_signature;
     std::set<Address> callees; // tail calls too
     lifter::Globals globals;
     std::set<Address> jump_tables;
