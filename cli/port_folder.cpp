@@ -81,7 +81,7 @@ lifter::Port lift_port(const harness::Subject& subject, const PortChoices& choic
     lifter::add_hand_ports(port.sources, subject.hand_port_files(choices.code.replaces_routines), program,
                            choices.folder, choices.code.name);
     if (!choices.code.replaces_routines) lifter::note_hand_ports_left_out(port.sources);
-    lifter::add_entry_points(port.sources, subject.manifest(), subject.image(), program, choices.code.name);
+    lifter::add_entry_points(port.sources, subject.manifest(), *port.names, choices.code.name);
     lifter::add_project_files(port.sources, subject.image(), choices.code.name, choices.image);
     return port;
 }
