@@ -17,7 +17,7 @@ endif()
 add_subdirectory(${PORT} port)
 find_package(PNG REQUIRED)
 
-add_library(scene_drawing STATIC game.cpp textures.cpp world.cpp scene.cpp)
+add_library(scene_drawing STATIC textures.cpp world.cpp scene.cpp)
 target_include_directories(scene_drawing PUBLIC .)
 target_link_libraries(scene_drawing PUBLIC port)
 

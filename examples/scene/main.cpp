@@ -1,6 +1,8 @@
 #include <png.h>
 
 #include <iostream>
+#include <stdexcept>
+#include <string>
 
 #include "scene.hpp"
 
@@ -23,11 +25,11 @@ void write_png(const char* path, const std::vector<scene::u16>& pixels) {
 } // namespace
 
 int main(int argc, char** argv) try {
-    if (argc != 2) {
-        std::cerr << "usage: scene PICTURE.png\n";
+    if (argc != 2 && argc != 3) {
+        std::cerr << "usage: scene PICTURE.png [WINPOD.EXE]\n";
         return 2;
     }
-    scene::Game game;
+    scene::Game game(argc == 3 ? argv[2] : "");
     write_png(argv[1], scene::draw_scene(game));
 } catch (const std::exception& error) {
     std::cerr << "scene: " << error.what() << '\n';

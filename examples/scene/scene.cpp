@@ -10,7 +10,12 @@
 namespace scene {
 namespace {
 
-constexpr u32 perspective = 4, lit = 0x20, textured = 0x40; // a polygon's flags
+using podlift::load;
+using podlift::load_all;
+using podlift::store;
+using podlift::store_all;
+
+constexpr u8 perspective = 4, lit = 0x20, textured = 0x40; // a polygon's flags
 constexpr i32 near_plane = 0x14e20;
 constexpr u32 pitch = 2 * width, mask_pitch = width / 8;
 constexpr u32 cloud_rows = 0xc0, horizon_row = 0xe0; // in the shade table
@@ -49,18 +54,18 @@ public:
 
     std::vector<u16> draw(const std::vector<Face>& faces) {
         const std::vector<Address> lists = fill_world(faces);
-        game_.call(port::build_horizon, {.eax = camera_});
-        game_.call(port::draw_cloud_layer, {.eax = camera_});
+        port::build_horizon(game_, camera_);
+        port::draw_cloud_layer(game_, camera_);
 
         std::vector<u16> pixels(width * height, haze);
-        game_.store_all<u16>(frame_, pixels);
-        game_.call(port::draw_cloud_spans, {.eax = game_.load<Address>(port::cloud_block), .edx = cloud_page_});
-        game_.call(port::draw_horizon, {.eax = game_.load<Address>(port::horizon_block), .edx = horizon_page_});
-        game_.store(port::texture_page, world_page_);
+        store_all(game_, frame_, pixels);
+        port::draw_cloud_spans(game_, load<Address>(game_, port::cloud_block), cloud_page_);
+        port::draw_horizon(game_, load<Address>(game_, port::horizon_block), horizon_page_);
+        store(game_, port::texture_page, world_page_);
         std::for_each(lists.rbegin(), lists.rend(), [this](Address list) { draw_spans(list); });
-        game_.call(port::draw_sun_flare);
+        port::draw_sun_flare(game_);
 
-        for (u32 i = 0; i < pixels.size(); ++i) pixels[i] = game_.load<u16>(frame_ + 2 * i);
+        load_all(game_, frame_, pixels);
         return pixels;
     }
 
@@ -70,12 +75,18 @@ private:
     template <class T>
     Address place(const T& value, u32 alignment = 8) {
         const Address address = game_.allocate(sizeof value, alignment);
-        game_.store(address, value);
+        store(game_, address, value);
         return address;
     }
 
+    // For a routine that has no signature.
+    void run(podlift::Routine routine) {
+        const podlift::Outcome outcome = game_.call(routine);
+        if (!outcome.returned()) throw podlift::Fault(outcome, game_);
+    }
+
     void set(std::initializer_list<std::pair<Address, u32>> globals) {
-        for (const auto& [address, value] : globals) game_.store(address, value);
+        for (const auto& [address, value] : globals) store(game_, address, value);
     }
 
     void set_up_view() {
@@ -92,21 +103,21 @@ private:
              {port::cut_plane, near_plane * 0x40},
              {port::far_plane, near_plane * 0x140}});
         for (u32 i = 0; i < 1024; ++i) set({{port::map_x + 4 * i, i}, {port::map_y + 4 * i, i}});
-        game_.store<u8>(port::is_16_bit, 1);
-        game_.store<u8>(port::screen_kind, 7);
-        game_.call(port::build_tables);
-        game_.call(port::setup_race_projection);
+        store<u8>(game_, port::is_16_bit, 1);
+        store<u8>(game_, port::screen_kind, 7);
+        run(port::build_tables);
+        run(port::setup_race_projection);
     }
 
     void set_up_colours() {
         const Address palette = place(make_palette());
         const auto build_row = [&](u32 row, u32 scale) {
-            game_.call(port::build_shade_row, {.eax = palette, .edx = row, .ebx = scale, .ecx = scale}, {scale});
+            port::build_shade_row(game_, palette, row, scale, scale, scale);
         };
         for (u32 row = 0; row < 64; ++row) build_row(row, 4 * row);
         for (u32 row = 0; row < 32; ++row) build_row(cloud_rows + row, 0x80 + 3 * row);
         build_row(horizon_row, 0x80);
-        game_.call(port::build_whiten_table);
+        run(port::build_whiten_table);
     }
 
     void set_up_sky() {
@@ -121,20 +132,20 @@ private:
              {port::fade_slope, 5000},
              {port::cloud_distance_min, 0x7fffffff},
              {port::sun_enabled, 1}});
-        game_.store(port::light_direction, Vector{-38600, 29000, -44300});
+        store(game_, port::light_direction, Vector{-38600, 29000, -44300});
     }
 
     // Returns false unless the whole face is beyond the near plane.
     bool project(const Face& face, Quad& quad) {
-        game_.store(corners_, face.corners);
-        game_.call(port::draw_object_flat, {.eax = object_, .edx = camera_});
+        store(game_, corners_, face.corners);
+        port::draw_object_flat(game_, object_, camera_);
         const int u = static_cast<int>(face.material) / 2 * 128, v = static_cast<int>(face.material) % 2 * 128;
         for (u32 i = 0; i < 4; ++i) {
-            const i32 depth = game_.load<i32>(port::cam_z + 4 * i);
+            const i32 depth = load<i32>(game_, port::cam_z + 4 * i);
             if (depth < near_plane) return false;
             const int raised = std::min(face.corners[i].z / one, 4), faded = std::min(depth / (8 * one), 14);
-            quad[i] = {.x = game_.load<i32>(port::screen_x + 4 * i),
-                       .y = game_.load<i32>(port::screen_y + 4 * i),
+            quad[i] = {.x = load<i32>(game_, port::screen_x + 4 * i),
+                       .y = load<i32>(game_, port::screen_y + 4 * i),
                        .u = (u + (i == 1 || i == 2 ? 126 : 2)) << 7,
                        .v = (v + (i >= 2 ? 126 : 2)) << 7,
                        .depth = depth,
@@ -160,21 +171,18 @@ private:
 
         std::vector<Address> lists;
         for (const auto& [depth, quad] : quads) {
-            game_.store(polygon_, quad);
-            const u32 count =
-                game_.call(port::clip_polygon, {.eax = polygon_, .edx = 4, .ebx = perspective | lit | textured}) & 0xff;
-            const Registers polygon{.eax = polygon_, .edx = count, .ebx = lit | textured};
-            if (count >= 3 && game_.call(port::fill_polygon_spans, polygon, {list_}) != 0) {
-                lists.push_back(game_.load<Address>(list_));
+            store(game_, polygon_, quad);
+            const u8 count = port::clip_polygon(game_, polygon_, 4, perspective | lit | textured);
+            if (count >= 3 && port::fill_polygon_spans(game_, polygon_, count, lit | textured, 0, list_) != 0) {
+                lists.push_back(load<Address>(game_, list_));
             }
         }
         return lists;
     }
 
     void draw_spans(Address list) {
-        const auto [first_row, count] = game_.load<std::array<u32, 2>>(list);
-        game_.call(port::span_textured_60,
-                   {.eax = 1, .ecx = count, .esi = list + 8, .edi = frame_ + first_row * pitch});
+        const auto [first_row, count] = load<std::array<u32, 2>>(game_, list);
+        port::span_textured_60(game_, list + 8, count, frame_ + first_row * pitch, 1);
     }
 
     Game& game_;

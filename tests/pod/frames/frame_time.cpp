@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 #include <map>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -56,31 +58,34 @@ struct Call {
 };
 
 // Both kinds of run have the same memory, which lies at the guest's own addresses too and takes no page faults.
-class TimedGame : public Game {
+class TimedGame : public Game, podlift::Interceptor {
 public:
     TimedGame(bool is_native, u16 control_word, std::vector<Call>& calls) : is_native_(is_native), calls_(calls) {
-        process_.cpu.fpu.control = control_word;
-        asm volatile("fninit; fldcw %0" : : "m"(control_word));
-        const auto end_of_copy = static_cast<Address>(way_out + (way_back_end - way_back));
-        store_all<u8>(way_out, {way_back, way_back_end});
-        store(end_of_copy, &back_in_host);
+        interceptor = this;
+        cpu.fpu.control = control_word;
+        const auto destination = &back_in_host;
+        std::memcpy(std::copy(way_back, way_back_end, memory.host(way_out)), &destination, sizeof destination);
         for (const podlift::Range& area : areas) share(area);
     }
 
-    u32 call(podlift::Routine routine, const Registers& registers, std::initializer_list<u32> stack) override {
+    // Only the scene's own calls come here, since there is no interceptor while one runs.
+    bool replace(podlift::Routine routine, podlift::Machine&) override {
         const std::span routines(port::program.routines, port::program.routine_count);
         const Address entry = std::ranges::find(routines, routine, &podlift::RoutineInfo::code)->address;
-        const double overhead = is_native_ ? time_of([&] { run_natively(way_out, {}, {}); }) : time_of([] {});
+        const Address return_to = memory.u32(cpu.esp);
+        if (is_native_) asm volatile("fninit; fldcw %0" : : "m"(cpu.fpu.control));
+        const double overhead = is_native_ ? time_of([&] { run_natively(way_out); }) : time_of([] {});
         overhead_ns = std::min(overhead_ns, overhead);
-        u32 eax = 0;
-        const double time = time_of(
-            [&] { eax = is_native_ ? run_natively(entry, registers, stack) : Game::call(routine, registers, stack); });
+        interceptor = nullptr;
+        const double time = time_of([&] { cpu.eax = is_native_ ? run_natively(entry) : run_port(routine); });
+        interceptor = this;
+        cpu.eip = return_to;
         // The set-up of tables comes first, and is no part of a frame.
-        if (count_ == 0 && routine != port::draw_object_flat) return eax;
+        if (count_ == 0 && routine != podlift::Routine{port::draw_object_flat}) return true;
         if (count_ == calls_.size()) calls_.push_back({routine, time});
         calls_[count_].best_ns = std::min(calls_[count_].best_ns, time);
         ++count_;
-        return eax;
+        return true;
     }
 
     double overhead_ns = 1e18;
@@ -94,7 +99,7 @@ private:
 
     void share(podlift::Range area) {
         const std::size_t size = area.end - area.begin;
-        u8* const own = process_.memory.host(area.begin);
+        u8* const own = memory.host(area.begin);
         const int file = memfd_create("guest", 0);
         if (write(file, own, size) != static_cast<ssize_t>(size)) throw std::runtime_error("cannot share memory");
         for (void* place : {static_cast<void*>(own), reinterpret_cast<void*>(std::uintptr_t{area.begin})}) {
@@ -105,12 +110,15 @@ private:
         close(file);
     }
 
-    u32 run_natively(Address entry, const Registers& registers, std::initializer_list<u32> stack) {
-        const Address esp = process_.cpu.esp - 0x104;
-        store(esp, way_out);
-        store_all<u32>(esp + 4, stack);
-        const auto [eax, edx, ebx, ecx, esi, edi] = registers;
-        const u32 words[] = {eax, edx, ebx, ecx, esi, edi, esp, entry};
+    u32 run_port(podlift::Routine routine) {
+        const podlift::Outcome outcome = run(routine);
+        if (!outcome.returned()) throw podlift::Fault(outcome, *this);
+        return cpu.eax;
+    }
+
+    u32 run_natively(Address entry) {
+        memory.u32(cpu.esp) = way_out;
+        const u32 words[] = {cpu.eax, cpu.edx, cpu.ebx, cpu.ecx, cpu.esi, cpu.edi, cpu.esp, entry};
         return enter_guest(words);
     }
 

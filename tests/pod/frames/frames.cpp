@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -14,39 +15,35 @@ using namespace scene;
 
 class PortGame : public Game {
 public:
-    explicit PortGame(u16 control_word) { process_.cpu.fpu.control = control_word; }
+    explicit PortGame(u16 control_word) { cpu.fpu.control = control_word; }
 };
 
 // Runs the binary's own instructions. Of the port it uses only the loaded image and the routines' addresses.
-class UnicornGame : public Game {
+class UnicornGame : public Game, podlift::Interceptor {
 public:
     explicit UnicornGame(u16 control_word) {
+        interceptor = this;
         require(uc_open(UC_ARCH_X86, UC_MODE_32, &unicorn_));
-        require(uc_mem_map_ptr(unicorn_, 0, mapped_size, UC_PROT_ALL, process_.memory.host(0)));
+        require(uc_mem_map_ptr(unicorn_, 0, mapped_size, UC_PROT_ALL, memory.host(0)));
         const u16 empty_stack = 0xffff;
         require(uc_reg_write(unicorn_, UC_X86_REG_FPCW, &control_word));
         require(uc_reg_write(unicorn_, UC_X86_REG_FPTAG, &empty_stack));
     }
-    ~UnicornGame() override { uc_close(unicorn_); }
+    ~UnicornGame() { uc_close(unicorn_); }
 
-    u32 call(podlift::Routine routine, const Registers& registers, std::initializer_list<u32> stack) override {
-        const Address esp = process_.cpu.esp - 0x100;
-        store(esp, way_out);
-        store_all<u32>(esp + 4, stack);
-        const std::pair<int, u32> values[] = {{UC_X86_REG_EAX, registers.eax},
-                                              {UC_X86_REG_EDX, registers.edx},
-                                              {UC_X86_REG_EBX, registers.ebx},
-                                              {UC_X86_REG_ECX, registers.ecx},
-                                              {UC_X86_REG_ESI, registers.esi},
-                                              {UC_X86_REG_EDI, registers.edi},
-                                              {UC_X86_REG_ESP, esp}};
+    bool replace(podlift::Routine routine, podlift::Machine&) override {
+        const Address return_to = memory.u32(cpu.esp);
+        memory.u32(cpu.esp) = way_out;
+        const std::pair<int, u32> values[] = {
+            {UC_X86_REG_EAX, cpu.eax}, {UC_X86_REG_EDX, cpu.edx}, {UC_X86_REG_EBX, cpu.ebx}, {UC_X86_REG_ECX, cpu.ecx},
+            {UC_X86_REG_ESI, cpu.esi}, {UC_X86_REG_EDI, cpu.edi}, {UC_X86_REG_ESP, cpu.esp}};
         for (const auto& [id, value] : values) require(uc_reg_write(unicorn_, id, &value));
         const std::span routines(port::program.routines, port::program.routine_count);
         const Address entry = std::ranges::find(routines, routine, &podlift::RoutineInfo::code)->address;
         require(uc_emu_start(unicorn_, entry, way_out, 0, 0));
-        u32 eax = 0;
-        require(uc_reg_read(unicorn_, UC_X86_REG_EAX, &eax));
-        return eax;
+        require(uc_reg_read(unicorn_, UC_X86_REG_EAX, &cpu.eax));
+        cpu.eip = return_to;
+        return true;
     }
 
 private:
