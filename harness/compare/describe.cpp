@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "lifter/manifest/toml_text.hpp"
+
 namespace podlift::harness {
 namespace {
 
@@ -15,22 +17,23 @@ constexpr std::size_t max_rows = 12, max_bytes_in_row = 8;
 std::string call_text(const Result& own, const Result& other, std::size_t index) {
     if (index >= own.calls.size()) return "none";
     const RecordedCall& a = own.calls[index];
-    if (index >= other.calls.size() || other.calls[index].stub != a.stub) return a.stub->name;
+    std::string name = lifter::toml_key(a.stub->name);
+    if (index >= other.calls.size() || other.calls[index].stub != a.stub) return name;
     const RecordedCall& b = other.calls[index];
     for (std::size_t i = 0; i < 8; ++i) {
         if (a.registers[i] != b.registers[i])
-            return fmt::format("{}: {} = {:#x}", a.stub->name, general_registers[i].name, a.registers[i]);
+            return fmt::format("{}: {} = {:#x}", name, general_registers[i].name, a.registers[i]);
     }
     for (std::size_t i = 0; i < a.stack.size(); ++i) {
-        if (a.stack[i] != b.stack[i]) return fmt::format("{}: stack{} = {:#x}", a.stub->name, i, a.stack[i]);
+        if (a.stack[i] != b.stack[i]) return fmt::format("{}: stack{} = {:#x}", name, i, a.stack[i]);
     }
     for (std::size_t i = 0; i < a.memory.size(); ++i) {
         const auto byte = std::ranges::mismatch(a.memory[i], b.memory[i]).in1;
         if (byte == a.memory[i].end()) continue;
-        return fmt::format("{}: [{} + {:#x}] = {:02x}", a.stub->name, a.stub->memory[i].at.name,
+        return fmt::format("{}: [{} + {:#x}] = {:02x}", name, a.stub->memory[i].at.name,
                            byte - a.memory[i].begin(), *byte);
     }
-    return a.stub->name;
+    return name;
 }
 
 u32 number_at(Place place, const Cpu& cpu) {

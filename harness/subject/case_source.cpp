@@ -41,7 +41,7 @@ void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches,
 }
 
 CaseSource::CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options)
-    : environment_{subject.image()},
+    : environment_{.image = subject.image(), .heap = subject.image().heap},
       saved_(options.saved),
       setup_observer_(options.setup_observer),
       is_direct_(routine.is_direct) {

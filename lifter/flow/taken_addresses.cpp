@@ -14,6 +14,12 @@ namespace {
 constexpr u32 longest_gap = 128;                // bytes without a pointer, within a table or a structure
 constexpr std::size_t instructions_tried = 200; // of what may be a function
 
+// A PE file with relocations lists every such dword. An ELF executable lists only some.
+bool may_hold_address(const Image& image, Address place) {
+    const bool lists_all = image.format == ImageFormat::pe && !image.relocations.empty();
+    return !lists_all || std::ranges::binary_search(image.relocations, place);
+}
+
 bool is_text(std::span<const u8> bytes) {
     constexpr std::ptrdiff_t shortest = 4;
     const auto end = std::ranges::find_if(bytes, [](u8 byte) { return std::isprint(byte) == 0 && byte != '\n'; });
@@ -55,8 +61,7 @@ void TakenAddresses::look_at(const Site& site) {
     // Where such a transfer goes is known already.
     if (site.flow != Flow::next && !site.is_open) return;
     const auto holds_address = [&](ByteRange field) {
-        return field.end - field.begin == 4 &&
-               (image_.relocations.empty() || std::ranges::binary_search(image_.relocations, field.begin));
+        return field.end - field.begin == 4 && may_hold_address(image_, field.begin);
     };
     const bool passes_on = instruction.kind == Kind::mov || instruction.kind == Kind::push ||
                            instruction.kind == Kind::add || instruction.kind == Kind::and_;
@@ -95,7 +100,7 @@ void TakenAddresses::note_pointer(Address pointer) {
 bool TakenAddresses::holds_pointer(Address slot) const {
     const auto value = image_.dword_at(slot);
     if (!value || image_.bytes_at(*value).empty() || std::ranges::binary_search(image_.plt_slots, slot)) return false;
-    return image_.relocations.empty() || *value >= import_area || std::ranges::binary_search(image_.relocations, slot);
+    return *value >= import_area || may_hold_address(image_, slot);
 }
 
 // An object's end is not written down, so the scan goes on for as long as pointers keep coming.

@@ -99,12 +99,14 @@ bool is_c_runtime(std::string_view file) {
     return std::ranges::any_of(beginnings, [&](std::string_view beginning) { return name.starts_with(beginning); });
 }
 
+bool is_c_library_code(Address address) { return holds(library().code, address); }
+
 bool belongs_to_c_library(const Image& image, Address address) {
-    return holds(library().code, address) || holds(library().data, address) || image.heap.contains(address);
+    return is_c_library_code(address) || holds(library().data, address) || image.heap.contains(address);
 }
 
 std::string code_address_text(Address address) {
-    if (!holds(library().code, address)) return fmt::format("{:#x}", address);
+    if (!is_c_library_code(address)) return fmt::format("{:#x}", address);
     const LibraryName* nearest = nullptr;
     for (const LibraryName& each : library().names) {
         if (each.address <= address && (nearest == nullptr || each.address > nearest->address)) nearest = &each;

@@ -32,6 +32,8 @@ const LibraryName* find_in_c_library(std::string_view import);
 // Whether a DLL of this name is a C runtime. Another DLL's `floor` or `index` may mean anything.
 bool is_c_runtime(std::string_view file);
 
+bool is_c_library_code(Address address);
+
 // Whether the address is in the library's code or data, or in the image's heap.
 bool belongs_to_c_library(const Image& image, Address address);
 

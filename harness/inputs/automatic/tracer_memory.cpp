@@ -3,6 +3,7 @@
 
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/inputs/automatic/tracer.hpp"
+#include "lifter/image/c_library.hpp"
 
 // The tracer's part that deals with addresses.
 namespace podlift::harness::automatic {
@@ -80,7 +81,8 @@ bool Tracer::is_anchored(const Operand& operand, Address address, const Taint& t
 }
 
 bool Tracer::is_code(Address address) const {
-    return image_.import_at(address) != nullptr || address >= return_address || image_.in_code_section(address);
+    return image_.import_at(address) != nullptr || address >= return_address || image_.in_code_section(address) ||
+           lifter::is_c_library_code(address);
 }
 
 Taint Tracer::address_taint(const Operand& operand) const {

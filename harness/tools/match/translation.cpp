@@ -7,6 +7,7 @@
 #include "harness/cases/layout.hpp"
 #include "harness/compare/describe.hpp"
 #include "lifter/image/c_library.hpp"
+#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -104,8 +105,8 @@ std::optional<BuildDifference> Translation::first_difference(const BuildRun& bef
     if (const auto [a, b] = std::ranges::mismatch(old_result.calls, new_result.calls, same);
         a != old_result.calls.end() || b != new_result.calls.end()) {
         return BuildDifference{fmt::format("call {} of a stub, or its arguments", a - old_result.calls.begin() + 1),
-                               a == old_result.calls.end() ? "none" : a->stub->name,
-                               b == new_result.calls.end() ? "none" : b->stub->name};
+                               a == old_result.calls.end() ? "none" : lifter::toml_key(a->stub->name),
+                               b == new_result.calls.end() ? "none" : lifter::toml_key(b->stub->name)};
     }
     for (const Side writer : {Side::before, Side::after}) {
         if (auto difference = in_memory(writer, before, after)) return difference;

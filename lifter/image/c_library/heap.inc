@@ -143,7 +143,7 @@ private use_top
     jmp use_block
 
 ; Finds the block at ebx and its size in edx for the caller's address in ebx. Anything but a block in use stops the run.
-private find_block
+private check_block
     test ebx, GRAIN - 1
     jnz .damaged
     sub ebx, HEADER
@@ -222,7 +222,7 @@ function free, _aligned_free, _ZdlPv, _ZdaPv, _ZdlPvj, _ZdaPvj, ??3@YAXPAX@Z, ??
     jae .done
     push ebx
     mov ebx, argument(1, 1)
-    call find_block
+    call check_block
     call release_block
     pop ebx
 .done:
@@ -259,7 +259,7 @@ allocator realloc
     mov esi, argument(2, 2)
     test ebx, ebx
     jz .allocate
-    call find_block
+    call check_block
     test esi, esi
     jz .release
     round_to_block .move
