@@ -18,6 +18,19 @@ namespace fs = std::filesystem;
 using lifter::hand_port_symbol;
 using lifter::RoutineEntry;
 
+namespace {
+
+// A pointer can lead to any routine of a folder, and a program would run its hand port there. Nothing is excused then.
+void serve_unforeseen(LiftedEngine& engine, const HandPorts& ports, const Routine& routine) {
+    for (const HandPort& each : ports.list) {
+        if (!each.is_shipped || each.reached_by.contains(routine.name()) || !each.code.problem().empty()) continue;
+        engine.serve(each.address,
+                     [&engine, function = each.code.function()](Cpu& cpu) { return engine.run_hand_port(function, cpu); });
+    }
+}
+
+} // namespace
+
 HandPorts::HandPorts(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built)
     : manifest(subject.manifest()),
       compiler_(choice.folder && fs::exists(*choice.folder / "hand_ports") ? fs::absolute(*choice.folder)
@@ -41,7 +54,7 @@ void HandPorts::add(const Subject& subject, const RoutineEntry& entry, const fs:
         if (!routine.obstacle && subject.functions_run_by(routine).contains(port.address))
             port.reached_by.insert(routine.name());
     }
-    if (port.reached_by.empty()) return;
+    if (port.reached_by.empty() && !is_shipped) return;
     port.code = compiler_.code_of(file, symbol);
     port.library = port.code.library();
     list.push_back(std::move(port));
@@ -117,6 +130,7 @@ std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine&
 void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
     if (port.hand_ports && port.hand_ports->import_bodies)
         engine.use_own_import_bodies(*port.hand_ports->import_bodies);
+    if (port.hand_ports) serve_unforeseen(engine, *port.hand_ports, routine);
     for (const HandPort* each : hand_ports_of(port, routine)) {
         const HandFunction function = each->code.function();
         if (!engine.hand_runner) engine.hand_runner = std::make_shared<HandRunner>(engine, port.hand_ports->manifest);

@@ -11,6 +11,19 @@
 namespace podlift::lifter {
 namespace {
 
+constexpr auto cmake_for_c = R"cmake(
+# A cross build that names only its C++ compiler would get the host's C compiler.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_C_COMPILER AND "$ENV{CC}" STREQUAL "")
+  string(REGEX REPLACE "clang[+][+]([^/]*)$" "clang\\1" sibling "${CMAKE_CXX_COMPILER}")
+  string(REGEX REPLACE "g[+][+]([^/]*)$" "gcc\\1" sibling "${sibling}")
+  string(REGEX REPLACE "c[+][+]([^/]*)$" "cc\\1" sibling "${sibling}")
+  if(EXISTS "${sibling}" AND NOT sibling STREQUAL CMAKE_CXX_COMPILER)
+    set(CMAKE_C_COMPILER "${sibling}" CACHE FILEPATH "C compiler" FORCE)
+  endif()
+endif()
+enable_language(C)
+)cmake";
+
 constexpr auto cmake_for_rust = R"cmake(
 find_program(PODLIFT_RUSTC NAMES $ENV{RUSTC} rustc HINTS "$ENV{HOME}/.cargo/bin")
 if(NOT PODLIFT_RUSTC)
@@ -128,7 +141,7 @@ set(prefix "{}")
 
 std::string cmake_text(const std::vector<HandPortUnit>& units) {
     std::string text = "# Builds the hand ports that the manifest names, from your own files.\n";
-    if (std::ranges::count(units, HandLanguage::c, &HandPortUnit::language) != 0) text += "enable_language(C)\n";
+    if (std::ranges::count(units, HandLanguage::c, &HandPortUnit::language) != 0) text += cmake_for_c;
     std::vector<std::string> in_rust;
     for (const HandPortUnit& unit : units) {
         if (unit.language == HandLanguage::rust) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <png.h>
 
+#include <filesystem>
 #include <set>
 
 #include "tests/pod/standin.hpp"
@@ -30,6 +31,28 @@ std::size_t colour_count(const std::string& frame) {
     return colours.size();
 }
 
+// Lifts again with the example hand port, and then plants a change in that. It reuses the build that `here` has.
+void expect_the_hand_port_to_draw_the_clouds(const Workspace& here, const std::string& expected) {
+    std::filesystem::create_directory_symlink(source_dir() / "pod", here / "pod");
+    here.write("span_cloud.c", here.read(source_dir() / "examples/hand_port/span_cloud.c"));
+    here.write("hand.toml", here.read(source_dir() / "routines.toml"));
+    here.edit("hand.toml", "[routine.span_cloud]\n", "[routine.span_cloud]\nhand_port = 'span_cloud.c'\n");
+    const Ran lifted = here.podlift({"lift", standin(), "-m", "hand.toml", "-o", "port"});
+    ASSERT_EQ(lifted.status, 0) << lifted.output;
+
+    const auto drawn_frame = [&] {
+        const Ran built = here.run({"cmake", "--build", "build", "--target", "scene"});
+        EXPECT_EQ(built.status, 0) << built.output;
+        EXPECT_EQ(here.run({"build/scene/scene", "hand.png"}).status, 0);
+        return frame_of_picture(here / "hand.png");
+    };
+    EXPECT_TRUE(drawn_frame() == expected);
+    here.edit("span_cloud.c", "out + 4, two_pixels(", "out + 4, ~two_pixels(");
+    const std::string changed = drawn_frame();
+    EXPECT_EQ(changed.size(), expected.size());
+    EXPECT_FALSE(changed == expected);
+}
+
 TEST(Scene, ThePortAloneDrawsTheFrameThatUnicornDraws) {
     const Workspace here;
     const std::string build_type = wants_long_tests() ? "Release" : "None";
@@ -54,6 +77,8 @@ TEST(Scene, ThePortAloneDrawsTheFrameThatUnicornDraws) {
     EXPECT_TRUE(frame_of_picture(here / "scene.png") == expected);
     EXPECT_TRUE(here.read("port-64") == here.read("unicorn-64"));
     EXPECT_TRUE(frame_of_picture(source_dir() / "docs/scene.png") == expected) << "docs/scene.png is out of date";
+
+    expect_the_hand_port_to_draw_the_clouds(here, expected);
 }
 
 } // namespace
