@@ -23,10 +23,15 @@ endif()
 option(PODLIFT_UNCHECKED "Leave out the checks on guest memory" OFF)
 
 # Brackets and wildcards in the name of this folder must not act as a pattern, nor get into a list.
+string(REGEX REPLACE "[][*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")
+# CMake cannot watch for new files under a path that looks like its own syntax.
+set(watch CONFIGURE_DEPENDS)
+if(here MATCHES "\"|[$][A-Z]*{")
+  set(watch "")
+endif()
 set(sources "")
 foreach(folder routines runtime x87 interface)
-  string(REGEX REPLACE "[][*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")
-  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/${folder}/*.cpp")
+  file(GLOB_RECURSE found ${watch} RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/${folder}/*.cpp")
   list(APPEND sources ${found})
 endforeach()
 set_property(TARGET @NAME@ APPEND PROPERTY SOURCES ${sources})

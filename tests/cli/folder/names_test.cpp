@@ -74,7 +74,7 @@ protected:
 };
 
 TEST_F(Names, TwoPortsLinkIntoOneSharedLibraryUnderAnAwkwardPath) {
-    const std::string project = "Game [1997] (it's *new*?)";
+    const std::string project = "Game [1997] (it's \"*new*\"?)";
     ASSERT_TRUE(succeeds(lift("first", project + "/first")));
     ASSERT_TRUE(succeeds(lift("second", project + "/second", "0x801000", 9)));
     // g++ takes two headers of one text and one time for the same file.
