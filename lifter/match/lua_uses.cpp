@@ -1,70 +1,23 @@
 #include "lifter/match/lua_uses.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <utility>
+
+#include "lifter/manifest/lua_tokens.hpp"
 
 namespace podlift::lifter::match {
 namespace {
 
-struct Token {
-    enum class Kind { name, string, number, sign };
-    Kind kind = Kind::sign;
-    std::string text;
-
-    bool is(std::string_view word) const { return kind != Kind::string && text == word; }
-};
-
-bool is_word_letter(char letter) { return std::isalnum(static_cast<u8>(letter)) != 0 || letter == '_'; }
-
-// Takes [[...]] or [==[...]==] off the front, if it is there, and gives what is inside.
-std::optional<std::string_view> take_long_bracket(std::string_view& text) {
-    const std::size_t second = text.find_first_not_of('=', 1);
-    if (!text.starts_with('[') || second == text.npos || text[second] != '[') return std::nullopt;
-    const std::string closing = ']' + std::string(second - 1, '=') + ']';
-    text.remove_prefix(second + 1);
-    const std::string_view inside = text.substr(0, text.find(closing));
-    text.remove_prefix(std::min(text.size(), inside.size() + closing.size()));
-    return inside;
-}
-
-std::vector<Token> tokens_of(std::string_view text) {
-    std::vector<Token> tokens;
-    const auto take = [&](std::size_t size) {
-        const std::string taken(text.substr(0, size));
-        text.remove_prefix(taken.size());
-        return taken;
-    };
-    while (!text.empty()) {
-        const char first = text[0];
-        if (std::isspace(static_cast<u8>(first)) != 0) {
-            take(1);
-        } else if (text.starts_with("--")) {
-            take(2);
-            if (!take_long_bracket(text)) take(text.find('\n'));
-        } else if (const auto inside = take_long_bracket(text)) {
-            tokens.push_back({Token::Kind::string, std::string(*inside)});
-        } else if (first == '"' || first == '\'') {
-            std::size_t end = 1;
-            while (end < text.size() && text[end] != first) end += text[end] == '\\' ? 2 : 1;
-            tokens.push_back({Token::Kind::string, take(end + 1).substr(1, end - 1)});
-        } else if (is_word_letter(first)) {
-            const auto kind = std::isdigit(static_cast<u8>(first)) != 0 ? Token::Kind::number : Token::Kind::name;
-            tokens.push_back({kind, take(std::ranges::find_if_not(text, is_word_letter) - text.begin())});
-        } else {
-            const bool is_double = text.starts_with("..") || text.starts_with("==");
-            tokens.push_back({Token::Kind::sign, take(text.starts_with("...") ? 3 : is_double ? 2 : 1)});
-        }
-    }
-    return tokens;
-}
+using Token = LuaToken;
 
 // Sorts a chunk's mentions into its outermost named functions and the rest.
 class Reader {
 public:
     Reader(const Script& script, LuaUses& outside, std::map<std::string, LuaUses>* functions)
-        : tokens_(tokens_of(script.text)), outside_(outside), functions_(functions) {}
+        : tokens_(lua_tokens_of(script.text)), outside_(outside), functions_(functions) {
+        std::erase_if(tokens_, [](const Token& token) { return token.kind == Token::Kind::blank; });
+    }
 
     void read() {
         for (; at_ < tokens_.size(); ++at_) {
@@ -74,9 +27,9 @@ public:
                 const int base = token.text.find_first_of("xX") == 1 ? 16 : 10;
                 uses_->numbers.insert(std::strtoull(token.text.c_str(), nullptr, base));
             }
-            if (token.is("{") || token.is("(") || token.is("[")) blocks_.back().brackets += token.text;
-            if ((token.is("}") || token.is(")") || token.is("]")) && !blocks_.back().brackets.empty())
-                blocks_.back().brackets.pop_back();
+            if (token.is("{") || token.is("(") || token.is("[")) blocks_.back().open_brackets += token.text;
+            if ((token.is("}") || token.is(")") || token.is("]")) && !blocks_.back().open_brackets.empty())
+                blocks_.back().open_brackets.pop_back();
             if (token.kind == Token::Kind::name) read_word(token);
         }
     }
@@ -84,7 +37,7 @@ public:
 private:
     struct Block {
         std::set<std::string> locals;
-        std::string brackets; // that are open
+        std::string open_brackets;
     };
 
     const Token& peek(long distance) const {
@@ -131,7 +84,7 @@ private:
             const Token& token = peek(ahead);
             const bool is_operand = peek(ahead - 1).kind == Token::Kind::sign && !peek(ahead - 1).is(")");
             if (token.kind != Token::Kind::name || peek(ahead - 1).is(".")) continue;
-            if (!is_operand) break; // the next statement
+            if (!is_operand) break; // The next statement has begun.
             if (std::ranges::count(names, token.text) != 0 && !is_local(token.text))
                 uses_->variables.insert(token.text);
         }
@@ -140,7 +93,7 @@ private:
 
     void read_function_head() {
         std::vector<std::string> path;
-        if (peek(-1).is("=") && peek(-2).kind == Token::Kind::name && blocks_.back().brackets.empty() &&
+        if (peek(-1).is("=") && peek(-2).kind == Token::Kind::name && blocks_.back().open_brackets.empty() &&
             !peek(-3).is(","))
             path = peek(-3).is(".") ? std::vector{peek(-4).text, peek(-2).text} : std::vector{peek(-2).text};
         for (++at_; at_ < tokens_.size() && !peek(0).is("("); ++at_) {

@@ -9,13 +9,13 @@
 
 namespace podlift::lifter::match {
 
-// What a piece of Lua mentions.
+// Holds what a piece of Lua mentions.
 struct LuaUses {
-    std::set<std::string> variables; // that are not local
-    std::set<std::string> strings;   // and NAME of routine.NAME: either may name a routine
+    std::set<std::string> variables; // Locals are left out.
+    std::set<std::string> strings;   // NAME of routine.NAME counts too, since either may name a routine.
     std::set<u64> numbers;
-    std::set<std::string>
-        paths; // that may name a function: "f", "table.f", ".method", or "table." for all of a table's
+    // A path may name a function: "f", "table.f", ".method", or "table." for all of a table's.
+    std::set<std::string> paths;
 
     void merge(const LuaUses& other);
 };
@@ -25,7 +25,7 @@ class LuaIndex {
 public:
     explicit LuaIndex(const std::vector<Script>& libraries);
 
-    // In its own Lua, in the libraries outside their named functions, and in each function that any of that names.
+    // Looks in the entry's Lua, in the libraries outside their named functions, and in each function that those name.
     LuaUses uses_of(const RoutineEntry& entry) const;
 
 private:

@@ -1,9 +1,9 @@
-#include <algorithm>
 #include <string>
 
 #include "harness/cases/portable_math.hpp"
 #include "harness/inputs/lua/library.hpp"
 #include "harness/inputs/lua/sandbox.hpp"
+#include "lifter/manifest/lua_tokens.hpp"
 
 namespace podlift::harness::lua {
 
@@ -52,26 +52,6 @@ int power_operator(lua_State* state) {
     return give(state, portable::pow(operand(1), exponent));
 }
 
-// The length of the string or comment that `text` starts with, or 1 if it starts with neither.
-std::size_t token_length(std::string_view text) {
-    const auto through = [&](std::string_view closing, std::size_t from) {
-        const std::size_t at = text.find(closing, from);
-        return at == std::string_view::npos ? text.size() : at + closing.size();
-    };
-    const std::size_t bracket = text.starts_with("--") ? 2 : 0;
-    if (text.substr(bracket).starts_with('[')) {
-        const std::size_t second = text.find_first_not_of('=', bracket + 1);
-        if (second != std::string_view::npos && text[second] == '[') {
-            return through("]" + std::string(second - bracket - 1, '=') + "]", second);
-        }
-    }
-    if (bracket != 0) return std::min(text.find_first_of("\r\n"), text.size());
-    if (text[0] != '"' && text[0] != '\'') return 1;
-    std::size_t at = 1;
-    while (at < text.size() && text[at] != text[0]) at += text[at] == '\\' ? 2 : 1;
-    return std::min(at + 1, text.size());
-}
-
 } // namespace
 
 void make_math_portable(lua_State* state) {
@@ -95,11 +75,7 @@ void make_math_portable(lua_State* state) {
 
 int load_text(lua_State* state, std::string_view text, const char* name) {
     std::string code;
-    while (!text.empty()) {
-        const std::string_view token = text.substr(0, token_length(text));
-        code += token == "^" ? R"(^""^)" : token;
-        text.remove_prefix(token.size());
-    }
+    for (const lifter::LuaToken& token : lifter::lua_tokens_of(text)) code += token.is("^") ? R"(^""^)" : token.source;
     return luaL_loadbufferx(state, code.data(), code.size(), name, "t");
 }
 
