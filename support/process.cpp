@@ -11,8 +11,11 @@
 #include <cctype>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <iterator>
 #include <list>
+#include <sstream>
 #include <utility>
 
 #include "support/error.hpp"
@@ -23,6 +26,8 @@ namespace {
 
 constexpr int poll_milliseconds = 100;
 
+// Boost.Process 1.74 would do this worse: it stops a program only by SIGKILL, lets each program inherit the pipes of
+// those that run beside it, and gives the same status for exit(9) and SIGKILL.
 class Child {
 public:
     Child(const Command& command, std::size_t index) : index(index) {
@@ -57,10 +62,10 @@ public:
         close(output);
     }
 
-    // It may still tidy up after this: a compiler removes its temporary files.
+    // The program may still tidy up after this: a compiler removes its temporary files.
     void ask_to_stop() const { send(SIGTERM); }
 
-    // Takes the output that is ready. False once the program has ended.
+    // Takes the output that is ready. Returns false once the program has ended.
     bool drain() {
         std::array<char, 4096> chunk{};
         const auto count = read(output, chunk.data(), chunk.size());
@@ -139,6 +144,12 @@ ProgramResult run_program(const Command& command) {
     ProgramResult only;
     run_programs({command}, 1, [&](std::size_t, const ProgramResult& result) { only = result; });
     return only;
+}
+
+Command words_of(const char* variable, const char* otherwise) {
+    const char* const value = std::getenv(variable);
+    std::istringstream text(value == nullptr || *value == '\0' ? otherwise : value);
+    return {std::istream_iterator<std::string>(text), {}};
 }
 
 std::string quote_command(const Command& command) {

@@ -10,12 +10,6 @@
 namespace podlift::harness {
 namespace {
 
-Command words_of(const char* variable) {
-    const char* const value = std::getenv(variable);
-    std::istringstream text(value == nullptr ? "" : value);
-    return {std::istream_iterator<std::string>(text), {}};
-}
-
 Command operator+(Command first, const Command& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
