@@ -1,8 +1,10 @@
 #pragma once
 
-#include <map>
+#include <boost/program_options/variables_map.hpp>
+
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "support/error.hpp"
@@ -10,45 +12,64 @@
 
 namespace podlift::cli {
 
-// The exit status.
+// The numbers are the exit statuses.
 enum class Status { success = 0, mismatch = 1, usage = 2, undecided = 3, interrupted = 130 };
 
-// What a command does with the path that an option gives. Every positional argument is an input.
+// An option that gives a path says what the command does with it. Every positional argument is an input.
 enum class FileUse { none, input, manifest, port, output, output_folder };
 
-struct Option {
-    const char* name;  // "long", or "long,s"
-    const char* value; // how the help calls it; null for a switch
-    const char* help;
-    FileUse file = FileUse::none;
-
-    std::string long_name() const;
+// An option that gives a number says which it may be.
+struct Range {
+    u64 lowest, highest;
 };
 
-// Decimal, or hex after 0x. Throws Error, with the option's name.
-u64 parse_number(const std::string& option, const std::string& typed, u64 lowest, u64 highest);
+struct Option {
+    const char* name;  // The form is "long", or "long,s".
+    const char* value; // The help calls the value by this word. A switch has null.
+    const char* help;
+    std::variant<FileUse, Range> kind = FileUse::none;
 
-// What the user typed. A value that does not fit throws Error, with the option's name.
+    std::string long_name() const;
+    FileUse file() const { return std::holds_alternative<FileUse>(kind) ? std::get<FileUse>(kind) : FileUse::none; }
+};
+
+// Reads decimal, or hex after 0x. Throws Error, with the option's name.
+u64 parse_number(const std::string& option, const std::string& typed, Range range);
+
+struct CommandSpec;
+
+// Holds what the user typed. A value that does not fit throws Error, with the option's name.
 class Arguments {
 public:
-    explicit Arguments(std::map<std::string, std::vector<std::string>> values) : values_(std::move(values)) {}
+    // Throws Error, which points to the command's help.
+    Arguments(const CommandSpec& command, const std::vector<std::string>& words);
+
+    // Takes over the options and positional arguments that only `other` has.
+    void add(const Arguments& other) { values_.insert(other.values_.begin(), other.values_.end()); }
 
     bool has(const std::string& name) const { return values_.contains(name); }
     std::vector<std::string> all(const std::string& name) const;
     std::optional<std::string> text(const std::string& name) const;
     std::string required(const std::string& name) const;
+    // Only an option that has a Range gives numbers.
+    std::vector<u64> numbers(const std::string& name) const;
+    std::optional<u64> number(const std::string& name) const;
+    // An option without a Range, whose value need not be a number, can still be read as one.
     std::optional<u64> number(const std::string& name, u64 lowest, u64 highest) const;
-    // One of the words; the first if the option is absent.
+    // Gives one of the words, and the first if the option is absent.
     std::string choice(const std::string& name, const std::vector<std::string>& words) const;
 
+    // Spells these options out again, for another command line.
+    std::vector<std::string> words_for(const std::vector<std::string>& names) const;
+
 private:
-    std::map<std::string, std::vector<std::string>> values_;
+    boost::program_options::variables_map values_;
 };
 
 struct CommandSpec {
     const char* name;
     const char* summary;
-    // Such as "BINARY", and read by that name. A last one that ends in "..." takes the rest.
+    // A positional argument is read by its name, such as "BINARY". A last one that ends in "..." takes the rest.
     std::vector<const char*> positionals;
     std::vector<Option> options;
     const char* example;

@@ -42,11 +42,21 @@ std::vector<std::string> select_routines(const Arguments& arguments, lifter::Man
         manifest.routines.push_back(std::move(entry));
     };
     for (const std::string& typed : arguments.all("address")) {
-        const Address address = parse_number("address", typed, 0, ~Address{0});
+        const Address address = parse_number("address", typed, {0, ~Address{0}});
         add({.name = fmt::format("sub_{:x}", address), .address = address});
     }
     for (const std::string& symbol : arguments.all("symbol")) add({.name = symbol, .symbol = symbol});
     return names;
+}
+
+lifter::Manifest find_manifest(const Arguments& arguments) {
+    if (const auto path = arguments.text("manifest")) return lifter::read_manifest(*path);
+    if ((arguments.has("address") || arguments.has("symbol")) && !arguments.has("routine"))
+        return {.path = "the command line", .learned_file = "routines.learned.toml"};
+    if (fs::exists("routines.toml")) return lifter::read_manifest("routines.toml");
+    lifter::Manifest installed = lifter::read_manifest(data_dir() / "routines.toml");
+    installed.learned_file = "routines.learned.toml"; // the installed folder is not the user's to write
+    return installed;
 }
 
 } // namespace
@@ -60,19 +70,16 @@ std::vector<Option> subject_options() {
 }
 
 lifter::Manifest manifest_of(const Arguments& arguments) {
-    if (const auto path = arguments.text("manifest")) return lifter::read_manifest(*path);
-    if ((arguments.has("address") || arguments.has("symbol")) && !arguments.has("routine"))
-        return {.path = "the command line", .learned_file = "routines.learned.toml"};
-    if (fs::exists("routines.toml")) return lifter::read_manifest("routines.toml");
-    lifter::Manifest installed = lifter::read_manifest(data_dir() / "routines.toml");
-    installed.learned_file = "routines.learned.toml"; // the installed folder is not the user's to write
-    return installed;
+    lifter::Manifest manifest = find_manifest(arguments);
+    for (const lifter::RoutineEntry& entry : manifest.routines) keep_on_one_line(entry.name);
+    for (const auto& [name, address] : manifest.globals) keep_on_one_line(name);
+    return manifest;
 }
 
 harness::CaseOptions case_options_of(const Arguments& arguments) {
     harness::CaseOptions options;
-    options.generator.seed = arguments.number("seed", 0, ~u64{0}).value_or(1);
-    options.generator.control_word = arguments.number("cw", 0, 0xffff);
+    options.generator.seed = arguments.number("seed").value_or(1);
+    options.generator.control_word = arguments.number("cw");
     if (const auto path = arguments.text("case")) options.saved = harness::read_case(*path);
     if (options.saved && options.generator.control_word)
         throw Error("--cw cannot be used with --case, which holds its own control word");
@@ -94,7 +101,15 @@ harness::EngineKind engine_of(const Arguments& arguments) {
 unsigned jobs_of(const Arguments& arguments) {
     cpu_set_t cores{};
     sched_getaffinity(0, sizeof cores, &cores);
-    return arguments.number("jobs", 1, 1024).value_or(std::max(CPU_COUNT(&cores), 1));
+    return arguments.number("jobs").value_or(std::max(CPU_COUNT(&cores), 1));
+}
+
+harness::Shard shard_of(const Arguments& arguments, const std::string& option) {
+    const std::string typed = arguments.text(option).value_or("1/1");
+    const std::size_t slash = typed.find('/');
+    if (slash == std::string::npos) throw Error("--{}: '{}' is not of the form I/N, such as 2/8", option, typed);
+    const u64 count = parse_number(option, typed.substr(slash + 1), {1, 1 << 20});
+    return {parse_number(option, typed.substr(0, slash), {1, count}) - 1, count};
 }
 
 harness::PortChoice port_choice_of(const Arguments& arguments) {
@@ -143,6 +158,14 @@ std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const h
     auto subject = subject_of(std::move(selection));
     if (cases.saved && cases.saved->is_direct) subject->select_direct_calls();
     return subject;
+}
+
+Status status_of(const std::set<harness::Verdict>& verdicts, bool was_interrupted) {
+    using enum harness::Verdict;
+    if (verdicts.contains(mismatch)) return Status::mismatch;
+    if (was_interrupted) return Status::interrupted;
+    const bool is_decided = verdicts.contains(match) && !verdicts.contains(inconclusive) && !verdicts.contains(error);
+    return is_decided ? Status::success : Status::undecided;
 }
 
 Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act) {

@@ -8,24 +8,23 @@ namespace {
 constexpr u64 default_cases = 200;
 
 Status depends(const Arguments& arguments) {
-    const auto cases = arguments.number("cases", 1, u64{1} << 48);
+    const auto cases = arguments.number("cases");
     harness::DependsOptions options{.generator = case_options_of(arguments).generator, .jobs = jobs_of(arguments)};
-    for (const std::string& word : arguments.all("against"))
-        options.control_words.push_back(parse_number("against", word, 0, 0xffff));
+    for (const u64 word : arguments.numbers("against")) options.control_words.push_back(word);
     const auto subject = subject_of(arguments);
 
     harness::Json routines;
-    harness::html::Page page = harness::dependencies_page(*subject);
+    harness::Report report = harness::dependencies_report();
     const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
         options.cases = cases.value_or(std::min(routine.entry->cases, default_cases));
         const harness::Dependencies found = find_dependencies(*subject, routine, options);
-        print(dependencies_text(*subject, routine, found));
+        report.sections.push_back(dependencies_section(*subject, routine, found));
+        print(report.sections.back().remarks);
         routines.push_back(json_of(routine, found));
-        if (arguments.has("html")) page.sections.push_back(dependencies_section(*subject, routine, found));
         return is_inconclusive(found) ? Status::undecided : Status::success;
     });
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
-    if (const auto path = arguments.text("html")) write_page(*path, page);
+    if (const auto path = arguments.text("html")) write_page(*path, *subject, report);
     return status;
 }
 
@@ -38,11 +37,12 @@ CommandSpec depends_command() {
         {"BINARY"},
         subject_options() +
             std::vector<Option>{
-                {"cases", "N", "cases for each routine (default: the manifest's, up to 200)"},
+                {"cases", "N", "cases for each routine (default: the manifest's, up to 200)", Range{1, u64{1} << 48}},
                 seed_option,
-                {"cw", "WORD", "the control word to start from (default: the entry's first)"},
+                {"cw", "WORD", "the control word to start from (default: the entry's first)", control_word_option.kind},
                 {"against", "WORD",
-                 "a control word to try; may be repeated (default: the other precisions, and rounding toward zero)"},
+                 "a control word to try; may be repeated (default: the other precisions, and rounding toward zero)",
+                 control_word_option.kind},
                 jobs_option,
                 html_option},
         "podlift depends WINPOD.EXE -r clip_polygon --against 0x37f",

@@ -26,7 +26,8 @@ fs::path fixture_path(const fs::path& folder, const harness::Routine& routine) {
     return folder / (harness::file_stem_of(routine.name()) + harness::fixture_extension);
 }
 
-// Every line fits its checksum, an oracle gave the results, and no case has been added, removed or moved.
+// A fixture is as exported if every line fits its checksum, an oracle gave the results, and no case has been added,
+// removed or moved.
 bool is_as_exported(const std::string& text, const std::string& routine) {
     std::vector<nlohmann::json> lines;
     std::istringstream stream(normalise_text(text));
@@ -64,7 +65,7 @@ void check_fixture_files(const Arguments& arguments, const fs::path& folder, con
 
 Status export_fixtures(const Arguments& arguments) {
     const fs::path folder = arguments.required("output");
-    const auto cases = arguments.number("cases", 1, u64{1} << 32);
+    const auto cases = arguments.number("cases");
     harness::ExportOptions options{.source = case_options_of(arguments), .oracle = oracle_of(arguments)};
     const auto subject = subject_of(arguments, options.source);
     check_fixture_files(arguments, folder, *subject);
@@ -107,7 +108,7 @@ CommandSpec export_command() {
                 std::vector<Option>{
                     {"output,o", "DIR", "the folder, which gets a file for each routine", FileUse::output_folder},
                     {"force", nullptr, "overwrite fixtures that a person wrote or changed"},
-                    {"cases", "N", "cases for each routine (default: the manifest's)"},
+                    {"cases", "N", "cases for each routine (default: the manifest's)", Range{1, u64{1} << 32}},
                     case_option,
                     seed_option,
                     control_word_option,

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/common.hpp"
-#include "cli/source_files.hpp"
+#include "harness/subject/source_files.hpp"
 #include "harness/tools/fixtures/fixture.hpp"
 #include "support/files.hpp"
 #include "support/outputs.hpp"
@@ -34,9 +34,9 @@ void protect_positional(const fs::path& path) {
 }
 
 void protect_port(const fs::path& folder) {
-    for (const char* name : {"CMakeLists.txt", "main.cpp", ".podlift-files", ".gitignore"})
+    for (const char* name : {"CMakeLists.txt", "port.cmake", "main.cpp", ".podlift-files", ".gitignore"})
         protect_input(folder / name, "a file of the port");
-    for (const fs::path& file : port_files(folder)) protect_input(file, "a file of the port");
+    for (const fs::path& file : harness::port_files(folder)) protect_input(file, "a file of the port");
 }
 
 void protect_manifest(const Arguments& arguments) {
@@ -44,7 +44,7 @@ void protect_manifest(const Arguments& arguments) {
     protect_input(manifest.path, "the manifest");
     for (const lifter::Script& library : manifest.libraries) protect_input(library.file, "the manifest's Lua");
     protect_hand_ports(arguments, manifest);
-    // Commands write this one too, so it is kept from other outputs as one of them.
+    // Commands write the learned file too, so it is reserved like any other output.
     reserve_output(learned_path(manifest), "what fuzzing has learned");
 }
 
@@ -53,10 +53,10 @@ void protect_inputs(const CommandSpec& command, const Arguments& arguments) {
         for (const std::string& path : arguments.all(name)) protect_positional(path);
     }
     for (const Option& option : command.options) {
-        if (option.file == FileUse::manifest) protect_manifest(arguments);
+        if (option.file() == FileUse::manifest) protect_manifest(arguments);
         for (const std::string& path : arguments.all(option.long_name())) {
-            if (option.file == FileUse::input) protect_input(path, "the file of --" + option.long_name());
-            if (option.file == FileUse::port) protect_port(path);
+            if (option.file() == FileUse::input) protect_input(path, "the file of --" + option.long_name());
+            if (option.file() == FileUse::port) protect_port(path);
         }
     }
 }
@@ -67,11 +67,11 @@ void check_files(const CommandSpec& command, const Arguments& arguments) {
     protect_inputs(command, arguments);
     std::vector<fs::path> folders;
     for (const Option& option : command.options) {
-        if (option.file != FileUse::output && option.file != FileUse::output_folder) continue;
+        if (option.file() != FileUse::output && option.file() != FileUse::output_folder) continue;
         const auto path = arguments.text(option.long_name());
         if (!path) continue;
         if (path->empty()) throw Error("--{}: the path is empty", option.long_name());
-        if (option.file == FileUse::output) {
+        if (option.file() == FileUse::output) {
             check_output_file(*path);
             reserve_output(*path, "the file of --" + option.long_name());
         } else {
@@ -83,7 +83,9 @@ void check_files(const CommandSpec& command, const Arguments& arguments) {
 }
 
 void protect_hand_ports(const Arguments& arguments, const lifter::Manifest& manifest) {
-    for (const fs::path& file : hand_port_files(arguments, manifest)) protect_input(file, "a file of a hand port");
+    const std::vector<std::string> given = arguments.all("hand");
+    for (const fs::path& file : harness::hand_port_files({given.begin(), given.end()}, manifest))
+        protect_input(file, "a file of a hand port");
 }
 
 void reserve_output(const fs::path& path, const std::string& what) {

@@ -22,7 +22,7 @@ Status init(const Arguments& arguments) {
         check_output_file(path);
         reserve_output(path, "the manifest");
     }
-    const lifter::LoadOptions load{.base = arguments.number("base", 0, 0xffffffff), .raw = arguments.has("raw")};
+    const lifter::LoadOptions load{.base = arguments.number("base"), .raw = arguments.has("raw")};
     const lifter::Image image = lifter::load_image(arguments.required("BINARY"), load);
 
     std::vector<lifter::Symbol> symbols;
@@ -56,7 +56,7 @@ CommandSpec init_command() {
             {{"symbols", "FILE", "Ghidra's CSV export, a linker map, or lines of \"address name\"", FileUse::input},
              {"output,o", "FILE", "the manifest to write (default: routines.toml)", FileUse::output},
              {"force", nullptr, "overwrite it if it is there"},
-             {"base", "ADDRESS", "where an ELF library or a raw dump loads"},
+             {"base", "ADDRESS", "where an ELF library or a raw dump loads", Range{0, 0xffffffff}},
              {"raw", nullptr, "the file is a raw dump"},
              {"json", "FILE", "list the routines as JSON too", FileUse::output}},
             "podlift init GAME.EXE --symbols functions.csv",

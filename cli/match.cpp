@@ -61,7 +61,7 @@ Status compare(const Arguments& arguments, harness::MatchReport& report) {
     const harness::Subject after(lifter::read_manifest(arguments.required("output")), matcher.new_image(),
                                  arguments.all("routine"));
     const harness::CaseOptions options = case_options_of(arguments);
-    const auto cases = arguments.number("cases", 1, u64{1} << 62);
+    const auto cases = arguments.number("cases");
     std::set<Verdict> verdicts;
     for (std::size_t i = 0; i < before.routines().size(); ++i) {
         const harness::Routine& routine = before.routines()[i];
@@ -118,7 +118,7 @@ CommandSpec match_command() {
              {"output,o", "FILE", "the manifest to write for NEW", FileUse::output},
              {"force", nullptr, "overwrite it even if a person wrote or changed it"},
              {"compare", nullptr, "run the same cases on both builds too"},
-             {"cases", "N", "with --compare, cases for each routine (default: the manifest's)"},
+             {"cases", "N", "with --compare, cases for each routine (default: the manifest's)", Range{1, u64{1} << 62}},
              seed_option,
              control_word_option},
             "podlift match t32.exe w32.exe -m t32.toml -o w32.toml",

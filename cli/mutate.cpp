@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "cli/common.hpp"
 #include "harness/tools/mutate/report.hpp"
 #include "support/interrupt.hpp"
@@ -11,18 +7,8 @@ namespace {
 
 using harness::Verdict;
 
-// Survivors are a finding about the cases, not a failure.
-Status status_of(const harness::MutationReport& report) {
-    const auto has = [&](Verdict verdict) {
-        return std::ranges::count(report.routines, verdict, &harness::RoutineMutants::verdict) > 0;
-    };
-    if (has(Verdict::mismatch)) return Status::mismatch;
-    if (is_interrupted()) return Status::interrupted;
-    return has(Verdict::error) || !has(Verdict::match) ? Status::undecided : Status::success;
-}
-
 Status mutate(const Arguments& arguments) {
-    const harness::FuzzOptions options{.cases = arguments.number("cases", 1, u64{1} << 48),
+    const harness::FuzzOptions options{.cases = arguments.number("cases"),
                                        .source = case_options_of(arguments),
                                        .oracle = oracle_of(arguments),
                                        .port = port_choice_of(arguments),
@@ -31,24 +17,20 @@ Status mutate(const Arguments& arguments) {
     const auto subject = subject_of(arguments, options.source);
     soften_interrupts(OnInterrupt::report);
     harness::MutationReport report = harness::mutate(*subject, options);
+    harness::Json routines;
+    std::set<Verdict> verdicts; // Survivors are a finding about the cases, not a failure.
     for (harness::RoutineMutants& routine : report.routines) {
         const bool was_not_built =
             routine.verdict == Verdict::error && routine.reason.find("interrupted") != std::string::npos;
         if (is_interrupted() && was_not_built) routine = {routine.entry, Verdict::skipped, "interrupted"};
+        routines.push_back(json_of(routine));
+        verdicts.insert(routine.verdict);
     }
-
-    if (!report.lessons.empty()) {
-        print(fmt::format("The port was lifted again with this, which is now in {}:\n{}\n",
-                          learned_path(subject->manifest()).string(), to_manifest_text(report.lessons)));
-    }
-    print(mutation_text(report));
-    if (const auto path = arguments.text("json")) {
-        harness::Json routines;
-        for (const harness::RoutineMutants& routine : report.routines) routines.push_back(json_of(routine));
-        harness::write_report(*path, routines);
-    }
-    if (const auto path = arguments.text("html")) write_page(*path, mutation_page(*subject, report));
-    return status_of(report);
+    const harness::Report whole = report_of(*subject, report);
+    print(whole.text);
+    if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
+    if (const auto path = arguments.text("html")) write_page(*path, *subject, whole);
+    return status_of(verdicts, is_interrupted());
 }
 
 } // namespace
@@ -59,7 +41,7 @@ CommandSpec mutate_command() {
         "Plant faults in the port, and list those that the cases miss",
         {"BINARY"},
         subject_options() +
-            std::vector<Option>{{"cases", "N", "cases for each routine (default: the manifest's)"},
+            std::vector<Option>{cases_option,
                                 seed_option,
                                 control_word_option,
                                 oracle_option,

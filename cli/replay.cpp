@@ -31,12 +31,12 @@ std::set<fs::path> files_in(const fs::path& given) {
     return files;
 }
 
-// Those of the selected routines.
+// Reads the fixtures, and keeps those of the selected routines.
 std::vector<Fixture> fixtures_of(const Arguments& arguments, const Selection& selection) {
     const lifter::Manifest& manifest = selection.manifest;
     const auto selected = manifest.select(selection.names);
     const bool has_manifest = fs::exists(manifest.path);
-    const auto control_word = arguments.number("cw", 0, 0xffff);
+    const auto control_word = arguments.number("cw");
     std::vector<Fixture> fixtures;
     for (const std::string& given : arguments.all("FIXTURE...")) {
         for (const fs::path& file : files_in(given)) {
@@ -81,15 +81,6 @@ void save_failing_case(harness::ReplayReport& report, const fs::path& folder, st
     }
 }
 
-Status status_of(const std::vector<harness::ReplayReport>& reports) {
-    const auto has = [&](Verdict verdict) {
-        return std::ranges::any_of(reports, [&](const auto& report) { return report.replay.verdict == verdict; });
-    };
-    if (has(Verdict::mismatch)) return Status::mismatch;
-    return has(Verdict::inconclusive) || has(Verdict::error) || !has(Verdict::match) ? Status::undecided
-                                                                                     : Status::success;
-}
-
 Status replay_fixtures(const Arguments& arguments) {
     const EngineKind engine = engine_of(arguments);
     for (const char* option : {"port", "hand"}) {
@@ -116,6 +107,7 @@ Status replay_fixtures(const Arguments& arguments) {
 
     std::vector<harness::ReplayReport> reports;
     harness::Json routines;
+    std::set<Verdict> verdicts;
     std::set<fs::path> case_files;
     for (const Fixture& fixture : fixtures) {
         if (fixture.binary && !lifter::hash_matches(*fixture.binary, subject->image().sha256))
@@ -140,11 +132,13 @@ Status replay_fixtures(const Arguments& arguments) {
         }
         if (report.replay.failure) save_failing_case(report, arguments.text("out").value_or("podlift-out"), case_files);
         routines.push_back(json_of(report));
+        verdicts.insert(report.replay.verdict);
     }
-    print(replay_text(reports));
+    const harness::Report whole = report_of(reports);
+    print(whole.text);
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
-    if (const auto path = arguments.text("html")) write_page(*path, replay_page(*subject, reports));
-    return status_of(reports);
+    if (const auto path = arguments.text("html")) write_page(*path, *subject, whole);
+    return status_of(verdicts);
 }
 
 } // namespace

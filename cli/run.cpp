@@ -1,9 +1,6 @@
-#include <fmt/format.h>
-
 #include "cli/common.hpp"
 #include "harness/report/json.hpp"
 #include "harness/tools/run/report.hpp"
-#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -12,7 +9,7 @@ using harness::EngineKind;
 
 Status run(const Arguments& arguments) {
     const EngineKind engine = engine_of(arguments);
-    const u64 index = arguments.number("index", 0, u64{1} << 62).value_or(0);
+    const u64 index = arguments.number("index").value_or(0);
     const harness::CaseOptions cases = case_options_of(arguments);
     const auto subject = subject_of(arguments, cases);
     harness::BuiltPort port;
@@ -22,14 +19,8 @@ Status run(const Arguments& arguments) {
     harness::Json routines;
     const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
         const harness::RunReport report = run_case(*subject, routine, cases, index, engine, port);
-        print(run_text(routine.name(), report));
-        routines.push_back(json_of(routine.name(), report));
-        if (const auto* import = harness::import_that_stopped(subject->image(), report.outcome, report.eip)) {
-            print(fmt::format("  it stopped {} {}\n",
-                              report.eip == import->address ? "in the import" : "at the imported variable",
-                              lifter::toml_key(import->name)));
-            routines.back()["import"] = import->name;
-        }
+        print(run_text(subject->image(), routine.name(), report));
+        routines.push_back(json_of(subject->image(), routine.name(), report));
         return Status::success;
     });
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
@@ -43,13 +34,14 @@ CommandSpec run_case_command() {
             "Run one case on one engine, and print the result",
             {"BINARY"},
             subject_options() +
-                std::vector<Option>{{"engine", "NAME", "lifted (default), unicorn or native"},
-                                    case_option,
-                                    {"index", "N", "without --case, which of the routine's cases (default 0)"},
-                                    seed_option,
-                                    control_word_option,
-                                    port_option,
-                                    jobs_option},
+                std::vector<Option>{
+                    {"engine", "NAME", "lifted (default), unicorn or native"},
+                    case_option,
+                    {"index", "N", "without --case, which of the routine's cases (default 0)", Range{0, u64{1} << 62}},
+                    seed_option,
+                    control_word_option,
+                    port_option,
+                    jobs_option},
             "podlift run zlib1.dll -m zlib1.toml -r crc32 --engine unicorn",
             run};
 }

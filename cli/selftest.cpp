@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
-#include "cli/shards.hpp"
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/tools/selftest/report.hpp"
 
@@ -19,7 +18,7 @@ std::vector<selftest::Form> forms_of(const Arguments& arguments) {
         if (std::ranges::count(selftest::family_names, family) == 0)
             throw Error("--family: '{}' is not one of {}", family, fmt::join(selftest::family_names, ", "));
     }
-    // Interleaved, so that each slice has some of every family.
+    // Slices are interleaved, so that each has some of every family.
     const harness::Shard slice = shard_of(arguments, "slice");
     std::vector<selftest::Form> forms;
     std::size_t position = 0;
@@ -43,8 +42,8 @@ std::vector<OracleKind> oracles_of(const Arguments& arguments) {
 }
 
 Status run(const Arguments& arguments) {
-    const selftest::Options options{.cases = arguments.number("cases", 1, u64{1} << 40).value_or(1000),
-                                    .seed = arguments.number("seed", 0, ~u64{0}).value_or(1),
+    const selftest::Options options{.cases = arguments.number("cases").value_or(1000),
+                                    .seed = arguments.number("seed").value_or(1),
                                     .jobs = jobs_of(arguments),
                                     .progress = show_progress};
     const std::vector<OracleKind> oracles = oracles_of(arguments);
@@ -59,7 +58,8 @@ Status run(const Arguments& arguments) {
     std::vector<selftest::OracleReport> reports;
     for (const OracleKind oracle : oracles) {
         reports.push_back(selftest::compare_forms(suite, library, oracle, options));
-        print((reports.size() > 1 ? "\n" : "") + report_text(reports.back()));
+        if (reports.size() > 1) print("\n");
+        print(report_text(reports.back()));
     }
     if (const auto path = arguments.text("json")) write_json(*path, reports, options.seed);
     const bool agrees = std::ranges::all_of(reports, [](const auto& report) { return report.failures.empty(); });
@@ -72,7 +72,7 @@ CommandSpec selftest_command() {
     return {"selftest",
             "Lift every instruction form, and compare it with Unicorn and the host CPU",
             {},
-            {{"cases", "N", "cases of each form, on each oracle (default 1000)"},
+            {{"cases", "N", "cases of each form, on each oracle (default 1000)", Range{1, u64{1} << 40}},
              seed_option,
              {"oracle", "NAME", "what to compare with: both (default), unicorn or native"},
              {"family", "NAME", "only this family of forms, such as shifts or x87; repeatable"},

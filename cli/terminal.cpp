@@ -2,58 +2,41 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <boost/algorithm/string/replace.hpp>
 
-#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <string_view>
+#include <set>
 
 #include "support/error.hpp"
-#include "support/spelling.hpp"
+#include "support/printable.hpp"
 
 namespace podlift::cli {
 namespace {
 
 std::string typed_name;
+std::set<std::string> broken_names; // Each of these has a line break or a tab.
 bool shows_progress = false;
-int output_error = 0; // the errno of the first failed write
+int output_error = 0; // The first failed write leaves its errno here.
 
-// The length of a verdict in colour at the start of the text, or 0. Reports use no other control sequence.
-std::size_t coloured_verdict_length(std::string_view text) {
-    for (const char* verdict : {"32mmatch", "31mmismatch", "33minconclusive", "35merror", "90mskipped"}) {
-        const std::string coloured = fmt::format("\x1b[{}\x1b[0m", verdict);
-        if (text.starts_with(coloured)) return coloured.size();
-    }
-    return 0;
+// Standard output gets colour if it is a terminal, and NO_COLOR is not set.
+bool wants_colour() {
+    const char* const no_colour = std::getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
 }
 
-// UTF-8 has a second set of control characters, from U+0080 to U+009F.
-bool starts_with_high_control(std::string_view text) {
-    return text.size() >= 2 && text[0] == '\xc2' && static_cast<u8>(text[1]) >= 0x80 && static_cast<u8>(text[1]) < 0xa0;
+std::string with_names_on_one_line(std::string text) {
+    for (const std::string& name : broken_names) boost::replace_all(text, name, one_line(name));
+    return text;
 }
 
-std::string printable(const std::string& raw, bool keeps_colour = false) {
-    const std::string text = normalise_text(raw);
-    std::string shown;
-    for (std::string_view rest = text; !rest.empty();) {
-        const u8 first = rest[0];
-        std::size_t length = keeps_colour && first == '\x1b' ? coloured_verdict_length(rest) : 0;
-        if (length > 0) {
-            shown += rest.substr(0, length);
-        } else if (starts_with_high_control(rest)) {
-            length = 2;
-            shown += fmt::format("\\x{:02x}", static_cast<u8>(rest[1]));
-        } else {
-            length = 1;
-            const bool is_control = std::iscntrl(first) != 0 && first != '\n' && first != '\t';
-            shown += is_control ? fmt::format("\\x{:02x}", first) : std::string(1, rest[0]);
-        }
-        rest.remove_prefix(length);
-    }
-    return shown;
+void write_out(const std::string& text) {
+    clear_progress();
+    const bool is_written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+    if (!is_written && output_error == 0) output_error = errno;
 }
 
 } // namespace
@@ -61,15 +44,16 @@ std::string printable(const std::string& raw, bool keeps_colour = false) {
 void set_program_name(const std::string& name) { typed_name = name; }
 const std::string& program_name() { return typed_name; }
 
-bool wants_colour() {
-    const char* const no_colour = std::getenv("NO_COLOR");
-    return isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+void keep_on_one_line(const std::string& name) {
+    // A name of only white space would be found all over a report.
+    const bool is_only_space = name.find_first_not_of(" \n\t") == name.npos;
+    if (name.find_first_of("\n\t") != name.npos && !is_only_space) broken_names.insert(name);
 }
 
 void show_progress(const std::string& activity, u64 done, u64 total) {
     if (isatty(STDERR_FILENO) == 0) return;
     const bool is_open_ended = total >> 48 != 0;
-    const std::string line = fmt::format("\r{:.50}: {}{}\x1b[K", printable(activity.substr(0, activity.find('\n'))),
+    const std::string line = fmt::format("\r{:.50}: {}{}\x1b[K", one_line(activity.substr(0, activity.find('\n'))),
                                          done, is_open_ended ? "" : fmt::format(" of {}", total));
     std::fputs(line.c_str(), stderr);
     shows_progress = true;
@@ -80,18 +64,15 @@ void clear_progress() {
     shows_progress = false;
 }
 
-void print(const std::string& text) {
-    clear_progress();
-    const bool is_written =
-        std::fputs(printable(text, wants_colour()).c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
-    if (!is_written && output_error == 0) output_error = errno;
-}
+void print(const std::string& text) { write_out(printable(with_names_on_one_line(text))); }
+
+void print(const harness::Document& report) { write_out(as_text(report, wants_colour())); }
 
 void warn(const std::string& message) { print_error("warning: " + message); }
 
 void print_error(const std::string& message) {
     clear_progress();
-    std::fprintf(stderr, "podlift: %s\n", printable(message).c_str());
+    std::fprintf(stderr, "podlift: %s\n", printable(with_names_on_one_line(message)).c_str());
 }
 
 // Compilers would inherit SIG_IGN, but not a handler.

@@ -2,23 +2,25 @@
 
 #include <string>
 
+#include "harness/report/document.hpp"
 #include "support/types.hpp"
 
 namespace podlift::cli {
 
-// As the user typed it, for commands that they can paste.
+// The program's name is kept as the user typed it, for commands that they can paste.
 void set_program_name(const std::string& name);
 const std::string& program_name();
 
-// Standard output is a terminal, and NO_COLOR is not set.
-bool wants_colour();
+// A message may have lines of its own, so a line break or a tab in a name can be spelled out only if the name is known.
+void keep_on_one_line(const std::string& name);
 
-// One line on standard error, rewritten in place, and only on a terminal.
+// Progress is one line on standard error, which is rewritten in place. Only a terminal gets it.
 void show_progress(const std::string& activity, u64 done, u64 total);
 void clear_progress();
 
-// These show control characters as \xNN, since names come from files that anyone may have written.
+// All four show control characters as \xNN.
 void print(const std::string& text);
+void print(const harness::Document& report);
 void warn(const std::string& message);
 void print_error(const std::string& message);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/report/table.hpp"
+#include "support/printable.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -28,19 +28,26 @@ std::size_t count_with(const std::vector<RoutineAssumptions>& routines, const st
 
 } // namespace
 
-nlohmann::ordered_json json_of(const std::vector<lifter::Assumption>& assumes) {
-    auto list = nlohmann::ordered_json::array();
+Json json_of(const std::vector<lifter::Assumption>& assumes) {
+    auto list = Json::array();
     for (const lifter::Assumption& each : assumes) {
         list.push_back({{"kind", each.kind}, {"text", each.text}});
-        if (each.address) list.back()["address"] = fmt::format("{:#x}", *each.address);
+        if (each.address) list.back()["address"] = hex(*each.address);
         if (!each.name.empty()) list.back()["name"] = each.name;
     }
     return list;
 }
 
-std::string assumptions_text(const std::string& heading, const std::vector<RoutineAssumptions>& routines) {
+void list_on_page(Document& remarks, const std::vector<lifter::Assumption>& assumes) {
+    for (const lifter::Assumption& each : assumes) {
+        if (each.kind != "scratch") remarks.page_only().add(Paragraph{{"Rests on: " + each.text, Tone::faint}});
+    }
+}
+
+Document assumptions_text(const std::string& heading, const std::vector<RoutineAssumptions>& routines) {
     std::vector<Line> lines;
     for (const auto& [routine, assumes] : routines) {
+        const std::string name = one_line(routine);
         for (const lifter::Assumption& assumption : assumes) {
             if (assumption.kind == "scratch") continue; // the routine's own remarks have it
             const bool is_summed_up =
@@ -48,17 +55,16 @@ std::string assumptions_text(const std::string& heading, const std::vector<Routi
             const std::string& text = is_summed_up ? summaries.at(assumption.kind) : assumption.text;
             auto line = std::ranges::find(lines, text, &Line::text);
             if (line == lines.end()) line = lines.insert(line, {text});
-            if (line->routines.empty() || line->routines.back() != routine) line->routines.push_back(routine);
+            if (line->routines.empty() || line->routines.back() != name) line->routines.push_back(name);
         }
     }
-    if (lines.empty()) return "";
-    std::string text = heading + "\n";
+    Document list, whole;
     for (const Line& line : lines) {
         const bool is_of_all = line.routines.size() == routines.size();
-        text +=
-            indented(is_of_all ? line.text : fmt::format("{} ({})", line.text, fmt::join(line.routines, ", ")), "  ");
+        list.add(Paragraph{is_of_all ? line.text : fmt::format("{} ({})", line.text, fmt::join(line.routines, ", "))});
     }
-    return text + "\n";
+    whole.add_remarks({heading}, list);
+    return whole;
 }
 
 } // namespace podlift::harness

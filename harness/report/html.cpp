@@ -1,12 +1,11 @@
-#include "harness/report/html.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "harness/report/report.hpp"
 #include "support/files.hpp"
 
-namespace podlift::harness::html {
+namespace podlift::harness {
 namespace {
 
 constexpr std::string_view head = R"(<!DOCTYPE html>
@@ -54,182 +53,164 @@ std::string escaped(std::string_view text) {
     return safe;
 }
 
-const char* class_of(Tone tone) {
-    constexpr const char* classes[] = {"", R"( class="good")", R"( class="doubtful")", R"( class="bad")",
-                                       R"( class="faint")"};
-    return classes[static_cast<int>(tone)];
+std::string class_of(Tone tone) {
+    constexpr const char* classes[] = {"", "good", "doubtful", "doubtful", "bad", "faint"};
+    return tone == Tone::plain ? "" : fmt::format(R"( class="{}")", classes[static_cast<int>(tone)]);
 }
 
 std::string element(std::string_view tag, const Text& text) {
     return fmt::format("<{0}{1}>{2}</{0}>", tag, class_of(text.tone), escaped(text.words));
 }
 
-// Text of several lines has been laid out for a terminal, as a table or a compiler's message is.
-std::string paragraph(const Text& text) {
-    return element(text.words.find('\n') == std::string::npos ? "p" : "pre", text) + "\n";
-}
-
-std::string cell(std::string_view tag, const Column& column, std::string_view words) {
-    return fmt::format("<{0}{1}>{2}</{0}>", tag, column.is_number ? R"( class="number")" : "", escaped(words));
-}
-
-std::string headings(const std::vector<Column>& columns) {
+std::string cells(std::string_view tag, const Table& columns, Row row) {
+    row.resize(columns.alignment.size());
     std::string markup;
-    for (const Column& column : columns) markup += cell("th", column, column.heading);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+        markup += columns.alignment[i] == 'r'
+                      ? fmt::format(R"(<{0} class="number">{1}</{0}>)", tag, escaped(row[i].words))
+                      : element(tag, row[i]);
+    }
     return markup;
 }
 
-std::string cells(const std::vector<Column>& columns, const std::vector<std::string>& values) {
-    std::string markup;
-    for (std::size_t i = 0; i < columns.size(); ++i)
-        markup += cell("td", columns[i], i < values.size() ? values[i] : "");
-    return markup;
-}
-
-std::string summary(const Page& page) {
-    const bool has_verdicts =
-        std::ranges::any_of(page.sections, [](const Section& section) { return !section.verdict.words.empty(); });
-    std::string markup = fmt::format("<table>\n<tr><th>routine</th>{}{}</tr>\n", has_verdicts ? "<th>verdict</th>" : "",
-                                     headings(page.columns));
-    for (std::size_t i = 0; i < page.sections.size(); ++i) {
-        const Section& section = page.sections[i];
-        markup += fmt::format("<tr><td><a href=\"#routine{}\">{}</a></td>{}{}</tr>\n", i, escaped(section.name),
-                              has_verdicts ? element("td", section.verdict) : "", cells(page.columns, section.cells));
+struct HtmlWriter {
+    // Text of several lines has been laid out for a terminal, as a compiler's message is.
+    std::string operator()(const Paragraph& paragraph) const {
+        const Text& text = paragraph.text;
+        return text.words.empty() ? "" : element(text.words.find('\n') == std::string::npos ? "p" : "pre", text) + "\n";
     }
-    return markup + "</table>\n";
-}
 
-std::string differences_table(const Comparison& sides, const std::vector<Difference>& differences) {
-    const std::vector<Column> columns{{""}, {sides.expected_side}, {sides.actual_side}};
-    std::string markup = fmt::format("<table class=\"code\">\n<tr>{}</tr>\n", headings(columns));
-    for (const Difference& each : differences)
-        markup += fmt::format("<tr>{}</tr>\n", cells(columns, {each.what, each.oracle, each.port}));
-    return markup + "</table>\n";
-}
-
-std::string chain_markup(const std::vector<Link>& chain) {
-    const std::vector<Column> columns{
-        {"address"}, {"instruction"}, {"run", true}, {"it read"}, {"of that, from the case"}};
-    std::string markup =
-        fmt::format("<h3>The instructions behind it, the last first</h3>\n<table class=\"code\">\n<tr>{}</tr>\n",
-                    headings(columns));
-    for (const Link& link : chain) {
-        markup += fmt::format("<tr>{}</tr>\n",
-                              cells(columns, {hex(link.address), link.disassembly, std::to_string(link.execution),
-                                              fmt::format("{}", fmt::join(link.inputs, ", ")),
-                                              fmt::format("{}", fmt::join(link.from_case, ", "))}));
+    std::string operator()(const Heading& heading) const {
+        const std::string verdict = heading.verdict.words.empty() ? "" : " " + element("span", heading.verdict);
+        return fmt::format("<h3>{}{}</h3>\n", escaped(heading.words), verdict);
     }
-    return markup + "</table>\n";
-}
 
-std::string lookalike_markup(const Lookalike& slip) {
-    return paragraph(
-        {fmt::format("The original gives the port's {} if “{}” at {:#x} {}.",
-                     slip.is_exact ? "whole result" : "first wrong value", slip.disassembly, slip.address, slip.what),
-         Tone::bad});
-}
-
-std::string bisection_markup(const Comparison& comparison, const Bisection& bisection) {
-    std::string markup = bisection.is_of_hand_port ? "<h3>The instruction that produced the first wrong value</h3>\n"
-                                                   : "<h3>The first instruction that differs</h3>\n";
-    if (!bisection.culprit) return markup + paragraph({bisection.reason});
-    const Culprit& culprit = *bisection.culprit;
-    markup += paragraph({fmt::format("It is {:#x}, in its run number {}, at step {}.", culprit.address,
-                                     culprit.execution, culprit.step)});
-    markup += "<pre>";
-    for (const std::string& line : culprit.history) markup += element("span", {line, Tone::faint}) + "\n";
-    markup += element("b", {fmt::format("{:#x}  {}", culprit.address, culprit.disassembly), Tone::bad}) + "</pre>\n";
-    if (!culprit.inputs.empty()) markup += paragraph({fmt::format("It read {}.", fmt::join(culprit.inputs, ", "))});
-    if (culprit.reads_undefined_flag) {
-        markup += paragraph(
-            {"One of those flags is undefined here, so the original depends on the processor.", Tone::doubtful});
+    std::string operator()(const Code& code) const {
+        std::string markup = "<pre>";
+        for (const Text& line : code.lines) markup += element(line.tone == Tone::bad ? "b" : "span", line) + "\n";
+        return markup + "</pre>\n";
     }
-    markup += differences_table(comparison, culprit.results);
-    if (const auto& line = bisection.line)
-        markup += element("pre", {fmt::format("{}:{}:\n{}", line->file, line->number, line->text)}) + "\n";
-    if (!bisection.chain.empty()) markup += chain_markup(bisection.chain);
-    for (const Lookalike& slip : bisection.lookalikes) markup += lookalike_markup(slip);
-    return markup;
-}
 
-// A small frame is enlarged by whole factors, so that single pixels can be seen. A span kernel's frame has only a few
-// long rows: those get the page's width, and are stretched.
-std::string figure(const FrameShape& shape, const std::string& caption, const std::string& url) {
-    constexpr u32 comfortable_side = 380, page_width = 1280, least_height = 48, max_zoom = 16;
-    const bool is_strip = shape.width >= 8 * shape.height;
-    const u32 room = is_strip ? page_width : comfortable_side;
-    const u32 across = std::clamp(room / std::max(shape.width, shape.height), 1U, max_zoom);
-    const u32 down = std::clamp(least_height / shape.height, across, max_zoom);
-    return fmt::format(R"(<figure>{0}<img alt="{1}" width="{2}" style="aspect-ratio: {2} / {3}" src="{4}"></figure>)",
-                       element("figcaption", {caption}), escaped(caption), shape.width * across, shape.height * down,
-                       url) +
-           "\n";
-}
-
-std::string frame_markup(const Comparison& sides, const FramePair& frame) {
-    const FrameShape& shape = frame.shape;
-    const FramePictures pictures = draw(frame);
-    const std::string heading = fmt::format("{} ({} × {}, {})", frame.name, shape.width, shape.height,
-                                            pixel_format_names[static_cast<int>(shape.format)]);
-    return element("h3", {heading}) + "\n" + paragraph({pictures.summary}) + "<div class=\"frames\">\n" +
-           figure(shape, fmt::format("expected ({})", sides.expected_side), pictures.expected) +
-           figure(shape, fmt::format("actual ({})", sides.actual_side), pictures.actual) +
-           figure(shape, "difference", pictures.difference) + "</div>\n";
-}
-
-std::string comparison_markup(const Comparison& comparison) {
-    std::string markup = paragraph({comparison.introduction}) + differences_table(comparison, comparison.differences);
-    if (comparison.bisection) markup += bisection_markup(comparison, *comparison.bisection);
-    for (const FramePair& frame : comparison.frames) markup += frame_markup(comparison, frame);
-    return markup;
-}
-
-std::string line_markup(const std::vector<Column>& columns, Address address, const Line& line) {
-    std::string markup, notes;
-    if (!line.label.empty()) {
-        markup = fmt::format("<tr class=\"label\"><td colspan=\"{}\">{}:</td></tr>\n", columns.size() + 3,
-                             escaped(line.label));
+    std::string operator()(const Table& table) const {
+        if (table.rows.empty()) return "";
+        std::string markup = "<table class=\"code\">\n";
+        if (!table.header.empty()) markup += fmt::format("<tr>{}</tr>\n", cells("th", table, table.header));
+        for (const Row& row : table.rows) markup += fmt::format("<tr>{}</tr>\n", cells("td", table, row));
+        return markup + "</table>\n";
     }
-    for (const Text& note : line.notes) notes += element("div", note);
-    return markup + fmt::format("<tr{}><td>{:#x}</td><td>{}</td>{}<td class=\"notes\">{}</td></tr>\n",
-                                class_of(line.tone), address, escaped(line.disassembly), cells(columns, line.cells),
-                                notes);
+
+    std::string operator()(const Pictures& pictures) const {
+        std::string markup = "<div class=\"frames\">\n";
+        for (const Picture& picture : pictures) {
+            markup += fmt::format(R"(<figure><figcaption>{0}</figcaption>)"
+                                  R"(<img alt="{0}" width="{1}" style="aspect-ratio: {1} / {2}" src="{3}"></figure>)"
+                                  "\n",
+                                  escaped(picture.caption), picture.width, picture.height, escaped(picture.url));
+        }
+        return markup + "</div>\n";
+    }
+
+    std::string operator()(const Gap&) const { return ""; }
+
+    std::string operator()(const Document& document) const {
+        std::string markup;
+        for (const Document::Part& part : document.parts) markup += std::visit(*this, part);
+        return markup;
+    }
+};
+
+std::string function_name(const Subject& subject, Address entry) {
+    for (const lifter::RoutineEntry& routine : subject.manifest().routines) {
+        if (subject.address_of(routine.name) == entry) return routine.name;
+    }
+    for (const lifter::Symbol& symbol : subject.image().symbols) {
+        if (symbol.address == entry) return symbol.name;
+    }
+    const lifter::Import* import = subject.image().import_at(entry);
+    return import != nullptr ? import->name : fmt::format("sub_{:x}", entry);
 }
 
-// One with nothing to point out is folded.
-std::string listing_markup(const std::string& name, const std::vector<Column>& columns, const Listing& listing) {
-    if (listing.empty()) return "";
+Mark mark_at(const Section& section, Address address) {
+    Mark mark = section.marks.contains(address) ? section.marks.at(address) : Mark();
+    if (!section.reached) return mark;
+    const bool is_reached = section.reached->contains(address);
+    if (mark.tone == Tone::plain) mark.tone = is_reached ? Tone::good : Tone::doubtful;
+    if (!is_reached) mark.notes.insert(mark.notes.begin(), {"not reached", Tone::doubtful});
+    return mark;
+}
+
+// A listing that has nothing to point out is folded.
+std::string listing(const Subject& subject, const Table& columns, const Section& section, const std::string& name,
+                    const std::set<Address>& instructions) {
+    if (instructions.empty()) return "";
     std::string rows;
-    bool has_remark = false, has_culprit = false;
-    for (const auto& [address, line] : listing) {
-        rows += line_markup(columns, address, line);
-        has_remark |= !line.notes.empty() || !line.cells.empty();
-        has_culprit |= line.tone == Tone::bad;
+    bool is_open = false;
+    for (const Address address : instructions) {
+        if (subject.program().functions.contains(address)) {
+            rows += fmt::format("<tr class=\"label\"><td colspan=\"{}\">{}:</td></tr>\n", columns.header.size() + 3,
+                                escaped(function_name(subject, address)));
+        }
+        const Mark mark = mark_at(section, address);
+        std::string notes;
+        for (const Text& note : mark.notes) notes += element("div", note);
+        rows += fmt::format("<tr{}><td>{:#x}</td><td>{}</td>{}<td class=\"notes\">{}</td></tr>\n", class_of(mark.tone),
+                            address, escaped(disassembly_at(subject, address).value_or("(no instruction)")),
+                            cells("td", columns, mark.cells), notes);
+        const bool has_remark = !mark.notes.empty() || !mark.cells.empty();
+        is_open |= mark.tone == Tone::bad || (has_remark && instructions.size() <= longest_open_listing);
     }
-    const bool is_open = has_culprit || (has_remark && listing.size() <= longest_open_listing);
     return fmt::format(
         "<details{}><summary>{}: {} instructions</summary>\n<table class=\"code\">\n"
         "<tr><th>address</th><th>instruction</th>{}<th></th></tr>\n{}</table></details>\n",
-        is_open ? " open" : "", name, listing.size(), headings(columns), rows);
+        is_open ? " open" : "", name, instructions.size(), cells("th", columns, columns.header), rows);
 }
 
-std::string section_markup(const Section& section, std::size_t number) {
-    std::string markup = fmt::format("<h2 id=\"routine{}\">{} {}</h2>\n", number, escaped(section.name),
-                                     element("span", section.verdict));
-    for (const Text& remark : section.remarks) markup += paragraph(remark);
-    if (section.comparison) markup += comparison_markup(*section.comparison);
-    return markup + listing_markup("Listing", section.columns, section.own) +
-           listing_markup("Callees", section.columns, section.callees);
+std::string section_markup(const Subject& subject, const Table& columns, const Section& section) {
+    std::set<Address> own, callees;
+    if (const auto entry = section.routine.address; entry && subject.program().functions.contains(*entry)) {
+        own = subject.program().own_instructions(*entry);
+        callees = subject.program().callee_instructions(*entry);
+    }
+    Document unlisted;
+    for (const auto& [address, mark] : section.marks) {
+        if (own.contains(address) || callees.contains(address)) continue;
+        for (const Text& note : mark.notes)
+            unlisted.add_line(fmt::format("At {:#x}: {}", address, note.words), note.tone);
+    }
+    return as_html(section.remarks) + as_html(unlisted) + listing(subject, columns, section, "Listing", own) +
+           listing(subject, columns, section, "Callees", callees);
 }
 
 } // namespace
 
-void write_page(const std::filesystem::path& path, const Page& page) {
-    std::string markup = fmt::format("{}{}\n{}\n", head, element("title", {page.title}), element("h1", {page.title}));
-    for (const std::string& fact : page.facts) markup += paragraph({fact, Tone::faint});
-    markup += summary(page);
-    for (std::size_t i = 0; i < page.sections.size(); ++i) markup += section_markup(page.sections[i], i);
-    write_file(path, markup + "</html>\n");
+std::string as_html(const Document& document) { return HtmlWriter()(document); }
+
+std::optional<std::string> disassembly_at(const Subject& subject, Address address) {
+    const lifter::Site* site = subject.program().find(address);
+    return site != nullptr && site->instruction ? std::optional(site->instruction->text()) : std::nullopt;
 }
 
-} // namespace podlift::harness::html
+void write_page(const std::filesystem::path& path, const Subject& subject, const Report& report) {
+    const bool has_verdicts =
+        std::ranges::any_of(report.sections, [](const Section& section) { return !section.verdict.words.empty(); });
+    std::string summary = fmt::format("<tr><th>routine</th>{}{}</tr>\n", has_verdicts ? "<th>verdict</th>" : "",
+                                      cells("th", report.columns, report.columns.header));
+    std::string sections;
+    for (std::size_t i = 0; i < report.sections.size(); ++i) {
+        const Section& section = report.sections[i];
+        const std::string name = escaped(section.routine.name());
+        summary +=
+            fmt::format("<tr><td><a href=\"#routine{}\">{}</a></td>{}{}</tr>\n", i, name,
+                        has_verdicts ? element("td", section.verdict) : "", cells("td", report.columns, section.cells));
+        sections += fmt::format("<h2 id=\"routine{}\">{} {}</h2>\n{}", i, name, element("span", section.verdict),
+                                section_markup(subject, report.listing_columns, section));
+    }
+    const std::string title = fmt::format("podlift {}: {}", report.command, subject.image().path.filename().string());
+    Document facts;
+    facts.add_line("SHA-256 " + subject.image().sha256, Tone::faint);
+    facts.add_line(report.fact, Tone::faint);
+    write_file(path, fmt::format("{}{}\n{}\n{}<table>\n{}</table>\n{}</html>\n", head, element("title", title),
+                                 element("h1", title), as_html(facts), summary, sections));
+}
+
+} // namespace podlift::harness

@@ -52,6 +52,17 @@ std::string png_url(const FrameShape& shape, const std::vector<Colour>& pixels) 
            std::string((3 - size % 3) % 3, '=');
 }
 
+// A small frame is enlarged by whole factors, so that single pixels can be seen. A span kernel's frame has only a few
+// long rows: those get the page's width, and are stretched.
+Picture picture_of(const FrameShape& shape, const std::string& caption, const std::vector<Colour>& pixels) {
+    constexpr u32 comfortable_side = 380, page_width = 1280, least_height = 48, max_zoom = 16;
+    const bool is_strip = shape.width >= 8 * shape.height;
+    const u32 room = is_strip ? page_width : comfortable_side;
+    const u32 across = std::clamp(room / std::max(shape.width, shape.height), 1U, max_zoom);
+    const u32 down = std::clamp(least_height / shape.height, across, max_zoom);
+    return {caption, png_url(shape, pixels), shape.width * across, shape.height * down};
+}
+
 } // namespace
 
 std::vector<FramePair> frames_of(const Case& start) {
@@ -76,7 +87,7 @@ Bytes read_frame(const FramePair& frame, const Space& memory) {
     return bytes;
 }
 
-FramePictures draw(const FramePair& frame) {
+Document draw(const FramePair& frame, const std::string& expected_side, const std::string& actual_side) {
     const FrameShape& shape = frame.shape;
     std::vector<Colour> expected, actual, difference;
     std::size_t differing = 0;
@@ -91,10 +102,16 @@ FramePictures draw(const FramePair& frame) {
                 first = fmt::format("x = {}, y = {}: {:#x} was expected, and it is {:#x}", x, y, wanted, found);
         }
     }
-    return {png_url(shape, expected), png_url(shape, actual), png_url(shape, difference),
-            differing == 0
-                ? "No pixel differs."
-                : fmt::format("Pixels that differ: {} of {}. The first is at {}.", differing, expected.size(), first)};
+    Document drawn{Document::Role::page_only};
+    drawn.add(Heading{fmt::format("{} ({} × {}, {})", frame.name, shape.width, shape.height,
+                                  pixel_format_names[static_cast<int>(shape.format)])});
+    if (differing == 0) drawn.say("No pixel differs.");
+    if (differing > 0)
+        drawn.say("Pixels that differ: {} of {}. The first is at {}.", differing, expected.size(), first);
+    drawn.add(Pictures{picture_of(shape, fmt::format("expected ({})", expected_side), expected),
+                       picture_of(shape, fmt::format("actual ({})", actual_side), actual),
+                       picture_of(shape, "difference", difference)});
+    return drawn;
 }
 
 } // namespace podlift::harness::html

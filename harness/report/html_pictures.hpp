@@ -4,29 +4,26 @@
 #include <vector>
 
 #include "harness/engines/space.hpp"
+#include "harness/report/document.hpp"
 
 namespace podlift::harness::html {
 
-// A declared frame as two runs have left it.
+// A pair holds a declared frame as two runs have left it.
 struct FramePair {
     std::string name;
     Address address = 0;
     FrameShape shape;
-    Bytes expected, actual; // shape.size() bytes each
+    Bytes expected, actual; // Each has shape.size() bytes.
 };
 
-// The case's first few frames, without their bytes.
+// Gives the case's first few frames, without their bytes.
 std::vector<FramePair> frames_of(const Case& start);
 
 // Where the frame is not mapped, it is black.
 Bytes read_frame(const FramePair& frame, const Space& memory);
 
-struct FramePictures {
-    std::string expected, actual, difference; // PNGs in data URLs
-    std::string summary;                      // how many pixels differ, and where
-};
-
+// Describes the frame for a page, with pictures of both sides and of their difference.
 // Pixels are compared by their bits, the unused one of RGB555 included. An 8-bit frame is drawn in greys.
-FramePictures draw(const FramePair& frame);
+Document draw(const FramePair& frame, const std::string& expected_side, const std::string& actual_side);
 
 } // namespace podlift::harness::html

@@ -6,17 +6,17 @@
 
 #include "support/spelling.hpp"
 
-// The reports of --json. They hold no times, so the same run gives the same file.
+// The reports of --json hold no times, so the same run gives the same file.
 namespace podlift::harness {
 
 using Json = nlohmann::ordered_json;
 
 inline constexpr int report_format = 1;
 
-// {"format": 1, "routines": [...]}, with the keys of `more` after those.
+// Writes {"format": 1, "routines": [...]}, with the keys of `more` after those.
 void write_report(const std::filesystem::path& path, const Json& routines, const Json& more = Json::object());
 
-// An array of strings such as "0x4d7120".
+// Gives an array of strings such as "0x4d7120".
 Json hex_list(const auto& addresses) {
     Json list = Json::array();
     for (const Address address : addresses) list.push_back(hex(address));

@@ -154,4 +154,18 @@ json to_json(const Profile& profile) {
             {"listing", instructions}};
 }
 
+Report cycles_report() { return {"cycles", {"r", {"cycles"}}, {"lrr", {"pipe", "count", "cycles"}}}; }
+
+Section cycles_section(const Routine& routine, const Count& count) {
+    Section section{routine, {}, {std::to_string(count.cycles)}};
+    // The page's own listing takes the place of the lines for the instructions.
+    section.remarks.add(Paragraph{count.listing.substr(0, count.listing.find("\naddress"))});
+    for (const auto& [address, cost] : count.instructions) {
+        Mark& mark = section.marks[address];
+        mark.cells = {cost.pipe, std::to_string(cost.count), std::to_string(cost.cycles)};
+        if (!cost.reasons.empty()) mark.notes = {cost.reasons};
+    }
+    return section;
+}
+
 } // namespace podlift::harness::cycles

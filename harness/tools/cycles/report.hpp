@@ -4,23 +4,29 @@
 
 #include <string>
 
+#include "harness/report/report.hpp"
+#include "harness/tools/cycles/count.hpp"
 #include "harness/tools/cycles/profile.hpp"
 
 namespace podlift::harness::cycles {
 
-// The total, the loops, the untimed instructions, and a line for each instruction that ran.
+// Gives the total, the loops, the untimed instructions, and a line for each instruction that ran.
 std::string listing(const Profile& profile);
 
-// The same as an object. `cycles` is the count of one run: the median, if there were several.
+// Gives what `listing` does, as an object. `cycles` is the count of one run: the median, if there were several.
 nlohmann::json to_json(const Profile& profile);
 
-// "U", "V", or "UV" if it ran in both.
+// Gives "U", "V", or "UV" for an instruction that ran in both pipes.
 std::string_view pipe_text(const Tally& tally);
 
-// Its stalls and failed pairings in words, such as "+1 address interlock; alone: never pairs".
+// Puts stalls and failed pairings into words, such as "+1 address interlock; alone: never pairs".
 std::string reasons_text(const InstructionProfile& instruction);
 
-// Its pipe and mean cost for a comment in generated code, such as "U 2".
+// Gives the pipe and the mean cost for a comment in generated code, such as "U 2".
 std::string cost_text(const InstructionProfile& instruction);
+
+// The report starts without sections.
+Report cycles_report();
+Section cycles_section(const Routine& routine, const Count& count);
 
 } // namespace podlift::harness::cycles

@@ -1,18 +1,14 @@
 #include "harness/tools/depends/report.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "harness/compare/describe.hpp"
 #include "harness/compare/verdict.hpp"
-#include "harness/report/table.hpp"
 
 namespace podlift::harness {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::size_t shown_instructions = 4;
 
@@ -44,15 +40,10 @@ std::string effect_text(const std::string& cause, const Effect& effect, u64 stud
                        effect.first_case, outputs_text(effect));
 }
 
-std::string disassembly_at(const Subject& subject, Address address) {
-    const lifter::Site* site = subject.program().find(address);
-    return site != nullptr && site->instruction ? site->instruction->text() : "";
-}
-
-// Something that has changed a result.
+// A cause is a control word or a source of junk that has changed a result.
 struct Cause {
     std::string name;
-    const char* role; // of its instructions
+    const char* role; // The role says what the effect's instructions do.
     const Effect& effect;
 };
 
@@ -67,7 +58,7 @@ std::vector<Cause> causes_of(const Dependencies& found) {
     return causes;
 }
 
-// What was tried and changed nothing, and what could not be tried.
+// Tells what was tried and changed nothing, and what could not be tried.
 std::vector<std::string> closing_remarks(const Dependencies& found) {
     std::vector<std::string> remarks, words, sources;
     for (const auto& [word, effect] : found.control_words) {
@@ -107,24 +98,35 @@ Json json_of(Json object, const Effect& effect) {
 
 bool is_inconclusive(const Dependencies& found) { return !is_enough_evidence(found.studied, found.cases); }
 
-std::string dependencies_text(const Subject& subject, const Routine& routine, const Dependencies& found) {
-    std::string text = fmt::format("{}: {} cases at control word {}\n", routine.name(), found.studied,
-                                   control_word_text(found.control_word));
+Section dependencies_section(const Subject& subject, const Routine& routine, const Dependencies& found) {
+    Section section{routine};
+    Document& remarks = section.remarks;
+    remarks.say("{}: {} cases at control word {}", routine.name(), found.studied,
+                control_word_text(found.control_word));
+    std::vector<std::string> names;
     for (const Cause& cause : causes_of(found)) {
-        const auto instructions = commonest_first(cause.effect.instructions);
-        std::vector<Row> rows;
-        for (const auto& [address, count] :
-             std::span(instructions).first(std::min(instructions.size(), shown_instructions)))
-            rows.push_back({fmt::format("{} at {:#x}", cause.role, address), disassembly_at(subject, address),
-                            fmt::format("in {}", count)});
-        text += indented(effect_text(cause.name, cause.effect, found.studied), "  ");
-        if (!rows.empty()) text += table(rows, "lll", "    ");
-        if (instructions.size() > rows.size())
-            text += fmt::format("    and at {} more, which --json lists\n", instructions.size() - rows.size());
+        names.push_back(cause.name);
+        remarks.indented().add_line(effect_text(cause.name, cause.effect, found.studied));
+        Table commonest{"lll"};
+        for (const auto& [address, count] : commonest_first(cause.effect.instructions)) {
+            section.marks[address].notes.emplace_back(
+                fmt::format("{}: {} here in {} cases", cause.name, cause.role, count), Tone::doubtful);
+            if (commonest.rows.size() == shown_instructions) continue;
+            commonest.rows.push_back({fmt::format("{} at {:#x}", cause.role, address),
+                                      disassembly_at(subject, address).value_or(""), fmt::format("in {}", count)});
+        }
+        Document& details = remarks.indented().indented();
+        details.add(commonest);
+        if (const std::size_t rest = cause.effect.instructions.size() - commonest.rows.size(); rest > 0)
+            details.say("and at {} more, which --json lists", rest);
     }
-    for (const std::string& remark : closing_remarks(found)) text += indented(remark, "  ");
-    return text;
+    for (const std::string& remark : closing_remarks(found)) remarks.indented().add_line(remark, Tone::faint);
+    section.cells = {std::to_string(found.studied), control_word_text(found.control_word),
+                     fmt::format("{}", fmt::join(names, "; "))};
+    return section;
 }
+
+Report dependencies_report() { return {"depends", {"rll", {"cases", "control word", "depends on"}}}; }
 
 Json json_of(const Routine& routine, const Dependencies& found) {
     Json words = Json::array(), junk = Json::array();
@@ -134,28 +136,6 @@ Json json_of(const Routine& routine, const Dependencies& found) {
     return {{"name", routine.name()},   {"cases", found.cases},
             {"studied", found.studied}, {"control_word", hex(found.control_word)},
             {"control_words", words},   {"junk", junk}};
-}
-
-html::Page dependencies_page(const Subject& subject) {
-    html::Page page = html::page_for(subject, "depends");
-    page.columns = {{"cases", true}, {"control word"}, {"depends on"}};
-    return page;
-}
-
-html::Section dependencies_section(const Subject& subject, const Routine& routine, const Dependencies& found) {
-    html::Section section = html::section_for(subject, routine);
-    std::vector<std::string> names;
-    for (const Cause& cause : causes_of(found)) {
-        names.push_back(cause.name);
-        section.remarks.push_back({effect_text(cause.name, cause.effect, found.studied)});
-        for (const auto& [address, count] : cause.effect.instructions)
-            section.add_note(
-                address, {fmt::format("{}: {} here in {} cases", cause.name, cause.role, count), html::Tone::doubtful});
-    }
-    for (const std::string& remark : closing_remarks(found)) section.remarks.push_back({remark, html::Tone::faint});
-    section.cells = {std::to_string(found.studied), control_word_text(found.control_word),
-                     fmt::format("{}", fmt::join(names, "; "))};
-    return section;
 }
 
 } // namespace podlift::harness

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "harness/cases/case_file.hpp"
+#include "harness/compare/trial.hpp"
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
@@ -88,8 +89,7 @@ public:
             const Case& failing = found.start;
             mismatch.is_of_further_case = found.is_further;
             save(failing, report);
-            mismatch.failing = failing;
-            mismatch.port = built_;
+            if (options_.captures_frames) capture_frames(routine, failing, mismatch);
             const BuiltPort traced = port_.build(PortBuild::traced, failure.reached);
             if (!report.hand_ports.empty()) {
                 mismatch.bisection = explain_hand_port(subject_, routine, built_, traced, failing, options_.oracle);
@@ -130,6 +130,26 @@ private:
             if (!candidate.obstacle) step(candidate.examination);
         } catch (const Error& error) {
             candidate.obstacle = {Obstacle::Kind::error, error.what()};
+        }
+    }
+
+    void capture_frames(const Routine& routine, const Case& failing, Mismatch& mismatch) const {
+        std::vector<html::FramePair> frames = html::frames_of(failing);
+        if (frames.empty()) return;
+        try {
+            mismatch.frames = in_worker([&] {
+                const Environment environment = subject_.environment_for(routine);
+                Trial trial(environment, subject_.program(), built_.library, options_.oracle);
+                bind_routine(trial.port, built_, routine);
+                trial.run(failing, {routine.entry->budget, subject_.popped_registers(routine)});
+                for (html::FramePair& frame : frames) {
+                    frame.expected = read_frame(frame, trial.oracle.engine().memory());
+                    frame.actual = read_frame(frame, trial.port.memory());
+                }
+                return frames;
+            });
+        } catch (const Error& error) {
+            mismatch.why_no_frames = error.what();
         }
     }
 

@@ -19,6 +19,7 @@ struct FuzzOptions {
     std::filesystem::path out;
     std::function<bool()> is_interrupted;
     bool shrinks = true;
+    bool captures_frames = false; // A failing case that has frames is run once more.
     FurtherCases further = FurtherCases::as_listed;
     std::vector<Tally> recorded; // by the shards of this campaign, for each routine; it takes the place of running
 };

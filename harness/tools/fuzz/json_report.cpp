@@ -1,16 +1,10 @@
 #include "harness/tools/fuzz/json_report.hpp"
 
 #include "harness/report/assumptions.hpp"
+#include "harness/report/findings.hpp"
 
 namespace podlift::harness {
 namespace {
-
-Json json_of(const std::vector<Difference>& differences) {
-    Json list = Json::array();
-    for (const Difference& each : differences)
-        list.push_back({{"what", each.what}, {"oracle", each.oracle}, {"port", each.port}});
-    return list;
-}
 
 Json json_of(const CaseSize& size) {
     return {{"calls", size.calls}, {"steps", size.steps}, {"nonzero_bytes", size.nonzero_bytes}};
@@ -62,7 +56,7 @@ Json json_of(const Mismatch& mismatch, const Failure& failure) {
 
 Json json_of(const RoutineReport& routine, OracleKind oracle) {
     const Tally& tally = routine.tally;
-    Json faults = Json::array(), corrections = Json::object();
+    Json faults = Json::array();
     for (const auto& [ending, count] : tally.endings) {
         faults.push_back({{"kind", name_of(Outcome{ending.reason}.kind())},
                           {"reason", podlift::name_of(ending.reason)},
@@ -70,9 +64,6 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
                           {"cases", count},
                           {"listed", routine.is_listed(ending)}});
         if (routine.imports.contains(ending)) faults.back()["import"] = routine.imports.at(ending);
-    }
-    for (std::size_t i = 0; i < tally.corrections.counts.size(); ++i) {
-        if (tally.corrections.counts[i] > 0) corrections[deviations[i].name] = tally.corrections.counts[i];
     }
     Json json{{"name", routine.entry->name},
               {"verdict", name_of(routine.verdict)},
@@ -89,7 +80,7 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
               {"missed", hex_list(tally.cases == 0 ? std::vector<Address>() : routine.missed)},
               {"callee_instructions", routine.callees.instructions},
               {"callees_covered", routine.callees.covered},
-              {"corrections", corrections},
+              {"corrections", json_of(tally.corrections)},
               {"unicorn_overruled", tally.overruled},
               {"reasons", routine.reasons},
               {"warnings", routine.warnings},

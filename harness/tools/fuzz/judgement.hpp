@@ -4,6 +4,7 @@
 
 #include "harness/compare/verdict.hpp"
 #include "harness/inputs/automatic/findings.hpp"
+#include "harness/report/html_pictures.hpp"
 #include "harness/subject/port/build.hpp"
 #include "harness/subject/subject.hpp"
 #include "harness/tools/bisect/bisect.hpp"
@@ -25,8 +26,8 @@ struct Coverage {
 struct Mismatch {
     std::filesystem::path case_file;
     Bisection bisection;
-    std::optional<Case> failing;
-    BuiltPort port; // the build that gave the verdict
+    std::vector<html::FramePair> frames; // They are as the call that differs left them, before any shrinking.
+    std::string why_no_frames;
     std::optional<Shrinkage> shrinkage;
     bool is_of_further_case = false;
 };

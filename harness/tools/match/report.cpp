@@ -6,7 +6,6 @@
 
 #include "harness/compare/describe.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/table.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -24,7 +23,7 @@ std::string instruction_text(const lifter::Image& image, Address address) {
 
 bool is_change(const match::Row& row) { return row.fit == match::Row::Fit::differs; }
 
-std::string listing(const std::vector<match::Row>& rows, const match::Matcher& matcher) {
+Document listing(const std::vector<match::Row>& rows, const match::Matcher& matcher) {
     std::vector<Row> lines;
     std::size_t next = 0, unlisted = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -44,9 +43,10 @@ std::string listing(const std::vector<match::Row>& rows, const match::Matcher& m
                                                  : "|",
                          row.after != nullptr ? instruction_text(matcher.new_image(), row.after->address) : ""});
     }
-    if (lines.empty()) return "  Its instructions are alike, but they are joined up differently, as by a jump table.\n";
-    return table(lines, "lll", "  ") +
-           (unlisted == 0 ? "" : fmt::format("  and {} more changes, which --json lists\n", unlisted));
+    Document text{Document::Role::indented, {Table{"lll", {}, lines}}};
+    if (lines.empty()) text.say("Its instructions are alike, but they are joined up differently, as by a jump table.");
+    if (unlisted > 0) text.say("and {} more changes, which --json lists", unlisted);
+    return text;
 }
 
 std::string remark_on(const CarriedRoutine& routine) {
@@ -59,8 +59,8 @@ std::string remark_on(const CarriedRoutine& routine) {
     return fmt::format("{}", fmt::join(remarks, "; "));
 }
 
-std::string globals_text(const match::Carried& carried) {
-    if (carried.globals.empty()) return "";
+void list_globals(Document& text, const match::Carried& carried) {
+    if (carried.globals.empty()) return;
     std::vector<Row> rows;
     std::size_t placed = 0;
     for (const auto& [name, placement] : carried.globals) {
@@ -68,7 +68,8 @@ std::string globals_text(const match::Carried& carried) {
         if (!placement.remark.empty())
             rows.push_back({name, placement.address ? hex(*placement.address) : "not placed", placement.remark});
     }
-    return fmt::format("{} of {} globals placed\n{}", placed, carried.globals.size(), table(rows, "lll", "  "));
+    text.say("{} of {} globals placed", placed, carried.globals.size());
+    text.indented().add(Table{"lll", {}, rows});
 }
 
 Json json_of(const Behaviour& behaviour) {
@@ -108,46 +109,52 @@ Json json_of(const CarriedRoutine& routine, const match::Matcher& matcher) {
 
 } // namespace
 
-std::string findings_text(const MatchReport& report) {
-    std::vector<Row> rows{{"routine", "status", "old", "new", ""}};
-    std::string listings;
+Document findings_text(const MatchReport& report) {
+    Table summary{"lllll", {"routine", "status", "old", "new", ""}};
+    Document listings;
     std::map<Status, int> counts;
     for (const lifter::RoutineEntry* entry : report.selected) {
         const CarriedRoutine& routine = report.carried.routine(*entry);
         const match::Finding& finding = routine.finding;
         ++counts[finding.status];
-        rows.push_back({entry->name, name_of(finding.status), routine.old_address ? hex(*routine.old_address) : "",
-                        finding.address ? hex(*finding.address) : "", remark_on(routine)});
-        if (finding.status == Status::changed)
-            listings +=
-                fmt::format("\n{} has changed:\n{}", entry->name, listing(finding.rows, *report.carried.matcher));
+        summary.rows.push_back({entry->name, name_of(finding.status),
+                                routine.old_address ? hex(*routine.old_address) : "",
+                                finding.address ? hex(*finding.address) : "", remark_on(routine)});
+        if (finding.status != Status::changed) continue;
+        listings.add(Gap{});
+        listings.say("{} has changed:", entry->name);
+        listings.add(listing(finding.rows, *report.carried.matcher));
     }
-    return fmt::format("{}{}\n{} identical, {} changed, {} ambiguous, {} not found\n{}", table(rows, "lllll"), listings,
-                       counts[Status::identical], counts[Status::changed], counts[Status::ambiguous],
-                       counts[Status::not_found], globals_text(report.carried));
+    Document text{.parts = {summary, listings, Gap{}}};
+    text.say("{} identical, {} changed, {} ambiguous, {} not found", counts[Status::identical], counts[Status::changed],
+             counts[Status::ambiguous], counts[Status::not_found]);
+    list_globals(text, report.carried);
+    return text;
 }
 
-std::string behaviours_text(const MatchReport& report) {
-    std::vector<Row> rows{{"routine", "behaviour", "cases", ""}};
-    std::string details;
+Document behaviours_text(const MatchReport& report) {
+    Table summary{"llrl", {"routine", "behaviour", "cases", ""}};
+    Document details;
     const match::Matcher& matcher = *report.carried.matcher;
     for (const lifter::RoutineEntry* entry : report.selected) {
         const Behaviour& behaviour = report.behaviours.at(entry->name);
-        rows.push_back({entry->name, name_of(behaviour.verdict), std::to_string(behaviour.cases), behaviour.reason});
+        summary.rows.push_back(
+            {entry->name, name_of(behaviour.verdict), std::to_string(behaviour.cases), behaviour.reason});
         if (behaviour.verdict != Behaviour::Verdict::differs) continue;
         const BuildDifference& difference = behaviour.difference;
-        std::vector<Row> lines{{"", "old", "new"}, {difference.what, difference.before, difference.after}};
+        Table sides{"lll", {"", "old", "new"}, {{difference.what, difference.before, difference.after}}};
         if (behaviour.old_address && behaviour.new_address) {
-            lines.push_back({"first apart at", instruction_text(matcher.old_image(), *behaviour.old_address),
-                             instruction_text(matcher.new_image(), *behaviour.new_address)});
+            sides.rows.push_back({"first apart at", instruction_text(matcher.old_image(), *behaviour.old_address),
+                                  instruction_text(matcher.new_image(), *behaviour.new_address)});
         }
-        details +=
-            fmt::format("\n{} differs in case {}:\n{}", entry->name, behaviour.cases - 1, table(lines, "lll", "  "));
+        details.add(Gap{});
+        details.say("{} differs in case {}:", entry->name, behaviour.cases - 1);
+        details.indented().add(sides);
         if (!behaviour.old_address)
-            details +=
-                "  No changed instruction was seen to run: the data differ, or a value was computed from an address.\n";
+            details.indented().say(
+                "No changed instruction was seen to run: the data differ, or a value was computed from an address.");
     }
-    return "\n" + table(rows, "llrl") + details;
+    return {.parts = {Gap{}, summary, details}};
 }
 
 void write_match_json(const std::filesystem::path& path, const MatchReport& report) {

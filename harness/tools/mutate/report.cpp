@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/report/html.hpp"
-#include "harness/report/table.hpp"
+#include "harness/report/findings.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -15,19 +14,23 @@ struct Count {
         equivalent += mutant.equivalent.has_value();
     }
 
-    Row row(const std::string& name) const {
-        return {name,
-                std::to_string(mutants),
-                std::to_string(killed),
-                mutants == 0 ? "" : fmt::format("{}.{}%", 100 * killed / mutants, 1000 * killed / mutants % 10),
-                std::to_string(equivalent),
-                std::to_string(mutants - killed - equivalent)};
+    u64 survived() const { return mutants - killed - equivalent; }
+
+    // Puts the counts after the cells that are given.
+    Row row(Row cells) const {
+        const std::string share =
+            mutants == 0 ? "" : fmt::format("{}.{}%", 100 * killed / mutants, 1000 * killed / mutants % 10);
+        cells.insert(cells.end(), {std::to_string(mutants), std::to_string(killed), share, std::to_string(equivalent),
+                                   std::to_string(survived())});
+        return cells;
     }
 
     u64 mutants = 0, killed = 0, equivalent = 0;
 };
 
-Row heading(const char* first) { return {first, "faults", "killed", "", "equivalent", "survived"}; }
+Table table_of_counts(const char* first) {
+    return {"lrrrrr", {first, "faults", "killed", "", "equivalent", "survived"}};
+}
 
 std::string why_alive(const Mutant& mutant) {
     if (mutant.reached == 0) return "no case gets there";
@@ -35,83 +38,66 @@ std::string why_alive(const Mutant& mutant) {
     return fmt::format("its effect is lost in {} cases", mutant.took_effect);
 }
 
-std::string remarks(const RoutineMutants& routine) {
-    std::vector<Row> rows;
+Document remarks_on(const RoutineMutants& routine) {
+    Table survivors{"lllll"};
     for (const Mutant& mutant : routine.mutants) {
         if (!mutant.killed_by && !mutant.equivalent)
-            rows.push_back({hex(mutant.address), mutant.disassembly, mutant.fault, mutant.what, why_alive(mutant)});
+            survivors.rows.push_back(
+                {hex(mutant.address), mutant.disassembly, mutant.fault, mutant.what, why_alive(mutant)});
     }
-    std::string text = table(rows, "lllll", "  ") + indented(routine.reason, "  ");
-    for (const std::string& warning : routine.warnings) text += indented("warning: " + warning, "  ");
-    if (text.empty()) return text;
-    return fmt::format(
-        "{}: {}\n{}\n", routine.entry->name,
-        routine.verdict == Verdict::match ? fmt::format("{} survived", rows.size()) : name_of(routine.verdict), text);
+    Document remarks{.parts = {survivors, Paragraph{routine.reason}}};
+    for (const std::string& warning : routine.warnings) remarks.add(Paragraph{{"warning: " + warning, Tone::doubtful}});
+    return remarks;
 }
 
-void mark_mutant(html::Section& section, const Mutant& mutant) {
-    using enum html::Tone;
-    if (!mutant.killed_by) {
-        section.add_note(
-            mutant.address,
-            mutant.equivalent
-                ? html::Text{fmt::format("{} is equivalent: {}", mutant.fault, *mutant.equivalent), faint}
-                : html::Text{fmt::format("{} survived: {}; {}", mutant.fault, mutant.what, why_alive(mutant)), bad});
+void mark_mutant(Mark& mark, const Mutant& mutant) {
+    using enum Tone;
+    if (!mutant.killed_by && mutant.equivalent) {
+        mark.notes.emplace_back(fmt::format("{} is equivalent: {}", mutant.fault, *mutant.equivalent), faint);
+    } else if (!mutant.killed_by) {
+        mark.notes.emplace_back(fmt::format("{} survived: {}; {}", mutant.fault, mutant.what, why_alive(mutant)), bad);
     }
-    html::Line* const line = section.line_at(mutant.address);
-    if (line == nullptr || line->tone == bad || line->tone == doubtful) return;
-    line->tone = mutant.killed_by || mutant.equivalent ? good : mutant.reached == 0 ? doubtful : bad;
+    if (mark.tone == bad || mark.tone == doubtful) return;
+    mark.tone = mutant.killed_by || mutant.equivalent ? good : mutant.reached == 0 ? doubtful : bad;
 }
 
 } // namespace
 
-html::Page mutation_page(const Subject& subject, const MutationReport& report) {
-    html::Page page = html::page_for(subject, "mutate");
-    page.columns = {{"faults", true}, {"killed", true}, {"share", true}, {"equivalent", true}, {"survived", true}};
-    for (std::size_t i = 0; i < report.routines.size(); ++i) {
-        const RoutineMutants& routine = report.routines[i];
-        html::Section& section = page.sections.emplace_back(html::section_for(subject, subject.routines().at(i)));
+Report report_of(const Subject& subject, const MutationReport& found) {
+    Report report{"mutate", {"rrrrr", {"faults", "killed", "share", "equivalent", "survived"}}};
+    Document& text = report.text;
+    if (!found.lessons.empty()) {
+        text.say("The port was lifted again with this, which is now in {}:", learned_path(subject.manifest()).string());
+        text.add(Code{{to_manifest_text(found.lessons)}});
+    }
+    std::map<std::string, Count> kinds;
+    Table by_routine = table_of_counts("routine"), by_kind = table_of_counts("fault");
+    Count total;
+    for (std::size_t i = 0; i < found.routines.size(); ++i) {
+        const RoutineMutants& routine = found.routines[i];
+        const std::string& name = routine.entry->name;
+        Section& section = report.sections.emplace_back(
+            Section{subject.routines().at(i), verdict_text(routine.verdict), {}, remarks_on(routine)});
         if (routine.verdict != Verdict::match) {
-            section.verdict = html::verdict_of(routine.verdict);
-            section.remarks.push_back({routine.reason});
+            text.add_remarks({name, name_of(routine.verdict)}, section.remarks);
+            by_routine.rows.push_back({name, name_of(routine.verdict)});
             continue;
         }
         Count count;
         for (const Mutant& mutant : routine.mutants) {
-            count.add(mutant);
-            mark_mutant(section, mutant);
+            for (Count* sum : {&count, &total, &kinds[mutant.fault]}) sum->add(mutant);
+            mark_mutant(section.marks[mutant.address], mutant);
         }
-        const Row row = count.row("");
-        section.cells = {row.begin() + 1, row.end()};
-        section.verdict = count.mutants == count.killed + count.equivalent
-                              ? html::Text{"no survivors", html::Tone::good}
-                              : html::Text{"survivors", html::Tone::doubtful};
-        for (const std::string& warning : routine.warnings)
-            section.remarks.push_back({"Warning: " + warning, html::Tone::doubtful});
+        section.cells = count.row({});
+        section.verdict = count.survived() == 0 ? Text("no survivors", Tone::good) : Text("survivors", Tone::doubtful);
+        text.add_remarks({name, fmt::format("{} survived", count.survived())}, section.remarks);
+        by_routine.rows.push_back(count.row({name}));
     }
-    return page;
-}
-
-std::string mutation_text(const MutationReport& report) {
-    std::string text;
-    std::map<std::string, Count> kinds;
-    std::vector<Row> routine_rows{heading("routine")}, kind_rows{heading("fault")};
-    Count total;
-    for (const RoutineMutants& routine : report.routines) {
-        text += remarks(routine);
-        Count count;
-        for (const Mutant& mutant : routine.mutants) {
-            count.add(mutant);
-            total.add(mutant);
-            kinds[mutant.fault].add(mutant);
-        }
-        const std::string& name = routine.entry->name;
-        routine_rows.push_back(routine.verdict == Verdict::match ? count.row(name)
-                                                                 : Row{name, name_of(routine.verdict)});
-    }
-    for (const auto& [kind, count] : kinds) kind_rows.push_back(count.row(kind));
-    if (report.routines.size() > 1) routine_rows.push_back(total.row("all"));
-    return text + (kinds.empty() ? "" : table(kind_rows, "lrrrrr") + "\n") + table(routine_rows, "lrrrrr");
+    for (const auto& [kind, count] : kinds) by_kind.rows.push_back(count.row({kind}));
+    if (found.routines.size() > 1) by_routine.rows.push_back(total.row({"all"}));
+    if (!kinds.empty()) text.add(Document{.parts = {by_kind, Gap{}}});
+    text.add(by_routine);
+    return report;
 }
 
 Json json_of(const RoutineMutants& routine) {

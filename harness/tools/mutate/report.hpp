@@ -1,15 +1,13 @@
 #pragma once
 
-#include "harness/report/html.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/report.hpp"
 #include "harness/tools/mutate/mutate.hpp"
 
 namespace podlift::harness {
 
-// Each routine's survivors, and then the totals by kind of fault and by routine.
-std::string mutation_text(const MutationReport& report);
-
-html::Page mutation_page(const Subject& subject, const MutationReport& report);
+// The text has each routine's survivors, and then the totals by kind of fault and by routine.
+Report report_of(const Subject& subject, const MutationReport& found);
 
 Json json_of(const RoutineMutants& routine);
 

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include "harness/engines/state_text.hpp"
+#include "lifter/manifest/toml_text.hpp"
+#include "support/printable.hpp"
 
 namespace podlift::harness {
+namespace {
 
-std::string run_text(const std::string& name, const RunReport& run) {
+std::string state_text(const RunReport& run) {
     constexpr std::size_t shown_changes = 12, shown_bytes = 16;
-    std::string text = fmt::format("{}: {}\n", name, outcome_text(run.outcome, run.eip));
-    if (run.outcome.kind() == OutcomeKind::budget || run.outcome.kind() == OutcomeKind::crash) return text;
+    if (run.outcome.kind() == OutcomeKind::budget || run.outcome.kind() == OutcomeKind::crash) return "";
+    std::string text;
     for (unsigned i = 0; i < 8; ++i)
         text += fmt::format("  {} {:#010x}{}", general_registers[i].name, run.registers[i], i % 4 == 3 ? "\n" : "");
     if (run.outcome.returned()) {
@@ -29,20 +32,33 @@ std::string run_text(const std::string& name, const RunReport& run) {
     return text;
 }
 
-Json json_of(const std::string& name, const RunReport& run) {
+} // namespace
+
+std::string run_text(const lifter::Image& image, const std::string& name, const RunReport& run) {
+    std::string text = fmt::format("{}: {}\n{}", one_line(name), outcome_text(run.outcome, run.eip), state_text(run));
+    const auto* import = import_that_stopped(image, run.outcome, run.eip);
+    if (import == nullptr) return text;
+    return text + fmt::format("  it stopped {} {}\n",
+                              run.eip == import->address ? "in the import" : "at the imported variable",
+                              lifter::toml_key(import->name));
+}
+
+Json json_of(const lifter::Image& image, const std::string& name, const RunReport& run) {
     Json registers, changes = Json::array();
     for (unsigned i = 0; i < 8; ++i) registers[general_registers[i].name] = hex(run.registers[i]);
     registers.update({{"eip", hex(run.eip)}, {"eflags", hex(run.eflags)}});
     for (const Patch& change : run.changes)
         changes.push_back(
             {{"address", hex(change.address)}, {"bytes", fmt::format("{:02x}", fmt::join(change.bytes, ""))}});
-    return {{"name", name},
-            {"outcome", name_of(run.outcome.kind())},
-            {"reason", podlift::name_of(run.outcome.reason)},
-            {"registers", registers},
-            {"x87", {{"control", hex(run.x87_control)}, {"status", hex(run.x87_status)}, {"stack", run.x87_stack}}},
-            {"stub_calls", run.stub_calls},
-            {"changes", changes}};
+    Json json{{"name", name},
+              {"outcome", name_of(run.outcome.kind())},
+              {"reason", podlift::name_of(run.outcome.reason)},
+              {"registers", registers},
+              {"x87", {{"control", hex(run.x87_control)}, {"status", hex(run.x87_status)}, {"stack", run.x87_stack}}},
+              {"stub_calls", run.stub_calls},
+              {"changes", changes}};
+    if (const auto* import = import_that_stopped(image, run.outcome, run.eip)) json["import"] = import->name;
+    return json;
 }
 
 } // namespace podlift::harness

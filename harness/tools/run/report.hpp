@@ -5,7 +5,7 @@
 
 namespace podlift::harness {
 
-std::string run_text(const std::string& name, const RunReport& run);
-Json json_of(const std::string& name, const RunReport& run);
+std::string run_text(const lifter::Image& image, const std::string& name, const RunReport& run);
+Json json_of(const lifter::Image& image, const std::string& name, const RunReport& run);
 
 } // namespace podlift::harness

@@ -1,32 +1,29 @@
-#include "cli/source_files.hpp"
+#include "harness/subject/source_files.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 #include <sstream>
 
 #include "lifter/emit/hand_ports.hpp"
 #include "lifter/emit/port_sources.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 
-namespace podlift::cli {
+namespace podlift::harness {
 namespace {
 
 namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
 
-// The folders that the user's compiler flags add to the search for included files.
+// Finds the folders that the user's compiler flags add to the search for included files.
 Paths folders_in_flags() {
     Paths folders;
     for (const char* variable : {"CXX", "CC", "CXXFLAGS", "CFLAGS"}) {
-        const char* const value = std::getenv(variable);
-        std::istringstream words(value == nullptr ? "" : value);
-        for (std::string word; words >> word;) {
+        const Command words = words_of(variable);
+        for (std::size_t i = 0; i < words.size(); ++i) {
             for (const std::string flag : {"-I", "-iquote", "-isystem"}) {
-                if (!word.starts_with(flag)) continue;
-                word.erase(0, flag.size());
-                if (!word.empty() || words >> word) folders.emplace_back(word);
-                break;
+                if (words[i] == flag && i + 1 < words.size()) folders.emplace_back(words[i + 1]);
+                if (words[i] != flag && words[i].starts_with(flag)) folders.emplace_back(words[i].substr(flag.size()));
             }
         }
     }
@@ -97,9 +94,8 @@ Paths port_files(const fs::path& folder) {
     return with_included_files(roots, {folder});
 }
 
-Paths hand_port_files(const Arguments& arguments, const lifter::Manifest& manifest) {
-    const std::vector<std::string> given = arguments.all("hand");
-    Paths roots(given.begin(), given.end());
+Paths hand_port_files(const Paths& given, const lifter::Manifest& manifest) {
+    Paths roots = given;
     for (const lifter::RoutineEntry& entry : manifest.routines) {
         if (entry.hand_port) roots.push_back(*entry.hand_port);
     }
@@ -109,4 +105,4 @@ Paths hand_port_files(const Arguments& arguments, const lifter::Manifest& manife
     return with_included_files(roots, {});
 }
 
-} // namespace podlift::cli
+} // namespace podlift::harness
