@@ -18,8 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 using lifter::HandLanguage;
 
-void append(Command& command, const Command& words) { command.insert(command.end(), words.begin(), words.end()); }
-
 Command words_of(const char* variable, const char* otherwise = "") {
     const char* const value = std::getenv(variable);
     std::istringstream text(value == nullptr || *value == '\0' ? otherwise : value);
