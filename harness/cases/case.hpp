@@ -64,7 +64,7 @@ struct FrameShape {
     u32 pitch = 0; // bytes from one row to the next
 
     u32 pixel_size() const { return format == PixelFormat::eight_bit ? 1 : 2; }
-    // To the end of the last pixel.
+    // The frame's bytes end with its last pixel, and not with the padding of its last row.
     u32 size() const { return (height - 1) * pitch + width * pixel_size(); }
     bool operator==(const FrameShape&) const = default;
 };

@@ -45,7 +45,7 @@ bool bytes_differ(const Space& oracle, const Space& port, Address address, const
 std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
                                     PoppedRegisters popped, std::size_t byte_limit);
 
-// The same, less what the hand ports that ran were free to change.
+// This one leaves out what the hand ports that ran were free to change.
 std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
                                     const HandRunner& hand_ports);
 

@@ -19,7 +19,7 @@ public:
         return value != nullptr ? *value : add(address, make);
     }
 
-    // In the order in which they were made.
+    // The values are in the order in which they were made.
     std::deque<Value>& values() { return values_; }
     const std::deque<Value>& values() const { return values_; }
 

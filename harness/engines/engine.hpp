@@ -25,7 +25,7 @@ struct Result {
 class Paused {
 public:
     virtual Cpu cpu() const = 0;
-    // By encoding number; cheaper than cpu().
+    // Registers are numbered as they are encoded. Reading one is cheaper than cpu().
     virtual u32 general_register(unsigned number) const = 0;
     // All but the FPU, which costs most.
     virtual void read_integers(Cpu& into) const { into = cpu(); }
@@ -84,7 +84,7 @@ public:
 
     Space& memory() { return memory_; }
 
-    // Those made since the last call.
+    // Gives the corrections that were made since it was last asked.
     Corrections take_corrections() { return std::exchange(corrections_, {}); }
 
 protected:

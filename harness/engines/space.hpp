@@ -68,7 +68,7 @@ public:
     bool can_read(Address address, u32 size) const;
     bool can_write(Address address, u32 size) const;
 
-    // As the guest would: whole or not at all.
+    // These two access memory as the guest would: whole or not at all.
     bool read(Address address, std::span<u8> bytes) const;
     bool write(Address address, std::span<const u8> bytes);
 

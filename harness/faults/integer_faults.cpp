@@ -39,7 +39,7 @@ public:
         whole = (whole & ~(part_.mask << part_.shift)) | (static_cast<u32>(value) & part_.mask) << part_.shift;
     }
 
-    // With the flags that a branch is likely to read.
+    // It also sets the flags that a branch is likely to read.
     void write_result(Snapshot& state, u64 value) const {
         write(state, value);
         state.cpu.flags.zf = read(state) == 0;
@@ -51,7 +51,7 @@ private:
     RegisterPart part_;
 };
 
-// Of dwords only, as are the products below.
+// This division, and the products below, work on dwords only.
 void divide(bool is_signed, u32 divisor, const Cpu& before, Snapshot& after) {
     __extension__ using Wide = __int128;
     const u64 dividend = u64{before.edx} << 32 | before.eax;

@@ -56,7 +56,7 @@ public:
     // Never more workers than turns.
     unsigned workers(unsigned jobs) const { return static_cast<unsigned>(std::clamp<u64>(count_, 1, jobs)); }
 
-    // For a worker: its next turn, if there is one.
+    // A worker calls this for its next turn, if there is one.
     std::optional<u64> take() {
         if (own_next_ == own_end_) {
             if (board_->is_stopping) return std::nullopt;

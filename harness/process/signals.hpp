@@ -8,7 +8,7 @@
 // One handler takes every signal that running a guest can cause, and offers it to those who may have expected it.
 namespace podlift::harness {
 
-// In the order in which they are asked.
+// A signal is offered to the claimants in this order.
 enum class Claimant { space, native_guest, guard, confinement };
 
 // True if the signal has been dealt with.

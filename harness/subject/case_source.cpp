@@ -64,7 +64,7 @@ Case CaseSource::make(u64 index) {
     return start;
 }
 
-CallEffect CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {
+SetupCallResult CaseSource::call(const Case& start, const lifter::RoutineEntry& callee) {
     if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);
     const Result result = unicorn_->run(start, callee.budget, setup_observer_);
     if (result.outcome.reason == Reason::budget) {

@@ -39,7 +39,7 @@ public:
     AutomaticCases* automatic() const { return automatic_.get(); }
 
 private:
-    CallEffect call(const Case& start, const lifter::RoutineEntry& callee);
+    SetupCallResult call(const Case& start, const lifter::RoutineEntry& callee);
 
     Environment environment_;
     std::unique_ptr<Engine> unicorn_;

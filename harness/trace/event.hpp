@@ -51,7 +51,7 @@ struct Event {
     std::span<const u8> bytes_read(const MemoryAccess& access) const;
     bool has_written(Place place) const;
 
-    // Its operands as they were, each as "name = value".
+    // Gives the operands as they were, each as "name = value".
     std::vector<std::string> inputs() const;
 
     Address address = 0, next = 0;

@@ -35,7 +35,7 @@ public:
 
     bool has_reached(Address address);
 
-    // Of the current case.
+    // These members belong to the current case.
     u64 steps = 0;
     bool has_repeated = false; // some step was a repeated string instruction
     std::vector<Address> reached;

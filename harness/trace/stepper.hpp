@@ -20,13 +20,13 @@ public:
 
     // Runs the instruction that it stands before. The FPU is read again only if `uses_fpu`.
     void step(bool uses_fpu);
-    // The same, with all that the instruction did.
+    // Runs that instruction, and describes in `event` all that it did.
     void step(const Footprint& footprint, Event& event);
     // Runs that and further ones, until it stands before one that `is_goal` accepts.
     void run_until(const std::function<bool(Address)>& is_goal);
 
     bool has_ended() const { return has_ended_; }
-    // Before the next instruction, or else at the end.
+    // Gives the state before the next instruction, or else at the end.
     const Result& state() const { return state_; }
 
 private:

@@ -17,7 +17,7 @@ struct Block {
     bool has_other_way_in = false, has_other_way_out = false;
 };
 
-// By the address of their first instruction.
+// Each block's key is the address of its first instruction.
 using Blocks = std::map<Address, Block>;
 
 Blocks find_blocks(const Program& program, const std::set<Address>& instructions);

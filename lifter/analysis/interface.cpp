@@ -79,7 +79,7 @@ private:
         }
     }
 
-    // Its arguments start `distance` bytes above esp.
+    // The callee's arguments start `distance` bytes above esp.
     void apply(const Interface& callee, int distance) {
         result_.is_complete &= callee.is_complete;
         use(callee.reads);

@@ -10,7 +10,7 @@ u32 possible_in(const Site& site, std::size_t index, const RegisterBits& before)
     return operand.bits == 8 ? 0xff : operand.bits == 16 ? 0xffff : ~0U;
 }
 
-// Of the first operand. A set of bits is also the greatest value that they can make.
+// Gives the bits that can be set in the first operand. A set of bits is also the greatest value that they can make.
 u32 possible_result(const Site& site, const RegisterBits& before) {
     const Operation& instruction = *site.instruction;
     const auto operand = [&](std::size_t index) -> u64 { return possible_in(site, index, before); };

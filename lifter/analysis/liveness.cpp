@@ -27,7 +27,7 @@ u32 needed_of_result(const Operation& instruction, const RegisterBits& after) {
     return after.in(instruction.operands[0].reg);
 }
 
-// Of the registers that it reads, to give these bits of its result.
+// Gives the bits of the source registers that these bits of the result depend on.
 u32 needed_of_sources(const Site& site, u32 result) {
     const Operation& instruction = *site.instruction;
     const auto constant = constant_of(site);

@@ -13,7 +13,7 @@ public:
 
     const RegisterBits& after(Address instruction) const { return after_.at(instruction); }
 
-    // Of the first operand. All of them if that is no register, or if a flag that the instruction sets matters.
+    // Gives the bits of the first operand that matter. All do if it is no register, or if a flag that is set matters.
     u32 of_result(const Operation& instruction) const;
 
 private:

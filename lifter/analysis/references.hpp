@@ -6,10 +6,10 @@
 
 #include "lifter/flow/program.hpp"
 
-// Which code names which addresses of the image.
+// These functions tell which code names which addresses of the image.
 namespace podlift::lifter {
 
-// By the displacements of memory operands, so a table counts at its start.
+// Globals are found by the displacements of memory operands, so a table counts at its start.
 struct Globals {
     std::set<Address> read, written;
 };

@@ -17,9 +17,9 @@ public:
 
     // The instruction's explicit memory operand, if it has one.
     const Operand* memory() const { return instruction.visible_memory(); }
-    // Its offset, as lea gives it, with `extra` added to the displacement.
+    // Gives the operand's offset, as lea would, with `extra` added to the displacement.
     std::string offset(u32 extra = 0, const std::string& last_term = "") const;
-    // Its address, with the base of fs or gs.
+    // Gives the operand's address, with the base of fs or gs.
     std::string address(u32 extra = 0, const std::string& last_term = "") const;
 
     // "fs_base", "gs_base" or nothing, by the segment prefix.

@@ -27,10 +27,10 @@ public:
     Request with_immediate(std::size_t position, std::int64_t value) const;
     Request with_dword_at(std::size_t position, Address address) const;
 
-    // For the memory operand that it has.
+    // Changes the address of the memory operand that the request has.
     Request with_address(const AddressMode& mode) const;
     Request with_prefix(Prefix prefix) const;
-    // For an instruction whose address or counter is implied.
+    // Use this for an instruction whose address or counter is implied.
     Request with_16_bit_addresses() const;
     Request far() const;
 

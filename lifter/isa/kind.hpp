@@ -60,7 +60,7 @@ enum class Category : u8 {
     port,
 };
 
-// As the opcodes number them. Each odd one is the opposite of the one before.
+// Conditions are numbered as in the opcodes. Each odd one is the opposite of the one before.
 enum class Condition : u8 { o, no, b, ae, e, ne, be, a, s, ns, p, np, l, ge, le, g };
 
 constexpr Condition opposite(Condition condition) { return Condition{static_cast<u8>(static_cast<u8>(condition) ^ 1)}; }

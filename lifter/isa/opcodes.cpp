@@ -23,7 +23,7 @@ Bytes modrm_bytes() {
     return bytes;
 }
 
-// Its result is undefined.
+// The result of bswap on a word is undefined.
 bool is_short_bswap(const Operation& instruction) {
     return instruction.kind == Kind::bswap && instruction.operand_width == 16;
 }

@@ -33,7 +33,7 @@ struct Operand {
     bool is_signed = false;      // an immediate that is sign-extended
     bool is_relative = false;    // an immediate that counts from the next instruction
 
-    // Those of these that the type does not use are empty.
+    // The members below are empty unless the type uses them.
     Register reg;
     MemoryPlace memory;
     u32 value = 0; // an immediate, or a far pointer's offset

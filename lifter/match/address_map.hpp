@@ -17,7 +17,7 @@ class AddressMap {
 public:
     explicit AddressMap(const Pairs& pairs);
 
-    // For a datum, an instruction, or a byte of one.
+    // The address may be that of a datum, of an instruction, or of a byte within one.
     Placement place(Address address) const;
 
     // The instruction that is the same as this one, but for addresses.

@@ -50,8 +50,8 @@ Code::Code(const Image& image, const Image& other)
     }
 }
 
-Code::Extent Code::extent_of(const Image& image) {
-    Extent extent{~Address{0}, 0};
+Code::Bounds Code::extent_of(const Image& image) {
+    Bounds extent{~Address{0}, 0};
     for (const Segment& segment : image.segments) {
         if (segment.address < import_area) extent = {std::min(extent.begin, segment.address), segment.end()};
     }

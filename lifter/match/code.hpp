@@ -16,7 +16,7 @@ constexpr u64 mix(u64 hash, u64 value) {
 
 // An address that an instruction holds.
 struct Reference {
-    // From the surest sign of what lies there to the least sure.
+    // The kinds run from the surest sign of what lies there to the least sure.
     enum class Kind : u8 {
         transfer, // the target of a call or jump
         operand,  // of a memory access
@@ -87,11 +87,11 @@ public:
     const Import* import_through(Address slot) const;
 
 private:
-    struct Extent {
+    struct Bounds {
         Address begin = 0, end = 0;
         bool contains(Address address) const { return address >= begin && address <= end; }
     };
-    static Extent extent_of(const Image& image);
+    static Bounds extent_of(const Image& image);
 
     Op summarise(const Operation& instruction) const;
     std::optional<Reference> in_displacement(const Operation& instruction) const;
@@ -101,7 +101,7 @@ private:
 
     const Image& image_;
     bool trusts_relocations_;
-    Extent own_, other_;
+    Bounds own_, other_;
     std::unordered_map<Address, const Import*> import_slots_;
     PerCodeByte<u32> numbers_; // from 1, in `ops_`
     std::deque<Op> ops_;

@@ -23,7 +23,7 @@ private:
 
 enum class Side { before, after };
 
-// Which routine of the old build is which of the new, and what follows from that about other addresses.
+// Records which routine of the old build is which of the new, and what follows from that about other addresses.
 class Pairs {
 public:
     Pairs(Build& old_build, Build& new_build) : before(old_build), after(new_build) {}

@@ -39,7 +39,7 @@ std::size_t count_common(const std::vector<u32>& a, const std::vector<u32>& b) {
     return common.size();
 }
 
-// Its returns, which say how much it pops.
+// A routine's returns say how much it pops.
 std::set<u64> returns_of(const Routine& routine) {
     std::set<u64> tokens;
     for (const Op* op : routine.ops) {
@@ -107,7 +107,7 @@ std::vector<const Routine*> Similarity::sharing_rare_code(const Routine& routine
     return place->second;
 }
 
-// From -1 to 1: whether the two name the same known routines and data.
+// Scores from -1 to 1 whether the two name the same known routines and data.
 double Similarity::agreement_of_links(const Routine& before, const Routine& after) const {
     std::set<Address> expected, present;
     for (const Reference& link : before.links) {
@@ -165,7 +165,7 @@ bool Similarity::is_convincing(const Proposal& proposal) {
                                pairs_.mentions(Side::after).winner(after.entry) == before.entry;
         return is_mutual && proposal.likeness >= (proposal.is_in_gap ? if_mentioned_in_gap : if_mentioned);
     }
-    // Its callers call something else.
+    // The old routine's callers call something else in the new build.
     if (!pairs_.mentions(Side::before).of(before.entry).empty() ||
         !pairs_.mentions(Side::after).of(after.entry).empty())
         return false;

@@ -9,7 +9,7 @@ class Similarity {
 public:
     explicit Similarity(Pairs& pairs) : pairs_(pairs) {}
 
-    // From 0 to 1: the share of instructions, pairs of mnemonics and labels that the two have in common.
+    // Gives the share, from 0 to 1, of instructions, pairs of mnemonics and labels that the two have in common.
     double between(const Routine& a, const Routine& b);
 
     // Pairs routines that are clearly each other's best, and notes the candidates of those that have no clear best.

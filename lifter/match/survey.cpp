@@ -39,7 +39,7 @@ private:
         Address from = 0; // the instruction that it came from
         bool covered : 1 = false, run_into : 1 = false, branched_to : 1 = false;
     };
-    struct Step {
+    struct Edge {
         Address to, from;
     };
 
@@ -54,7 +54,7 @@ private:
                 for (const Op* jump : std::exchange(indirect_jumps_, {})) read_table(*jump);
                 continue;
             }
-            const Step step = waiting_.back();
+            const Edge step = waiting_.back();
             waiting_.pop_back();
             walk(step, 0);
         }
@@ -75,13 +75,13 @@ private:
     }
 
     // Marks what can be reached from here, and says whether it may return.
-    bool walk(Step first, unsigned depth) {
+    bool walk(Edge first, unsigned depth) {
         if (const Mark* mark = marks_.find(first.to); mark != nullptr && mark->walk != 0) return returns_[mark->walk];
         const u32 number = returns_.size();
         returns_.push_back(true); // as far as recursive calls can tell
         bool returns = false;
-        for (std::vector<Step> work{first}; !work.empty();) {
-            const Step step = work.back();
+        for (std::vector<Edge> work{first}; !work.empty();) {
+            const Edge step = work.back();
             work.pop_back();
             const Op* op = code_.at(step.to);
             Mark* mark = marks_.find(step.to);
@@ -108,7 +108,7 @@ private:
     }
 
     // Returns whether the routine may end here.
-    bool follow(const Op& op, std::vector<Step>& work, unsigned depth) {
+    bool follow(const Op& op, std::vector<Edge>& work, unsigned depth) {
         if (op.flow == Flow::ret) return true;
         if (op.flow == Flow::stop) return op.kind == Kind::int_;
         if (op.flow == Flow::jump && !op.target) {
@@ -239,7 +239,7 @@ private:
     Survey survey_;
     PerCodeByte<Mark> marks_;
     std::vector<bool> returns_{false}; // by walk
-    std::vector<Step> waiting_;
+    std::vector<Edge> waiting_;
     std::vector<const Op*> indirect_jumps_, jumps_;
     std::unordered_set<Address> referenced_;
     std::vector<Address> pointers_;

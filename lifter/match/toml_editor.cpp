@@ -43,7 +43,7 @@ std::size_t TomlEditor::key_start(const toml::table& table, std::string_view key
     return offset_of(table.find(key)->first.source().begin);
 }
 
-// Before any dotted names that lead up to the key.
+// A statement starts before any dotted names that lead up to the key.
 std::size_t TomlEditor::statement_start(std::size_t key) const {
     std::size_t start = key;
     while (start > line_start(key) && text_[start - 1] != '{' && text_[start - 1] != ',') {

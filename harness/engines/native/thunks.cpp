@@ -18,9 +18,9 @@ constexpr Gp guest_registers[] = {eax, ecx, edx, ebx, esp, ebp, esi, edi};
 constexpr Gp callee_saved[] = {rbx, rbp, r12, r13, r14, r15};
 constexpr unsigned esp_number = 4;
 
-class Writer {
+class ThunkWriter {
 public:
-    Writer(asmjit::JitRuntime& runtime, GuestContext& context) : runtime_(runtime), context_(context) {
+    ThunkWriter(asmjit::JitRuntime& runtime, GuestContext& context) : runtime_(runtime), context_(context) {
         code_.init(runtime.environment());
         code_.attach(&a_);
     }
@@ -34,7 +34,7 @@ public:
         return function;
     }
 
-    Writer& enter(void (*leave)()) {
+    ThunkWriter& enter(void (*leave)()) {
         for (const Gp& saved : callee_saved) a_.push(saved);
         a_.mov(r8, &context_);
         a_.mov(r15, leave);
@@ -59,7 +59,7 @@ public:
         return *this;
     }
 
-    Writer& leave() {
+    ThunkWriter& leave() {
         a_.mov(r8, &context_);
         for (unsigned i = 0; i < 8; ++i) a_.mov(register_field(i), guest_registers[i]);
         a_.mov(rsp, field(offsetof(GuestContext, host_stack), 8));
@@ -75,7 +75,7 @@ public:
         return *this;
     }
 
-    Writer& on_signal() {
+    ThunkWriter& on_signal() {
         // Only AC: the kernel does not restore ID and NT when the handler returns, so they must stay as they are.
         constexpr int alignment_check_bit = 18;
         a_.pushfq();
@@ -137,9 +137,9 @@ private:
 } // namespace
 
 Thunks::Thunks(GuestContext& context) {
-    leave = Writer(runtime_, context).leave().finish<void (*)()>();
-    enter = Writer(runtime_, context).enter(leave).finish<void (*)()>();
-    on_signal = Writer(runtime_, context).on_signal().finish<SignalHandler>();
+    leave = ThunkWriter(runtime_, context).leave().finish<void (*)()>();
+    enter = ThunkWriter(runtime_, context).enter(leave).finish<void (*)()>();
+    on_signal = ThunkWriter(runtime_, context).on_signal().finish<SignalHandler>();
 }
 
 } // namespace podlift::harness

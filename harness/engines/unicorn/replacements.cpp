@@ -11,7 +11,7 @@ using lifter::Kind;
 using lifter::Operation;
 
 // Reads and writes throw the Outcome of a fault.
-struct Step {
+struct ReplacedInstruction {
     const Operation& instruction;
     Cpu& cpu;
     Space& memory;
@@ -147,7 +147,7 @@ std::optional<Deviation> replacement_for(const Operation& instruction) {
 }
 
 std::optional<Outcome> run_replacement(Deviation deviation, const Operation& instruction, Cpu& cpu, Space& memory) {
-    const Step step{instruction, cpu, memory};
+    const ReplacedInstruction step{instruction, cpu, memory};
     try {
         switch (deviation) {
         case Deviation::late_fault: step.probe(); return std::nullopt;

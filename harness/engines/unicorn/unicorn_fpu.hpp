@@ -19,7 +19,7 @@ public:
     // The deviation of a form that Unicorn never gets right.
     static std::optional<Deviation> deviation_of(const X87Step& step);
 
-    // Before Unicorn runs the instruction. False if it must not: the instruction needs `replace`.
+    // Call this before Unicorn runs the instruction. It gives false if the instruction needs `replace` instead.
     bool follow(const X87Step& step, std::optional<Deviation> known);
     void follow_mmx(const lifter::Operation& instruction);
 

@@ -72,7 +72,7 @@ private:
 
     Candidate propose(Random& random, u64 index) const {
         if (parents_.empty() || (index != 0 && one_in(random, 3))) return Candidate::fresh(random, index);
-        // Of two, the longer has usually got past more of the routine's checks.
+        // The longer of two runs has usually got past more of the routine's checks.
         const Sample *parent = pick(random, parents_), *const rival = pick(random, parents_);
         if (rival->trace.steps > parent->trace.steps) parent = rival;
         Candidate candidate = Candidate::like(random, *parent);

@@ -21,7 +21,7 @@ struct Candidate {
     std::unordered_map<Address, Choice> choices; // by location
 
     static Candidate fresh(Random& random, u64 base);
-    // With the values of the inputs that the sample used.
+    // Makes a candidate with the values of the inputs that the sample used.
     static Candidate like(Random& random, const Sample& sample);
 
     void set(const Input& input, u32 value) { choices[input.location] = {value, input.kind}; }

@@ -15,7 +15,7 @@ public:
 
     Sample run(const Candidate& candidate, u64 step_limit);
 
-    // The same run without the cause of its bad end, if that is known.
+    // Makes a candidate for the same run without the cause of its bad end, if that is known.
     std::optional<Candidate> repair(Random& random, const Sample& failed);
 
 private:
@@ -29,7 +29,7 @@ private:
     std::unique_ptr<Engine> engine_;
     Tracer tracer_;
 
-    // Of the current run.
+    // These members belong to the current run.
     const Candidate* candidate_ = nullptr;
     Frame frame_;
     Style style_ = Style::mixed;

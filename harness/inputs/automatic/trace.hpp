@@ -30,7 +30,7 @@ struct RoleKey {
     auto operator<=>(const RoleKey&) const = default;
 };
 
-// Which part of a float a dword is.
+// This says which part of a float a dword is.
 struct RealPart {
     u8 width = 0; // 4, 8 or 10 bytes; 0 if it is no float
     u8 offset = 0;
@@ -113,7 +113,7 @@ struct Trace {
     std::vector<Feature> features;
     int x87_inputs = 0;
 
-    // Of a bad end.
+    // If the run ended badly, these inputs may be the cause.
     Taint suspects;
     Address address = 0;
     bool is_anchored = false;    // some part of the address was mapped, so no pointer is missing

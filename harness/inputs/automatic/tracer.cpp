@@ -61,26 +61,26 @@ bool Tracer::before(Address address, const Paused& engine) {
     } else if (address != fall_through_) {
         site_at(address).events[Feature::arrived] = 1;
     }
-    const Step& step = code_.at(address);
-    fall_through_ = step.next;
-    if (step.action == Step::Action::string) return follow_string(step);
+    const TaintRule& rule = code_.at(address);
+    fall_through_ = rule.next;
+    if (rule.action == TaintRule::Action::string) return follow_string(rule);
 
-    for (const Operand& operand : step.operands) {
-        if (operand.kind != Operand::Kind::memory) continue;
+    for (const TaintOperand& operand : rule.operands) {
+        if (operand.kind != TaintOperand::Kind::memory) continue;
         const Address place = operand.formula->evaluate(engine);
         if (operand.is_read) source_ = place;
         if (operand.is_written) destination_ = place;
         if (!prepare(operand, place, operand.size)) return false;
     }
-    const bool branches = step.action == Step::Action::branch || step.action == Step::Action::counted_branch;
-    if (step.action == Step::Action::transfer || (branches && has_stored_into_code_)) note_departure(step);
-    if (step.action == Step::Action::transfer) return follow_transfer(step);
-    follow(step);
+    const bool branches = rule.action == TaintRule::Action::branch || rule.action == TaintRule::Action::counted_branch;
+    if (rule.action == TaintRule::Action::transfer || (branches && has_stored_into_code_)) note_departure(rule);
+    if (rule.action == TaintRule::Action::transfer) return follow_transfer(rule);
+    follow(rule);
     return true;
 }
 
-Tracer::Site& Tracer::site_at(Address address) {
-    Site& site = sites_.find_or_make(address, [] { return Site(); });
+Tracer::SiteCounts& Tracer::site_at(Address address) {
+    SiteCounts& site = sites_.find_or_make(address, [] { return SiteCounts(); });
     if (site.run != run_) {
         site = {run_, address};
         visited_.push_back(&site);
@@ -95,7 +95,7 @@ void Tracer::finish() {
         trace_.has_fixed_loop = true;
         for (const Term& term : last_steady_.terms()) trace_.inputs[term.input].turns = long_loop;
     }
-    for (const Site* site : visited_) {
+    for (const SiteCounts* site : visited_) {
         for (const auto event : {Feature::arrived, Feature::fell_through, Feature::jumped, Feature::met_equal}) {
             const u32 times = site->events[event];
             if (times == 0) continue;

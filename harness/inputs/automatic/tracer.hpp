@@ -3,7 +3,7 @@
 #include "harness/engines/code_cache.hpp"
 #include "harness/engines/engine.hpp"
 #include "harness/inputs/automatic/shadow.hpp"
-#include "harness/inputs/automatic/step.hpp"
+#include "harness/inputs/automatic/taint_rule.hpp"
 #include "harness/inputs/automatic/trace.hpp"
 
 namespace podlift::harness::automatic {
@@ -32,7 +32,7 @@ public:
     Trace run(const Case& start, std::vector<Input> registers, Supplier& supplier, u64 step_limit);
 
 private:
-    struct Site {
+    struct SiteCounts {
         u32 run = 0;
         Address address = 0;
         std::array<u32, 4> events{};
@@ -47,38 +47,38 @@ private:
     };
 
     bool before(Address address, const Paused& engine) override;
-    Site& site_at(Address address);
+    SiteCounts& site_at(Address address);
     void finish();
     bool end_with(Trace::End end, const Taint& suspects, Address address = 0);
 
     // tracer_memory.cpp
-    bool prepare(const Operand& operand, Address address, u32 size);
-    void supply(const Operand& operand, Address address, u32 size);
-    bool is_anchored(const Operand& operand, Address address, const Taint& taint) const;
+    bool prepare(const TaintOperand& operand, Address address, u32 size);
+    void supply(const TaintOperand& operand, Address address, u32 size);
+    bool is_anchored(const TaintOperand& operand, Address address, const Taint& taint) const;
     bool is_code(Address address) const;
-    Taint address_taint(const Operand& operand) const;
-    Taint read(const Operand& operand);
-    void write(const Operand& operand, const Taint& taint);
-    u32 value_of(const Operand& operand) const;
-    bool follow_string(const Step& step);
+    Taint address_taint(const TaintOperand& operand) const;
+    Taint read(const TaintOperand& operand);
+    void write(const TaintOperand& operand, const Taint& taint);
+    u32 value_of(const TaintOperand& operand) const;
+    bool follow_string(const TaintRule& rule);
     void note_switch();
-    bool follow_transfer(const Step& step);
+    bool follow_transfer(const TaintRule& rule);
 
     // tracer_junk.cpp
     bool is_made_up(const Taint& taint) const;
     bool is_foreseen(Address from, Address to) const;
     Taint origin_of_code_address(Address address) const;
     void note_code_address(Address slot, const Taint& taint);
-    bool overruns_into_code(const Operand& operand, Address address) const;
-    void note_departure(const Step& step);
+    bool overruns_into_code(const TaintOperand& operand, Address address) const;
+    void note_departure(const TaintRule& rule);
 
     // tracer_flow.cpp
-    void follow(const Step& step);
-    Taint result_of(const Step& step);
-    void follow_mix(const Step& step);
-    void follow_x87(const Step& step);
+    void follow(const TaintRule& rule);
+    Taint result_of(const TaintRule& rule);
+    void follow_mix(const TaintRule& rule);
+    void follow_x87(const TaintRule& rule);
     void note_real(u32 width);
-    void note_operands(const Step& step);
+    void note_operands(const TaintRule& rule);
     void note_condition(const Comparison& comparison);
     void note_letter(const Comparison& comparison);
     void note_turn(const Taint& difference);
@@ -88,12 +88,12 @@ private:
     const lifter::Program* program_;
     Engine& engine_;
     Space& memory_;
-    CodeCache<Step> code_;
-    AddressTable<Site> sites_;
+    CodeCache<TaintRule> code_;
+    AddressTable<SiteCounts> sites_;
     ShadowMemory shadow_;
     u32 run_ = 0;
 
-    // Of the current run.
+    // These members belong to the current run.
     Trace trace_;
     Supplier* supplier_ = nullptr;
     u64 step_limit_ = 0;
@@ -106,14 +106,14 @@ private:
     Comparison table_index_; // of the last table of dwords that was read
     u64 table_step_ = 0;
     u32 right_letters_ = 0;
-    std::vector<Site*> visited_;
-    Site* branch_ = nullptr; // the last instruction, if it was one
+    std::vector<SiteCounts*> visited_;
+    SiteCounts* branch_ = nullptr; // the last instruction, if it was one
     Address fall_through_ = 0;
     Taint departure_;                    // what decides where the last instruction goes, if that was made up
     std::map<Address, Taint> looked_up_; // addresses of code that a made-up index has fetched from the image
     bool has_stored_into_code_ = false;
 
-    // Of the current instruction.
+    // These members belong to the current instruction.
     const Paused* paused_ = nullptr;
     Address address_ = 0;
     Address source_ = 0, destination_ = 0; // of its memory operands

@@ -6,15 +6,15 @@
 namespace podlift::harness::automatic {
 namespace {
 
-using enum Step::Action;
+using enum TaintRule::Action;
 using enum Term::Form;
 
 constexpr std::size_t max_comparisons = 400, max_misspellings = 64;
 constexpr RegisterPart ecx = RegisterPart::of(lifter::reg::ecx), edx = RegisterPart::of(lifter::reg::edx);
 constexpr RegisterPart esp = RegisterPart::of(lifter::reg::esp), ebp = RegisterPart::of(lifter::reg::ebp);
 
-bool are_the_same_register(const Operand& a, const Operand& b) {
-    return a.kind == Operand::Kind::general && b.kind == a.kind && a.part.number == b.part.number &&
+bool are_the_same_register(const TaintOperand& a, const TaintOperand& b) {
+    return a.kind == TaintOperand::Kind::general && b.kind == a.kind && a.part.number == b.part.number &&
            a.part.shift == b.part.shift;
 }
 
@@ -25,20 +25,20 @@ const Taint& Tracer::use(const Taint& taint) {
     return taint; // NOLINT(bugprone-return-const-ref-from-parameter): callers use it within the expression
 }
 
-void Tracer::follow(const Step& step) {
-    const std::vector<Operand>& operands = step.operands;
-    switch (step.action) {
+void Tracer::follow(const TaintRule& rule) {
+    const std::vector<TaintOperand>& operands = rule.operands;
+    switch (rule.action) {
     case nothing: return;
     case stub: return registers_.write(ShadowRegisters::all_of(0), {});
     case divide:
         trace_.suspects = value_of(operands[0]) == 0 ? read(operands[0]) : registers_.read(edx);
-        return follow_mix(step);
-    case mix: return follow_mix(step);
+        return follow_mix(rule);
+    case mix: return follow_mix(rule);
     case conditional_move: {
         Cpu cpu;
         paused_->read_integers(cpu);
         note_condition(condition_.comparison);
-        if (holds(*step.condition, cpu.flags)) write(operands[0], read(operands[1]));
+        if (holds(*rule.condition, cpu.flags)) write(operands[0], read(operands[1]));
         return;
     }
     case move: return write(operands[0], read(operands[1]));
@@ -63,13 +63,13 @@ void Tracer::follow(const Step& step) {
     case branch: branch_ = &site_at(address_); return note_condition(condition_.comparison);
     case set: note_condition(condition_.comparison); return write(operands[0], {});
     case compare:
-    case test: return note_operands(step);
-    case subtract: note_operands(step); return write(operands[0], result_of(step));
+    case test: return note_operands(rule);
+    case subtract: note_operands(rule); return write(operands[0], result_of(rule));
     default: {
-        const Taint result = use(result_of(step));
-        if (step.sets_flags) {
+        const Taint result = use(result_of(rule));
+        if (rule.sets_flags) {
             // A result in memory is taken to be what is there now.
-            const bool is_in_memory = operands[0].kind == Operand::Kind::memory;
+            const bool is_in_memory = operands[0].kind == TaintOperand::Kind::memory;
             condition_ = {{0, is_in_memory ? value_of(operands[0]) : 0, 0, operands[0].size, result}, operands[0].part};
         }
         write(operands[0], result);
@@ -77,52 +77,52 @@ void Tracer::follow(const Step& step) {
     }
 }
 
-Taint Tracer::result_of(const Step& step) {
-    if (step.action == clear) return {};
-    const Operand& first = step.operands[0];
+Taint Tracer::result_of(const TaintRule& rule) {
+    if (rule.action == clear) return {};
+    const TaintOperand& first = rule.operands[0];
     const Taint left = read(first);
-    if (step.action == count) return left;
-    if (step.action == negate) return left.negated();
+    if (rule.action == count) return left;
+    if (rule.action == negate) return left.negated();
 
-    const Operand& second = step.operands[1];
+    const TaintOperand& second = rule.operands[1];
     const Taint right = read(second);
-    if (step.action == add) return left + right;
-    if (step.action == subtract) return left + right.negated();
+    if (rule.action == add) return left + right;
+    if (rule.action == subtract) return left + right.negated();
     if (are_the_same_register(first, second) || (left.empty() && right.empty())) return left;
     const u32 value = value_of(second);
-    if (step.action == shift_left) return left.shifted(static_cast<int>(value % 32)) + right.blurred(opaque);
-    if (step.action == shift_right) return left.shifted(-static_cast<int>(value % 32)) + right.blurred(opaque);
+    if (rule.action == shift_left) return left.shifted(static_cast<int>(value % 32)) + right.blurred(opaque);
+    if (rule.action == shift_right) return left.shifted(-static_cast<int>(value % 32)) + right.blurred(opaque);
 
     // Aligning a pointer, or filling its low bits, leaves it a pointer.
-    const bool keeps_upper_bits = step.action == mask ? value >= 0xffff0000 : value <= 0xffff;
+    const bool keeps_upper_bits = rule.action == mask ? value >= 0xffff0000 : value <= 0xffff;
     if (keeps_upper_bits && right.empty()) return left;
-    if (step.action == mask && right.empty() && value <= 0xffff && first.part.mask == ~0U)
+    if (rule.action == mask && right.empty() && value <= 0xffff && first.part.mask == ~0U)
         return registers_.read({first.part.number, 0, value <= 0xff ? 0xffU : 0xffffU});
     return left.blurred(field) + right.blurred(field);
 }
 
-void Tracer::follow_mix(const Step& step) {
-    if (step.is_x87 || step.loses_x87_depth) follow_x87(step);
+void Tracer::follow_mix(const TaintRule& rule) {
+    if (rule.is_x87 || rule.loses_x87_depth) follow_x87(rule);
     Taint all;
-    for (const Operand& operand : step.operands) {
+    for (const TaintOperand& operand : rule.operands) {
         if (operand.is_read) all = all + read(operand).blurred(opaque);
     }
     use(all);
-    for (const Operand& operand : step.operands) {
+    for (const TaintOperand& operand : rule.operands) {
         if (operand.is_written) write(operand, all);
     }
-    if (step.sets_flags) condition_ = {{.difference = all}};
+    if (rule.sets_flags) condition_ = {{.difference = all}};
 }
 
-void Tracer::follow_x87(const Step& step) {
-    if (step.loses_x87_depth) x87_depth_.reset();
+void Tracer::follow_x87(const TaintRule& rule) {
+    if (rule.loses_x87_depth) x87_depth_.reset();
     if (x87_depth_) {
-        if (*x87_depth_ == 0 && step.x87_growth > 0) fpu_ = {};
-        trace_.x87_inputs = std::clamp(step.x87_reads - *x87_depth_, trace_.x87_inputs, 8);
-        *x87_depth_ += step.x87_growth;
+        if (*x87_depth_ == 0 && rule.x87_growth > 0) fpu_ = {};
+        trace_.x87_inputs = std::clamp(rule.x87_reads - *x87_depth_, trace_.x87_inputs, 8);
+        *x87_depth_ += rule.x87_growth;
     }
-    for (const Operand& operand : step.operands) {
-        if (step.reads_real && operand.kind == Operand::Kind::memory && operand.is_read) note_real(operand.size);
+    for (const TaintOperand& operand : rule.operands) {
+        if (rule.reads_real && operand.kind == TaintOperand::Kind::memory && operand.is_read) note_real(operand.size);
     }
 }
 
@@ -139,15 +139,15 @@ void Tracer::note_real(u32 width) {
         parts[offset / 4]->real = {static_cast<u8>(width), static_cast<u8>(offset)};
 }
 
-void Tracer::note_operands(const Step& step) {
-    const Operand &first = step.operands[0], &second = step.operands[1];
+void Tracer::note_operands(const TaintRule& rule) {
+    const TaintOperand &first = rule.operands[0], &second = rule.operands[1];
     const Taint left = use(read(first)), right = use(read(second));
     condition_ = {};
     if (left.empty() && right.empty()) return;
     const u32 all_bits = ~0U >> (32 - 8 * first.size);
     const u32 a = value_of(first), b = value_of(second) & all_bits;
-    if (step.action != test) {
-        condition_.comparison = {0, a, b, first.size, left + right.negated(), second.kind != Operand::Kind::immediate};
+    if (rule.action != test) {
+        condition_.comparison = {0, a, b, first.size, left + right.negated(), second.kind != TaintOperand::Kind::immediate};
     } else if (are_the_same_register(first, second)) {
         condition_.comparison = {0, a, 0, first.size, left};
     } else {
@@ -170,7 +170,7 @@ void Tracer::note_condition(const Comparison& comparison) {
     if (seen.is_of_data) note_letter(seen);
 
     // A loop's test has the same inputs each time, and a new distance to go.
-    Site& site = site_at(address_);
+    SiteCounts& site = site_at(address_);
     const u32 distance = seen.left - seen.right;
     if (site.comparisons > 0 && distance != site.distance && seen.difference == site.difference)
         note_turn(seen.difference);

@@ -35,7 +35,7 @@ void Tracer::note_code_address(Address slot, const Taint& taint) {
 }
 
 // A pointer that starts at a fixed buffer holds no input, however far a made-up count lets it run.
-bool Tracer::overruns_into_code(const Operand& operand, Address address) const {
+bool Tracer::overruns_into_code(const TaintOperand& operand, Address address) const {
     if (program_ == nullptr || (operand.base.mask == 0 && operand.index.mask == 0)) return false;
     auto after = program_->sites.lower_bound(address + operand.size);
     if (after == program_->sites.begin()) return false;
@@ -47,16 +47,16 @@ bool Tracer::overruns_into_code(const Operand& operand, Address address) const {
         trace_.inputs, [](const Input& input) { return input.turns > 0 && input.source != Input::Source::given; });
 }
 
-void Tracer::note_departure(const Step& step) {
-    const Operand& operand = step.operands.front();
+void Tracer::note_departure(const TaintRule& rule) {
+    const TaintOperand& operand = rule.operands.front();
     Taint origin;
-    for (Address byte = address_; has_stored_into_code_ && byte != step.next; ++byte) {
+    for (Address byte = address_; has_stored_into_code_ && byte != rule.next; ++byte) {
         if (!shadow_.is_untouched(byte)) origin = origin + shadow_.read(byte, 1);
     }
-    if (operand.kind != Operand::Kind::immediate) {
+    if (operand.kind != TaintOperand::Kind::immediate) {
         origin = origin + read(operand) + origin_of_code_address(value_of(operand));
         // A table of offsets gives no address of code.
-        if (step.is_jump && trace_.steps - table_step_ < 4) origin = origin + table_index_.difference;
+        if (rule.is_jump && trace_.steps - table_step_ < 4) origin = origin + table_index_.difference;
     }
     if (is_made_up(origin)) departure_ = origin;
 }

@@ -18,7 +18,7 @@ constexpr RegisterPart ecx = RegisterPart::of(lifter::reg::ecx);
 
 } // namespace
 
-bool Tracer::prepare(const Operand& operand, Address address, u32 size) {
+bool Tracer::prepare(const TaintOperand& operand, Address address, u32 size) {
     const Taint taint = use(address_taint(operand));
     if (!(operand.is_written ? memory_.can_write(address, size) : memory_.can_read(address, size))) {
         trace_.is_anchored = is_anchored(operand, address, taint);
@@ -42,7 +42,7 @@ bool Tracer::prepare(const Operand& operand, Address address, u32 size) {
     return true;
 }
 
-void Tracer::supply(const Operand& operand, Address address, u32 size) {
+void Tracer::supply(const TaintOperand& operand, Address address, u32 size) {
     for (u32 offset = 0; offset < size; ++offset) {
         if (!shadow_.is_untouched(address + offset)) continue;
         Input input{.location = address + offset, .role = {Place::loaded, address_, offset & ~3U}};
@@ -68,7 +68,7 @@ void Tracer::supply(const Operand& operand, Address address, u32 size) {
     }
 }
 
-bool Tracer::is_anchored(const Operand& operand, Address address, const Taint& taint) const {
+bool Tracer::is_anchored(const TaintOperand& operand, Address address, const Taint& taint) const {
     Address rest = address;
     for (const Term& term : taint.terms()) {
         const Input& input = trace_.inputs[term.input];
@@ -85,49 +85,49 @@ bool Tracer::is_code(Address address) const {
            lifter::is_c_library_code(address);
 }
 
-Taint Tracer::address_taint(const Operand& operand) const {
+Taint Tracer::address_taint(const TaintOperand& operand) const {
     const Taint base = registers_.read(operand.base);
     return operand.index.mask == 0 ? base : base + registers_.read(operand.index).shifted(operand.index_shift);
 }
 
-Taint Tracer::read(const Operand& operand) {
+Taint Tracer::read(const TaintOperand& operand) {
     switch (operand.kind) {
-    case Operand::Kind::general: return registers_.read(operand.part);
-    case Operand::Kind::memory: return shadow_.read(source_, operand.size);
-    case Operand::Kind::fpu: return fpu_;
+    case TaintOperand::Kind::general: return registers_.read(operand.part);
+    case TaintOperand::Kind::memory: return shadow_.read(source_, operand.size);
+    case TaintOperand::Kind::fpu: return fpu_;
     default: return {};
     }
 }
 
-void Tracer::write(const Operand& operand, const Taint& taint) {
-    if (operand.kind == Operand::Kind::general) registers_.write(operand.part, taint);
-    if (operand.kind == Operand::Kind::fpu) fpu_ = taint;
-    if (operand.kind != Operand::Kind::memory) return;
+void Tracer::write(const TaintOperand& operand, const Taint& taint) {
+    if (operand.kind == TaintOperand::Kind::general) registers_.write(operand.part, taint);
+    if (operand.kind == TaintOperand::Kind::fpu) fpu_ = taint;
+    if (operand.kind != TaintOperand::Kind::memory) return;
     const bool is_in_frame = entry_esp_ + argument_bytes - destination_ < 0x10000;
     shadow_.write(destination_, operand.size, is_in_frame ? taint : use(taint));
 }
 
-u32 Tracer::value_of(const Operand& operand) const {
-    if (operand.kind == Operand::Kind::general) return operand.part.read(*paused_);
-    u32 value = operand.kind == Operand::Kind::memory ? 0 : operand.value;
-    if (operand.kind == Operand::Kind::memory) std::memcpy(&value, memory_.host(source_), std::min(operand.size, 4U));
+u32 Tracer::value_of(const TaintOperand& operand) const {
+    if (operand.kind == TaintOperand::Kind::general) return operand.part.read(*paused_);
+    u32 value = operand.kind == TaintOperand::Kind::memory ? 0 : operand.value;
+    if (operand.kind == TaintOperand::Kind::memory) std::memcpy(&value, memory_.host(source_), std::min(operand.size, 4U));
     return value;
 }
 
-bool Tracer::follow_string(const Step& step) {
+bool Tracer::follow_string(const TaintRule& rule) {
     Cpu cpu;
     paused_->read_integers(cpu);
-    const Taint counter = step.is_repeated ? use(registers_.read(ecx)) : Taint();
-    const u32 count = step.is_repeated ? cpu.ecx : 1;
-    if (!step.stops_early) {
+    const Taint counter = rule.is_repeated ? use(registers_.read(ecx)) : Taint();
+    const u32 count = rule.is_repeated ? cpu.ecx : 1;
+    if (!rule.stops_early) {
         for (const Term& term : counter.terms()) trace_.inputs[term.input].turns += std::min(count, 1U << 20);
     }
-    const Operand &first = step.operands[0], &second = step.operands[1];
+    const TaintOperand &first = rule.operands[0], &second = rule.operands[1];
     const Address first_start = first.formula ? first.formula->evaluate(*paused_) : 0;
     const Address second_start = second.formula ? second.formula->evaluate(*paused_) : 0;
-    const auto reach = [&](const Operand& operand, Address place) {
+    const auto reach = [&](const TaintOperand& operand, Address place) {
         (operand.is_written ? destination_ : source_) = place;
-        return operand.kind != Operand::Kind::memory || prepare(operand, place, operand.size);
+        return operand.kind != TaintOperand::Kind::memory || prepare(operand, place, operand.size);
     };
     for (u32 i = 0; i < count; ++i) {
         if (i > 0 && ++trace_.steps > step_limit_) return end_with(End::runaway, {});
@@ -136,16 +136,16 @@ bool Tracer::follow_string(const Step& step) {
         const Taint source = read(second);
         const u32 right = value_of(second);
         if (!reach(first, first_start + offset)) return false;
-        if (!step.stops_early) {
+        if (!rule.stops_early) {
             write(first, source);
             continue;
         }
         condition_ = {{0, value_of(first), right, first.size, use(read(first) + source.negated()), true}};
-        if (!step.is_repeated) break;
+        if (!rule.is_repeated) break;
         note_condition(condition_.comparison);
-        if ((condition_.comparison.left == right) != step.repeats_while_equal) break;
+        if ((condition_.comparison.left == right) != rule.repeats_while_equal) break;
     }
-    if (step.is_repeated && !step.stops_early) registers_.write(ecx, {});
+    if (rule.is_repeated && !rule.stops_early) registers_.write(ecx, {});
     return true;
 }
 
@@ -155,12 +155,12 @@ void Tracer::note_switch() {
     site_at(address_).events[Feature::jumped] = 1;
 }
 
-bool Tracer::follow_transfer(const Step& step) {
-    const Operand& operand = step.operands.front();
-    if (operand.kind != Operand::Kind::immediate) {
+bool Tracer::follow_transfer(const TaintRule& rule) {
+    const TaintOperand& operand = rule.operands.front();
+    if (operand.kind != TaintOperand::Kind::immediate) {
         const Address target = value_of(operand);
         const Taint taint = use(read(operand));
-        if (step.is_jump && trace_.steps - table_step_ < 4) note_switch();
+        if (rule.is_jump && trace_.steps - table_step_ < 4) note_switch();
         const bool is_callback = std::ranges::count(callbacks, target) > 0;
         const bool is_input = !is_callback && std::ranges::any_of(taint.terms(), [&](const Term& term) {
             return term.is_unchanged() && trace_.inputs[term.input].source != Input::Source::given &&
@@ -172,7 +172,7 @@ bool Tracer::follow_transfer(const Step& step) {
                             is_input || !operand.formula ? taint : taint + address_taint(operand), target);
         }
     }
-    if (step.operands.back().is_written) write(step.operands.back(), {});
+    if (rule.operands.back().is_written) write(rule.operands.back(), {});
     return true;
 }
 

@@ -188,7 +188,7 @@ Cpu Draft::call(std::string_view name, const CallInputs& inputs) {
     std::ranges::copy(inputs.arguments, std::back_inserter(frame.bytes));
     start.memory.patches.push_back(std::move(frame));
 
-    const CallEffect effect = runner_(start, callee);
+    const SetupCallResult effect = runner_(start, callee);
     for (const Patch& change : effect.changes) {
         if (!memory.layout().stack().contains(change.address)) memory.store(change.address, change.bytes);
     }

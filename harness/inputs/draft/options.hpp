@@ -9,13 +9,13 @@
 namespace podlift::harness {
 
 // What a routine that Lua's `call` ran has left behind.
-struct CallEffect {
+struct SetupCallResult {
     Cpu cpu;
     std::vector<Patch> changes;
 };
 
 // Runs a listed routine as set-up. Throws Error unless it returns.
-using CallRunner = std::function<CallEffect(const Case&, const lifter::RoutineEntry& callee)>;
+using CallRunner = std::function<SetupCallResult(const Case&, const lifter::RoutineEntry& callee)>;
 
 struct GeneratorOptions {
     u64 seed = 1;

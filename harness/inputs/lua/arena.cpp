@@ -61,21 +61,21 @@ void* Arena::reallocate(void* block, std::size_t old_size, std::size_t new_size)
 
 // Blocks that are free now are never used again, so the snapshot can leave them out.
 void Arena::take_snapshot() {
-    std::vector<Extent> holes{{top_, 0}};
+    std::vector<SavedRun> holes{{top_, 0}};
     for (std::size_t size_class = 0; size_class < free_.size(); ++size_class) {
         for (FreeBlock* block = free_[size_class]; block != nullptr; block = block->next) {
             holes.push_back(
                 {static_cast<std::size_t>(reinterpret_cast<std::byte*>(block) - base_), size_of(size_class)});
         }
     }
-    std::ranges::sort(holes, {}, &Extent::offset);
+    std::ranges::sort(holes, {}, &SavedRun::offset);
 
     constexpr std::size_t worth_skipping = 512;
     saved_extents_ = {{0, 0}};
     std::size_t live = 0;
-    for (const Extent& hole : holes) {
+    for (const SavedRun& hole : holes) {
         if (hole.offset > live) {
-            const Extent last = saved_extents_.back();
+            const SavedRun last = saved_extents_.back();
             if (live - (last.offset + last.size) >= worth_skipping) saved_extents_.push_back({live, 0});
             saved_extents_.back().size = hole.offset - saved_extents_.back().offset;
         }

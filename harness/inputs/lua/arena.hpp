@@ -16,7 +16,7 @@ public:
     Arena(const Arena&) = delete;
     Arena& operator=(const Arena&) = delete;
 
-    // As lua_Alloc: frees if `new_size` is 0, and gives null when the arena is full.
+    // Like lua_Alloc, it frees if `new_size` is 0. It gives null when the arena is full.
     void* reallocate(void* block, std::size_t old_size, std::size_t new_size);
 
     void take_snapshot();
@@ -26,7 +26,7 @@ private:
     struct FreeBlock {
         FreeBlock* next;
     };
-    struct Extent {
+    struct SavedRun {
         std::size_t offset, size;
     };
 
@@ -35,7 +35,7 @@ private:
     std::array<FreeBlock*, 96> free_{}; // by size class
 
     std::size_t saved_top_ = 0;
-    std::vector<Extent> saved_extents_;
+    std::vector<SavedRun> saved_extents_;
     std::vector<std::byte> saved_bytes_;
 };
 

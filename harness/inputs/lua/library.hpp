@@ -17,7 +17,7 @@ void push_sorted_keys(lua_State* state, int table);
 
 // mathematics.cpp: replaces the functions of the `math` table on top of the stack, and the ^ operator.
 void make_math_portable(lua_State* state);
-// As luaL_loadbuffer, for text only. The code's ^ is the portable one.
+// This works like luaL_loadbuffer, but takes only text, and gives the code the portable ^.
 int load_text(lua_State* state, std::string_view text, const char* name);
 
 } // namespace podlift::harness::lua

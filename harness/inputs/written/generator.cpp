@@ -46,11 +46,4 @@ Case Generator::make(u64 index) {
     }
 }
 
-void check_lua_syntax(const lifter::Manifest& manifest, const lifter::RoutineEntry& entry) {
-    lua::Sandbox sandbox;
-    for (const lifter::Script& library : manifest.libraries) sandbox.compile(library);
-    if (entry.setup) sandbox.compile(*entry.setup);
-    if (entry.inputs) sandbox.compile(*entry.inputs);
-}
-
 } // namespace podlift::harness

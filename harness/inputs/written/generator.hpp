@@ -27,7 +27,4 @@ private:
     std::unique_ptr<Parts> parts_;
 };
 
-// Compiles the libraries and the entry's Lua without running any. Throws Error for the first syntax error.
-void check_lua_syntax(const lifter::Manifest& manifest, const lifter::RoutineEntry& entry);
-
 } // namespace podlift::harness

@@ -243,7 +243,7 @@ private:
         return origin;
     }
 
-    // Of several events, the last that writes one of the places.
+    // Blames the last of the current events that writes one of the places.
     Origin blame(std::span<const Place> places, const Result& port) {
         if (events().empty()) return nullptr;
         std::size_t chosen = 0;

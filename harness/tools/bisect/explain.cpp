@@ -99,7 +99,7 @@ private:
         found.culprit = {link.address, link.disassembly, link.execution, link.step, link.inputs, values};
     }
 
-    // Of the faults that give the first wrong value, those that come nearest to the port's whole result.
+    // Finds the faults that give the first wrong value, and keeps those that come nearest to the port's whole result.
     std::vector<Lookalike> lookalikes() {
         std::set<Address> replaced;
         for (const HandPort* port : hand_ports_) {

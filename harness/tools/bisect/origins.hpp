@@ -22,7 +22,7 @@ using Origin = std::shared_ptr<const Suspect>;
 
 Origin earlier(const Origin& a, const Origin& b);
 
-// For each cell in which the port differs from the oracle, where that difference came from.
+// Says for each cell in which the port differs from the oracle where that difference came from.
 class Origins : public Provenance<Origin> {
 public:
     Origin earliest(const CpuCells& cells) const;

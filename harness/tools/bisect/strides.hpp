@@ -39,7 +39,7 @@ void stride(Stepper& oracle, Marks& marks, const Runs& runs) {
     });
 }
 
-// For each call of the case, as far as they are known: after how many strides the sides are last seen to be alike.
+// Gives for each call of the case the number of strides after which the sides are last seen to be alike.
 std::vector<u64> count_alike_strides(const Environment& environment, Oracle& oracle, LiftedEngine& traced, Marks& marks,
                                      const Case& failing, u64 budget, PoppedRegisters popped);
 

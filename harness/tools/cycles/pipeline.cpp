@@ -14,15 +14,15 @@ namespace podlift::harness::cycles {
 namespace {
 
 // One address of the code.
-struct Site {
+struct TimedSite {
     TimedOperation operation;
     InstructionProfile profile;
     std::optional<Cycle> visited; // when its last slot began, in this run
 };
 
 // One run of an instruction, reduced to what its cost depends on.
-struct Step {
-    Site* site = nullptr;
+struct Issued {
+    TimedSite* site = nullptr;
     Address next = 0;
     u16 control_word = 0;
     u8 banks = 0;
@@ -56,7 +56,7 @@ public:
         : processor_(processor), decoder_(make_decoder(processor)), predictor_(make_predictor(processor)) {}
 
     void feed(const Executed& executed) {
-        Step step = step_of(executed);
+        Issued step = step_of(executed);
         if (in_u_) {
             const std::optional<Alone> obstacle = obstacle_to(step.operation());
             if (!obstacle) {
@@ -71,7 +71,7 @@ public:
     }
 
     void replace(const lifter::Operation& patched) {
-        Site& site = site_of(patched);
+        TimedSite& site = site_of(patched);
         site.operation = describe(patched, processor_);
         if (site.operation.untimed) site.profile.untimed = site.operation.untimed;
         site.profile.estimated |= site.operation.estimated;
@@ -87,7 +87,7 @@ public:
         now_ = scoreboard_.drain(now_);
         Profile profile{.processor = processor_, .cycles = now_ - run_start_, .loops = loops_.take()};
         profile.runs[profile.cycles] = 1;
-        for (Site* site : visited_) {
+        for (TimedSite* site : visited_) {
             profile.instructions.emplace(site->operation.address, site->profile);
             static_cast<Tally&>(site->profile) = {};
             site->visited.reset();
@@ -98,15 +98,15 @@ public:
     }
 
 private:
-    Site& site_of(const lifter::Operation& instruction) {
+    TimedSite& site_of(const lifter::Operation& instruction) {
         return sites_.find_or_make(instruction.address, [&] {
             const TimedOperation operation = describe(instruction, processor_);
-            return Site{operation, {{}, instruction.text(), operation.untimed, operation.estimated}};
+            return TimedSite{operation, {{}, instruction.text(), operation.untimed, operation.estimated}};
         });
     }
 
-    Step step_of(const Executed& executed) {
-        Step step{&site_of(executed.instruction), executed.next, executed.control_word};
+    Issued step_of(const Executed& executed) {
+        Issued step{&site_of(executed.instruction), executed.next, executed.control_word};
         const TimedOperation& operation = step.operation();
         if (operation.untimed) return step;
         step.clocks = operation.clocks + u64{operation.per_repeat} * executed.repeats;
@@ -125,7 +125,7 @@ private:
     }
 
     // The instruction waits there until the next shows whether it has a partner.
-    void enter_u(Step& step) {
+    void enter_u(Issued& step) {
         if (paired_fxch_ != nullptr && step.operation().unit != Unit::x87) {
             wait_until(now_, now_ + exposed_fxch_clocks, Stall::exposed_fxch, *paired_fxch_);
         }
@@ -135,8 +135,8 @@ private:
         in_u_ = step;
     }
 
-    void run_slot(const Step* v) {
-        const Step& u = *in_u_;
+    void run_slot(const Issued* v) {
+        const Issued& u = *in_u_;
         visit(*u.site);
         ++u.tally().in_u;
         if (v != nullptr) {
@@ -157,7 +157,7 @@ private:
         note_writes(u);
         if (v != nullptr) run_in_v(u, *v, start);
 
-        const Step& last = v != nullptr ? *v : u;
+        const Issued& last = v != nullptr ? *v : u;
         jumped_ = jumps(last.operation(), last.next) ? &last.operation() : nullptr;
         decoder_->slot_ran(v != nullptr ? 2 : 1, u.decoded, now_, jumped_ != nullptr);
         if (!predictor_->foresaw(u.operation().address, last.operation(), last.next)) mispredict(last, v != nullptr);
@@ -165,7 +165,7 @@ private:
     }
 
     // U ran from `start` until now; V is charged what it adds.
-    void run_in_v(const Step& u, const Step& v, Cycle start) {
+    void run_in_v(const Issued& u, const Issued& v, Cycle start) {
         Tally& tally = v.tally();
         if (v.operation().is_fxch()) {
             scoreboard_.exchange(v.operation());
@@ -188,7 +188,7 @@ private:
         note_writes(v);
     }
 
-    void mispredict(const Step& step, bool in_v) {
+    void mispredict(const Issued& step, bool in_v) {
         const ProcessorTiming timing = timing_of(processor_);
         const TimedOperation& operation = step.operation();
         const bool is_late = in_v && operation.transfer == Transfer::conditional;
@@ -198,19 +198,19 @@ private:
         decoder_->restart(now_);
     }
 
-    void wait_for_address(Cycle& start, const Step& step) {
+    void wait_for_address(Cycle& start, const Issued& step) {
         for (unsigned rest = step.operation().address_registers; rest != 0; rest &= rest - 1) {
             wait_until(start, addressable_[std::countr_zero(rest)], Stall::address_interlock, step.tally());
         }
     }
 
-    void note_writes(const Step& step) {
+    void note_writes(const Issued& step) {
         for (unsigned rest = step.operation().writes & 0xff; rest != 0; rest &= rest - 1) {
             addressable_[std::countr_zero(rest)] = now_ + address_interlock_clocks;
         }
     }
 
-    void visit(Site& site) {
+    void visit(TimedSite& site) {
         if (!site.visited) visited_.push_back(&site);
         site.visited = now_;
     }
@@ -230,13 +230,13 @@ private:
     std::unique_ptr<Predictor> predictor_;
     Scoreboard scoreboard_;
     LoopFinder loops_;
-    AddressTable<Site> sites_;
-    std::vector<Site*> visited_; // in this run
+    AddressTable<TimedSite> sites_;
+    std::vector<TimedSite*> visited_; // in this run
 
     Cycle now_ = 0; // the first cycle in which the pipes are free
     Cycle run_start_ = 0;
     std::array<Cycle, 8> addressable_{}; // when each general register can next be part of an address
-    std::optional<Step> in_u_;
+    std::optional<Issued> in_u_;
     Tally* paired_fxch_ = nullptr;           // if the last slot had one
     const TimedOperation* jumped_ = nullptr; // if the last slot did
 };

@@ -77,7 +77,7 @@ struct Profile {
     u64 executed() const;
     bool is_complete() const; // no instruction went untimed
 
-    // Of one run; 0 if there was none. The median of an even number is the lower of the middle two.
+    // These give the cycles of one run, or 0 without any. The median of an even number is the lower of the middle two.
     u64 min() const { return runs.empty() ? 0 : runs.begin()->first; }
     u64 median() const;
     u64 max() const { return runs.empty() ? 0 : runs.rbegin()->first; }

@@ -113,7 +113,7 @@ inline constexpr unsigned fmul_interval = 2;
 inline constexpr unsigned x87_after_mmx_clocks = 58;
 inline constexpr unsigned mmx_after_x87_clocks = 38;
 
-// For how many slots the P54C's spare cycles can still hide a prefix, and a 0F byte.
+// The P54C's spare cycles can hide a prefix, and a 0F byte, for this many slots.
 inline constexpr unsigned prefix_reach = 3;
 inline constexpr unsigned escape_reach = 2;
 

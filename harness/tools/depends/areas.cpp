@@ -27,7 +27,7 @@ Address start_of_zeros(const lifter::Image& image, const lifter::Section& sectio
     return std::min(end, section.address + (used + 7) / 8 * 8);
 }
 
-// By a name that is the same in every case, if there is one.
+// Prefers a name that is the same in every case.
 std::string buffer_name(const Case& start, const Space& memory, ByteRange buffer, std::size_t number) {
     constexpr u32 searched_arguments = 8;
     for (const Watch& watch : start.watches) {

@@ -206,7 +206,7 @@ private:
     X87Trace trace_, other_trace_;
     Areas image_areas_;
 
-    // Of the current case.
+    // These members belong to the current case.
     u64 index_ = 0;
     AreaMap areas_;
     std::vector<u32> undefined_flags_;

@@ -12,12 +12,12 @@ using Names = std::set<std::string>;
 // The bits of an output that count: all but those that were changed in the input, and that the run has left alone.
 u32 bits_that_count(u32 start, u32 other_start, u32 end) { return ~((start ^ other_start) & ~(start ^ end)); }
 
-struct Call {
+struct FinishedCall {
     const Cpu& start;
     const Result& result;
 };
 
-bool stub_calls_differ(const Call& a, const Call& b) {
+bool stub_calls_differ(const FinishedCall& a, const FinishedCall& b) {
     return !std::ranges::equal(a.result.calls, b.result.calls, [&](const RecordedCall& x, const RecordedCall& y) {
         for (unsigned i = 0; i < 8; ++i) {
             const auto member = general_registers[i].member;
@@ -28,7 +28,7 @@ bool stub_calls_differ(const Call& a, const Call& b) {
     });
 }
 
-void add_state(const Call& a, const Call& b, u32 undefined_flags, Names& names) {
+void add_state(const FinishedCall& a, const FinishedCall& b, u32 undefined_flags, Names& names) {
     const Cpu end = with_x87_top_at_zero(a.result.cpu), other_end = with_x87_top_at_zero(b.result.cpu);
     CpuMask mask{.popped = PoppedRegisters::ignored};
     for (unsigned i = 0; i < 8; ++i) {

@@ -153,7 +153,7 @@ Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort&
         for (const Tally& tally : in_workers(jobs, work, tick)) total.add(tally);
     } catch (const WorkerDied& death) {
         if (!may_repeat) throw Error("case {}: {}", current_cases[death.number]->load(), death.what());
-        // Its counts died with it. If it was killed from outside, the same cases will do better a second time.
+        // The worker's counts died with it. If it was killed from outside, the same cases will do better a second time.
         CampaignOptions again = options;
         if (turns.is_stopping()) again.should_stop = nullptr;
         total = run_turns(subject, routine, port, again, turns.is_stopping() ? turns.begun() : count, false);

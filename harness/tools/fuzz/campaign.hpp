@@ -9,7 +9,7 @@
 
 namespace podlift::harness {
 
-// Of every `count` cases in a row, the one at `index`.
+// A shard takes the case at `index` from every `count` cases in a row.
 struct Shard {
     u64 index = 0;
     u64 count = 1;

@@ -50,7 +50,7 @@ struct Tally {
     bool is_cut_short = false;      // by an interruption
 
     void add(const Tally& other);
-    // The same without the counts, for cases that need not be like a real caller's.
+    // Adds all but the counts, for cases that need not be like a real caller's.
     void add_discoveries(const Tally& other);
 };
 

@@ -17,7 +17,7 @@ constexpr u64 cases_to_try = 24;
 constexpr Arrangement as_given{0, 1, 2, 3, 4, 5, 6, 7};
 constexpr unsigned movable[] = {0, 1, 2, 3, 5, 6, 7};
 
-class Reach final : public Observer {
+class ReachedAddresses final : public Observer {
 public:
     bool before(Address address, const Paused&) override {
         reached.find_or_make(address, [&] { return address; });
@@ -81,9 +81,9 @@ private:
     std::map<Address, Seen> readers_;
 };
 
-class Prober {
+class EntryProbe {
 public:
-    Prober(const Subject& subject, const Routine& routine, const CaseOptions& options)
+    EntryProbe(const Subject& subject, const Routine& routine, const CaseOptions& options)
         : entry_(*routine.entry),
           own_(subject.program().own_instructions(*routine.address)),
           environment_(subject.environment_for(routine)) {
@@ -145,7 +145,7 @@ private:
                 cpu.*general_registers[i].member = given.*general_registers[from[i]].member;
         };
         Yield yield;
-        Reach reach;
+        ReachedAddresses reach;
         for (Case each : std::span(cases_).first(count)) {
             for (std::size_t call = 0; call < each.call_count(); ++call) arrange(each.cpu_of(call));
             const Result result =
@@ -167,7 +167,7 @@ private:
 } // namespace
 
 Probe probe(const Subject& subject, const Routine& routine, const CaseOptions& options) {
-    return in_worker([&] { return Prober(subject, routine, options).run(); });
+    return in_worker([&] { return EntryProbe(subject, routine, options).run(); });
 }
 
 } // namespace podlift::harness

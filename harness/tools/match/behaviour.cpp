@@ -22,8 +22,8 @@ struct TracedStep {
     std::array<u32, 8> registers{}; // before it
 };
 
-struct Trace final : Observer {
-    explicit Trace(const lifter::Image& image) : code(image, image) {}
+struct StepRecorder final : Observer {
+    explicit StepRecorder(const lifter::Image& image) : code(image, image) {}
 
     lifter::match::Code code;
     std::vector<TracedStep> steps; // without padding, which differs between builds
@@ -62,7 +62,7 @@ public:
 
     // Runs the last case again, and gives its steps.
     std::vector<TracedStep> trace() {
-        Trace trace(environment_.image);
+        StepRecorder trace(environment_.image);
         oracle_.engine().run(start_, routine_.entry->budget, &trace);
         return std::move(trace.steps);
     }

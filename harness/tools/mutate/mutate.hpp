@@ -13,7 +13,7 @@ struct Mutant {
     std::optional<u64> killed_by;          // the first case that noticed it
     std::optional<std::string> equivalent; // the manifest's reason why none can
 
-    // For a survivor: the cases that ran its instruction, and those in which it changed what that did.
+    // For a survivor, these count the cases that ran its instruction, and those in which it changed what that did.
     u64 reached = 0;
     u64 took_effect = 0;
 };

@@ -28,7 +28,7 @@ inline constexpr AddressMode stack_modes[] = {
     {reg::esp, {}, 0, -6},
 };
 
-// Without fs they would reach only the first 64 KiB, where nothing is mapped.
+// Without fs, 16-bit addresses would reach only the first 64 KiB, where nothing is mapped.
 inline constexpr AddressMode short_modes[] = {
     {reg::bx, reg::si, 1, 0, Prefix::fs},      {reg::bx, reg::di, 1, -2, Prefix::fs},
     {reg::bp, reg::si, 1, 0x7ff0, Prefix::fs}, {reg::bp, reg::di, 1, -0x4321, Prefix::fs},

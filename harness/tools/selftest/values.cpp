@@ -25,7 +25,10 @@ u64 Values::integer(unsigned width) {
     switch (below(8)) {
     case 0: value = between(-2, 2); break;
     case 1: value = (u64{1} << (width - 1)) + between(-2, 1); break;
-    case 2: value = u64{1} << below(width), value += between(-1, 1); break;
+    case 2: 
+        value = u64{1} << below(width);
+        value += between(-1, 1);
+        break;
     case 3: value = below(70); break; // a count
     case 4: value = static_cast<i64>(value) >> (63 - below(width)); break;
     default: break;
@@ -53,10 +56,22 @@ x87::Float80 Values::real() {
     int exponent = bias;
     switch (below(32)) {
     case 0:
-    case 1: exponent = 0, digits = 0; break;
-    case 2: exponent = special_exponent, digits = integer_bit; break;
-    case 3: exponent = special_exponent, digits |= 1; break; // either kind of NaN
-    case 4: exponent = 0, digits >>= below(64); break;       // denormal, or pseudo-denormal if it is not shifted
+    case 1: 
+        exponent = 0;
+        digits = 0;
+        break;
+    case 2: 
+        exponent = special_exponent;
+        digits = integer_bit;
+        break;
+    case 3: // either kind of NaN
+        exponent = special_exponent;
+        digits |= 1;
+        break;
+    case 4: // denormal, or pseudo-denormal if it is not shifted
+        exponent = 0;
+        digits >>= below(64);
+        break;
     case 5:                                                  // the integer bit contradicts the exponent
         exponent = one_of({0, special_exponent, between(1, 0x7ffe), bias});
         if (exponent != 0) digits &= ~integer_bit;

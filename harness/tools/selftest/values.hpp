@@ -30,7 +30,7 @@ public:
     // Lanes of 8, 16 or 32 bits that fill this many, so that each part of a register meets its own edges.
     u64 packed(unsigned width);
 
-    // Of any class, unsupported encodings included.
+    // Draws a number of any class, unsupported encodings included.
     x87::Float80 real();
     // The same, or often one that nearly cancels `other` or just reaches its last place.
     x87::Float80 real_beside(x87::Float80 other);

@@ -162,7 +162,7 @@ TEST_F(Cases, KeepWhatACallChangedApartFromTheStack) {
     runner = [&](const Case& start, const lifter::RoutineEntry& callee) {
         EXPECT_EQ(callee.name, "helper");
         calls.push_back(start);
-        return CallEffect{{.edx = 42}, {{start.cpu.eax, {0x55}}, {start.cpu.esp - 4, {1, 2, 3, 4}}}};
+        return SetupCallResult{{.edx = 42}, {{start.cpu.eax, {0x55}}, {start.cpu.esp - 4, {1, 2, 3, 4}}}};
     };
     const Case made = make("stack(8); reg.eax = buffer(4); call('helper', {eax = reg.eax})", R"(
         u32[pitch] = 0x11111111
@@ -180,7 +180,7 @@ TEST_F(Cases, KeepWhatACallChangedApartFromTheStack) {
     EXPECT_EQ(dword_at(made, made.cpu.esp + 4), 8U);
     EXPECT_NE(dword_at(made, made.cpu.esp - 4), 0x04030201U);
 
-    runner = [](const Case&, const lifter::RoutineEntry&) -> CallEffect { throw Error("it faulted"); };
+    runner = [](const Case&, const lifter::RoutineEntry&) -> SetupCallResult { throw Error("it faulted"); };
     EXPECT_THAT(failure("call 'helper'"), HasSubstr(".toml:4: it faulted"));
 }
 

@@ -137,13 +137,6 @@ TEST_F(Lua, NamesALibrarysLineAndItsCaller) {
                           path.string()));
 }
 
-TEST_F(Lua, ChecksSyntaxWithoutRunning) {
-    write_file(path, "[routine.a]\naddress = 1\nsetup = 'error()'\n[routine.b]\naddress = 1\ninputs = 'if'");
-    manifest = lifter::read_manifest(path);
-    EXPECT_NO_THROW(harness::check_lua_syntax(manifest, manifest.routines[0]));
-    EXPECT_THAT(error_of([&] { harness::check_lua_syntax(manifest, manifest.routines[1]); }), HasSubstr(".toml:6: "));
-}
-
 TEST_F(Lua, HasLimitsThatCannotBeCaught) {
     const std::string forever = "local function spin() while true do end end ";
     for (const std::string& inputs :

@@ -24,9 +24,9 @@ std::vector<Stretch> stretches_of(std::span<const Statement> statements) {
     return stretches;
 }
 
-class Comparison {
+class SequenceComparison {
 public:
-    explicit Comparison(std::span<const Statement> edited) : edited_(edited) {}
+    explicit SequenceComparison(std::span<const Statement> edited) : edited_(edited) {}
 
     void add_new(std::span<const Statement> statements) {
         for (const Statement& statement : statements) difference.changed.insert(index_of(statement));
@@ -81,7 +81,7 @@ FunctionDifference compare_functions(std::span<const Statement> edited, std::spa
     std::map<std::optional<Address>, Stretch> originals;
     for (const Stretch& stretch : stretches_of(lifted)) originals.emplace(stretch.address, stretch);
 
-    Comparison comparison(edited);
+    SequenceComparison comparison(edited);
     std::map<std::optional<Address>, std::size_t> starts;
     for (const Stretch& stretch : stretches_of(edited)) {
         const bool is_first = starts.emplace(stretch.address, stretch.statements.data() - edited.data()).second;

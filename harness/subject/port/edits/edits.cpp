@@ -51,14 +51,14 @@ void Edits::add_nodes(const Unit& unit, const BuiltPort& built) {
     }
 }
 
-// Its rows read {ADDRESS, "name", port::identifier}.
+// The table's rows read {ADDRESS, "name", port::identifier}.
 void Edits::read_table_of_routines(const Unit& unit) {
     const std::vector<Token>& tokens = unit.outline.tokens();
     for (std::size_t i = 0; i < tokens.size(); ++i) {
         const std::size_t last = tokens[i].last;
         if (*tokens[i].file != "port.cpp" || tokens[i] != "{" || last < i + 6 || tokens[i + 2] != ",") continue;
         if (tokens[i + 3].text.starts_with('"') && tokens[last - 1].is_name())
-            routines_.emplace(std::strtoul(tokens[i + 1].text.data(), nullptr, 0), tokens[last - 1].text);
+            routines_.emplace(std::strtoul(std::string(tokens[i + 1].text).c_str(), nullptr, 0), tokens[last - 1].text);
     }
 }
 

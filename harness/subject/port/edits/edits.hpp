@@ -22,7 +22,7 @@ public:
     // `lifted` is the port without the user's changes, and `built` is the port with them. Throws Error.
     Edits(const lifter::Sources& lifted, const BuiltPort& built);
 
-    // Ascending by file and line. A change's index is the number of its probe.
+    // The changes ascend by file and line. A change's index is the number of its probe.
     const std::vector<Change>& changes() const { return changes_; }
 
     // The indexes of the changes in these functions, and in all that they mention.

@@ -28,7 +28,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
     return std::ranges::find(words, word) != words.end();
 }
 
-// Their parentheses hold no parameters.
+// The parentheses after these words hold no parameters.
 bool is_specifier(std::string_view word) {
     return is_one_of(word,
                      {"__attribute__", "alignas", "decltype", "explicit", "noexcept", "requires", "static_assert"});

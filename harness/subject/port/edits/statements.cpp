@@ -84,7 +84,7 @@ private:
 
     Statement& add(TokenRange range, const std::string& context, bool is_alone) {
         const std::string_view first = at(range.begin);
-        Statement statement{range, text_of(tokens_, range), context, first.data(), is_alone};
+        Statement statement{range, text_of(tokens_, range), context, std::to_address(first.begin()), is_alone};
         statement.leaves = first == "goto" || first == "return";
         if (first == "at" && range.end - range.begin == 5 && !tokens_[range.begin + 2].is_name())
             statement.mark = std::strtoul(std::string(at(range.begin + 2)).c_str(), nullptr, 0);
@@ -126,7 +126,7 @@ private:
         return read_statement(next + 1, end, inner + "else ", true);
     }
 
-    // Its condition is its head, although it comes last.
+    // The condition of a `do` counts as its head, although it comes last.
     std::size_t read_do(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
         const std::size_t index = statements_.size();
         add({first, first + 1}, context, is_alone);

@@ -29,10 +29,10 @@ struct Statement {
 // The tokens with one space after each.
 std::string text_of(std::span<const Token> tokens, TokenRange range);
 
-// Those of the block that opens at this token, nested ones included, in the order of the text.
+// Gives the statements of the block that opens at this token, nested ones included, in the order of the text.
 std::vector<Statement> statements_of_block(std::span<const Token> tokens, std::size_t brace);
 
-// Those of the lambdas in a declaration.
+// Gives the statements of the lambdas in a declaration.
 std::vector<Statement> statements_within(std::span<const Token> tokens, TokenRange range);
 
 } // namespace podlift::harness::edits

@@ -8,7 +8,7 @@
 
 namespace podlift::harness::automatic {
 
-struct Operand {
+struct TaintOperand {
     enum class Kind { other, general, memory, immediate, fpu };
     Kind kind = Kind::other;
     u32 size = 0;
@@ -21,7 +21,7 @@ struct Operand {
 };
 
 // An instruction, reduced to how it passes inputs on.
-struct Step {
+struct TaintRule {
     enum class Action {
         nothing,
         mix, // all that it writes comes from all that it reads
@@ -52,10 +52,10 @@ struct Step {
         stub,
     };
 
-    Step(const Environment& environment, Address address, const std::optional<lifter::Operation>& instruction);
+    TaintRule(const Environment& environment, Address address, const std::optional<lifter::Operation>& instruction);
 
     Action action = Action::nothing;
-    std::vector<Operand> operands; // the destination first; without the stack pointer of a push or a pop
+    std::vector<TaintOperand> operands; // the destination first; without the stack pointer of a push or a pop
     Address next = 0;
     std::optional<lifter::Condition> condition;
     bool sets_flags = false, is_jump = false;

@@ -1,4 +1,4 @@
-#include "harness/inputs/automatic/step.hpp"
+#include "harness/inputs/automatic/taint_rule.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,28 +10,28 @@ namespace {
 
 using lifter::Category;
 using lifter::Operation;
-using enum Step::Action;
+using enum TaintRule::Action;
 
-Operand operand_of(const Operation& instruction, const lifter::Operand& decoded) {
-    Operand operand{.size = decoded.size(), .is_read = decoded.is_read, .is_written = decoded.is_written};
+TaintOperand operand_of(const Operation& instruction, const lifter::Operand& decoded) {
+    TaintOperand operand{.size = decoded.size(), .is_read = decoded.is_read, .is_written = decoded.is_written};
     if (decoded.is_immediate()) {
-        operand.kind = Operand::Kind::immediate;
+        operand.kind = TaintOperand::Kind::immediate;
         operand.value = decoded.value;
     } else if (decoded.is_memory()) {
-        if (decoded.is_accessed) operand.kind = Operand::Kind::memory;
+        if (decoded.is_accessed) operand.kind = TaintOperand::Kind::memory;
         operand.formula.emplace(instruction, decoded);
         operand.value = decoded.memory.displacement;
         operand.base = RegisterPart::of(decoded.memory.base);
         operand.index = RegisterPart::of(decoded.memory.index);
         operand.index_shift = decoded.memory.scale == 0 ? 0 : std::countr_zero(decoded.memory.scale);
     } else if (decoded.reg.is_general()) {
-        operand.kind = Operand::Kind::general;
+        operand.kind = TaintOperand::Kind::general;
         operand.part = RegisterPart::of(decoded.reg);
     }
     return operand;
 }
 
-Step::Action action_of(const Operation& instruction) {
+TaintRule::Action action_of(const Operation& instruction) {
     const bool reads_nothing = instruction.ignores_its_operands();
     switch (instruction.kind) {
     case lifter::Kind::nop: return nothing;
@@ -80,7 +80,7 @@ Step::Action action_of(const Operation& instruction) {
 
 } // namespace
 
-Step::Step(const Environment& environment, Address address, const std::optional<Operation>& instruction) {
+TaintRule::TaintRule(const Environment& environment, Address address, const std::optional<Operation>& instruction) {
     if (environment.stubs.contains(address)) action = stub;
     if (action == stub || !instruction || !instruction->is_supported() || instruction->is_far) return;
     action = action_of(*instruction);
@@ -94,9 +94,9 @@ Step::Step(const Environment& environment, Address address, const std::optional<
     repeats_while_equal = instruction->has(lifter::Prefix::repe);
 
     for (const lifter::Operand& decoded : instruction->operands) {
-        const Operand operand = operand_of(*instruction, decoded);
+        const TaintOperand operand = operand_of(*instruction, decoded);
         const bool is_stack_pointer = decoded.reg.whole() == lifter::reg::esp;
-        if (!decoded.is_hidden() || (operand.kind != Operand::Kind::other && !is_stack_pointer))
+        if (!decoded.is_hidden() || (operand.kind != TaintOperand::Kind::other && !is_stack_pointer))
             operands.push_back(operand);
     }
     if (instruction->kind == lifter::Kind::push) std::ranges::reverse(operands);
@@ -106,7 +106,7 @@ Step::Step(const Environment& environment, Address address, const std::optional<
     const lifter::X87Form* const form = lifter::x87_form(*instruction);
     if (form == nullptr && !instruction->is_mmx()) return;
     action = mix;
-    operands.push_back({.kind = Operand::Kind::fpu, .is_read = true, .is_written = true});
+    operands.push_back({.kind = TaintOperand::Kind::fpu, .is_read = true, .is_written = true});
     loses_x87_depth = form == nullptr || form->needs != lifter::X87Form::Needs::nothing;
     if (form == nullptr) return;
     using enum lifter::X87Form::Operands;
