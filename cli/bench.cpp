@@ -28,7 +28,7 @@ Status bench(const Arguments& arguments) {
     Json routines;
     std::vector<harness::Row> rows{
         {"routine", "cases", "lifted ns", "native ns", "unicorn ns", "lifted / native", "unicorn / lifted"}};
-    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+    const Status status = for_each_routine(*subject, [&](const harness::ListedRoutine& routine) {
         show_progress("timing " + routine.name(), rows.size(), subject->routines().size());
         const harness::Timing timing = harness::bench(*subject, routine, cases, count, port);
         if (timing.disagreement) {

@@ -168,9 +168,10 @@ Status status_of(const std::set<harness::Verdict>& verdicts, bool was_interrupte
     return is_decided ? Status::success : Status::undecided;
 }
 
-Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act) {
+Status for_each_routine(const harness::Subject& subject,
+                        const std::function<Status(const harness::ListedRoutine&)>& act) {
     bool has_run = false, has_error = false, has_mismatch = false;
-    for (const harness::Routine& routine : subject.routines()) {
+    for (const harness::ListedRoutine& routine : subject.routines()) {
         try {
             if (routine.obstacle && routine.obstacle->kind == harness::Obstacle::Kind::error)
                 throw Error("{}", routine.obstacle->reason);

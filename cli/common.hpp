@@ -67,6 +67,7 @@ std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const h
 Status status_of(const std::set<harness::Verdict>& verdicts, bool was_interrupted = false);
 
 // Calls `act` for each routine that can run, and reports the others, and any Error, without ending the command.
-Status for_each_routine(const harness::Subject& subject, const std::function<Status(const harness::Routine&)>& act);
+Status for_each_routine(const harness::Subject& subject,
+                        const std::function<Status(const harness::ListedRoutine&)>& act);
 
 } // namespace podlift::cli

@@ -21,7 +21,7 @@ Status cycles(const Arguments& arguments) {
 
     Json routines;
     harness::Report report = harness::cycles::cycles_report();
-    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+    const Status status = for_each_routine(*subject, [&](const harness::ListedRoutine& routine) {
         const harness::cycles::Count count = harness::cycles::count(*subject, routine, options);
         print(fmt::format("{}{}: {}", routines.empty() ? "" : "\n", routine.name(), count.listing));
         if (count.unfinished > 0)

@@ -15,7 +15,7 @@ Status depends(const Arguments& arguments) {
 
     harness::Json routines;
     harness::Report report = harness::dependencies_report();
-    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+    const Status status = for_each_routine(*subject, [&](const harness::ListedRoutine& routine) {
         options.cases = cases.value_or(std::min(routine.entry->cases, default_cases));
         const harness::Dependencies found = find_dependencies(*subject, routine, options);
         report.sections.push_back(dependencies_section(*subject, routine, found));

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path fixture_path(const fs::path& folder, const harness::Routine& routine) {
+fs::path fixture_path(const fs::path& folder, const harness::ListedRoutine& routine) {
     return folder / (harness::file_stem_of(routine.name()) + harness::fixture_extension);
 }
 
@@ -48,7 +48,7 @@ bool is_as_exported(const std::string& text, const std::string& routine) {
 
 void check_fixture_files(const Arguments& arguments, const fs::path& folder, const harness::Subject& subject) {
     std::vector<std::string> edited;
-    for (const harness::Routine& routine : subject.routines()) {
+    for (const harness::ListedRoutine& routine : subject.routines()) {
         if (routine.obstacle) continue;
         const fs::path file = fixture_path(folder, routine);
         check_output_file(file);
@@ -72,7 +72,7 @@ Status export_fixtures(const Arguments& arguments) {
     lifter::make_private_folder(folder);
 
     harness::Json routines;
-    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+    const Status status = for_each_routine(*subject, [&](const harness::ListedRoutine& routine) {
         options.cases = options.source.saved ? 1 : cases.value_or(routine.entry->cases);
         const harness::Exported exported = export_fixture(*subject, routine, options);
         if (exported.cases == 0)

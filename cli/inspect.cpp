@@ -38,13 +38,6 @@ Json show_identity(const harness::Subject& subject) {
             {"checks", checks}};
 }
 
-Words kept_names(const lifter::Interface& interface) {
-    lifter::RegisterBytes bytes = 0;
-    for (unsigned number = 0; number < 8; ++number)
-        bytes |= (interface.kept >> number & 1) != 0 ? 0xfU << 4 * number : 0;
-    return lifter::location_names(bytes);
-}
-
 std::string text_of(const std::string& name, const Inspection& found, const Inspector& inspector) {
     std::vector<harness::Row> rows;
     const auto add = [&](const char* label, const Words& words) {
@@ -63,7 +56,7 @@ std::string text_of(const std::string& name, const Inspection& found, const Insp
     const lifter::Interface& interface = found.interface;
     add("sha256", {found.sha256});
     add("takes", lifter::location_names(interface.reads, interface.stack_reads));
-    add("keeps", kept_names(interface));
+    add("keeps", lifter::location_names(interface.kept));
     add("pops",
         {interface.pops.empty() ? "no return was found" : fmt::format("{} bytes", fmt::join(interface.pops, " or "))});
     if (!interface.is_complete)
@@ -112,7 +105,7 @@ Json json_of(const std::string& name, const Inspection& found, const Inspector& 
             {"sha256", found.sha256},
             {"instructions", found.instructions},
             {"uses", lifter::location_names(interface.reads, interface.stack_reads)},
-            {"keeps", kept_names(interface)},
+            {"keeps", lifter::location_names(interface.kept)},
             {"pops", interface.pops.size() == 1 ? Json(*interface.pops.begin()) : Json()},
             {"complete", interface.is_complete},
             {"x87_depth", depth},
@@ -147,7 +140,7 @@ Status inspect(const Arguments& arguments) {
     Json routines;
     Words absent, to_correct;
     bool has_failed = false;
-    for (const harness::Routine& routine : subject->routines()) {
+    for (const harness::ListedRoutine& routine : subject->routines()) {
         if (!routine.address) {
             absent.push_back(fmt::format("  {}: {}\n", routine.name(), routine.obstacle->reason));
             routines.push_back({{"name", routine.name()}, {"address", nullptr}, {"reason", routine.obstacle->reason}});

@@ -64,7 +64,7 @@ Status compare(const Arguments& arguments, harness::MatchReport& report) {
     const auto cases = arguments.number("cases");
     std::set<Verdict> verdicts;
     for (std::size_t i = 0; i < before.routines().size(); ++i) {
-        const harness::Routine& routine = before.routines()[i];
+        const harness::ListedRoutine& routine = before.routines()[i];
         show_progress("comparing " + routine.name(), i, before.routines().size());
         const auto behaviour = compare_builds({before, routine}, {after, after.routines()[i]}, matcher, options, cases);
         report.behaviours[routine.name()] = behaviour;

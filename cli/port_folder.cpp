@@ -60,7 +60,7 @@ lifter::Annotator annotator_of(const Arguments& arguments, const harness::Subjec
     constexpr u64 cases = 20;
     const auto processor = harness::cycles::parse_processor(arguments.text("cpu").value_or("p54c"));
     std::map<Address, harness::cycles::InstructionCost> costs;
-    for_each_routine(subject, [&](const harness::Routine& routine) {
+    for_each_routine(subject, [&](const harness::ListedRoutine& routine) {
         costs.merge(harness::cycles::count(subject, routine, {processor, {}, cases}).instructions);
         return Status::success;
     });
@@ -113,7 +113,7 @@ Status report_port(const Arguments& arguments, const harness::Subject& subject, 
     Json routines = Json::array();
     std::size_t lifted = 0;
     bool has_error = false;
-    for (const harness::Routine& routine : subject.routines()) {
+    for (const harness::ListedRoutine& routine : subject.routines()) {
         if (routine.address) {
             ++lifted;
             routines.push_back({{"name", routine.name()},

@@ -113,7 +113,7 @@ Status replay_fixtures(const Arguments& arguments) {
         if (fixture.binary && !lifter::hash_matches(*fixture.binary, subject->image().sha256))
             warn(fmt::format("{} was made from another binary, whose SHA-256 is {}", fixture.path.string(),
                              *fixture.binary));
-        const auto& routine = *std::ranges::find(subject->routines(), fixture.routine, &harness::Routine::name);
+        const auto& routine = *std::ranges::find(subject->routines(), fixture.routine, &harness::ListedRoutine::name);
         harness::ReplayReport& report = reports.emplace_back(
             harness::ReplayReport{&routine, &fixture, arguments.text("engine").value_or("lifted")});
         for (const harness::HandPort* each : hand_ports_of(port, routine)) report.hand_ports.push_back(each->entry);

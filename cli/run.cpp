@@ -17,7 +17,7 @@ Status run(const Arguments& arguments) {
         port = harness::TestedPort(*subject, port_choice_of(arguments)).build(harness::PortBuild::optimised);
 
     harness::Json routines;
-    const Status status = for_each_routine(*subject, [&](const harness::Routine& routine) {
+    const Status status = for_each_routine(*subject, [&](const harness::ListedRoutine& routine) {
         const harness::RunReport report = run_case(*subject, routine, cases, index, engine, port);
         print(run_text(subject->image(), routine.name(), report));
         routines.push_back(json_of(subject->image(), routine.name(), report));

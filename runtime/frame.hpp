@@ -98,9 +98,15 @@ struct Frame {
 
     PODLIFT_INLINE void cpuid() {
         const CpuidAnswer answer = cpuid_answer(eax);
-        eax = answer.eax, ebx = answer.ebx, ecx = answer.ecx, edx = answer.edx;
+        eax = answer.eax;
+        ebx = answer.ebx;
+        ecx = answer.ecx;
+        edx = answer.edx;
     }
-    PODLIFT_INLINE void rdtsc() { eax = static_cast<u32>(timestamp), edx = timestamp >> 32; }
+    PODLIFT_INLINE void rdtsc() {
+        eax = static_cast<u32>(timestamp);
+        edx = timestamp >> 32;
+    }
 
     PODLIFT_INLINE Selector selector(Segment segment) { return {machine.cpu, segment}; }
 
@@ -126,8 +132,14 @@ private:
 
     PODLIFT_INLINE void spill_registers(Address next) {
         Cpu& cpu = machine.cpu;
-        cpu.eax = eax, cpu.ecx = ecx, cpu.edx = edx, cpu.ebx = ebx;
-        cpu.esp = esp, cpu.ebp = ebp, cpu.esi = esi, cpu.edi = edi;
+        cpu.eax = eax;
+        cpu.ecx = ecx;
+        cpu.edx = edx;
+        cpu.ebx = ebx;
+        cpu.esp = esp;
+        cpu.ebp = ebp;
+        cpu.esi = esi;
+        cpu.edi = edi;
         cpu.eip = next;
     }
 
@@ -141,8 +153,14 @@ private:
 
     PODLIFT_INLINE void reload() {
         const Cpu& cpu = machine.cpu;
-        eax = cpu.eax, ecx = cpu.ecx, edx = cpu.edx, ebx = cpu.ebx;
-        esp = cpu.esp, ebp = cpu.ebp, esi = cpu.esi, edi = cpu.edi;
+        eax = cpu.eax;
+        ecx = cpu.ecx;
+        edx = cpu.edx;
+        ebx = cpu.ebx;
+        esp = cpu.esp;
+        ebp = cpu.ebp;
+        esi = cpu.esi;
+        edi = cpu.edi;
         copy_flags(flags, cpu.flags);
         locals_are_current = true;
         fpu.reload();
@@ -150,8 +168,14 @@ private:
 
     // Field by field: a block copy makes compilers keep all the flags in one word.
     PODLIFT_INLINE static void copy_flags(Flags& to, const Flags& from) {
-        to.cf = from.cf, to.pf = from.pf, to.af = from.af, to.zf = from.zf;
-        to.sf = from.sf, to.df = from.df, to.of = from.of, to.inert = from.inert;
+        to.cf = from.cf;
+        to.pf = from.pf;
+        to.af = from.af;
+        to.zf = from.zf;
+        to.sf = from.sf;
+        to.df = from.df;
+        to.of = from.of;
+        to.inert = from.inert;
     }
 
     PODLIFT_INLINE void run_callee(Routine callee, Address target, Address return_to) {

@@ -47,8 +47,11 @@ public:
         : base_(base), origin_(base), offset_(address), address_(address) {
         // If the distance wraps, the address is in the first or the last page, and the check fails.
         const auto distance = static_cast<i32>(address - window.esp);
-        if (__builtin_constant_p(distance) && distance >= -StackWindow::below && distance <= StackWindow::above)
-            origin_ = window.host, offset_ = distance, is_trusted_ = window.is_usable;
+        if (__builtin_constant_p(distance) && distance >= -StackWindow::below && distance <= StackWindow::above) {
+            origin_ = window.host;
+            offset_ = distance;
+            is_trusted_ = window.is_usable;
+        }
     }
     Cell(const Cell&) = default;
 

@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <string>
 
-// These functions decide which files this run may write. `write_file` asks before each one, and commands ask before they start their work.
+// These functions decide which files this run may write. `write_file` asks before each one, and commands ask before
+// they start their work.
 namespace podlift {
 
 // No output may replace this file from now on, by any path or link. `what` names it in the refusal: "the manifest".

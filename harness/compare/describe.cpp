@@ -30,8 +30,8 @@ std::string call_text(const Result& own, const Result& other, std::size_t index)
     for (std::size_t i = 0; i < a.memory.size(); ++i) {
         const auto byte = std::ranges::mismatch(a.memory[i], b.memory[i]).in1;
         if (byte == a.memory[i].end()) continue;
-        return fmt::format("{}: [{} + {:#x}] = {:02x}", name, a.stub->memory[i].at.name,
-                           byte - a.memory[i].begin(), *byte);
+        return fmt::format("{}: [{} + {:#x}] = {:02x}", name, a.stub->memory[i].at.name, byte - a.memory[i].begin(),
+                           *byte);
     }
     return name;
 }

@@ -29,7 +29,7 @@ std::optional<u16> word_at(const Space& memory, Address address) {
     return bytes[0] | bytes[1] << 8;
 }
 
-// Of an instruction that loads a selector or the flags.
+// Gives how many bytes an instruction takes off the stack when it loads a selector or the flags.
 u32 popped_bytes(const Operation& instruction) {
     const u32 word = instruction.operand_width / 8;
     if (instruction.flow() == lifter::Flow::ret) return (instruction.kind == Kind::iret ? 3 : 2) * word;

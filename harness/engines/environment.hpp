@@ -68,7 +68,7 @@ Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memo
 // The dword at this address, or 0 if it is not mapped.
 u32 dword_or_zero(const Space& memory, Address address);
 
-// At a routine's entry.
+// Reads an argument. The CPU must stand at the routine's entry.
 u32 value_at(const lifter::Location& location, const Cpu& cpu, const Space& memory);
 
 } // namespace podlift::harness

@@ -50,7 +50,7 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
     return faults;
 }
 
-std::vector<Fault> faults_of(const Subject& subject, const Routine& routine, std::span<const u16> control_words) {
+std::vector<Fault> faults_of(const Subject& subject, const ListedRoutine& routine, std::span<const u16> control_words) {
     std::set<Address> passed{*routine.address}, instructions;
     for (const lifter::RoutineEntry& entry : subject.manifest().routines) {
         const bool is_stubbed = std::ranges::count(routine.entry->stubs, entry.name) != 0;

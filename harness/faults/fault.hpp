@@ -44,7 +44,7 @@ struct Fault {
 };
 
 // The faults of a routine and of those of its callees that have no cases of their own, by address.
-std::vector<Fault> faults_of(const Subject& subject, const Routine& routine, std::span<const u16> control_words);
+std::vector<Fault> faults_of(const Subject& subject, const ListedRoutine& routine, std::span<const u16> control_words);
 
 // Gives the faults that can be planted in these instructions.
 std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Address>& instructions,

@@ -123,7 +123,7 @@ Tamper::Alter other_signedness(const Operation& instruction) {
 Tamper::Alter other_constant(const Operation& instruction) {
     const auto operands = instruction.visible();
     if (operands.size() < 2 || !operands.back().is_immediate() || instruction.is_mmx()) return {};
-    if ((register_effect(instruction).writes & lifter::bytes_of(reg::esp)) != 0) return {};
+    if (register_effect(instruction).writes.overlaps(bytes_of(reg::esp))) return {};
     const auto constant = operands.back().value;
     const auto giving = [&](auto result) -> Tamper::Alter {
         return [result, to = OperandValue(instruction, 0)](const Snapshot&, Snapshot& after) {
@@ -168,7 +168,7 @@ bool does_nothing(const KnownBits& known, const lifter::Site& site, u32 needed) 
 Tamper::Alter skipping(const Operation& instruction) {
     const lifter::RegisterBytes written = register_effect(instruction).writes;
     if (instruction.operands.empty() || instruction.is_repeated() || instruction.kind == Kind::nop ||
-        (written & lifter::bytes_of(reg::esp)) != 0)
+        written.overlaps(bytes_of(reg::esp)))
         return {};
     const lifter::Operand& first = instruction.operands[0];
     if (first.reg.is_mmx()) {
@@ -177,7 +177,7 @@ Tamper::Alter skipping(const Operation& instruction) {
         };
     }
     const bool stores = first.is_accessed && first.is_written;
-    if (written == 0 && !stores) return {};
+    if (written.empty() && !stores) return {};
     return [](const Snapshot& before, Snapshot& after) {
         for (const GeneralRegister& each : general_registers) after.cpu.*each.member = before.cpu.*each.member;
         after.cpu.flags = before.cpu.flags;

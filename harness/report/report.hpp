@@ -20,7 +20,7 @@ struct Mark {
 };
 
 struct Section {
-    const Routine& routine;
+    const ListedRoutine& routine;
     Text verdict; // Some commands give no verdict.
     Row cells;    // The cells stand under Report::columns.
     Document remarks;

@@ -40,7 +40,7 @@ Assumption stub_of(const Subject& subject, Address address, const lifter::StubEn
 
 } // namespace
 
-std::vector<Assumption> assumptions_of(const Subject& subject, const Routine& routine,
+std::vector<Assumption> assumptions_of(const Subject& subject, const ListedRoutine& routine,
                                        const std::set<Address>& reached) {
     const std::set<Address> functions = subject.functions_run_by(routine);
     std::vector<Assumption> found;
@@ -56,7 +56,7 @@ std::vector<Assumption> assumptions_of(const Subject& subject, const Routine& ro
     return found;
 }
 
-void add_control_words(const Subject& subject, const Routine& routine, const std::set<u16>& words,
+void add_control_words(const Subject& subject, const ListedRoutine& routine, const std::set<u16>& words,
                        std::vector<Assumption>& assumes) {
     const auto has_x87 = [&](Address entry) { return subject.program().functions.at(entry).has_x87; };
     if (!words.empty() && std::ranges::any_of(subject.functions_run_by(routine), has_x87))

@@ -9,13 +9,13 @@
 namespace podlift::harness {
 namespace {
 
-bool needs_search(const Routine& routine, const CaseOptions& options) {
+bool needs_search(const ListedRoutine& routine, const CaseOptions& options) {
     return !options.saved && !options.generator.dry_run && (!routine.entry->inputs || options.searches);
 }
 
 } // namespace
 
-CaseOptions with_corpus(const Subject& subject, const Routine& routine, CaseOptions options) {
+CaseOptions with_corpus(const Subject& subject, const ListedRoutine& routine, CaseOptions options) {
     if (options.corpus || !needs_search(routine, options)) return options;
     options.corpus = std::make_shared<const automatic::Corpus>(
         in_worker([&] { return CaseSource(subject, routine, options).automatic()->corpus(); }));
@@ -40,7 +40,7 @@ void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches,
     }
 }
 
-CaseSource::CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options)
+CaseSource::CaseSource(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options)
     : environment_{.image = subject.image(), .heap = subject.image().heap},
       saved_(options.saved),
       setup_observer_(options.setup_observer),

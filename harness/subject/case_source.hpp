@@ -18,11 +18,11 @@ struct CaseOptions {
 };
 
 // Runs the routine's search in a worker, if it needs one, so that each CaseSource need not repeat it.
-CaseOptions with_corpus(const Subject& subject, const Routine& routine, CaseOptions options);
+CaseOptions with_corpus(const Subject& subject, const ListedRoutine& routine, CaseOptions options);
 
 // Does the same for several at once, with up to `jobs` workers. One whose search fails gets no corpus.
 struct SearchJob {
-    const Routine* routine = nullptr;
+    const ListedRoutine* routine = nullptr;
     CaseOptions* options = nullptr;
 };
 void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches, unsigned jobs,
@@ -32,7 +32,7 @@ void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches,
 class CaseSource {
 public:
     // Throws Error if the set-up fails.
-    CaseSource(const Subject& subject, const Routine& routine, const CaseOptions& options);
+    CaseSource(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options);
 
     Case make(u64 index);
     // Null unless some inputs are automatic.

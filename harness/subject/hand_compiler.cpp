@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <cstdlib>
-#include <iterator>
 #include <sstream>
 
 #include "harness/process/pool.hpp"
@@ -18,11 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using lifter::HandLanguage;
 
-Command words_of(const char* variable, const char* otherwise = "") {
-    const char* const value = std::getenv(variable);
-    std::istringstream text(value == nullptr || *value == '\0' ? otherwise : value);
-    return {std::istream_iterator<std::string>(text), {}};
-}
+void append(Command& command, const Command& words) { command.insert(command.end(), words.begin(), words.end()); }
 
 Command compiler_for(HandLanguage language, const fs::path& root) {
     if (language == HandLanguage::rust) {

@@ -21,11 +21,12 @@ using lifter::RoutineEntry;
 namespace {
 
 // A pointer can lead to any routine of a folder, and a program would run its hand port there. Nothing is excused then.
-void serve_unforeseen(LiftedEngine& engine, const HandPorts& ports, const Routine& routine) {
+void serve_unforeseen(LiftedEngine& engine, const HandPorts& ports, const ListedRoutine& routine) {
     for (const HandPort& each : ports.list) {
         if (!each.is_shipped || each.reached_by.contains(routine.name()) || !each.code.problem().empty()) continue;
-        engine.serve(each.address,
-                     [&engine, function = each.code.function()](Cpu& cpu) { return engine.run_hand_port(function, cpu); });
+        engine.serve(each.address, [&engine, function = each.code.function()](Cpu& cpu) {
+            return engine.run_hand_port(function, cpu);
+        });
     }
 }
 
@@ -50,7 +51,7 @@ void HandPorts::add(const Subject& subject, const RoutineEntry& entry, const fs:
                     bool is_shipped) {
     HandPort port{.entry = &entry, .address = subject.address_of(entry.name).value_or(0), .is_shipped = is_shipped};
     if (std::ranges::count(list, port.address, &HandPort::address) != 0) return;
-    for (const Routine& routine : subject.routines()) {
+    for (const ListedRoutine& routine : subject.routines()) {
         if (!routine.obstacle && subject.functions_run_by(routine).contains(port.address))
             port.reached_by.insert(routine.name());
     }
@@ -118,7 +119,7 @@ void HandPorts::add_shipped(const Subject& subject, const HandPortChoice& choice
     }
 }
 
-std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine& routine) {
+std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const ListedRoutine& routine) {
     std::vector<const HandPort*> found;
     if (!port.hand_ports) return found;
     for (const HandPort& each : port.hand_ports->list) {
@@ -127,7 +128,7 @@ std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine&
     return found;
 }
 
-void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
+void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const ListedRoutine& routine) {
     if (port.hand_ports && port.hand_ports->import_bodies)
         engine.use_own_import_bodies(*port.hand_ports->import_bodies);
     if (port.hand_ports) serve_unforeseen(engine, *port.hand_ports, routine);

@@ -53,10 +53,10 @@ private:
     HandCompiler compiler_;
 };
 
-std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const Routine& routine);
+std::vector<const HandPort*> hand_ports_of(const BuiltPort& port, const ListedRoutine& routine);
 
 // Puts those that the routine's cases reach into the engine. Throws Error if one cannot be used.
-void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const Routine& routine);
+void install_hand_ports(LiftedEngine& engine, const BuiltPort& port, const ListedRoutine& routine);
 
 // That it ran, and what was not compared.
 std::string hand_port_remark(const lifter::RoutineEntry& entry);

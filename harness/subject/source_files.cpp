@@ -75,9 +75,9 @@ Paths with_included_files(const Paths& roots, const Paths& own_folders) {
     };
     std::ranges::for_each(roots, add);
     for (std::size_t next = 0; next < files.size();) {
-        const fs::path file = files[next++];
-        for (const fs::path& name : names_in(file)) {
-            add(file.parent_path() / name);
+        const fs::path own_folder = files[next].parent_path();
+        for (const fs::path& name : names_in(files[next++])) {
+            add(own_folder / name);
             for (const fs::path& folder : folders) add(folder / name);
         }
     }

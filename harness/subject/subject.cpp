@@ -20,8 +20,8 @@ bool is_padding(std::span<const u8> bytes) {
     return std::ranges::all_of(bytes, [&](u8 byte) { return byte == bytes[0] && (byte == 0 || byte == 0xcc); });
 }
 
-Routine locate_routine(const RoutineEntry& entry, const lifter::Image& image) {
-    Routine routine{&entry};
+ListedRoutine locate_routine(const RoutineEntry& entry, const lifter::Image& image) {
+    ListedRoutine routine{&entry};
     try {
         const Address address = lifter::locate(entry, image);
         if (is_padding(image.bytes_at(address))) throw Error("absent: there is no code at {:#x}", address);
@@ -48,9 +48,9 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
         routines_.push_back(all_routines_.at(entry - manifest_.routines.data()));
     recover();
     compile_import_bodies();
-    const auto needs_callbacks = [&](const Routine& listed) {
-        const Routine* const direct = direct_call_of(listed);
-        const Routine& routine = direct != nullptr && listed.entry->searches ? *direct : listed;
+    const auto needs_callbacks = [&](const ListedRoutine& listed) {
+        const ListedRoutine* const direct = direct_call_of(listed);
+        const ListedRoutine& routine = direct != nullptr && listed.entry->searches ? *direct : listed;
         return !routine.obstacle && !routine.entry->inputs && program_.functions.contains(routine.start) &&
                automatic::may_call_back(program_, routine.start);
     };
@@ -59,24 +59,24 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
     recover();
 }
 
-void Subject::add_direct_call(const Routine& routine) {
+void Subject::add_direct_call(const ListedRoutine& routine) {
     if (routine.obstacle || !routine.entry->enter_at) return;
     RoutineEntry& entry = direct_entries_[routine.name()] = *routine.entry;
     entry.enter_at.reset();
     entry.inputs.reset();
     entry.expect.clear();
-    Routine& direct = direct_calls_[routine.name()] = place(entry);
+    ListedRoutine& direct = direct_calls_[routine.name()] = place(entry);
     direct.is_direct = true;
 }
 
-const Routine* Subject::direct_call_of(const Routine& routine) const {
+const ListedRoutine* Subject::direct_call_of(const ListedRoutine& routine) const {
     const auto found = direct_calls_.find(routine.name());
     return found == direct_calls_.end() || routine.is_direct ? nullptr : &found->second;
 }
 
 void Subject::select_direct_calls() {
-    for (Routine& routine : routines_) {
-        if (const Routine* direct = direct_call_of(routine)) routine = *direct;
+    for (ListedRoutine& routine : routines_) {
+        if (const ListedRoutine* direct = direct_call_of(routine)) routine = *direct;
     }
 }
 
@@ -85,8 +85,8 @@ std::optional<Address> Subject::address_of(std::string_view name) const {
     return found == named_.end() ? std::nullopt : std::optional(found->address);
 }
 
-Routine Subject::place(const RoutineEntry& entry) const {
-    Routine routine = locate_routine(entry, image_);
+ListedRoutine Subject::place(const RoutineEntry& entry) const {
+    ListedRoutine routine = locate_routine(entry, image_);
     if (routine.obstacle) return routine;
     routine.start_name = entry.enter_at.value_or(entry.name);
     routine.start = address_of(routine.start_name).value_or(0);
@@ -104,9 +104,9 @@ void Subject::learn(const lifter::CodeHints& lessons) {
     recover();
 }
 
-std::set<Address> Subject::entries_of(const std::vector<Routine>& routines) const {
+std::set<Address> Subject::entries_of(const std::vector<ListedRoutine>& routines) const {
     std::set<Address> entries;
-    for (const Routine& routine : routines) {
+    for (const ListedRoutine& routine : routines) {
         if (routine.address) entries.insert(*routine.address);
         if (routine.obstacle) continue;
         entries.insert(routine.start);
@@ -153,7 +153,7 @@ lifter::HandPortFiles Subject::hand_port_files(bool includes_routines) const {
     for (const auto& [address, stub] : imports_) {
         if (stub.hand_port) files[address] = {stub.name, *stub.hand_port, stub.pops};
     }
-    for (const Routine& routine : all_routines_) {
+    for (const ListedRoutine& routine : all_routines_) {
         if (includes_routines && routine.address && routine.entry->hand_port)
             files.try_emplace(*routine.address, routine.name(), *routine.entry->hand_port);
     }
@@ -190,7 +190,7 @@ lifter::Port Subject::lift_selected(const lifter::PortOptions& options) const {
     return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, with_hand_ports(options));
 }
 
-Environment Subject::environment_for(const Routine& routine) const {
+Environment Subject::environment_for(const ListedRoutine& routine) const {
     Environment environment{.image = image_, .program = &program_, .import_bodies = &import_bodies_};
     // Without a heap, a wild pointer into it faults. Lua can call any listed routine, and pass on what that allocates.
     const auto allocates = [&](Address entry) {
@@ -206,7 +206,7 @@ Environment Subject::environment_for(const Routine& routine) const {
     return environment;
 }
 
-std::set<Address> Subject::functions_run_by(const Routine& routine) const {
+std::set<Address> Subject::functions_run_by(const ListedRoutine& routine) const {
     const auto stubs = environment_for(routine).stubs;
     std::set<Address> found;
     for (std::vector<Address> waiting{routine.start}; !waiting.empty();) {
@@ -220,7 +220,7 @@ std::set<Address> Subject::functions_run_by(const Routine& routine) const {
     return found;
 }
 
-PoppedRegisters Subject::popped_registers(const Routine& routine) const {
+PoppedRegisters Subject::popped_registers(const ListedRoutine& routine) const {
     const auto is_fast = [&](Address entry) { return program_.functions.at(entry).fast_x87; };
     return std::ranges::any_of(program_.call_tree(routine.start), is_fast) ? PoppedRegisters::ignored
                                                                            : PoppedRegisters::compared;
@@ -228,7 +228,7 @@ PoppedRegisters Subject::popped_registers(const Routine& routine) const {
 
 std::set<Address> Subject::runnable_instructions() const {
     std::set<Address> entries, instructions;
-    for (const Routine& routine : routines_) {
+    for (const ListedRoutine& routine : routines_) {
         if (routine.obstacle) continue;
         entries.merge(program_.call_tree(routine.start));
         entries.merge(program_.call_tree(*routine.address));

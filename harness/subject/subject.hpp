@@ -24,7 +24,7 @@ struct Obstacle {
 };
 
 // An entry of the manifest, in this binary.
-struct Routine {
+struct ListedRoutine {
     const lifter::RoutineEntry* entry = nullptr;
     std::optional<Address> address; // empty if the binary lacks it
     std::string start_name;         // where its cases start: the routine itself, or the one that `enter_at` names
@@ -46,7 +46,7 @@ public:
 
     const lifter::Manifest& manifest() const { return manifest_; }
     const lifter::Image& image() const { return image_; }
-    const std::vector<Routine>& routines() const { return routines_; }
+    const std::vector<ListedRoutine>& routines() const { return routines_; }
     const lifter::Program& program() const { return program_; }
     const lifter::CodeHints& learned() const { return learned_; }
 
@@ -67,23 +67,23 @@ public:
     bool has_whole_program() const { return has_whole_program_; }
 
     // Null unless the routine has `enter_at`.
-    const Routine* direct_call_of(const Routine& routine) const;
+    const ListedRoutine* direct_call_of(const ListedRoutine& routine) const;
     // Puts each selected routine's direct call in its place, for a case that was saved from one.
     void select_direct_calls();
 
     // The entries of the functions that the routine's cases can run. What a stub stands for does not run.
-    std::set<Address> functions_run_by(const Routine& routine) const;
+    std::set<Address> functions_run_by(const ListedRoutine& routine) const;
 
-    Environment environment_for(const Routine& routine) const;
-    PoppedRegisters popped_registers(const Routine& routine) const;
+    Environment environment_for(const ListedRoutine& routine) const;
+    PoppedRegisters popped_registers(const ListedRoutine& routine) const;
 
     // All that the cases of the routines without an obstacle can reach.
     std::set<Address> runnable_instructions() const;
 
 private:
-    Routine place(const lifter::RoutineEntry& entry) const;
-    void add_direct_call(const Routine& routine);
-    std::set<Address> entries_of(const std::vector<Routine>& routines) const;
+    ListedRoutine place(const lifter::RoutineEntry& entry) const;
+    void add_direct_call(const ListedRoutine& routine);
+    std::set<Address> entries_of(const std::vector<ListedRoutine>& routines) const;
     void recover();
     void describe_imports();
     void compile_import_bodies();
@@ -93,9 +93,9 @@ private:
     lifter::Image image_;
     lifter::CodeHints learned_;
     std::vector<lifter::NamedEntry> named_;
-    std::vector<Routine> routines_, all_routines_;
+    std::vector<ListedRoutine> routines_, all_routines_;
     std::map<std::string, lifter::RoutineEntry> direct_entries_;
-    std::map<std::string, Routine> direct_calls_;
+    std::map<std::string, ListedRoutine> direct_calls_;
     std::map<Address, lifter::StubEntry> imports_;
     std::shared_ptr<HandCompiler> hand_compiler_;
     ImportBodies import_bodies_;

@@ -92,7 +92,7 @@ BuiltPort TestedPort::build_with(const BuildOptions& options) const {
     return port;
 }
 
-void bind_routine(LiftedEngine& engine, const BuiltPort& port, const Routine& routine) {
+void bind_routine(LiftedEngine& engine, const BuiltPort& port, const ListedRoutine& routine) {
     if (!engine.hand_runner) install_hand_ports(engine, port, routine);
     if (engine.bind(routine.start_name)) return;
     if (port.failures.empty()) throw Error("the port has no routine called {}", routine.start_name);

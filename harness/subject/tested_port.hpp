@@ -58,6 +58,6 @@ private:
 };
 
 // Throws Error, with what the compiler said if that is why, unless the port has the routine.
-void bind_routine(LiftedEngine& engine, const BuiltPort& port, const Routine& routine);
+void bind_routine(LiftedEngine& engine, const BuiltPort& port, const ListedRoutine& routine);
 
 } // namespace podlift::harness

@@ -14,12 +14,10 @@ namespace {
 
 using enum Cell::Kind;
 using lifter::CountSource;
+using lifter::RegisterBytes;
 
-constexpr u32 eax = lifter::reg::eax.number, esp = lifter::reg::esp.number;
 constexpr u32 sticky_flags =
     x87::status::exceptions | x87::status::stack_fault | x87::status::summary | x87::status::busy;
-
-lifter::RegisterBytes bytes_of_register(u32 number) { return cells_of({Place::Kind::general, number})[register_byte]; }
 
 u32 status_bits(bool top, bool conditions, bool sticky) {
     return (top ? x87::status::top : 0) | (conditions ? x87::status::conditions : 0) | (sticky ? sticky_flags : 0);
@@ -42,7 +40,7 @@ u32 count_of(const Footprint& footprint, const Cpu& cpu) {
 Footprint::Footprint(const Environment& environment, Address address, std::optional<lifter::Operation> decoded) {
     if (environment.stubs.contains(address) || !decoded) {
         // A stub records all registers, and may set eax.
-        registers = {.reads = ~0U, .writes = bytes_of_register(eax) | bytes_of_register(esp)};
+        registers = {.reads = RegisterBytes::all(), .writes = bytes_of(lifter::reg::eax) | bytes_of(lifter::reg::esp)};
         return;
     }
     instruction = std::move(decoded);
@@ -92,11 +90,11 @@ std::span<const u8> Event::bytes_read(const MemoryAccess& access) const {
 void Event::resolve_cells(const Cpu& after) {
     const Footprint& what = *footprint;
     reads = may_write = writes = {};
-    reads[register_byte] = what.registers.reads;
+    reads[register_byte] = what.registers.reads.mask();
     reads[flag] = flags.reads;
     reads[segment] = what.segments.reads;
-    may_write[register_byte] = count_ == 0 ? 0 : what.registers.writes;
-    writes[register_byte] = count_ == 0 ? 0 : what.registers.overwrites;
+    may_write[register_byte] = count_ == 0 ? 0 : what.registers.writes.mask();
+    writes[register_byte] = count_ == 0 ? 0 : what.registers.overwrites.mask();
     may_write[flag] = writes[flag] = flags.defines | flags.undefines;
     may_write[segment] = writes[segment] = what.segments.overwrites;
     if (what.uses_fpu) resolve_x87();
@@ -113,8 +111,8 @@ void Event::resolve_cells(const Cpu& after) {
     // What it writes only sometimes counts as written if it has changed. A register is written as a whole.
     CpuCells changed = cells_that_differ(before, after);
     for (u32 number = 0; number < 8; ++number) {
-        if ((changed[register_byte] & bytes_of_register(number)) != 0)
-            changed[register_byte] |= bytes_of_register(number);
+        const u32 whole = RegisterBytes::of(number).mask();
+        if ((changed[register_byte] & whole) != 0) changed[register_byte] |= whole;
     }
     writes = writes | (may_write & changed);
 }
@@ -157,7 +155,7 @@ void Event::resolve_copies() {
         if (end.kind == Kind::memory) return {memory, access->address + end.index};
         return {end.kind == Kind::flag ? flag : register_byte, end.index};
     };
-    operands[register_byte] = footprint->moved.steered_by;
+    operands[register_byte] = footprint->moved.steered_by.mask();
     for (const lifter::Move& move : footprint->moved.moves) {
         const Copy copy{cell_at(move.to, destination), cell_at(move.from, source),
                         is_repeated ? source->size : move.size};
@@ -188,9 +186,9 @@ std::vector<std::string> Event::inputs() const {
     const lifter::Operation& instruction = *footprint->instruction;
     const lifter::RegisterEffect& registers = footprint->registers;
     for (u32 number = 0; number < 8; ++number) {
-        const lifter::RegisterBytes whole = bytes_of_register(number);
-        const bool keeps_a_part = (registers.writes & whole) != 0 && (registers.overwrites & whole) != whole;
-        if ((registers.reads & whole) == 0 && !keeps_a_part) continue;
+        const bool keeps_a_part =
+            registers.writes.lanes(number) != 0 && registers.overwrites.lanes(number) != RegisterBytes::all_lanes;
+        if (registers.reads.lanes(number) == 0 && !keeps_a_part) continue;
         const GeneralRegister& reg = general_registers[number];
         found.push_back(fmt::format("{} = {:#010x}", reg.name, before.*reg.member));
     }

@@ -13,16 +13,18 @@ bool merge_into(Traced& value, const Traced& other) {
 
 } // namespace
 
-RegisterBytes Traced::sources(unsigned bytes) const {
-    RegisterBytes all = 0;
-    for (unsigned i = 0; i < 4; ++i) all |= (bytes >> i & 1) != 0 ? may_hold[i] : 0;
+RegisterBytes Traced::sources(unsigned lanes) const {
+    RegisterBytes all;
+    for (unsigned i = 0; i < 4; ++i) {
+        if ((lanes >> i & 1) != 0) all |= may_hold[i];
+    }
     return all;
 }
 
 EntryValues EntryValues::at_entry() {
     EntryValues values;
     for (unsigned number = 0; number < 8; ++number) {
-        for (unsigned i = 0; i < 4; ++i) values.registers[number].may_hold[i] = 1U << (4 * number + i);
+        for (unsigned i = 0; i < 4; ++i) values.registers[number].may_hold[i] = RegisterBytes::of(number, 1U << i);
         values.registers[number].is_entry_value = number;
     }
     values.registers[reg::esp.number] = {.is_stack_address = 0};

@@ -19,7 +19,7 @@ struct Traced {
     std::optional<unsigned> is_entry_value;  // of this register, on every path
     std::optional<Offset> is_stack_address;  // this far from esp at entry
 
-    RegisterBytes sources(unsigned bytes = 0xf) const;
+    RegisterBytes sources(unsigned lanes = RegisterBytes::all_lanes) const;
     bool operator==(const Traced&) const = default;
 };
 

@@ -14,6 +14,15 @@ std::optional<unsigned> whole_register(const Operand& operand) {
     return is_one ? std::optional<unsigned>(operand.reg.number) : std::nullopt;
 }
 
+Register smallest_cover(RegisterBytes bytes, Register whole) {
+    const bool has_byte_names = whole.number <= reg::ebx.number;
+    for (const Register part : {reg::general(8, whole.number), reg::general(8, whole.number + 4)}) {
+        if (has_byte_names && bytes == bytes_of(part)) return part;
+    }
+    const Register word = reg::general(16, whole.number);
+    return bytes.without(bytes_of(word)).empty() ? word : whole;
+}
+
 // Follows the entry values through one function. Copying a whole dword moves a value; anything else uses it.
 class Walk {
 public:
@@ -21,15 +30,16 @@ public:
         : program_(program), function_(function), others_(others) {}
 
     Interface run() {
-        result_.kept = function_.returns ? 0xff & ~(1 << reg::esp.number) : 0;
+        result_.kept = function_.returns ? scratch_registers | callee_saved_registers : RegisterBytes();
         reach(function_.entry, EntryValues::at_entry());
         while (!work_.empty()) {
             const Site& site = program_.sites.at(work_.extract(work_.begin()).value());
             now_ = before_.at(site.address);
             if (site.flow != Flow::stop) step(site);
         }
-        for (const auto& [global, sources] : left_in_globals_)
-            result_.reads |= restored_from_.contains(global) ? 0 : sources;
+        for (const auto& [global, sources] : left_in_globals_) {
+            if (!restored_from_.contains(global)) result_.reads |= sources;
+        }
         return result_;
     }
 
@@ -55,7 +65,7 @@ private:
         if (!move(instruction)) compute(instruction);
         if (site.flow == Flow::jump && site.targets.empty()) {
             result_.is_complete = false;
-            result_.kept = 0;
+            result_.kept = {};
         }
         for (const Address target : site.targets) reach(target, now_);
         if (site.continues) reach(instruction.next(), now_);
@@ -71,7 +81,7 @@ private:
             if (site.continues) reach(site.instruction->next(), now_);
         };
         // Unknown code is taken to keep what every convention keeps.
-        const Interface unknown{.kept = 0xe8, .passes = 0xfff0f000, .is_complete = false};
+        const Interface unknown{.kept = callee_saved_registers, .passes = callee_saved_registers, .is_complete = false};
         if (site.targets.empty()) go_on(unknown);
         for (const Address target : site.targets) {
             const bool is_import = target >= import_area && program_.sites.at(target).flow == Flow::stop;
@@ -88,8 +98,8 @@ private:
                 result_.reads |= load({true, *height + distance + 4 * static_cast<int>(number)}).sources();
         }
         for (unsigned number = 0; number < 8; ++number) {
-            if (number != reg::esp.number && (callee.kept >> number & 1) == 0)
-                forget(number, ~callee.passes >> 4 * number & 0xf);
+            if (number != reg::esp.number && callee.kept.lanes(number) == 0)
+                forget(number, ~callee.passes.lanes(number));
         }
     }
 
@@ -98,10 +108,10 @@ private:
         if (now_.stack_height() != 0) result_.is_complete = false;
         for (unsigned number = 0; number < 8; ++number) {
             const Traced& value = now_.registers[number];
-            const RegisterBytes own = 0xfU << 4 * number;
-            if (value.is_entry_value != number) result_.kept &= ~(1 << number);
+            const RegisterBytes own = RegisterBytes::of(number);
+            if (value.is_entry_value != number) result_.kept = result_.kept.without(own);
             result_.passes |= value.sources() & own;
-            result_.reads |= value.sources() & ~own;
+            result_.reads |= value.sources().without(own);
         }
         for (const auto& [slot, value] : now_.slots) {
             if (!slot.on_stack) left_in_globals_[slot.place] |= value.sources();
@@ -173,9 +183,9 @@ private:
         }
         const bool sets_esp = !instruction.visible().empty() &&
                               whole_register(instruction.operands[0]) == reg::esp.number &&
-                              effect.writes >> 4 * reg::esp.number != 0;
+                              effect.writes.overlaps(bytes_of(reg::esp));
         for (unsigned number = 0; number < 8; ++number) {
-            if ((effect.writes >> 4 * number & 0xf) != 0) forget(number, effect.overwrites >> 4 * number & 0xf);
+            if (effect.writes.lanes(number) != 0) forget(number, effect.overwrites.lanes(number));
         }
         if (!sets_esp) now_.registers[reg::esp.number].is_stack_address = height;
     }
@@ -187,7 +197,10 @@ private:
         const bool sets_bits = instruction.kind == Kind::or_;
         if ((is_mask || sets_bits) && whole_register(operands[0]) && operands[1].is_immediate()) {
             const u32 surviving = is_mask ? operands[1].value : ~operands[1].value;
-            for (unsigned i = 0; i < 4; ++i) reads &= (surviving >> 8 * i & 0xff) == 0 ? ~(0x11111111U << i) : ~0U;
+            for (unsigned i = 0; i < 4; ++i) {
+                if (static_cast<u8>(surviving >> 8 * i) == 0)
+                    reads = reads.without(RegisterBytes::of(operands[0].reg.number, 1U << i));
+            }
         }
         use(reads);
         for (const Operand& operand : instruction.visible()) {
@@ -200,12 +213,14 @@ private:
 
     void use(RegisterBytes bytes) {
         for (unsigned number = 0; number < 8; ++number)
-            result_.reads |= now_.registers[number].sources(bytes >> 4 * number & 0xf);
+            result_.reads |= now_.registers[number].sources(bytes.lanes(number));
     }
 
-    void forget(unsigned number, unsigned bytes) {
+    void forget(unsigned number, unsigned lanes) {
         Traced& value = now_.registers[number];
-        for (unsigned i = 0; i < 4; ++i) value.may_hold[i] = (bytes >> i & 1) != 0 ? 0 : value.may_hold[i];
+        for (unsigned i = 0; i < 4; ++i) {
+            if ((lanes >> i & 1) != 0) value.may_hold[i] = {};
+        }
         value.is_entry_value.reset();
         value.is_stack_address.reset();
     }
@@ -286,8 +301,8 @@ private:
 
 const Interface& Interfaces::of(Address entry) {
     // A recursive call meets this placeholder. The chain of callees is bounded, since it nests on the host's stack.
-    const auto [known, is_new] =
-        known_.try_emplace(entry, Interface{.kept = 0xe8, .passes = ~0U, .is_complete = false});
+    const auto [known, is_new] = known_.try_emplace(
+        entry, Interface{.kept = callee_saved_registers, .passes = RegisterBytes::all(), .is_complete = false});
     if (is_new && depth_ < 500) {
         ++depth_;
         known->second = Walk(program_, program_.functions.at(entry), *this).run();
@@ -298,13 +313,9 @@ const Interface& Interfaces::of(Address entry) {
 
 std::vector<std::string> location_names(RegisterBytes registers, const std::set<unsigned>& stack) {
     std::vector<std::string> names;
-    for (const unsigned number : {0, 3, 1, 2, 6, 7, 5}) {
-        const unsigned bytes = registers >> 4 * number & 0xf;
-        const bool has_parts = number < 4;
-        const Register named = bytes == 1 && has_parts   ? reg::general(8, number)
-                               : bytes == 2 && has_parts ? reg::general(8, number + 4)
-                                                         : reg::general(bytes <= 3 ? 16 : 32, number);
-        if (bytes != 0) names.push_back(named.name());
+    for (const Register whole : {reg::eax, reg::ebx, reg::ecx, reg::edx, reg::esi, reg::edi, reg::ebp}) {
+        const RegisterBytes bytes = registers & bytes_of(whole);
+        if (!bytes.empty()) names.push_back(smallest_cover(bytes, whole).name());
     }
     for (const unsigned number : stack) names.push_back(fmt::format("stack{}", number));
     return names;

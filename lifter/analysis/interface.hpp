@@ -12,12 +12,12 @@ namespace podlift::lifter {
 
 // How a routine is called, as far as its code and its callees' show.
 struct Interface {
-    RegisterBytes reads = 0;        // entry values that some path uses; saving and restoring one is no use
-    std::set<unsigned> stack_reads; // dwords of arguments, 0 being next to the return address
-    u8 kept = 0;                    // registers, by encoding, that every return finds as they were at entry
-    RegisterBytes passes = 0;       // entry values that some return leaves in place
-    std::set<u32> pops;             // bytes of arguments, by its returns
-    bool is_complete = true;        // false if it goes to unknown code, recurses, or loses track of esp
+    RegisterBytes reads;            // Some path uses these entry values. Saving and restoring one is no use.
+    std::set<unsigned> stack_reads; // It reads these dwords of arguments, 0 being next to the return address.
+    RegisterBytes kept;             // Every return finds these whole registers as they were at entry.
+    RegisterBytes passes;           // Some return leaves these entry values in place.
+    std::set<u32> pops;             // Its returns pop so many bytes of arguments.
+    bool is_complete = true;        // It is not if it goes to unknown code, recurses, or loses track of esp.
 };
 
 class Interfaces {

@@ -22,7 +22,7 @@ u32 possible_result(const Site& site, const RegisterBits& before) {
     case Kind::movzx: return operand(1);
     case Kind::and_: return operand(0) & operand(1);
     case Kind::or_: return operand(0) | operand(1);
-    case Kind::xor_: return register_effect(instruction).reads == 0 ? 0 : operand(0) | operand(1);
+    case Kind::xor_: return register_effect(instruction).reads.empty() ? 0 : operand(0) | operand(1);
     case Kind::add: return bits_up_to(operand(0) + operand(1));
     case Kind::imul: return count == 1 ? ~0U : bits_up_to(operand(count - 2) * operand(count - 1));
     case Kind::shl: return constant ? operand(0) << (*constant & 31) : ~0U;

@@ -64,7 +64,7 @@ RegisterBits needed_before(const Site& site, const RegisterBits& after) {
     RegisterBits before = after;
     before.remove({RegisterBits::of_bytes(registers.overwrites).words, surely.defines | surely.undefines});
     before.flags |= flag_effect(instruction).reads;
-    if (!only_computes(instruction) || registers.reads == 0) {
+    if (!only_computes(instruction) || registers.reads.empty()) {
         before.add(RegisterBits::of_bytes(registers.reads));
         return before;
     }

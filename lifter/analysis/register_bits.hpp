@@ -11,13 +11,13 @@ namespace podlift::lifter {
 // The bits that these bytes have in the register with this number.
 inline u32 bits_in(RegisterBytes bytes, unsigned number) {
     u32 bits = 0;
-    for (unsigned i = 0; i < 4; ++i) bits |= (bytes >> (4 * number + i) & 1) * 0xffU << 8 * i;
+    for (unsigned i = 0; i < 4; ++i) bits |= (bytes.lanes(number) >> i & 1) * 0xffU << 8 * i;
     return bits;
 }
 
 // A set of the bits of the general registers and the flags.
 struct RegisterBits {
-    static RegisterBits all() { return {of_bytes(~0U).words, ~0U}; }
+    static RegisterBits all() { return {of_bytes(RegisterBytes::all()).words, ~0U}; }
 
     static RegisterBits of_bytes(RegisterBytes bytes) {
         RegisterBits bits;

@@ -12,10 +12,6 @@ using Clauses = std::vector<std::string>;
 
 constexpr ValueType x87_type{ValueType::Kind::floating, 64};
 
-RegisterBytes bytes_of_whole(unsigned number) { return bytes_of(reg::general(32, number)); }
-
-bool keeps(const Interface& interface, unsigned number) { return (interface.kept >> number & 1) != 0; }
-
 std::vector<Location> registers_of(const Parameter& parameter) {
     const auto* registers = std::get_if<InRegisters>(&parameter.place);
     return registers == nullptr ? std::vector<Location>() : registers->parts;
@@ -31,8 +27,8 @@ Parameter in_register(const std::string& name) {
 // In Watcom's order if eax is among them, and otherwise in that of fastcall.
 std::vector<Parameter> register_arguments(RegisterBytes reads) {
     using namespace reg;
-    const auto order = (reads & bytes_of(eax)) != 0 ? std::vector{eax, edx, ebx, ecx, esi, edi, ebp}
-                                                    : std::vector{ecx, edx, ebx, esi, edi, ebp};
+    const auto order = reads.overlaps(bytes_of(eax)) ? std::vector{eax, edx, ebx, ecx, esi, edi, ebp}
+                                                     : std::vector{ecx, edx, ebx, esi, edi, ebp};
     std::vector<Parameter> arguments;
     for (const Register each : order) {
         for (const std::string& name : location_names(reads & bytes_of(each))) arguments.push_back(in_register(name));
@@ -45,8 +41,8 @@ std::vector<Parameter> proposed_results(const Interface& interface, const std::o
     const int left = x87 ? x87->inputs + x87->growth : 0;
     for (int i = 0; i < left; ++i)
         results.push_back({left == 1 ? "" : fmt::format("result{}", i + 1), x87_type, OnX87{static_cast<unsigned>(i)}});
-    if (!results.empty() || interface.pops.empty() || keeps(interface, reg::eax.number)) return results;
-    const RegisterBytes always_set = bytes_of(reg::eax) & ~interface.passes;
+    if (!results.empty() || interface.pops.empty() || interface.kept.lanes(reg::eax.number) != 0) return results;
+    const RegisterBytes always_set = bytes_of(reg::eax).without(interface.passes);
     const bool is_narrow = always_set == bytes_of(reg::al) || always_set == bytes_of(reg::ax);
     return {in_register(is_narrow ? location_names(always_set).front() : "eax")};
 }
@@ -65,9 +61,9 @@ void check_arguments(const Signature& signature, const Interface& interface, Cla
                 const std::vector<Location> parts = registers_of(result);
                 return std::ranges::find(parts, location.number, &Location::number) != parts.end();
             });
-            if ((interface.reads & bytes_of(location)) != 0) {
-                unlisted &= ~bytes_of_whole(location.number);
-            } else if (interface.is_complete && !(is_passed_back && (interface.passes & bytes_of(location)) != 0)) {
+            if (interface.reads.overlaps(bytes_of(location))) {
+                unlisted = unlisted.without(RegisterBytes::of(location.number));
+            } else if (interface.is_complete && !(is_passed_back && interface.passes.overlaps(bytes_of(location)))) {
                 clauses.push_back(fmt::format("it never reads {}, where '{}' is", location.name, argument.name));
             }
         }
@@ -81,13 +77,14 @@ void check_arguments(const Signature& signature, const Interface& interface, Cla
 }
 
 void check_results(const Signature& signature, const Interface& interface, Clauses& clauses) {
-    RegisterBytes given = 0;
+    RegisterBytes given;
     for (const Parameter& argument : signature.arguments) {
         for (const Location& location : registers_of(argument)) given |= bytes_of(location);
     }
     for (const Parameter& result : signature.results) {
         for (const Location& location : registers_of(result)) {
-            if (interface.is_complete && keeps(interface, location.number) && (given & bytes_of(location)) == 0)
+            if (interface.is_complete && interface.kept.lanes(location.number) != 0 &&
+                !given.overlaps(bytes_of(location)))
                 clauses.push_back(fmt::format("it never changes {}, where a result is", location.name));
         }
     }
@@ -117,8 +114,8 @@ RegisterBytes bytes_of(const Location& location) {
 RegisterBytes without_stale_bytes(RegisterBytes reads) {
     for (u8 number = 0; number < 8; ++number) {
         const RegisterBytes lowest = bytes_of(Register{Register::File::general, number, 0, 8});
-        const RegisterBytes upper_half = bytes_of_whole(number) & ~bytes_of(reg::general(16, number));
-        if ((reads & lowest) == 0 && (reads & upper_half) != 0) reads &= ~bytes_of_whole(number);
+        const RegisterBytes upper_half = RegisterBytes::of(number).without(bytes_of(reg::general(16, number)));
+        if (!reads.overlaps(lowest) && reads.overlaps(upper_half)) reads = reads.without(RegisterBytes::of(number));
     }
     return reads;
 }

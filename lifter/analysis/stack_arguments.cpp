@@ -16,7 +16,9 @@ bool leads_to(const Program& program, Address target, Address import) {
     return function.body.size() <= 2 && function.tail_callees.contains(import);
 }
 
-bool moves_esp(const Operation& instruction) { return (register_effect(instruction).writes & bytes_of(reg::esp)) != 0; }
+bool moves_esp(const Operation& instruction) {
+    return register_effect(instruction).writes.overlaps(bytes_of(reg::esp));
+}
 
 const Site* site_before(const Program& program, Address address) {
     const auto place = program.sites.find(address);
@@ -34,7 +36,7 @@ std::optional<u32> dwords_removed(const Program& program, const Site& call) {
         if (instruction.kind == Kind::add && moves_esp(instruction) && instruction.operands[1].is_immediate())
             return popped + instruction.operands[1].value / 4;
         const RegisterBytes discarded = bytes_of(reg::ecx) | bytes_of(reg::edx);
-        if (instruction.kind == Kind::pop && (register_effect(instruction).writes & discarded) != 0) {
+        if (instruction.kind == Kind::pop && register_effect(instruction).writes.overlaps(discarded)) {
             ++popped;
         } else if (moves_esp(instruction)) {
             break;
@@ -44,11 +46,7 @@ std::optional<u32> dwords_removed(const Program& program, const Site& call) {
     return popped == 0 ? std::nullopt : std::optional(popped);
 }
 
-bool saves_a_register(const Operation& push) {
-    const RegisterBytes kept_by_callees =
-        bytes_of(reg::ebx) | bytes_of(reg::ebp) | bytes_of(reg::esi) | bytes_of(reg::edi);
-    return (bytes_of(push.operands[0].reg) & kept_by_callees) != 0;
-}
+bool saves_a_register(const Operation& push) { return bytes_of(push.operands[0].reg).overlaps(callee_saved_registers); }
 
 void note_stores(const Operation& instruction, u32 pushed_later, std::set<u32>& filled) {
     for (const Operand& operand : instruction.visible()) {

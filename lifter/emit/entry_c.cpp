@@ -59,8 +59,8 @@ std::string definition_text(const ExportedRoutine& routine, const std::string& p
         body += fmt::format("        podlift::c::give({}, outcome{});\n", result.name,
                             results.size() == 1 ? "" : "." + result.name);
     }
-    return fmt::format("\n{} {{\n    return podlift::c::attempt([&] {{\n{}    }});\n}}\n", prototype_text(routine, port),
-                       body);
+    return fmt::format("\n{} {{\n    return podlift::c::attempt([&] {{\n{}    }});\n}}\n",
+                       prototype_text(routine, port), body);
 }
 
 } // namespace

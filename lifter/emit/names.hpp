@@ -46,7 +46,7 @@ public:
     const std::string& function(Address entry) const { return functions_.lower_bound(entry)->second.identifier; }
     const std::string* global(Address address) const;
 
-    // Of a function that is written in parts: the one with this way in.
+    // For a function that is written in parts, this names the part with this way in.
     const std::string& part(Address entry, Address way_in) const { return parts_.at({entry, way_in}); }
 
     // The name of the template behind a routine that has two x87 models.

@@ -32,7 +32,7 @@ public:
     Alternatives low_bytes(const Alternatives& value, u32 size);
     Alternatives masked(const Alternatives& value, u32 mask);
     Alternatives scaled(const Alternatives& value, const Alternatives& factor);
-    // For an operation that leaves nothing useful of a value without a limit.
+    // Use this for an operation that leaves nothing useful of a value without a limit.
     Alternatives apply_if_limited(Formula::Operation operation, const Alternatives& left, const Alternatives& right);
 
     // What a variable or an array of variables holds now says nothing about the index that it gives later.

@@ -10,7 +10,7 @@ namespace podlift::lifter {
 
 // What a call does to its caller's registers.
 struct CallEffect {
-    RegisterBytes writes = bytes_of(reg::eax) | bytes_of(reg::ecx) | bytes_of(reg::edx);
+    RegisterBytes writes = scratch_registers;
     std::optional<u32> pops; // bytes of arguments
 };
 

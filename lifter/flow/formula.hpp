@@ -19,7 +19,7 @@ struct Index {
     u32 last = ~0U;
 };
 
-// By number. An index that is left out is 0.
+// Each key is the number of an index. One that is left out is 0.
 using IndexValues = std::map<unsigned, u32>;
 
 struct TargetSample {

@@ -27,7 +27,7 @@ CallEffect KnownCode::effect_of_call(const Operation& call) const {
 
 // A register that the function pops is taken to be restored, and what it calls to keep to the usual convention.
 CallEffect KnownCode::effect_of(const Function& function) const {
-    RegisterBytes written = 0, restored = 0;
+    RegisterBytes written, restored;
     bool calls = !function.tail_callees.empty();
     std::set<u32> pops;
     for (const Address address : function.body) {
@@ -42,8 +42,7 @@ CallEffect KnownCode::effect_of(const Function& function) const {
     }
     CallEffect effect;
     // Compilers also pop the scratch registers just to free the stack.
-    const RegisterBytes scratch = effect.writes;
-    effect.writes = (written & ~restored) | (calls ? scratch : (written | restored) & scratch);
+    effect.writes = written.without(restored) | (calls ? scratch_registers : (written | restored) & scratch_registers);
     if (pops.size() == 1) effect.pops = *pops.begin();
     return effect;
 }

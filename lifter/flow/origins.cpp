@@ -13,7 +13,7 @@ constexpr u32 largest_bound = 0xffff;
 constexpr int farthest_comparison = 32;
 
 bool writes_register(const Operation& instruction, Register reg) {
-    return (register_effect(instruction).writes & bytes_of(reg)) != 0;
+    return register_effect(instruction).writes.overlaps(bytes_of(reg));
 }
 
 bool overlap(const Holder& a, const Holder& b) {
@@ -126,10 +126,10 @@ private:
         if (holder.reg == reg::esp) {
             if (!effect.pops) return end(Origin::Kind::lost, call, holder);
             holder.offset += *effect.pops;
-        } else if ((effect.writes & bytes_of(holder.reg)) != 0) {
+        } else if (effect.writes.overlaps(bytes_of(holder.reg))) {
             end(Origin::Kind::lost, call, holder);
             // The callee may restore the other registers in a way that is not seen.
-            if ((CallEffect().writes & bytes_of(holder.reg)) != 0) return;
+            if (scratch_registers.overlaps(bytes_of(holder.reg))) return;
         }
         go_on(call, holder);
     }

@@ -151,7 +151,7 @@ private:
     // What memory holds on a path with no store to it.
     Alternatives unseen_memory(const Operation& user, const Holder& holder) {
         if (!holder.reg) return variable({holder.offset, holder.offset + holder.size});
-        const Alternatives base = once(user, {holder.reg}, Step::read, [&] { return held(user, {holder.reg}); });
+        const Alternatives base = once(user, {holder.reg}, Question::read, [&] { return held(user, {holder.reg}); });
         Alternatives values;
         for (const Alternative& each : algebra_.apply(add, algebra_.without_variable_entries(base), holder.offset)) {
             const auto place = each.formula.value();
@@ -224,13 +224,13 @@ private:
         return values;
     }
 
-    enum class Step { read, result, bound, entry };
+    enum class Question { read, result, bound, entry };
 
     // Computing each value once gives all its uses the same indexes. One that depends on itself is unknown.
     template <class Compute>
-    Alternatives once(const Operation& instruction, Holder holder, Step step, const Compute& compute) {
+    Alternatives once(const Operation& instruction, Holder holder, Question question, const Compute& compute) {
         holder.size = 0;
-        const auto [known, is_new] = values_.try_emplace({instruction.address, holder, step}, algebra_.unknown());
+        const auto [known, is_new] = values_.try_emplace({instruction.address, holder, question}, algebra_.unknown());
         if (is_new && depth_ < max_depth) {
             ++depth_;
             known->second = compute();
@@ -243,9 +243,9 @@ private:
         const Operation& instruction = *origin.instruction;
         const bool is_entry = origin.kind == Origin::Kind::entry, is_bound = origin.kind == Origin::Kind::bounded;
         return once(instruction, origin.holder,
-                    is_entry   ? Step::entry
-                    : is_bound ? Step::bound
-                               : Step::result,
+                    is_entry   ? Question::entry
+                    : is_bound ? Question::bound
+                               : Question::result,
                     [&] {
                         if (is_bound) return algebra_.unknown(IndexKind::compared, origin.last);
                         if (is_entry && origin.holder == top_of_stack) return Alternatives{{Formula::return_address()}};
@@ -269,7 +269,7 @@ private:
         const bool is_first = first && first->starts_with(holder);
         if (kind == Kind::xchg && instruction.operands[0].bits == 32) return operand(instruction, is_first ? 1 : 0);
         if (!is_first) return algebra_.unknown();
-        const Alternatives value = result(instruction);
+        Alternatives value = result(instruction);
         if (first->size == 4 || holder.in_memory) return value;
 
         // The rest of the register is taken for 0 unless it is known: code clears it before it uses such an index.
@@ -294,7 +294,7 @@ private:
         const Operand& last = instruction.visible().back();
         const bool has_constant = last.is_immediate() && !code_.is_patched(immediate_bytes(instruction));
         const u32 constant = has_constant ? last.value : 0;
-        const bool has_one_register = register_effect(instruction).reads == 0 && last.is_register();
+        const bool has_one_register = register_effect(instruction).reads.empty() && last.is_register();
 
         if (instruction.kind == Kind::setcc) return algebra_.unknown(IndexKind::compared, 1);
         if (instruction.kind == Kind::cmovcc) {
@@ -345,7 +345,7 @@ private:
     const Image& image_;
     const CodeView& code_;
     Algebra algebra_;
-    std::map<std::tuple<Address, Holder, Step>, Alternatives> values_;
+    std::map<std::tuple<Address, Holder, Question>, Alternatives> values_;
     std::map<std::pair<Register, std::set<Address>>, unsigned> meetings_;
     std::size_t effort_ = max_effort;
     int depth_ = 0;

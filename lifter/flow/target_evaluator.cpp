@@ -26,7 +26,7 @@ private:
 // The first formula that has an index, if there is one.
 std::optional<Formula> formula_along(const Image& image, const std::vector<const Operation*>& path) {
     for (const Formula& formula : target_formulas(image, PathView(path), *path[0])) {
-        if (const Formula whole = with_got_if_needed(image, formula); !whole.indexes().empty()) return whole;
+        if (Formula whole = with_got_if_needed(image, formula); !whole.indexes().empty()) return whole;
     }
     return std::nullopt;
 }

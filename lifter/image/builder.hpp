@@ -70,7 +70,7 @@ public:
 
     Import& import_named(const std::string& name, Origin origin = Origin::may_be_c_library);
     void bind_import(const std::string& name, u64 slot, u32 addend = 0, Origin origin = Origin::may_be_c_library);
-    // For a variable of another library that the loader would copy into the image.
+    // Adds a variable of another library that the loader would copy into the image.
     void copy_import(const std::string& name, Address place, u32 size);
 
     // Maps the imports, and puts the lists in order.

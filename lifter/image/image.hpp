@@ -110,7 +110,7 @@ struct Image {
     std::vector<std::string> variables; // the imports that the manifest gives a value, which are not in `imports`
     Heap heap;                          // empty unless an import's body allocates
 
-    // From `address` to the end of its segment; empty if it is unmapped.
+    // Gives the bytes from `address` to the end of its segment, or none if it is unmapped.
     std::span<const u8> bytes_at(Address address) const;
     // Across segments; absent unless all of it is mapped.
     std::optional<Bytes> read(Address address, u32 size) const;

@@ -14,7 +14,7 @@ constexpr Move::End stack_top{memory, 0};
 std::optional<Move::End> end_of(const Operand& operand) {
     if (operand.is_memory()) return Move::End{memory, 0};
     if (!operand.reg.is_general()) return std::nullopt;
-    return Move::End{register_byte, static_cast<unsigned>(std::countr_zero(bytes_of(operand.reg)))};
+    return Move::End{register_byte, static_cast<unsigned>(std::countr_zero(bytes_of(operand.reg).mask()))};
 }
 
 std::vector<Move> one_move(std::optional<Move::End> to, std::optional<Move::End> from, unsigned size) {

@@ -21,8 +21,8 @@ struct Move {
 
 // What an instruction does that only moves values, such as mov, xchg, pushad, popf or movs.
 struct MoveEffect {
-    std::vector<Move> moves;      // They all happen at once. There are none if the instruction computes.
-    RegisterBytes steered_by = 0; // These registers give its addresses and its count.
+    std::vector<Move> moves;  // They all happen at once. There are none if the instruction computes.
+    RegisterBytes steered_by; // These registers give its addresses and its count.
 };
 
 MoveEffect move_effect(const Operation& instruction);

@@ -16,14 +16,14 @@ RegisterEffect register_effect(const Operation& instruction) {
         }
     }
     if (instruction.kind == Kind::xlat) effect.reads |= bytes_of(reg::al);
-    if (instruction.kind == Kind::bsf || instruction.kind == Kind::bsr) effect.overwrites = 0;
+    if (instruction.kind == Kind::bsf || instruction.kind == Kind::bsr) effect.overwrites = {};
     // An operand-size prefix narrows only the frame pointer that is saved, and not those that give addresses.
     if (instruction.kind == Kind::enter || instruction.kind == Kind::leave) {
         effect.reads |= bytes_of(reg::ebp);
         effect.writes |= bytes_of(reg::esp);
         effect.overwrites |= bytes_of(reg::esp);
     }
-    if (instruction.ignores_its_operands()) effect.reads = 0;
+    if (instruction.ignores_its_operands()) effect.reads = {};
     return effect;
 }
 

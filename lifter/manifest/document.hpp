@@ -106,7 +106,7 @@ auto each_into(Container& target, Accessor accessor) {
     };
 }
 
-// For a key that has been read already.
+// This is the reader for a key that has been read already.
 inline void already_read(const Field&) {}
 
 // Only a manifest can accept undefined places, so a learned file gives no `accepted`.

@@ -14,7 +14,7 @@ struct CheckResult {
     std::string found; // if it failed, what the file has instead
 };
 
-// Which build a file is, as far as the manifest's [binary] table can tell.
+// This says which build a file is, as far as the manifest's [binary] table can tell.
 struct Identity {
     enum class Kind {
         expected, // it has the manifest's sha256; or the manifest gives none, and no check or other build objects

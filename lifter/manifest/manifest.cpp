@@ -9,7 +9,7 @@
 namespace podlift::lifter {
 
 std::optional<Location> parse_location(std::string_view name) {
-    // In the order of their encoding.
+    // The registers are in the order of their encoding.
     static constexpr std::string_view words[] = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
     static constexpr std::string_view bytes[] = {"al", "cl", "dl", "bl", "ah", "ch", "dh", "bh"};
     const auto in_register = [&](unsigned number, unsigned shift, unsigned bits) {

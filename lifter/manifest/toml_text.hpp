@@ -12,13 +12,13 @@ std::size_t end_of_toml_string(std::string_view text, std::size_t offset);
 // TOML must be UTF-8, so a byte that is not is taken for Latin-1.
 std::string to_utf8(std::string_view text);
 
-// In quotes, for a key or a value.
+// Puts a key or a value in quotes.
 std::string toml_string(std::string_view text);
 
-// In quotes only if it needs them.
+// Puts a key in quotes only if it needs them.
 std::string toml_key(std::string_view text);
 
-// As a comment of one line.
+// Makes the text a comment of one line.
 std::string toml_comment(std::string_view text);
 
 } // namespace podlift::lifter

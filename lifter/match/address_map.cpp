@@ -23,8 +23,8 @@ const Section* section_of(const Image& image, Address address) {
 } // namespace
 
 AddressMap::AddressMap(const Pairs& pairs) : pairs_(pairs) {
-    for (const Routine& routine : pairs.before.routines) {
-        if (const Routine* partner = pairs.partner(routine)) learn(routine, *partner);
+    for (const SurveyedRoutine& routine : pairs.before.routines) {
+        if (const SurveyedRoutine* partner = pairs.partner(routine)) learn(routine, *partner);
         for (const Reference& link : routine.links) {
             Reference::Kind& kind = named_.try_emplace(link.to, link.kind).first->second;
             kind = std::min(kind, link.kind);
@@ -61,7 +61,7 @@ void AddressMap::find_landmarks() {
     for (const auto& [from, to] : landmarks_[0]) landmarks_[1][to] = from;
 }
 
-void AddressMap::learn(const Routine& before, const Routine& after) {
+void AddressMap::learn(const SurveyedRoutine& before, const SurveyedRoutine& after) {
     const std::size_t first_rank = before.shape == after.shape ? 0 : first_changed_rank;
     for (const Row& row : rows_of(before, after)) {
         if (row.fit >= Row::Fit::certain)
@@ -129,8 +129,8 @@ std::optional<Address> AddressMap::between_neighbours(Address address) const {
 }
 
 Placement AddressMap::place(Address address) const {
-    if (const Routine* routine = pairs_.before.find(address)) {
-        if (const Routine* partner = pairs_.partner(*routine)) return {partner->entry};
+    if (const SurveyedRoutine* routine = pairs_.before.find(address)) {
+        if (const SurveyedRoutine* partner = pairs_.partner(*routine)) return {partner->entry};
     }
     const auto in_code = within_instruction(address), by_votes = voted(address);
     if (in_code && by_votes.value_or(*in_code) != *in_code)

@@ -42,7 +42,7 @@ private:
         u8 length = 0;
     };
 
-    void learn(const Routine& before, const Routine& after);
+    void learn(const SurveyedRoutine& before, const SurveyedRoutine& after);
     void find_landmarks();
     const Votes* best_votes(Address address) const;
     std::optional<Address> voted(Address address) const;

@@ -118,7 +118,7 @@ std::vector<Row> align(const Ops& before, const Ops& after) {
     return rows;
 }
 
-std::vector<Row> rows_of(const Routine& before, const Routine& after) {
+std::vector<Row> rows_of(const SurveyedRoutine& before, const SurveyedRoutine& after) {
     if (before.shape != after.shape) return align(by_address(before.ops), by_address(after.ops));
     std::vector<Row> rows;
     rows.reserve(before.ops.size());

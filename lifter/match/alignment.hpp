@@ -21,7 +21,7 @@ struct Row {
 std::vector<Row> align(const Ops& before, const Ops& after);
 
 // Routines of one shape correspond row by row; others are aligned.
-std::vector<Row> rows_of(const Routine& before, const Routine& after);
+std::vector<Row> rows_of(const SurveyedRoutine& before, const SurveyedRoutine& after);
 
 // The addresses that two alike instructions hold, pair by pair. Branches within a routine are included.
 void for_each_reference(const Row& row, const std::function<void(const Reference&, const Reference&)>& visit);

@@ -23,7 +23,7 @@ struct Opening {
     }
 };
 
-std::optional<Opening> opening_of(const Routine& routine, const Image& image) {
+std::optional<Opening> opening_of(const SurveyedRoutine& routine, const Image& image) {
     Opening opening{.shape = routine.shape, .is_inner = routine.is_inner};
     auto& bytes = opening.bytes;
     for (const Op* op : routine.ops) {
@@ -54,7 +54,7 @@ Build::Build(const Image& image, const Image& other) : code(image, other), layou
     for (const Address entry : entries) keep(trace_to_entries(entry));
 }
 
-const Routine* Build::find(Address entry) const {
+const SurveyedRoutine* Build::find(Address entry) const {
     const auto found = by_entry_.find(entry);
     return found == by_entry_.end() ? nullptr : found->second;
 }
@@ -71,9 +71,9 @@ void Build::successors(const Op& op, std::vector<Address>& found) const {
     }
 }
 
-Routine Build::trace(Address entry, const std::function<bool(Address)>& is_boundary) {
+SurveyedRoutine Build::trace(Address entry, const std::function<bool(Address)>& is_boundary) {
     constexpr u64 leaves = ~u64{0};
-    Routine routine{entry};
+    SurveyedRoutine routine{entry};
     ++traces_;
     const auto position_of = [&](const Op& op) {
         Visit& visit = *visits_.find(op.address);
@@ -109,29 +109,29 @@ Routine Build::trace(Address entry, const std::function<bool(Address)>& is_bound
     return routine;
 }
 
-Routine Build::trace_to_entries(Address entry) {
+SurveyedRoutine Build::trace_to_entries(Address entry) {
     return trace(entry, [this](Address address) { return layout.entries.contains(address); });
 }
 
-const Routine& Build::keep(Routine routine) {
+const SurveyedRoutine& Build::keep(SurveyedRoutine routine) {
     routine.is_inner = !layout.entries.contains(routine.entry);
     routine.number = routines.size();
-    const Routine& kept = routines.emplace_back(std::move(routine));
+    const SurveyedRoutine& kept = routines.emplace_back(std::move(routine));
     by_entry_[kept.entry] = &kept;
     return kept;
 }
 
-const Routine& Build::add(Address entry) {
-    const Routine* known = find(entry);
+const SurveyedRoutine& Build::add(Address entry) {
+    const SurveyedRoutine* known = find(entry);
     return known != nullptr ? *known : keep(trace_to_entries(entry));
 }
 
-void Build::add_lookalikes(const std::vector<const Routine*>& wanted, const Build& source) {
+void Build::add_lookalikes(const std::vector<const SurveyedRoutine*>& wanted, const Build& source) {
     std::unordered_multimap<u32, Opening> openings;
     std::unordered_set<u64> shapes;
     std::vector<bool> filter(filter_size);
     const auto filter_slot = [](u32 key) { return key * 0x9e3779b1 >> 12; };
-    for (const Routine* routine : wanted) {
+    for (const SurveyedRoutine* routine : wanted) {
         const auto opening = opening_of(*routine, source.code.image());
         if (!opening || !shapes.insert(routine->shape).second) continue;
         openings.emplace(opening->key, *opening);
@@ -152,7 +152,8 @@ void Build::add_lookalikes(const std::vector<const Routine*>& wanted, const Buil
                 if (find(entry) != nullptr) continue;
                 // What was a whole routine and is now one arm of a branch has lost its entry to the code before it.
                 if (!opening.is_inner && std::ranges::binary_search(layout.branch_targets, entry)) continue;
-                if (Routine found = trace_to_entries(entry); found.shape == opening.shape) keep(std::move(found));
+                if (SurveyedRoutine found = trace_to_entries(entry); found.shape == opening.shape)
+                    keep(std::move(found));
             }
         }
     }

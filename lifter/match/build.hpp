@@ -9,7 +9,7 @@ namespace podlift::lifter::match {
 
 using Ops = std::vector<const Op*>;
 
-struct Routine {
+struct SurveyedRoutine {
     Address entry = 0;
     Ops ops;                      // without padding, in an order that depends on control flow alone
     std::vector<Reference> links; // all that it names outside itself; routines with one `shape` have them in one order
@@ -26,29 +26,29 @@ public:
 
     Code code;
     Survey layout;
-    std::deque<Routine> routines; // by address, and then the inner ones
+    std::deque<SurveyedRoutine> routines; // by address, and then the inner ones
 
-    const Routine* find(Address entry) const;
+    const SurveyedRoutine* find(Address entry) const;
 
     // The routine that begins here, and ends wherever `is_boundary` says that another begins.
-    Routine trace(Address entry, const std::function<bool(Address)>& is_boundary);
+    SurveyedRoutine trace(Address entry, const std::function<bool(Address)>& is_boundary);
     // Where control can go from an instruction, other than into a callee.
     void successors(const Op& op, std::vector<Address>& found) const;
 
     // Makes sure that a routine begins here.
-    const Routine& add(Address entry);
+    const SurveyedRoutine& add(Address entry);
     // Adds every place, wherever it lies, whose code has the shape of one of these routines of `source`.
-    void add_lookalikes(const std::vector<const Routine*>& wanted, const Build& source);
+    void add_lookalikes(const std::vector<const SurveyedRoutine*>& wanted, const Build& source);
 
 private:
     struct Visit {
         u32 trace = 0, position = 0;
     };
 
-    Routine trace_to_entries(Address entry);
-    const Routine& keep(Routine routine);
+    SurveyedRoutine trace_to_entries(Address entry);
+    const SurveyedRoutine& keep(SurveyedRoutine routine);
 
-    std::unordered_map<Address, const Routine*> by_entry_;
+    std::unordered_map<Address, const SurveyedRoutine*> by_entry_;
     PerCodeByte<Visit> visits_;
     u32 traces_ = 0;
 };

@@ -13,24 +13,25 @@ constexpr double near_tie = 0.1;
 constexpr long widest_slip = 12; // in routines
 
 // Old routines, each with a new one that it might be.
-using Doubts = std::vector<std::pair<const Routine*, const Routine*>>;
+using Doubts = std::vector<std::pair<const SurveyedRoutine*, const SurveyedRoutine*>>;
 
 void part_all(const Doubts& doubtful, Pairs& pairs) {
     for (const auto& [routine, candidate] : doubtful) {
         pairs.candidates[routine].insert(candidate->entry);
-        if (const Routine* partner = pairs.partner(*routine)) pairs.candidates[routine].insert(partner->entry);
+        if (const SurveyedRoutine* partner = pairs.partner(*routine)) pairs.candidates[routine].insert(partner->entry);
         pairs.part(*routine);
     }
 }
 
 // A routine that is much like `routine`'s partner, has no better claim elsewhere, and is called in its place.
-const Routine* rival_for(const Routine& routine, Side side, const Pairs& pairs, Similarity& similarity) {
+const SurveyedRoutine* rival_for(const SurveyedRoutine& routine, Side side, const Pairs& pairs,
+                                 Similarity& similarity) {
     const Side other = side == Side::before ? Side::after : Side::before;
     const Address own = pairs.partner(routine)->entry;
     for (const auto& [address, count] : pairs.mentions(side).of(routine.entry)) {
-        const Routine* rival = pairs.build(other).find(address);
+        const SurveyedRoutine* rival = pairs.build(other).find(address);
         if (rival == nullptr || address == own || count < pairs.mentions(side).count(routine.entry, own)) continue;
-        const Routine* claimant = pairs.partner(*rival);
+        const SurveyedRoutine* claimant = pairs.partner(*rival);
         if (claimant != nullptr && pairs.mentions(other).count(address, claimant->entry) > count) continue;
         if (similarity.between(routine, *rival) >= rival_likeness) return rival;
     }
@@ -43,9 +44,9 @@ void part_strays(Pairs& pairs, Similarity& similarity) {
     Doubts doubtful;
     for (const Side side : {Side::before, Side::after}) {
         for (const auto& [routine, in_its_place] : find_strays(pairs, side)) {
-            const Routine* partner = pairs.partner(*routine);
-            for (const Routine* rival : in_its_place) {
-                const Routine* claimant = pairs.partner(*rival);
+            const SurveyedRoutine* partner = pairs.partner(*routine);
+            for (const SurveyedRoutine* rival : in_its_place) {
+                const SurveyedRoutine* claimant = pairs.partner(*rival);
                 if (claimant != nullptr && claimant->shape == rival->shape && partner->shape == routine->shape)
                     continue;
                 if (similarity.between(*routine, *rival) < rival_likeness) continue;
@@ -62,10 +63,10 @@ void part_strays(Pairs& pairs, Similarity& similarity) {
 
 void part_rivalled(Pairs& pairs, Similarity& similarity) {
     Doubts doubtful;
-    for (const Routine& routine : pairs.before.routines) {
-        const Routine* partner = pairs.partner(routine);
+    for (const SurveyedRoutine& routine : pairs.before.routines) {
+        const SurveyedRoutine* partner = pairs.partner(routine);
         if (partner == nullptr) continue;
-        const Routine* rival = rival_for(routine, Side::before, pairs, similarity);
+        const SurveyedRoutine* rival = rival_for(routine, Side::before, pairs, similarity);
         if (rival == nullptr && rival_for(*partner, Side::after, pairs, similarity) == nullptr) continue;
         doubtful.emplace_back(&routine, rival != nullptr ? rival : partner);
     }
@@ -73,26 +74,27 @@ void part_rivalled(Pairs& pairs, Similarity& similarity) {
 }
 
 // The routines near one in the file, on one side of it, that have no identical partner.
-std::vector<const Routine*> loose_neighbours(const Routine& routine, Side side, long direction, const Pairs& pairs) {
+std::vector<const SurveyedRoutine*> loose_neighbours(const SurveyedRoutine& routine, Side side, long direction,
+                                                     const Pairs& pairs) {
     const auto& all = pairs.build(side).routines;
-    std::vector<const Routine*> loose;
+    std::vector<const SurveyedRoutine*> loose;
     for (long step = 1; step <= widest_slip; ++step) {
         const std::size_t number = routine.number + direction * step;
         if (number >= all.size() || all[number].is_inner) break;
-        const Routine* partner = pairs.partner(all[number]);
+        const SurveyedRoutine* partner = pairs.partner(all[number]);
         if (partner == nullptr || partner->shape != all[number].shape) loose.push_back(&all[number]);
     }
     return loose;
 }
 
 // Whether most of the routines round a paired one are on the same side of it in both builds.
-bool is_order_kept_near(const Routine& routine, const Pairs& pairs) {
+bool is_order_kept_near(const SurveyedRoutine& routine, const Pairs& pairs) {
     const auto& all = pairs.before.routines;
     const u32 place = pairs.partner(routine)->number;
     int kept = 0, crossed = 0;
     for (long step = -2 * widest_slip; step <= 2 * widest_slip; ++step) {
         const std::size_t number = routine.number + step;
-        const Routine* partner = step != 0 && number < all.size() ? pairs.partner(all[number]) : nullptr;
+        const SurveyedRoutine* partner = step != 0 && number < all.size() ? pairs.partner(all[number]) : nullptr;
         if (partner == nullptr) continue;
         const long distance = static_cast<long>(partner->number) - place;
         ++((distance > 0) == (step > 0) && std::abs(distance) <= 6 * widest_slip ? kept : crossed);
@@ -104,12 +106,12 @@ bool is_order_kept_near(const Routine& routine, const Pairs& pairs) {
 // side of the pair and new A on the other, or those two have paired as well.
 void part_slipped(Pairs& pairs, Similarity& similarity) {
     Doubts doubtful;
-    for (const Routine& routine : pairs.before.routines) {
-        const Routine* partner = pairs.partner(routine);
+    for (const SurveyedRoutine& routine : pairs.before.routines) {
+        const SurveyedRoutine* partner = pairs.partner(routine);
         if (partner == nullptr || routine.is_inner || partner->is_inner) continue;
         for (const long direction : {-1, 1}) {
-            for (const Routine* old_sibling : loose_neighbours(routine, Side::before, direction, pairs)) {
-                for (const Routine* new_sibling : loose_neighbours(*partner, Side::after, -direction, pairs)) {
+            for (const SurveyedRoutine* old_sibling : loose_neighbours(routine, Side::before, direction, pairs)) {
+                for (const SurveyedRoutine* new_sibling : loose_neighbours(*partner, Side::after, -direction, pairs)) {
                     const bool are_left_over =
                         pairs.partner(*old_sibling) == nullptr && pairs.partner(*new_sibling) == nullptr;
                     if (!are_left_over && pairs.partner(*old_sibling) != new_sibling) continue;

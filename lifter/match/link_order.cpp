@@ -11,14 +11,14 @@ constexpr std::size_t fewest_ops = 4;   // for a routine to be known in a gap wh
 
 // A build's routines as runs of unpaired ones, each before a paired one. The file's ends count as paired.
 struct Stretches {
-    std::vector<const Routine*> anchors{nullptr};
-    std::vector<std::vector<const Routine*>> following{1};
+    std::vector<const SurveyedRoutine*> anchors{nullptr};
+    std::vector<std::vector<const SurveyedRoutine*>> following{1};
 };
 
 Stretches stretches_of(const Pairs& pairs, Side side) {
     Stretches stretches;
-    for (const Routine& routine : pairs.build(side).routines) {
-        const Routine* partner = pairs.partner(routine);
+    for (const SurveyedRoutine& routine : pairs.build(side).routines) {
+        const SurveyedRoutine* partner = pairs.partner(routine);
         if (routine.is_inner || (partner != nullptr && partner->is_inner)) continue;
         if (partner == nullptr) {
             stretches.following.back().push_back(&routine);
@@ -31,15 +31,15 @@ Stretches stretches_of(const Pairs& pairs, Side side) {
     return stretches;
 }
 
-u64 kind_of(const Routine* routine) { return mix(routine->shape, routine->labels); }
+u64 kind_of(const SurveyedRoutine* routine) { return mix(routine->shape, routine->labels); }
 
 void pair_in(Gap gap, Pairs& pairs) {
     const bool has_same_size = gap.before.size() == gap.after.size();
     std::unordered_map<u64, int> surplus;
-    for (const Routine* routine : gap.before) ++surplus[kind_of(routine)];
-    for (const Routine* routine : gap.after) --surplus[kind_of(routine)];
+    for (const SurveyedRoutine* routine : gap.before) ++surplus[kind_of(routine)];
+    for (const SurveyedRoutine* routine : gap.after) --surplus[kind_of(routine)];
     // If a twin has come or gone, there is no telling which.
-    const auto is_unsure = [&](const Routine* routine) {
+    const auto is_unsure = [&](const SurveyedRoutine* routine) {
         return surplus[kind_of(routine)] != 0 || (!has_same_size && routine->ops.size() < fewest_ops);
     };
     std::erase_if(gap.before, is_unsure);
@@ -54,7 +54,7 @@ std::vector<Gap> find_gaps(const Pairs& pairs) {
     const Stretches before = stretches_of(pairs, Side::before), after = stretches_of(pairs, Side::after);
     const std::size_t count = before.following.size();
     if (count == 1) return {};
-    std::unordered_map<const Routine*, long> rank;
+    std::unordered_map<const SurveyedRoutine*, long> rank;
     for (std::size_t i = 1; i < count; ++i) rank[pairs.partner(*after.anchors[i])] = static_cast<long>(i);
     const auto new_rank = [&](std::size_t i) {
         return i % count == 0 ? static_cast<long>(i) : rank[before.anchors[i]];
@@ -79,7 +79,7 @@ std::vector<Gap> find_gaps(const Pairs& pairs) {
 std::vector<Stray> find_strays(const Pairs& pairs, Side side) {
     const Side other = side == Side::before ? Side::after : Side::before;
     const Stretches own = stretches_of(pairs, side), others = stretches_of(pairs, other);
-    std::unordered_map<const Routine*, long> ranks;
+    std::unordered_map<const SurveyedRoutine*, long> ranks;
     for (std::size_t i = 1; i + 1 < others.anchors.size(); ++i)
         ranks[pairs.partner(*others.anchors[i])] = static_cast<long>(i);
     const auto rank = [&](std::size_t i) { return ranks[own.anchors[i]]; };
@@ -91,7 +91,7 @@ std::vector<Stray> find_strays(const Pairs& pairs, Side side) {
         if (end - first < shortest_run) continue;
         const long distance = settled ? rank(first) - rank(*settled) : 0;
         if (distance > 0 && distance < widest_disorder && first - *settled < widest_disorder) {
-            std::vector<const Routine*> between;
+            std::vector<const SurveyedRoutine*> between;
             for (long at = rank(*settled); at < rank(first); ++at) {
                 if (at != rank(*settled)) between.push_back(others.anchors[at]);
                 between.insert(between.end(), others.following[at].begin(), others.following[at].end());

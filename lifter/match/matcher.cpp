@@ -54,7 +54,7 @@ Matcher::Matcher(const Image& before, const Image& after, const std::set<Address
     add_listed();
     pair_routines(pairs_);
     addresses_.emplace(pairs_);
-    for (const Routine& routine : after_.routines) {
+    for (const SurveyedRoutine& routine : after_.routines) {
         if (pairs_.partner(routine) == nullptr) unpaired_shapes_.emplace(routine.shape, &routine);
     }
 }
@@ -70,10 +70,10 @@ bool Matcher::has_code_at(Address entry) {
 // A survey can miss an entry in either build, so listed routines are also looked for byte by byte.
 void Matcher::add_listed() {
     std::unordered_set<u64> new_shapes;
-    for (const Routine& routine : after_.routines) new_shapes.insert(routine.shape);
-    std::vector<const Routine*> wanted;
+    for (const SurveyedRoutine& routine : after_.routines) new_shapes.insert(routine.shape);
+    std::vector<const SurveyedRoutine*> wanted;
     for (const Address entry : listed_) {
-        const Routine& routine = before_.add(entry);
+        const SurveyedRoutine& routine = before_.add(entry);
         if (routine.is_inner || !new_shapes.contains(routine.shape)) wanted.push_back(&routine);
     }
     after_.add_lookalikes(wanted, before_);
@@ -149,8 +149,9 @@ std::vector<Row> Matcher::changes(Address old_entry, Address new_entry) {
             after_.find(address) != nullptr ? pairs_.counterpart(Side::after, address) : std::nullopt;
         return old_address ? is_old_boundary(*old_address) : after_.layout.called.contains(address);
     };
-    const Routine before = before_.trace(old_entry, [this](Address address) { return is_old_boundary(address); });
-    const Routine after = after_.trace(new_entry, is_new_boundary);
+    const SurveyedRoutine before =
+        before_.trace(old_entry, [this](Address address) { return is_old_boundary(address); });
+    const SurveyedRoutine after = after_.trace(new_entry, is_new_boundary);
     std::vector<Row> rows = align(by_address(before.ops), by_address(after.ops));
     mark_redirected_branches(rows, before_.code, after_.code);
     for (Row& row : rows) {
@@ -159,7 +160,7 @@ std::vector<Row> Matcher::changes(Address old_entry, Address new_entry) {
     return rows;
 }
 
-std::set<Address> Matcher::changed_callees(const Routine& routine) {
+std::set<Address> Matcher::changed_callees(const SurveyedRoutine& routine) {
     std::set<Address> changed;
     for (const Reference& link : routine.links) {
         if (link.kind != Reference::Kind::transfer || listed_.contains(link.to) || !is_old_boundary(link.to)) continue;
@@ -174,7 +175,7 @@ std::set<Address> Matcher::changed_callees(const Routine& routine) {
     return changed;
 }
 
-Finding Matcher::explain_absence(const Routine& routine) const {
+Finding Matcher::explain_absence(const SurveyedRoutine& routine) const {
     Finding finding;
     for (auto [twin, end] = unpaired_shapes_.equal_range(routine.shape); twin != end; ++twin) {
         if (!pairs_.contradict(routine, *twin->second)) finding.candidates.insert(twin->second->entry);
@@ -191,8 +192,8 @@ Finding Matcher::explain_absence(const Routine& routine) const {
 
 Finding Matcher::find(Address entry) {
     if (!listed_.contains(entry)) return {.reason = fmt::format("the old build has no code at {:#x}", entry)};
-    const Routine& routine = *before_.find(entry);
-    const Routine* partner = pairs_.partner(routine);
+    const SurveyedRoutine& routine = *before_.find(entry);
+    const SurveyedRoutine* partner = pairs_.partner(routine);
     if (partner == nullptr) return explain_absence(routine);
     Finding finding{Status::identical, partner->entry};
     finding.changed_callees = changed_callees(routine);

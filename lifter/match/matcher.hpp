@@ -44,16 +44,16 @@ private:
     bool is_identical(Address old_entry, Address new_entry);
     bool have_same_operands(const Op& before, const Op& after) const;
     std::vector<Row> changes(Address old_entry, Address new_entry);
-    std::set<Address> changed_callees(const Routine& routine);
-    Finding explain_absence(const Routine& routine) const;
+    std::set<Address> changed_callees(const SurveyedRoutine& routine);
+    Finding explain_absence(const SurveyedRoutine& routine) const;
 
     Build before_, after_;
     Pairs pairs_;
     std::set<Address> listed_;
     CodeHints hints_;
     std::optional<AddressMap> addresses_;
-    std::unordered_multimap<u64, const Routine*> unpaired_shapes_; // of the new build
-    std::unordered_map<Address, bool> is_unchanged_;               // unlisted callees
+    std::unordered_multimap<u64, const SurveyedRoutine*> unpaired_shapes_; // of the new build
+    std::unordered_map<Address, bool> is_unchanged_;                       // unlisted callees
 };
 
 } // namespace podlift::lifter::match

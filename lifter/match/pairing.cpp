@@ -22,11 +22,11 @@ struct Key {
 enum class Callees { by_shape, ignored };
 
 // Equal for routines of one shape that name the same known things.
-Key key_of(const Routine& routine, Side side, const Pairs& pairs, Callees callees) {
+Key key_of(const SurveyedRoutine& routine, Side side, const Pairs& pairs, Callees callees) {
     Key key{mix(routine.shape, routine.labels), routine.labels != 0};
     for (const Reference& link : routine.links) {
         const auto counterpart = link.label == 0 ? pairs.counterpart(side, link.to) : std::nullopt;
-        const Routine* callee = callees == Callees::by_shape ? pairs.build(side).find(link.to) : nullptr;
+        const SurveyedRoutine* callee = callees == Callees::by_shape ? pairs.build(side).find(link.to) : nullptr;
         const u64 unknown = callee != nullptr ? mix(callee->shape, callee->labels) : 0;
         key.hash = mix(key.hash, !counterpart ? unknown : side == Side::before ? *counterpart : link.to);
         key.has_context |= counterpart.has_value();
@@ -37,13 +37,13 @@ Key key_of(const Routine& routine, Side side, const Pairs& pairs, Callees callee
 // Pairs the routines that are the only unpaired ones with their key in both builds.
 void pair_unique(Pairs& pairs, Callees callees, std::size_t fewest_ops) {
     struct Group {
-        std::array<const Routine*, 2> member{};
+        std::array<const SurveyedRoutine*, 2> member{};
         std::array<unsigned, 2> count{};
         bool has_context = false;
     };
     std::unordered_map<u64, Group> groups;
     for (const Side side : {Side::before, Side::after}) {
-        for (const Routine& routine : pairs.build(side).routines) {
+        for (const SurveyedRoutine& routine : pairs.build(side).routines) {
             if (pairs.partner(routine) != nullptr) continue;
             const Key key = key_of(routine, side, pairs, callees);
             Group& group = groups[key.hash];
@@ -52,7 +52,7 @@ void pair_unique(Pairs& pairs, Callees callees, std::size_t fewest_ops) {
             group.has_context = key.has_context;
         }
     }
-    std::vector<std::array<const Routine*, 2>> unique;
+    std::vector<std::array<const SurveyedRoutine*, 2>> unique;
     for (const auto& [hash, group] : groups) {
         if (group.count == std::array{1U, 1U} && (group.has_context || group.member[0]->ops.size() >= fewest_ops))
             unique.push_back(group.member);
@@ -65,14 +65,14 @@ void pair_unique(Pairs& pairs, Callees callees, std::size_t fewest_ops) {
 // An entry within a paired routine is where that routine's instruction went.
 void pair_inner(Pairs& pairs) {
     std::unordered_set<Address> wanted;
-    for (const Routine& routine : pairs.before.routines) {
+    for (const SurveyedRoutine& routine : pairs.before.routines) {
         if (routine.is_inner && pairs.partner(routine) == nullptr) wanted.insert(routine.entry);
     }
     if (wanted.empty()) return;
     const auto is_wanted = [&](const Op* op) { return wanted.contains(op->address); };
     Votes places;
-    for (const Routine& host : pairs.before.routines) {
-        const Routine* partner = pairs.partner(host);
+    for (const SurveyedRoutine& host : pairs.before.routines) {
+        const SurveyedRoutine* partner = pairs.partner(host);
         if (partner == nullptr || std::ranges::none_of(host.ops, is_wanted)) continue;
         for (const Row& row : rows_of(host, *partner)) {
             if (row.fit == Row::Fit::anchored && is_wanted(row.before))
@@ -105,12 +105,12 @@ void pair_identical(Pairs& pairs) {
 
 // A shape may have looked unique before it was known what the routines name. They may yet pair as changed.
 void part_contradicted(Pairs& pairs) {
-    std::vector<const Routine*> contradicted;
-    for (const Routine& routine : pairs.before.routines) {
-        const Routine* partner = pairs.partner(routine);
+    std::vector<const SurveyedRoutine*> contradicted;
+    for (const SurveyedRoutine& routine : pairs.before.routines) {
+        const SurveyedRoutine* partner = pairs.partner(routine);
         if (partner != nullptr && pairs.contradict(routine, *partner)) contradicted.push_back(&routine);
     }
-    for (const Routine* routine : contradicted) pairs.part(*routine);
+    for (const SurveyedRoutine* routine : contradicted) pairs.part(*routine);
 }
 
 } // namespace

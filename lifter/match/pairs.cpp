@@ -36,19 +36,19 @@ std::optional<Address> Votes::winner(Address from) const {
     return std::nullopt;
 }
 
-const Routine* Pairs::partner(const Routine& routine) const {
+const SurveyedRoutine* Pairs::partner(const SurveyedRoutine& routine) const {
     const auto found = partners_.find(&routine);
     return found == partners_.end() ? nullptr : found->second;
 }
 
 std::optional<Address> Pairs::counterpart(Side side, Address address) const {
-    const Routine* routine = build(side).find(address);
+    const SurveyedRoutine* routine = build(side).find(address);
     if (routine == nullptr) return mentions(side).winner(address);
-    const Routine* other = partner(*routine);
+    const SurveyedRoutine* other = partner(*routine);
     return other == nullptr ? std::nullopt : std::optional(other->entry);
 }
 
-bool Pairs::contradict(const Routine& old_routine, const Routine& new_routine) const {
+bool Pairs::contradict(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) const {
     if (old_routine.labels != new_routine.labels) return true;
     for (std::size_t i = 0; i < old_routine.links.size(); ++i) {
         const Address from = old_routine.links[i].to, to = new_routine.links[i].to;
@@ -60,22 +60,22 @@ bool Pairs::contradict(const Routine& old_routine, const Routine& new_routine) c
     return false;
 }
 
-bool Pairs::are_free_and_identical(const Routine& old_routine, const Routine& new_routine) const {
+bool Pairs::are_free_and_identical(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) const {
     return old_routine.shape == new_routine.shape && partner(old_routine) == nullptr &&
            partner(new_routine) == nullptr && !contradict(old_routine, new_routine);
 }
 
-void Pairs::join_if_identical(const Routine& old_routine, const Routine& new_routine) {
+void Pairs::join_if_identical(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) {
     if (are_free_and_identical(old_routine, new_routine)) join(old_routine, new_routine);
 }
 
-void Pairs::join(const Routine& old_routine, const Routine& new_routine) {
+void Pairs::join(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) {
     if (partner(old_routine) != nullptr || partner(new_routine) != nullptr) return;
     learn_from(old_routine, new_routine);
     while (!leads_.empty()) {
         const auto [from, to] = leads_.back();
         leads_.pop_back();
-        const Routine *old_callee = before.find(from), *new_callee = after.find(to);
+        const SurveyedRoutine *old_callee = before.find(from), *new_callee = after.find(to);
         if (old_callee == nullptr || new_callee == nullptr) {
             follow_pointers(from, to);
         } else if (are_free_and_identical(*old_callee, *new_callee)) {
@@ -84,12 +84,12 @@ void Pairs::join(const Routine& old_routine, const Routine& new_routine) {
     }
 }
 
-void Pairs::part(const Routine& old_routine) {
+void Pairs::part(const SurveyedRoutine& old_routine) {
     partners_.erase(partner(old_routine));
     partners_.erase(&old_routine);
 }
 
-void Pairs::learn_from(const Routine& old_routine, const Routine& new_routine) {
+void Pairs::learn_from(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) {
     partners_[&old_routine] = &new_routine;
     partners_[&new_routine] = &old_routine;
     if (!learned_.emplace(&old_routine, &new_routine).second) return;
@@ -117,7 +117,7 @@ void Pairs::mention(Address from, Address to) {
 void Pairs::follow_pointers(Address from, Address to) {
     if (!before.code.pointer_at(from) || !followed_.insert(from).second) return;
     if (named_data_.empty()) {
-        for (const Routine& routine : before.routines) {
+        for (const SurveyedRoutine& routine : before.routines) {
             for (const Reference& link : routine.links) named_data_.insert(link.to);
         }
     }
@@ -126,7 +126,7 @@ void Pairs::follow_pointers(Address from, Address to) {
         const auto old_target = before.code.pointer_at(from + offset), new_target = after.code.pointer_at(to + offset);
         if (old_target.has_value() != new_target.has_value()) return;
         if (!old_target) break;
-        const Routine *old_routine = before.find(*old_target), *new_routine = after.find(*new_target);
+        const SurveyedRoutine *old_routine = before.find(*old_target), *new_routine = after.find(*new_target);
         if (old_routine == nullptr && new_routine == nullptr) {
             if (offset == 0) entries.emplace_back(*old_target, *new_target); // a variable that points to data
             break;

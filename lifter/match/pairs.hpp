@@ -33,33 +33,33 @@ public:
 
     const Build& build(Side side) const { return side == Side::before ? before : after; }
     std::size_t size() const { return partners_.size() / 2; }
-    const Routine* partner(const Routine& routine) const;
+    const SurveyedRoutine* partner(const SurveyedRoutine& routine) const;
     // The other build's address for a routine or a datum.
     std::optional<Address> counterpart(Side side, Address address) const;
     // What paired code names in the place of an address.
     const Votes& mentions(Side side) const { return mentions_[static_cast<int>(side)]; }
 
     // Whether two routines of one shape name things that are known to be different.
-    bool contradict(const Routine& old_routine, const Routine& new_routine) const;
+    bool contradict(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) const;
 
     // Pairs the two unless either is taken, and then all routines of one shape that they lead to.
-    void join(const Routine& old_routine, const Routine& new_routine);
+    void join(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine);
     // The same, but only if they have one shape and nothing contradicts it.
-    void join_if_identical(const Routine& old_routine, const Routine& new_routine);
-    void part(const Routine& old_routine);
+    void join_if_identical(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine);
+    void part(const SurveyedRoutine& old_routine);
 
     // The routines that were rivals for an old one that stayed alone.
-    std::unordered_map<const Routine*, std::set<Address>> candidates;
+    std::unordered_map<const SurveyedRoutine*, std::set<Address>> candidates;
 
 private:
-    using Pair = std::pair<const Routine*, const Routine*>;
+    using Pair = std::pair<const SurveyedRoutine*, const SurveyedRoutine*>;
 
-    bool are_free_and_identical(const Routine& old_routine, const Routine& new_routine) const;
-    void learn_from(const Routine& old_routine, const Routine& new_routine);
+    bool are_free_and_identical(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine) const;
+    void learn_from(const SurveyedRoutine& old_routine, const SurveyedRoutine& new_routine);
     void mention(Address from, Address to);
     void follow_pointers(Address from, Address to);
 
-    std::unordered_map<const Routine*, const Routine*> partners_; // both ways
+    std::unordered_map<const SurveyedRoutine*, const SurveyedRoutine*> partners_; // both ways
     std::set<Pair> learned_;
     std::array<Votes, 2> mentions_;
     std::vector<std::pair<Address, Address>> leads_;

@@ -20,7 +20,7 @@ constexpr double worth_showing = 0.5;
 // What those add to a pair's rank, and how far the best must be ahead.
 constexpr double mention_bonus = 0.3, gap_bonus = 0.15, place_bonus = 0.12, links_bonus = 0.2, clear_lead = 0.1;
 
-std::vector<u32> phrases_of(const Routine& routine) {
+std::vector<u32> phrases_of(const SurveyedRoutine& routine) {
     std::vector<u32> phrases;
     const Ops ops = by_address(routine.ops);
     for (std::size_t i = 0; i + 3 <= ops.size(); ++i)
@@ -40,7 +40,7 @@ std::size_t count_common(const std::vector<u32>& a, const std::vector<u32>& b) {
 }
 
 // A routine's returns say how much it pops.
-std::set<u64> returns_of(const Routine& routine) {
+std::set<u64> returns_of(const SurveyedRoutine& routine) {
     std::set<u64> tokens;
     for (const Op* op : routine.ops) {
         if (op->flow == Flow::ret) tokens.insert(op->token);
@@ -61,7 +61,7 @@ struct Lead {
 
 } // namespace
 
-const std::vector<u32>& Similarity::features(const Routine& routine) {
+const std::vector<u32>& Similarity::features(const SurveyedRoutine& routine) {
     const auto [place, is_new] = features_.try_emplace(&routine);
     std::vector<u32>& features = place->second;
     if (!is_new) return features;
@@ -77,13 +77,13 @@ const std::vector<u32>& Similarity::features(const Routine& routine) {
     return features;
 }
 
-double Similarity::between(const Routine& a, const Routine& b) {
+double Similarity::between(const SurveyedRoutine& a, const SurveyedRoutine& b) {
     const std::vector<u32>&first = features(a), &second = features(b);
     return 2.0 * count_common(first, second) / std::max<std::size_t>(first.size() + second.size(), 1);
 }
 
 // New routines, paired or not, with those that share most first.
-std::vector<const Routine*> Similarity::sharing_rare_code(const Routine& routine) {
+std::vector<const SurveyedRoutine*> Similarity::sharing_rare_code(const SurveyedRoutine& routine) {
     const auto [place, is_new] = sharing_.try_emplace(&routine);
     if (!is_new) return place->second;
     const auto& routines = pairs_.after.routines;
@@ -108,7 +108,7 @@ std::vector<const Routine*> Similarity::sharing_rare_code(const Routine& routine
 }
 
 // Scores from -1 to 1 whether the two name the same known routines and data.
-double Similarity::agreement_of_links(const Routine& before, const Routine& after) const {
+double Similarity::agreement_of_links(const SurveyedRoutine& before, const SurveyedRoutine& after) const {
     std::set<Address> expected, present;
     for (const Reference& link : before.links) {
         if (const auto counterpart = pairs_.counterpart(Side::before, link.to)) expected.insert(*counterpart);
@@ -124,23 +124,23 @@ double Similarity::agreement_of_links(const Routine& before, const Routine& afte
 std::vector<Similarity::Proposal> Similarity::proposals() {
     std::map<std::pair<Address, Address>, Proposal> found;
     Proposal ignored;
-    const auto propose = [&](const Routine& before, const Routine* after) -> Proposal& {
+    const auto propose = [&](const SurveyedRoutine& before, const SurveyedRoutine* after) -> Proposal& {
         if (after == nullptr || pairs_.partner(*after) != nullptr) return ignored;
         return found.try_emplace({before.entry, after->entry}, Proposal{&before, after}).first->second;
     };
-    for (const Routine& routine : pairs_.before.routines) {
+    for (const SurveyedRoutine& routine : pairs_.before.routines) {
         if (pairs_.partner(routine) != nullptr) continue;
         for (const auto& [address, count] : pairs_.mentions(Side::before).of(routine.entry))
             propose(routine, pairs_.after.find(address)).is_mentioned = true;
         std::size_t count = 0;
-        for (const Routine* other : sharing_rare_code(routine)) {
+        for (const SurveyedRoutine* other : sharing_rare_code(routine)) {
             if (pairs_.partner(*other) == nullptr && count++ < most_proposals) propose(routine, other);
         }
     }
     for (const Gap& gap : find_gaps(pairs_)) {
         if (gap.before.size() * gap.after.size() > largest_gap) continue;
-        for (const Routine* before : gap.before) {
-            for (const Routine* after : gap.after) propose(*before, after).is_in_gap = true;
+        for (const SurveyedRoutine* before : gap.before) {
+            for (const SurveyedRoutine* after : gap.after) propose(*before, after).is_in_gap = true;
         }
         // Twins that have all changed alike are still in their places. Those that have not are for pair_by_order.
         for (std::size_t i = 0; gap.before.size() == gap.after.size() && i < gap.before.size(); ++i)
@@ -159,7 +159,7 @@ std::vector<Similarity::Proposal> Similarity::proposals() {
 }
 
 bool Similarity::is_convincing(const Proposal& proposal) {
-    const Routine &before = *proposal.before, &after = *proposal.after;
+    const SurveyedRoutine &before = *proposal.before, &after = *proposal.after;
     if (proposal.is_mentioned) {
         const bool is_mutual = pairs_.mentions(Side::before).winner(before.entry) == after.entry &&
                                pairs_.mentions(Side::after).winner(after.entry) == before.entry;
@@ -179,7 +179,7 @@ bool Similarity::is_convincing(const Proposal& proposal) {
         return size >= fewest_ops_in_gap && proposal.likeness >= (size < small_routine ? if_alone : if_in_gap);
     if (size < fewest_ops_alone || proposal.likeness < if_alone) return false;
     // In a family of routines that are all much alike, one may have gone and another come.
-    return std::ranges::none_of(sharing_rare_code(before), [&](const Routine* sibling) {
+    return std::ranges::none_of(sharing_rare_code(before), [&](const SurveyedRoutine* sibling) {
         return sibling != &after && between(before, *sibling) >= proposal.likeness &&
                agreement_of_links(before, *sibling) >= agreement;
     });
@@ -187,7 +187,7 @@ bool Similarity::is_convincing(const Proposal& proposal) {
 
 void Similarity::pair_changed() {
     const std::vector<Proposal> all = proposals();
-    std::unordered_map<const Routine*, Lead> leads;
+    std::unordered_map<const SurveyedRoutine*, Lead> leads;
     for (const Proposal& proposal : all) {
         leads[proposal.before].add(proposal.rank);
         leads[proposal.after].add(proposal.rank);

@@ -22,7 +22,10 @@ struct Register {
         : value{value.hi, value.lo}, origin(origin), reach(reach) {}
     PODLIFT_X87_INLINE Register(const Register& other) : Register(other.value, other.origin, other.reach) {}
     PODLIFT_X87_INLINE Register& operator=(const Register& other) {
-        value.hi = other.value.hi, value.lo = other.value.lo, origin = other.origin, reach = other.reach;
+        value.hi = other.value.hi;
+        value.lo = other.value.lo;
+        origin = other.origin;
+        reach = other.reach;
         return *this;
     }
 

@@ -46,7 +46,10 @@ Float80 to_float80(double hi, double lo) noexcept {
     if (!is_narrow(value)) {
         const double outwards = negative ? -value.lo : value.lo;
         // Just below a power of two, the significand wraps from 2^64.
-        if ((bits & fraction_mask) == 0 && outwards < 0) significand = 0, --exponent;
+        if ((bits & fraction_mask) == 0 && outwards < 0) {
+            significand = 0;
+            --exponent;
+        }
         significand += static_cast<std::int64_t>(outwards * power_of_2(63 - exponent));
     }
     return soft::encode(negative, exponent + soft::bias, significand);

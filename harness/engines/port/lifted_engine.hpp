@@ -17,7 +17,7 @@ class HandRunner;
 // Changes a traced port's state between instructions.
 class Meddler {
 public:
-    // By the low half of an address: whether the instruction there can go by without `before`.
+    // This table is indexed by the low half of an address, and says whether `before` can be left out there.
     using Quiet = std::array<bool, 0x10000>;
 
     // Gives those that it need not see from now on, or null.
@@ -42,10 +42,10 @@ public:
     // Only a traced build counts instructions and calls the observer.
     Result execute(u64 budget, Observer* observer) override;
 
-    // For the observer to call: it is told nothing of this many instructions after the current one.
+    // An observer calls this to be told nothing of so many instructions after the current one.
     void pass_over(u64 instructions);
 
-    // In a traced build, what was stored since the observer was last called.
+    // Gives what a traced build has stored since the observer was last called.
     const std::vector<MemoryAccess>& stores() const { return stores_; }
 
     // Lets `code` do a routine's work, its return included. False if the port lacks the routine.

@@ -12,7 +12,7 @@ struct Symbols {
     std::set<std::string> defined; // global ones, without inline functions and templates, which many files may define
 };
 
-// Of an object or a shared library. An object that is no ELF64 file, as with clang's -flto, has none.
+// Reads an object or a shared library. An object that is no ELF64 file, as with clang's -flto, has no symbols.
 Symbols read_symbols(const std::filesystem::path& file);
 
 // The symbol's address, or null. The library stays loaded, so call it inside a worker. Throws Error if it does not

@@ -147,7 +147,8 @@ void Tracer::note_operands(const TaintRule& rule) {
     const u32 all_bits = ~0U >> (32 - 8 * first.size);
     const u32 a = value_of(first), b = value_of(second) & all_bits;
     if (rule.action != test) {
-        condition_.comparison = {0, a, b, first.size, left + right.negated(), second.kind != TaintOperand::Kind::immediate};
+        condition_.comparison = {
+            0, a, b, first.size, left + right.negated(), second.kind != TaintOperand::Kind::immediate};
     } else if (are_the_same_register(first, second)) {
         condition_.comparison = {0, a, 0, first.size, left};
     } else {

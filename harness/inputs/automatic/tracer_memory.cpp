@@ -110,7 +110,8 @@ void Tracer::write(const TaintOperand& operand, const Taint& taint) {
 u32 Tracer::value_of(const TaintOperand& operand) const {
     if (operand.kind == TaintOperand::Kind::general) return operand.part.read(*paused_);
     u32 value = operand.kind == TaintOperand::Kind::memory ? 0 : operand.value;
-    if (operand.kind == TaintOperand::Kind::memory) std::memcpy(&value, memory_.host(source_), std::min(operand.size, 4U));
+    if (operand.kind == TaintOperand::Kind::memory)
+        std::memcpy(&value, memory_.host(source_), std::min(operand.size, 4U));
     return value;
 }
 

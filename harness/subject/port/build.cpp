@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 // Only a program that uses the port needs it; the harness has memory of its own.
 constexpr auto process_file = "runtime/process.cpp";
 
-// From the first error on, and no more than fits on a screen.
+// Keeps the output from the first error on, and no more than fits on a screen.
 std::string excerpt(std::string output) {
     for (const char* mark : {"error: ", "error"}) {
         const auto error = output.find(mark);

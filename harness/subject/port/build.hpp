@@ -18,7 +18,7 @@ namespace podlift::harness {
 
 using Progress = std::function<void(const std::string& activity, u64 done, u64 total)>;
 
-// By the name of the file that is compiled.
+// Each key is the name of a file that is compiled.
 using PreprocessedUnits = std::map<std::string, Preprocessed>;
 
 // A port that its user may have edited.

@@ -28,7 +28,7 @@ public:
     const std::vector<std::string>& edited_cmake_files() const { return edited_cmake_files_; }
     bool has_other_library() const;
 
-    // As messages name a file of the port.
+    // Gives the path by which messages name a file of the port.
     std::string path_of(const std::string& name) const;
 
 private:

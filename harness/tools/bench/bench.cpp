@@ -86,7 +86,7 @@ struct Contender {
     }
 };
 
-Timing time_routine(const Subject& subject, const Routine& routine, const CaseOptions& options, u64 cases,
+Timing time_routine(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options, u64 cases,
                     const BuiltPort& port, bool has_native) {
     const Environment environment = subject.environment_for(routine);
     CaseSource source(subject, routine, options);
@@ -127,7 +127,7 @@ Timing time_routine(const Subject& subject, const Routine& routine, const CaseOp
 
 } // namespace
 
-Timing bench(const Subject& subject, const Routine& routine, const CaseOptions& source, u64 cases,
+Timing bench(const Subject& subject, const ListedRoutine& routine, const CaseOptions& source, u64 cases,
              const BuiltPort& port) {
     const bool has_native = !native_engine_obstacle();
     return in_worker([&] { return time_routine(subject, routine, source, cases, port, has_native); });

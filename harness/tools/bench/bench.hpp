@@ -15,7 +15,7 @@ struct Timing {
 // Each case runs on the engines in turn, several times over, and each engine's best time counts. The oracles' cost of
 // entering and leaving the guest is measured and taken off. The port is spared only the clock and the harness's guard.
 // Unicorn runs without hooks.
-Timing bench(const Subject& subject, const Routine& routine, const CaseOptions& source, u64 cases,
+Timing bench(const Subject& subject, const ListedRoutine& routine, const CaseOptions& source, u64 cases,
              const BuiltPort& port);
 
 } // namespace podlift::harness

@@ -20,7 +20,7 @@ constexpr u64 max_steps_for_lookalikes = 200'000'000;
 
 class Inquiry {
 public:
-    Inquiry(const Subject& subject, const Routine& routine, const BuiltPort& port, BuiltPort traced,
+    Inquiry(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port, BuiltPort traced,
             const Case& failing, OracleKind oracle)
         : subject_(subject),
           entry_(*routine.entry),
@@ -144,7 +144,7 @@ private:
 
 } // namespace
 
-Bisection explain_hand_port(const Subject& subject, const Routine& routine, const BuiltPort& port,
+Bisection explain_hand_port(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port,
                             const BuiltPort& traced, const Case& failing, OracleKind oracle) {
     return in_worker([&] { return Inquiry(subject, routine, port, traced, failing, oracle).explain(); });
 }

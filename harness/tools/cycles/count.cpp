@@ -10,7 +10,8 @@
 namespace podlift::harness::cycles {
 namespace {
 
-std::unique_ptr<Engine> make_engine(const Environment& environment, const Routine& routine, const BuiltPort* traced) {
+std::unique_ptr<Engine> make_engine(const Environment& environment, const ListedRoutine& routine,
+                                    const BuiltPort* traced) {
     if (traced == nullptr) return make_unicorn_engine(environment);
     auto engine = std::make_unique<LiftedEngine>(environment, traced->library);
     bind_routine(*engine, *traced, routine);
@@ -19,7 +20,7 @@ std::unique_ptr<Engine> make_engine(const Environment& environment, const Routin
 
 } // namespace
 
-Count count(const Subject& subject, const Routine& routine, const CountOptions& options) {
+Count count(const Subject& subject, const ListedRoutine& routine, const CountOptions& options) {
     return in_worker([&] {
         const Environment environment = subject.environment_for(routine);
         const auto engine = make_engine(environment, routine, options.traced);

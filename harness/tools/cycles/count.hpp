@@ -29,6 +29,6 @@ struct Count {
 };
 
 // Runs the routine's first cases in a worker. Throws Error if they cannot be made.
-Count count(const Subject& subject, const Routine& routine, const CountOptions& options);
+Count count(const Subject& subject, const ListedRoutine& routine, const CountOptions& options);
 
 } // namespace podlift::harness::cycles

@@ -156,7 +156,7 @@ json to_json(const Profile& profile) {
 
 Report cycles_report() { return {"cycles", {"r", {"cycles"}}, {"lrr", {"pipe", "count", "cycles"}}}; }
 
-Section cycles_section(const Routine& routine, const Count& count) {
+Section cycles_section(const ListedRoutine& routine, const Count& count) {
     Section section{routine, {}, {std::to_string(count.cycles)}};
     // The page's own listing takes the place of the lines for the instructions.
     section.remarks.add(Paragraph{count.listing.substr(0, count.listing.find("\naddress"))});

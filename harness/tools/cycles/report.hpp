@@ -27,6 +27,6 @@ std::string cost_text(const InstructionProfile& instruction);
 
 // The report starts without sections.
 Report cycles_report();
-Section cycles_section(const Routine& routine, const Count& count);
+Section cycles_section(const ListedRoutine& routine, const Count& count);
 
 } // namespace podlift::harness::cycles

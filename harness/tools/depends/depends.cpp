@@ -53,7 +53,7 @@ Effect effect_of(u64 index, const Names& outputs, const std::set<Address>& instr
 
 class Study final : Observer {
 public:
-    Study(const Subject& subject, const Routine& routine, const DependsOptions& options)
+    Study(const Subject& subject, const ListedRoutine& routine, const DependsOptions& options)
         : entry_(*routine.entry),
           options_(options),
           environment_(subject.environment_for(routine)),
@@ -249,7 +249,7 @@ void Dependencies::add(const Dependencies& other) {
     for (const auto& [source, effect] : other.junk) junk[source].add(effect);
 }
 
-Dependencies find_dependencies(const Subject& subject, const Routine& routine, const DependsOptions& given) {
+Dependencies find_dependencies(const Subject& subject, const ListedRoutine& routine, const DependsOptions& given) {
     const DependsOptions options = with_defaults(given, *routine.entry);
     Turns turns(options.cases);
     const auto work = [&](unsigned) {

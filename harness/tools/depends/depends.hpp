@@ -50,6 +50,6 @@ struct DependsOptions {
 };
 
 // The result does not depend on `jobs`. Throws Error if the cases cannot be made.
-Dependencies find_dependencies(const Subject& subject, const Routine& routine, const DependsOptions& options);
+Dependencies find_dependencies(const Subject& subject, const ListedRoutine& routine, const DependsOptions& options);
 
 } // namespace podlift::harness

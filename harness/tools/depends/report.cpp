@@ -98,7 +98,7 @@ Json json_of(Json object, const Effect& effect) {
 
 bool is_inconclusive(const Dependencies& found) { return !is_enough_evidence(found.studied, found.cases); }
 
-Section dependencies_section(const Subject& subject, const Routine& routine, const Dependencies& found) {
+Section dependencies_section(const Subject& subject, const ListedRoutine& routine, const Dependencies& found) {
     Section section{routine};
     Document& remarks = section.remarks;
     remarks.say("{}: {} cases at control word {}", routine.name(), found.studied,
@@ -128,7 +128,7 @@ Section dependencies_section(const Subject& subject, const Routine& routine, con
 
 Report dependencies_report() { return {"depends", {"rll", {"cases", "control word", "depends on"}}}; }
 
-Json json_of(const Routine& routine, const Dependencies& found) {
+Json json_of(const ListedRoutine& routine, const Dependencies& found) {
     Json words = Json::array(), junk = Json::array();
     for (const auto& [word, effect] : found.control_words) words.push_back(json_of({{"word", hex(word)}}, effect));
     for (const auto& [source, effect] : found.junk)

@@ -10,9 +10,9 @@ namespace podlift::harness {
 bool is_inconclusive(const Dependencies& found);
 
 // The report starts without sections. A section's remarks are what the terminal gets.
-Section dependencies_section(const Subject& subject, const Routine& routine, const Dependencies& found);
+Section dependencies_section(const Subject& subject, const ListedRoutine& routine, const Dependencies& found);
 Report dependencies_report();
 
-Json json_of(const Routine& routine, const Dependencies& found);
+Json json_of(const ListedRoutine& routine, const Dependencies& found);
 
 } // namespace podlift::harness

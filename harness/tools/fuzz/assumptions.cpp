@@ -13,7 +13,7 @@ namespace {
 
 using lifter::Assumption;
 
-void add_never_run(const Subject& subject, const Routine& routine, RoutineReport& report) {
+void add_never_run(const Subject& subject, const ListedRoutine& routine, RoutineReport& report) {
     const lifter::Program& program = subject.program();
     const std::set<Address> functions = subject.functions_run_by(routine);
     std::set<Address> missed(report.missed.begin(), report.missed.end());
@@ -77,7 +77,7 @@ void add_made_up_things(RoutineReport& report) {
 
 } // namespace
 
-void add_assumptions(const Subject& subject, const Routine& routine, RoutineReport& report) {
+void add_assumptions(const Subject& subject, const ListedRoutine& routine, RoutineReport& report) {
     const Tally& tally = report.tally;
     std::vector<Assumption>& assumes = report.assumes;
     add_control_words(subject, routine, tally.control_words, assumes);

@@ -15,7 +15,7 @@ using lifter::Expectation;
 
 class Worker {
 public:
-    Worker(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options)
+    Worker(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port, const CampaignOptions& options)
         : subject_(subject),
           entry_(*routine.entry),
           environment_(subject.environment_for(routine)),
@@ -128,8 +128,8 @@ private:
 };
 
 // Turns count this shard's cases from 0.
-Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort& port, const CampaignOptions& options,
-                u64 count, bool may_repeat = true) {
+Tally run_turns(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port,
+                const CampaignOptions& options, u64 count, bool may_repeat = true) {
     Turns turns(count, std::clamp<u64>(count / options.jobs / 256, 1, 32));
     const unsigned jobs = turns.workers(options.jobs);
     const std::vector<Shared<std::atomic<u64>>> current_cases(jobs);
@@ -164,7 +164,7 @@ Tally run_turns(const Subject& subject, const Routine& routine, const BuiltPort&
 
 } // namespace
 
-Tally run_campaign(const Subject& subject, const Routine& routine, const BuiltPort& port,
+Tally run_campaign(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port,
                    const CampaignOptions& options) {
     const auto turns_below = [&](u64 end) {
         return end / options.shard.count + (end % options.shard.count > options.shard.index);

@@ -28,7 +28,7 @@ struct CampaignOptions {
 };
 
 // Runs one routine's cases in workers, up to the first that fails.
-Tally run_campaign(const Subject& subject, const Routine& routine, const BuiltPort& port,
+Tally run_campaign(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port,
                    const CampaignOptions& options);
 
 } // namespace podlift::harness

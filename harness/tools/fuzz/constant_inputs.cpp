@@ -147,8 +147,8 @@ private:
 
 } // namespace
 
-std::vector<std::string> constant_inputs(const Subject& subject, const Routine& routine, const CaseOptions& source,
-                                         u64 cases, Address ported) {
+std::vector<std::string> constant_inputs(const Subject& subject, const ListedRoutine& routine,
+                                         const CaseOptions& source, u64 cases, Address ported) {
     return in_worker([&] {
         const Environment environment = subject.environment_for(routine);
         CaseSource maker(subject, routine, source);

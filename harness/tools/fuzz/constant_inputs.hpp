@@ -9,7 +9,7 @@ namespace podlift::harness {
 
 // The inputs of the routine at `ported` that have one value throughout the first `cases` cases of `routine`.
 // A hand port that ignores such an input still matches. It runs the original on Unicorn, in a worker.
-std::vector<std::string> constant_inputs(const Subject& subject, const Routine& routine, const CaseOptions& source,
-                                         u64 cases, Address ported);
+std::vector<std::string> constant_inputs(const Subject& subject, const ListedRoutine& routine,
+                                         const CaseOptions& source, u64 cases, Address ported);
 
 } // namespace podlift::harness

@@ -39,7 +39,7 @@ std::set<Address> called_by(const Subject& subject, const HandPort& hand_port) {
     return callees;
 }
 
-edits::Reach reach_of(const Subject& subject, const Routine& routine, const BuiltPort& built) {
+edits::Reach reach_of(const Subject& subject, const ListedRoutine& routine, const BuiltPort& built) {
     edits::Reach reach;
     for (const auto& [address, stub] : subject.environment_for(routine).stubs) reach.replaced.insert(address);
     std::map<Address, const HandPort*> hand_ports;
@@ -171,8 +171,8 @@ std::string list_of(const UsersPort& users, const std::vector<Change>& changes, 
 
 } // namespace
 
-void check_edit_coverage(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
-                         std::span<const CaseRange> cases, RoutineReport& report) {
+void check_edit_coverage(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
+                         const BuiltPort& built, std::span<const CaseRange> cases, RoutineReport& report) {
     const Edits& edits = port.edits(built);
     const std::vector<Change>& changes = edits.changes();
     Indexes probes, by_address;

@@ -76,7 +76,7 @@ std::vector<SearchJob> Examination::plan_further_cases() {
         further_.push_back({&routine_, setting_.options.source});
         further_.back().source.searches = true;
     }
-    const Routine* const direct = setting_.subject.direct_call_of(routine_);
+    const ListedRoutine* const direct = setting_.subject.direct_call_of(routine_);
     if (direct != nullptr && hand_ports_of(setting_.built, routine_).empty())
         further_.push_back({direct, setting_.options.source});
     std::vector<SearchJob> searches;

@@ -22,12 +22,12 @@ public:
 
     // A case, and where it starts.
     struct Found {
-        const Routine& routine;
+        const ListedRoutine& routine;
         Case start;
         bool is_further = false;
     };
 
-    Examination(const Setting& setting, const Routine& routine) : setting_(setting), routine_(routine) {}
+    Examination(const Setting& setting, const ListedRoutine& routine) : setting_(setting), routine_(routine) {}
 
     // The steps, in order. They throw Error.
     void run_own_cases();
@@ -42,7 +42,7 @@ public:
 private:
     // Cases from one source. The report numbers them from `first_index` on.
     struct Stage {
-        const Routine* routine = nullptr;
+        const ListedRoutine* routine = nullptr;
         CaseOptions source;
         u64 count = 0;
         u64 first_index = 0;
@@ -55,7 +55,7 @@ private:
     void add_remarks_on_cases(RoutineReport& report) const;
 
     const Setting& setting_;
-    const Routine& routine_;
+    const ListedRoutine& routine_;
     Stage own_;
     std::vector<Stage> further_;
     Tally tally_;

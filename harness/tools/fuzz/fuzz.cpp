@@ -30,7 +30,7 @@ public:
     Round(const Subject& subject, const FuzzOptions& options)
         : subject_(subject), options_(options), port_(subject, options.port) {
         setting_.routines =
-            std::ranges::count_if(subject.routines(), [](const Routine& routine) { return !routine.obstacle; });
+            std::ranges::count_if(subject.routines(), [](const ListedRoutine& routine) { return !routine.obstacle; });
         try {
             if (options.oracle == OracleKind::native && native_engine_obstacle())
                 throw Error("{}; --oracle unicorn still works", *native_engine_obstacle());
@@ -41,7 +41,7 @@ public:
     }
 
     void run_own_cases() {
-        for (const Routine& routine : subject_.routines()) {
+        for (const ListedRoutine& routine : subject_.routines()) {
             candidates_.push_back({routine, Examination(setting_, routine), obstacle_to(routine)});
             attempt(candidates_.back(), [](Examination& examination) { examination.run_own_cases(); });
         }
@@ -85,7 +85,7 @@ public:
         Mismatch& mismatch = report.mismatch.emplace();
         try {
             const Examination::Found found = candidates_.at(position).examination.find_case(failure.index);
-            const Routine& routine = found.routine;
+            const ListedRoutine& routine = found.routine;
             const Case& failing = found.start;
             mismatch.is_of_further_case = found.is_further;
             save(failing, report);
@@ -111,12 +111,12 @@ public:
 
 private:
     struct Candidate {
-        const Routine& routine;
+        const ListedRoutine& routine;
         Examination examination;
         std::optional<Obstacle> obstacle; // why its examination has not begun, or has ended
     };
 
-    std::optional<Obstacle> obstacle_to(const Routine& routine) const {
+    std::optional<Obstacle> obstacle_to(const ListedRoutine& routine) const {
         if (routine.obstacle) return routine.obstacle;
         if (is_interrupted(options_)) return Obstacle{Obstacle::Kind::skipped, "interrupted"};
         if (obstacle_) return obstacle_;
@@ -133,7 +133,7 @@ private:
         }
     }
 
-    void capture_frames(const Routine& routine, const Case& failing, Mismatch& mismatch) const {
+    void capture_frames(const ListedRoutine& routine, const Case& failing, Mismatch& mismatch) const {
         std::vector<html::FramePair> frames = html::frames_of(failing);
         if (frames.empty()) return;
         try {
@@ -154,7 +154,8 @@ private:
     }
 
     // The smaller case takes the place of the saved one.
-    void shrink(const Routine& routine, const Case& failing, const BuiltPort& traced, RoutineReport& report) const {
+    void shrink(const ListedRoutine& routine, const Case& failing, const BuiltPort& traced,
+                RoutineReport& report) const {
         Mismatch& mismatch = *report.mismatch;
         if (!options_.shrinks || options_.source.saved || !mismatch.bisection.culprit || is_interrupted(options_))
             return;
@@ -250,7 +251,7 @@ FuzzReport try_lua(const Subject& subject, const FuzzOptions& options) {
     CaseOptions dry = options.source;
     dry.generator.dry_run = true;
     const u64 cases = options.cases.value_or(20);
-    for (const Routine& routine : subject.routines()) {
+    for (const ListedRoutine& routine : subject.routines()) {
         Obstacle obstacle{Obstacle::Kind::skipped, "dry run: it has no Lua"};
         try {
             if (routine.entry->setup || routine.entry->inputs) {

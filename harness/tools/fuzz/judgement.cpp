@@ -19,7 +19,7 @@ Coverage coverage_of(const std::set<Address>& instructions, const std::set<Addre
                                      instructions, [&](Address address) { return reached.contains(address); }))};
 }
 
-RoutineReport measure(const Subject& subject, const Routine& routine, Tally tally) {
+RoutineReport measure(const Subject& subject, const ListedRoutine& routine, Tally tally) {
     RoutineReport report{.entry = routine.entry, .tally = std::move(tally)};
     for (const auto& [ending, count] : report.tally.endings) {
         if (const auto* import = subject.image().import_at(ending.import)) report.imports[ending] = import->name;
@@ -72,7 +72,7 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
 }
 
 // It names the branches that only ever went one way, since they are what the inputs have to turn.
-std::optional<std::string> lack_of_coverage(const Subject& subject, const Routine& routine,
+std::optional<std::string> lack_of_coverage(const Subject& subject, const ListedRoutine& routine,
                                             const RoutineReport& report) {
     if (report.own.percent() >= report.entry->coverage) return std::nullopt;
     const std::string lack = fmt::format("the cases reached {} of {} instructions, and {}% are required",
@@ -137,7 +137,7 @@ std::string instruction_text(const Subject& subject, Address address) {
     return fmt::format("`{}` at {:#x}", site->instruction->text(), address);
 }
 
-RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally, Evidence evidence) {
+RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally tally, Evidence evidence) {
     RoutineReport report = measure(subject, routine, std::move(tally));
     if (!has_expected_bytes(*report.entry, subject.image()))
         report.warnings.emplace_back("its bytes do not have the entry's sha256");
@@ -162,7 +162,7 @@ RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally,
     return report;
 }
 
-RoutineReport report_obstacle(const Subject& subject, const Routine& routine, const Obstacle& obstacle) {
+RoutineReport report_obstacle(const Subject& subject, const ListedRoutine& routine, const Obstacle& obstacle) {
     RoutineReport report = measure(subject, routine, {});
     report.verdict = obstacle.kind == Obstacle::Kind::skipped ? Verdict::skipped : Verdict::error;
     report.reasons = {obstacle.reason};

@@ -56,9 +56,9 @@ std::string instruction_text(const Subject& subject, Address address);
 // One saved case can show agreement, but neither coverage nor the entry's expectations.
 enum class Evidence { campaign, one_case };
 
-RoutineReport judge(const Subject& subject, const Routine& routine, Tally tally, Evidence evidence);
+RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally tally, Evidence evidence);
 
 // For a routine that was not run.
-RoutineReport report_obstacle(const Subject& subject, const Routine& routine, const Obstacle& obstacle);
+RoutineReport report_obstacle(const Subject& subject, const ListedRoutine& routine, const Obstacle& obstacle);
 
 } // namespace podlift::harness

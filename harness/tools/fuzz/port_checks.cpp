@@ -44,8 +44,8 @@ void check_whole_port(const TestedPort& port, const BuiltPort& built, Verdict& v
         doubt(fmt::format("{} tests PODLIFT_HARNESS, so a program would not get the code that was tested", *place));
 }
 
-std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const Routine& routine, const TestedPort& port,
-                                                 std::optional<u16> control_word) {
+std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const ListedRoutine& routine,
+                                                 const TestedPort& port, std::optional<u16> control_word) {
     std::vector<lifter::Assumption> assumptions;
     if (!port.is_the_users()) return assumptions;
     const UsersPort& users = port.users();
@@ -66,8 +66,8 @@ std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const R
     return assumptions;
 }
 
-void check_users_port(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
-                      std::span<const CaseRange> cases, RoutineReport& report) {
+void check_users_port(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
+                      const BuiltPort& built, std::span<const CaseRange> cases, RoutineReport& report) {
     check_whole_port(port, built, report.verdict, report.reasons);
     if (!is_open_to_doubt(report.verdict)) return;
     const auto control_word = cases.empty() ? std::nullopt : cases.front().source.generator.control_word;

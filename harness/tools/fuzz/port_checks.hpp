@@ -9,7 +9,7 @@ namespace podlift::harness {
 
 // Cases that a verdict rests on: those of this source from index 0 up to `count`.
 struct CaseRange {
-    const Routine* routine = nullptr; // where they start
+    const ListedRoutine* routine = nullptr; // where they start
     CaseOptions source;
     u64 count = 0;
     u64 patience = 1; // multiplies the time that the port is allowed
@@ -21,12 +21,12 @@ void check_whole_port(const TestedPort& port, const BuiltPort& built, Verdict& v
                       std::vector<std::string>& reasons);
 
 // How a program that uses the port may differ from what was tested. `control_word` overrides the entry's.
-std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const Routine& routine, const TestedPort& port,
-                                                 std::optional<u16> control_word);
+std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const ListedRoutine& routine,
+                                                 const TestedPort& port, std::optional<u16> control_word);
 
 // Does both. It also takes a `match` back if the cases have not tested all of the user's port that the routine depends
 // on.
-void check_users_port(const Subject& subject, const Routine& routine, const TestedPort& port, const BuiltPort& built,
-                      std::span<const CaseRange> cases, RoutineReport& report);
+void check_users_port(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
+                      const BuiltPort& built, std::span<const CaseRange> cases, RoutineReport& report);
 
 } // namespace podlift::harness

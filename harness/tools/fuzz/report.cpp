@@ -178,7 +178,7 @@ void mark_bisection(std::map<Address, Mark>& marks, const Bisection& bisection) 
         marks[each.address].notes.emplace_back("the original goes wrong alike if this " + each.what, Tone::bad);
 }
 
-Section section_of(const Routine& routine, const RoutineReport& found, OracleKind oracle,
+Section section_of(const ListedRoutine& routine, const RoutineReport& found, OracleKind oracle,
                    const Invocation& invocation) {
     Section section{routine, verdict_text(found.verdict), {}, remarks_on(found, oracle, invocation)};
     if (found.tally.cases > 0) {

@@ -15,7 +15,7 @@ bool is_about_the_path(const lifter::Expectation& expectation) {
 
 } // namespace
 
-Scouting::Scouting(const Subject& subject, const Routine& routine, OracleKind oracle)
+Scouting::Scouting(const Subject& subject, const ListedRoutine& routine, OracleKind oracle)
     : is_always_needed_(oracle != OracleKind::native || std::ranges::any_of(routine.entry->expect, is_about_the_path)),
       unreached_(subject.program().own_instructions(*routine.address)) {
     unreached_.merge(subject.program().callee_instructions(*routine.address));

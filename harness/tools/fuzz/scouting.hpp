@@ -9,7 +9,7 @@ namespace podlift::harness {
 // and none of them has needed more of the path than that.
 class Scouting {
 public:
-    Scouting(const Subject& subject, const Routine& routine, OracleKind oracle);
+    Scouting(const Subject& subject, const ListedRoutine& routine, OracleKind oracle);
 
     // A finding is that of a scouted run, unless the host and the port agree in every bit, undefined ones included.
     Finding run(Trial& trial, const Case& start, const TrialRules& rules);

@@ -21,13 +21,13 @@ std::optional<std::string> check_uses(const std::vector<lifter::Location>& uses,
     std::vector<std::string> unread;
     for (const lifter::Location& location : uses) {
         const bool is_read = location.on_stack ? interface.stack_reads.contains(location.number)
-                                               : (interface.reads & bytes_of(location)) != 0;
+                                               : interface.reads.overlaps(bytes_of(location));
         // A routine that pops an argument may read it through a pointer, which the analysis does not follow.
         const bool is_popped =
             location.on_stack && interface.pops.upper_bound(4 * location.number) != interface.pops.end();
         if (!is_read && !is_popped && interface.is_complete) unread.push_back(location.name);
         if (location.on_stack) unlisted_stack.erase(location.number);
-        if (!location.on_stack && is_read) unlisted &= ~(0xfU << 4 * location.number);
+        if (!location.on_stack && is_read) unlisted = unlisted.without(RegisterBytes::of(location.number));
     }
     const auto extra = lifter::location_names(lifter::without_stale_bytes(unlisted), unlisted_stack);
     if (extra.empty() && unread.empty()) return std::nullopt;
@@ -55,7 +55,7 @@ std::string arrangement_text(const Probe& probe, const lifter::Interface& interf
     std::vector<std::string> moves;
     for (unsigned number = 0; number < 8; ++number) {
         const unsigned from = (*probe.better_from)[number];
-        const bool matters = (interface.reads >> 4 * number & 0xf) != 0 || !interface.is_complete;
+        const bool matters = interface.reads.lanes(number) != 0 || !interface.is_complete;
         if (from != number && matters)
             moves.push_back(fmt::format("in {} what `inputs` puts in {}", general_registers[number].name,
                                         general_registers[from].name));
@@ -81,7 +81,7 @@ Inspector::Inspector(const Subject& subject, CaseOptions options)
     for (const lifter::Import& import : subject.image().imports) names_.emplace(import.address, import.name);
 }
 
-Inspection Inspector::inspect(const Routine& routine) {
+Inspection Inspector::inspect(const ListedRoutine& routine) {
     Inspection inspection{*routine.address};
     read_code(inspection);
     check_entry(routine, inspection);
@@ -124,7 +124,7 @@ void Inspector::read_code(Inspection& inspection) {
     }
 }
 
-void Inspector::check_entry(const Routine& routine, Inspection& inspection) {
+void Inspector::check_entry(const ListedRoutine& routine, Inspection& inspection) {
     const lifter::RoutineEntry& entry = *routine.entry;
     const auto correct = [&](const std::optional<std::string>& text) {
         if (text) inspection.corrections.push_back(*text);
@@ -152,7 +152,7 @@ void Inspector::check_entry(const Routine& routine, Inspection& inspection) {
     }
 }
 
-void Inspector::try_cases(const Routine& routine, Inspection& inspection) {
+void Inspector::try_cases(const ListedRoutine& routine, Inspection& inspection) {
     try {
         const Probe found = probe(subject_, routine, options_);
         if (found.better_from)

@@ -35,7 +35,7 @@ public:
     Inspector(const Subject& subject, CaseOptions options);
 
     // The routine must be in the binary.
-    Inspection inspect(const Routine& routine);
+    Inspection inspect(const ListedRoutine& routine);
 
     std::vector<lifter::Writer> writers_of(Address first, Address last) const;
 
@@ -45,8 +45,8 @@ public:
 
 private:
     void read_code(Inspection& inspection);
-    void check_entry(const Routine& routine, Inspection& inspection);
-    void try_cases(const Routine& routine, Inspection& inspection);
+    void check_entry(const ListedRoutine& routine, Inspection& inspection);
+    void try_cases(const ListedRoutine& routine, Inspection& inspection);
 
     const Subject& subject_;
     CaseOptions options_;

@@ -83,7 +83,7 @@ private:
 
 class EntryProbe {
 public:
-    EntryProbe(const Subject& subject, const Routine& routine, const CaseOptions& options)
+    EntryProbe(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options)
         : entry_(*routine.entry),
           own_(subject.program().own_instructions(*routine.address)),
           environment_(subject.environment_for(routine)) {
@@ -166,7 +166,7 @@ private:
 
 } // namespace
 
-Probe probe(const Subject& subject, const Routine& routine, const CaseOptions& options) {
+Probe probe(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options) {
     return in_worker([&] { return EntryProbe(subject, routine, options).run(); });
 }
 

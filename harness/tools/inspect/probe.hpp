@@ -31,6 +31,6 @@ struct Probe {
 };
 
 // Throws Error if the entry's Lua fails.
-Probe probe(const Subject& subject, const Routine& routine, const CaseOptions& options);
+Probe probe(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options);
 
 } // namespace podlift::harness

@@ -70,7 +70,7 @@ public:
     bool has_entered = false; // the last case came to the routine, which may have begun in a caller
 
 private:
-    const Routine& routine_;
+    const ListedRoutine& routine_;
     CaseSource source_;
     Environment environment_;
     Oracle oracle_;

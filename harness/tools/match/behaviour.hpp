@@ -22,7 +22,7 @@ const char* name_of(Behaviour::Verdict verdict);
 // A routine in one build.
 struct BuildRoutine {
     const Subject& subject;
-    const Routine& routine;
+    const ListedRoutine& routine;
 };
 
 // Runs the same cases on both builds under Unicorn, in a worker, up to the first that differs.

@@ -23,8 +23,8 @@ struct Score {
 
 class Hunter {
 public:
-    Hunter(const Subject& subject, const Routine& routine, const BuiltPort& traced, const std::vector<Fault>& faults,
-           const FuzzOptions& options, std::span<Score> scores)
+    Hunter(const Subject& subject, const ListedRoutine& routine, const BuiltPort& traced,
+           const std::vector<Fault>& faults, const FuzzOptions& options, std::span<Score> scores)
         : entry_(*routine.entry),
           environment_(subject.environment_for(routine)),
           popped_(subject.popped_registers(routine)),
@@ -93,8 +93,8 @@ struct BadCase {
 
 } // namespace
 
-Hunt hunt(const Subject& subject, const Routine& routine, const BuiltPort& traced, const std::vector<Fault>& faults,
-          const FuzzOptions& options) {
+Hunt hunt(const Subject& subject, const ListedRoutine& routine, const BuiltPort& traced,
+          const std::vector<Fault>& faults, const FuzzOptions& options) {
     if (faults.size() > max_faults)
         throw Error("it has {} faults, and the limit is {}; give its callees entries", faults.size(), max_faults);
     const u64 cases = options.cases.value_or(routine.entry->cases);

@@ -13,7 +13,7 @@ struct Hunt {
 
 // Runs a routine's cases in workers until every fault has been noticed. The result does not depend on their number.
 // Throws Error if a case cannot be made.
-Hunt hunt(const Subject& subject, const Routine& routine, const BuiltPort& traced, const std::vector<Fault>& faults,
-          const FuzzOptions& options);
+Hunt hunt(const Subject& subject, const ListedRoutine& routine, const BuiltPort& traced,
+          const std::vector<Fault>& faults, const FuzzOptions& options);
 
 } // namespace podlift::harness

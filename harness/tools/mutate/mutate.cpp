@@ -9,7 +9,7 @@
 namespace podlift::harness {
 namespace {
 
-std::vector<Fault> plantable_faults(const Subject& subject, const Routine& routine, const TestedPort& port,
+std::vector<Fault> plantable_faults(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
                                     const FuzzOptions& options) {
     const auto chosen_word = options.source.generator.control_word;
     std::vector<Fault> faults =
@@ -41,7 +41,7 @@ void mark_equivalents(RoutineMutants& report) {
     }
 }
 
-RoutineMutants mutate_routine(const Subject& subject, const Routine& routine, const TestedPort& port,
+RoutineMutants mutate_routine(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
                               const BuiltPort& traced, const FuzzOptions& options) {
     const std::vector<Fault> faults = plantable_faults(subject, routine, port, options);
     Hunt found = hunt(subject, routine, traced, faults, options);
@@ -67,13 +67,13 @@ std::vector<RoutineMutants> mutate_all(const Subject& subject, const FuzzOptions
     try {
         if (options.oracle == OracleKind::native && native_engine_obstacle())
             throw Error("{}; --oracle unicorn still works", *native_engine_obstacle());
-        if (std::ranges::any_of(subject.routines(), [](const Routine& routine) { return !routine.obstacle; }))
+        if (std::ranges::any_of(subject.routines(), [](const ListedRoutine& routine) { return !routine.obstacle; }))
             traced = port.build(PortBuild::traced);
     } catch (const Error& error) {
         problem = error.what();
     }
     std::vector<RoutineMutants> reports;
-    for (const Routine& routine : subject.routines()) {
+    for (const ListedRoutine& routine : subject.routines()) {
         try {
             if (routine.obstacle && routine.obstacle->kind == Obstacle::Kind::skipped) {
                 reports.push_back({routine.entry, Verdict::skipped, routine.obstacle->reason});

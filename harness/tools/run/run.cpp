@@ -21,7 +21,7 @@ RunReport report_of(const Result& result, const Space& memory, const Case& start
 
 } // namespace
 
-RunReport run_case(const Subject& subject, const Routine& routine, const CaseOptions& source, u64 index,
+RunReport run_case(const Subject& subject, const ListedRoutine& routine, const CaseOptions& source, u64 index,
                    EngineKind kind, const BuiltPort& port) {
     if (kind == EngineKind::native && native_engine_obstacle()) throw Error("{}", *native_engine_obstacle());
     return in_worker([&] {

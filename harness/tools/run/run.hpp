@@ -20,7 +20,7 @@ struct RunReport {
 };
 
 // `port` is needed for the lifted engine only. Throws Error if the case cannot be made or the engine not started.
-RunReport run_case(const Subject& subject, const Routine& routine, const CaseOptions& source, u64 index,
+RunReport run_case(const Subject& subject, const ListedRoutine& routine, const CaseOptions& source, u64 index,
                    EngineKind kind, const BuiltPort& port);
 
 } // namespace podlift::harness

@@ -25,7 +25,7 @@ u64 Values::integer(unsigned width) {
     switch (below(8)) {
     case 0: value = between(-2, 2); break;
     case 1: value = (u64{1} << (width - 1)) + between(-2, 1); break;
-    case 2: 
+    case 2:
         value = u64{1} << below(width);
         value += between(-1, 1);
         break;
@@ -56,11 +56,11 @@ x87::Float80 Values::real() {
     int exponent = bias;
     switch (below(32)) {
     case 0:
-    case 1: 
+    case 1:
         exponent = 0;
         digits = 0;
         break;
-    case 2: 
+    case 2:
         exponent = special_exponent;
         digits = integer_bit;
         break;
@@ -72,7 +72,7 @@ x87::Float80 Values::real() {
         exponent = 0;
         digits >>= below(64);
         break;
-    case 5:                                                  // the integer bit contradicts the exponent
+    case 5: // the integer bit contradicts the exponent
         exponent = one_of({0, special_exponent, between(1, 0x7ffe), bias});
         if (exponent != 0) digits &= ~integer_bit;
         break;

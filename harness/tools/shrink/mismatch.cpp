@@ -9,8 +9,8 @@ namespace {
 constexpr u64 native_step_cost = 20;      // bisecting steps the host CPU, which is that much slower than Unicorn
 constexpr u64 room_for_repeats = 100'000; // a budget counts their turns, and steps do not
 
-ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const PortBuilds& port, OracleKind oracle,
-                           const Case& failing, Address culprit) {
+ShrunkMismatch shrink_here(const Subject& subject, const ListedRoutine& routine, const PortBuilds& port,
+                           OracleKind oracle, const Case& failing, Address culprit) {
     const Environment environment = subject.environment_for(routine);
     LiftedEngine traced(environment, port.traced.library);
     bind_routine(traced, port.traced, routine);
@@ -50,7 +50,7 @@ ShrunkMismatch shrink_here(const Subject& subject, const Routine& routine, const
 
 } // namespace
 
-ShrunkMismatch shrink_mismatch(const Subject& subject, const Routine& routine, const PortBuilds& port,
+ShrunkMismatch shrink_mismatch(const Subject& subject, const ListedRoutine& routine, const PortBuilds& port,
                                OracleKind oracle, const Case& failing, Address culprit) {
     return in_worker([&] { return shrink_here(subject, routine, port, oracle, failing, culprit); });
 }

@@ -20,7 +20,7 @@ struct PortBuilds {
 
 // Shrinks a failing case in a worker. What comes back ends in the same way on the oracle, differs on the optimised
 // port, and is bisected to `culprit`.
-ShrunkMismatch shrink_mismatch(const Subject& subject, const Routine& routine, const PortBuilds& port,
+ShrunkMismatch shrink_mismatch(const Subject& subject, const ListedRoutine& routine, const PortBuilds& port,
                                OracleKind oracle, const Case& failing, Address culprit);
 
 } // namespace podlift::harness

@@ -37,7 +37,8 @@ TEST(Bodies, AreFuzzedAndNamedButNotCounted) {
         EXPECT_EQ(ran.status, 0) << ran.output;
         EXPECT_EQ(ran.routine("copy_of").at("instructions"), 11);
         EXPECT_EQ(ran.routine("copy_of").at("callee_instructions"), 0);
-        EXPECT_THAT(ran.routine("copy_of").at("assumes").dump(), HasSubstr("own bodies for the imports malloc, memcpy,"));
+        EXPECT_THAT(ran.routine("copy_of").at("assumes").dump(),
+                    HasSubstr("own bodies for the imports malloc, memcpy,"));
         EXPECT_THAT(ran.routine("copy_of").at("assumes").dump(), Not(HasSubstr("made_up_memory")));
         EXPECT_THAT(ran.routine("first_of").at("assumes").dump(), Not(HasSubstr("c_library")));
     }
@@ -58,7 +59,8 @@ TEST(Bodies, ServeAHandPort) {
 #include "runtime/hand_port.h"
 PODLIFT_HAND_PORT(copy_of, g) {
     const uint32_t from = podlift_load_u32(g, g->esp + 4), size = podlift_load_u32(g, g->esp + 8);
-    podlift_store_u32(g, g->esp -= 4, )" + bytes_to_allocate + R"();
+    podlift_store_u32(g, g->esp -= 4, )" +
+                                 bytes_to_allocate + R"();
     g->call(g, "malloc");
     g->esp += 4;
     memcpy(g->write(g, g->eax, size), g->read(g, from, size), size);
@@ -103,11 +105,13 @@ TEST(Bodies, BehaveAlikeInTwoBuilds) {
 TEST(ImportTables, ThatFitNoImportGetAWarning) {
     const Workspace here;
     link_dll(here, {"_ftol", "mode"}, "global cast | cast: mov eax, [slot(mode)] | jmp [slot(_ftol)]");
-    here.write("routines.toml", "routine.cast.symbol = 'cast'\n[import.ftol]\n[import.mode]\nvalue = 1\n[import.'mode#']\n");
+    here.write("routines.toml",
+               "routine.cast.symbol = 'cast'\n[import.ftol]\n[import.mode]\nvalue = 1\n[import.'mode#']\n");
     const Ran ran = here.podlift({"lift", "guest.dll", "-o", "port"});
     EXPECT_EQ(ran.status, 0);
-    EXPECT_THAT(ran.output, HasSubstr("routines.toml:2: [import.ftol] has no effect, since guest.dll imports no such name; "
-                                      "the nearest is '_ftol'"));
+    EXPECT_THAT(ran.output,
+                HasSubstr("routines.toml:2: [import.ftol] has no effect, since guest.dll imports no such name; "
+                          "the nearest is '_ftol'"));
     EXPECT_THAT(ran.output, ::testing::ContainsRegex(R"(\[import."mode#"\] has no effect.*the nearest is 'mode')"));
     EXPECT_THAT(ran.output, Not(HasSubstr("[import.mode]")));
 }

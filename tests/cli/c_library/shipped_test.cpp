@@ -52,7 +52,8 @@ std::string megabyte_of_text() {
     const Words words{"the", "port", "follows", "hardware", "and", "stops", "by", "name", "a", "case", "is", "call.\n"};
     std::mt19937 random(1);
     std::string text;
-    while (text.size() < 1 << 20) text += words[random() % words.size()] + (random() % 16 == 0 ? std::to_string(random()) : " ");
+    while (text.size() < 1 << 20)
+        text += words[random() % words.size()] + (random() % 16 == 0 ? std::to_string(random()) : " ");
     return text;
 }
 

@@ -10,75 +10,76 @@ inline constexpr auto cpp_host = R"cpp(
 #include <cstdio>
 #include <vector>
 
-#define CHECK(fact) if (!(fact)) std::printf("line %d: %s\n", __LINE__, #fact)
-using podlift::Reason;
-using podlift::x87::Float80;
+#define CHECK(fact) \
+        if (!(fact)) std::printf("line %d: %s\n", __LINE__, #fact)
+    using podlift::Reason;
+    using podlift::x87::Float80;
 
-podlift::Fault fault_of(const auto& work) {
-    try {
-        work();
-    } catch (const podlift::Fault& fault) {
-        return fault;
+    podlift::Fault fault_of(const auto& work) {
+        try {
+            work();
+        } catch (const podlift::Fault& fault) {
+            return fault;
+        }
+        return podlift::Fault({});
     }
-    return podlift::Fault({});
-}
 
-int main() {
-    podlift::Process p(math::program, math::image);
-    const podlift::Address esp = p.cpu.esp;
-    const Float80 three{0xc000000000000000, 0x4000};
-    p.cpu.fpu.control = 0x37f;
+    int main() {
+        podlift::Process p(math::program, math::image);
+        const podlift::Address esp = p.cpu.esp;
+        const Float80 three{0xc000000000000000, 0x4000};
+        p.cpu.fpu.control = 0x37f;
 
-    p.cpu.eax = p.cpu.ebx = p.cpu.ecx = p.cpu.edx = p.cpu.esi = 0x5a5a5a5a;
-    CHECK(math::parts(p, 200, -3, 60000, -50, -30000) == 200 - 3 + 60000 - 50 - 30000);
-    CHECK(math::both_bytes(p, 3, 5) == 254);
-    const auto [quotient, rest] = math::divide(p, -10'000'000'007, 1000);
-    CHECK(quotient == -10'000'000 && rest == -7);
-    CHECK(math::word_product(p, 60000, 50000) == 3'000'000'000);
-    CHECK(math::on_stack(p, -100'000, -30'000, 1LL << 40) == 3'000'000'000 + (1LL << 40));
-    CHECK(math::floats(p, 1.5F, -0.25, three) == 2.625);
-    CHECK(math::negate(p, 1.5F) == -1.5F);
-    CHECK(math::twice(p, 0.1) == 0.2);
-    CHECK(math::in_place(p, 41, 7) == 42);
-    CHECK(math::differs(p, true, false) && !math::differs(p, true, true));
-    for (int i = 0; i < 20; ++i) {
-        const math::deep_results left = math::deep(p, 1, 0.1F, three);
-        CHECK(left.kept == 0.1F && left.ratio == (Float80{0xaaaaaaaaaaaaaaab, 0x3ffd}));
+        p.cpu.eax = p.cpu.ebx = p.cpu.ecx = p.cpu.edx = p.cpu.esi = 0x5a5a5a5a;
+        CHECK(math::parts(p, 200, -3, 60000, -50, -30000) == 200 - 3 + 60000 - 50 - 30000);
+        CHECK(math::both_bytes(p, 3, 5) == 254);
+        const auto [quotient, rest] = math::divide(p, -10'000'000'007, 1000);
+        CHECK(quotient == -10'000'000 && rest == -7);
+        CHECK(math::word_product(p, 60000, 50000) == 3'000'000'000);
+        CHECK(math::on_stack(p, -100'000, -30'000, 1LL << 40) == 3'000'000'000 + (1LL << 40));
+        CHECK(math::floats(p, 1.5F, -0.25, three) == 2.625);
+        CHECK(math::negate(p, 1.5F) == -1.5F);
+        CHECK(math::twice(p, 0.1) == 0.2);
+        CHECK(math::in_place(p, 41, 7) == 42);
+        CHECK(math::differs(p, true, false) && !math::differs(p, true, true));
+        for (int i = 0; i < 20; ++i) {
+            const math::deep_results left = math::deep(p, 1, 0.1F, three);
+            CHECK(left.kept == 0.1F && left.ratio == (Float80{0xaaaaaaaaaaaaaaab, 0x3ffd}));
+        }
+        CHECK(math::third(p) == 0x1.555556p-2F);
+        p.cpu.fpu.control = 0xf7f;
+        CHECK(math::third(p) == 0x1.555554p-2F);
+
+        CHECK(math::class_(p, 1, 2, 3, 4, 5, 6) == 21);
+        CHECK(math::type(p) == 1 && math::self(p) == 2 && math::process_new(p) == 3 && math::restrict(p) == 4);
+
+        // The lifted routine keeps its name, even where the signature has no arguments.
+        math::tick(p);
+        CHECK(p.call(math::tick).returned());
+        CHECK(p.call(math::on_stack, {2, 3, 4, 0}).returned() && p.cpu.eax == 10);
+        p.cpu.esp -= 4;
+        CHECK(p.run(math::tick).returned());
+        CHECK(podlift::load<int>(p, math::match) == 3);
+
+        for (int i = 0; i < 20; ++i) {
+            const podlift::Fault fault = fault_of([&] { math::spoil(p, 0x10); });
+            CHECK(fault.reason == Reason::memory && fault.detail == 0x10 && fault.instruction == 0x401004);
+        }
+        CHECK(fault_of([&] { math::divide(p, 1, 0); }).reason == Reason::divide);
+        CHECK(fault_of([&] { math::no_result(p); }).reason == Reason::x87_depth);
+        CHECK(p.cpu.esp == esp && p.cpu.fpu.occupied == 0 && p.cpu.fpu.top() == 0 && !p.cpu.flags.df);
+
+        podlift::store(p, math::union_, -2.5F);
+        CHECK(podlift::load<podlift::u32>(p, math::union_) == 0xc0200000);
+        const podlift::Address page = p.allocate(4096);
+        podlift::store(p, page + 4086, three);
+        CHECK(podlift::load<podlift::u16>(p, page + 4094) == 0x4000);
+        CHECK(fault_of([&] { podlift::store_all(p, page + 4094, std::vector<char>(3)); }).reason == Reason::memory);
+        CHECK(podlift::load<Float80>(p, page + 4086) == three);
+        CHECK(fault_of([&] { podlift::load<double>(p, 0xfffffffc); }).reason == Reason::memory);
+        CHECK(!fault_of([&] { podlift::store<char>(p, 0x401000, 0); }).returned());
+        std::puts("done");
     }
-    CHECK(math::third(p) == 0x1.555556p-2F);
-    p.cpu.fpu.control = 0xf7f;
-    CHECK(math::third(p) == 0x1.555554p-2F);
-
-    CHECK(math::class_(p, 1, 2, 3, 4, 5, 6) == 21);
-    CHECK(math::type(p) == 1 && math::self(p) == 2 && math::process_new(p) == 3 && math::restrict(p) == 4);
-
-    // The lifted routine keeps its name, even where the signature has no arguments.
-    math::tick(p);
-    CHECK(p.call(math::tick).returned());
-    CHECK(p.call(math::on_stack, {2, 3, 4, 0}).returned() && p.cpu.eax == 10);
-    p.cpu.esp -= 4;
-    CHECK(p.run(math::tick).returned());
-    CHECK(podlift::load<int>(p, math::match) == 3);
-
-    for (int i = 0; i < 20; ++i) {
-        const podlift::Fault fault = fault_of([&] { math::spoil(p, 0x10); });
-        CHECK(fault.reason == Reason::memory && fault.detail == 0x10 && fault.instruction == 0x401004);
-    }
-    CHECK(fault_of([&] { math::divide(p, 1, 0); }).reason == Reason::divide);
-    CHECK(fault_of([&] { math::no_result(p); }).reason == Reason::x87_depth);
-    CHECK(p.cpu.esp == esp && p.cpu.fpu.occupied == 0 && p.cpu.fpu.top() == 0 && !p.cpu.flags.df);
-
-    podlift::store(p, math::union_, -2.5F);
-    CHECK(podlift::load<podlift::u32>(p, math::union_) == 0xc0200000);
-    const podlift::Address page = p.allocate(4096);
-    podlift::store(p, page + 4086, three);
-    CHECK(podlift::load<podlift::u16>(p, page + 4094) == 0x4000);
-    CHECK(fault_of([&] { podlift::store_all(p, page + 4094, std::vector<char>(3)); }).reason == Reason::memory);
-    CHECK(podlift::load<Float80>(p, page + 4086) == three);
-    CHECK(fault_of([&] { podlift::load<double>(p, 0xfffffffc); }).reason == Reason::memory);
-    CHECK(!fault_of([&] { podlift::store<char>(p, 0x401000, 0); }).returned());
-    std::puts("done");
-}
 )cpp";
 
 // transform_axis gives t + (r0 x + r1 y + r2 z) / 65536, rounded. These sums are exact.

@@ -74,7 +74,8 @@ TEST(InspectSignatures, ThoseOfPodFitTheStandIn) {
     here.write("routines.toml", entries);
     EXPECT_GT(count, 30);
     EXPECT_THAT(here.podlift({"inspect", standin()}).output, HasSubstr("No entry needs correcting"));
-    EXPECT_THAT(here.podlift({"inspect", standin("SWAPPED.EXE")}).output, HasSubstr("it never reads esi, where 'spans'"));
+    EXPECT_THAT(here.podlift({"inspect", standin("SWAPPED.EXE")}).output,
+                HasSubstr("it never reads esi, where 'spans'"));
 }
 
 } // namespace

@@ -148,8 +148,8 @@ TEST(ShippedHandPorts, RunFromTheUsersOwnFilesBesideTheHostsBodies) {
     std::filesystem::create_directory(here / "copy");
     for (const char* name : {"routines.toml", "blend.c", "my ports"})
         std::filesystem::copy(here / name, here / "copy" / name);
-    required(here.podlift(
-        {"lift", "a.so", "-m", "copy/routines.toml", "-r", "quotient", "-r", "twice", "--name", "other", "-o", "other"}));
+    required(here.podlift({"lift", "a.so", "-m", "copy/routines.toml", "-r", "quotient", "-r", "twice", "--name",
+                           "other", "-o", "other"}));
     here.write("CMakeLists.txt", cmake_lists);
     here.write("host.cpp", host);
     here.edit("host.cpp", "DOCUMENTED", documented("process.replace"));

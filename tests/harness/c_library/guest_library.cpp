@@ -48,8 +48,15 @@ Outcome GuestLibrary::run(const std::string& import, const std::vector<u32>& arg
     if (found == image_.imports.end()) throw std::runtime_error("there is no body for " + import);
     case_.cpu.eip = found->address;
     harness::NextCall& next = case_.next_calls.front();
-    next.cpu = {.eax = 0xa1a2a3a4, .ecx = 0xc1c2c3c4, .edx = 0xd1d2d3d4, .ebx = 0xb1b2b3b4, .esp = entry_esp,
-                .ebp = 0xe1e2e3e4, .esi = 0x51525354, .edi = 0xf1f2f3f4, .fpu = fpu};
+    next.cpu = {.eax = 0xa1a2a3a4,
+                .ecx = 0xc1c2c3c4,
+                .edx = 0xd1d2d3d4,
+                .ebx = 0xb1b2b3b4,
+                .esp = entry_esp,
+                .ebp = 0xe1e2e3e4,
+                .esi = 0x51525354,
+                .edi = 0xf1f2f3f4,
+                .fpu = fpu};
     next.patches = {harness::dword_patch(entry_esp, harness::return_address)};
     for (const u32 argument : arguments)
         next.patches.push_back(harness::dword_patch(next.patches.back().address + 4, argument));

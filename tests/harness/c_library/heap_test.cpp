@@ -103,7 +103,8 @@ TEST(Heap, IgnoresOtherMemoryAndStopsAtWhatIsNoBlock) {
     GuestLibrary guest;
     const Address first = guest.call("malloc", {40}), second = guest.call("malloc", {40});
     const Address third = guest.call("malloc", {40});
-    for (const Address other : {0U, GuestLibrary::first_page}) EXPECT_EQ(guest.ending_of("free", {other}), Reason::returned);
+    for (const Address other : {0U, GuestLibrary::first_page})
+        EXPECT_EQ(guest.ending_of("free", {other}), Reason::returned);
     EXPECT_EQ(guest.ending_of("realloc", {GuestLibrary::first_page, 8}), Reason::invalid_opcode);
     guest.call("free", {first});
     guest.call("free", {second});

@@ -29,9 +29,8 @@ x87::Float80 to_register(long double number) {
 }
 
 std::vector<double> reals() {
-    std::vector<double> values{0,       0.25,    0.5,          1,          1.5,          2,          2.5,
-                               150,     1e15 + 0.5, 0x1p31 - 0.5, 0x1p32 + 1, 0x1p52 + 1,   0x1p62,     DBL_MAX,
-                               DBL_MIN, DBL_TRUE_MIN, INFINITY,   NAN,        1 - 0x1p-53,
+    std::vector<double> values{0, 0.25, 0.5, 1, 1.5, 2, 2.5, 150, 1e15 + 0.5, 0x1p31 - 0.5, 0x1p32 + 1, 0x1p52 + 1,
+                               0x1p62, DBL_MAX, DBL_MIN, DBL_TRUE_MIN, INFINITY, NAN, 1 - 0x1p-53,
                                // Its root comes out wrong if it is rounded to 64 bits first.
                                0x1.fffffffffffffp+1};
     for (const double each : std::vector(values)) values.push_back(-each);
@@ -59,8 +58,11 @@ TEST_F(Numbers, RealFunctionsAreExactAtEveryPrecision) {
         std::string name;
         double (*of_double)(double);
         float (*of_float)(float);
-    } functions[] = {
-        {"floor", floor, floorf}, {"ceil", ceil, ceilf}, {"trunc", trunc, truncf}, {"fabs", fabs, fabsf}, {"sqrt", sqrt, sqrtf}};
+    } functions[] = {{"floor", floor, floorf},
+                     {"ceil", ceil, ceilf},
+                     {"trunc", trunc, truncf},
+                     {"fabs", fabs, fabsf},
+                     {"sqrt", sqrt, sqrtf}};
     for (const u16 control : {0x27f, 0x37f, 0x07f}) {
         for (const double x : reals()) {
             guest.fpu = {.control = control};
@@ -95,7 +97,8 @@ TEST_F(Numbers, FtolCutsTowardZeroInEveryRoundingMode) {
 }
 
 TEST_F(Numbers, WideIntegersMultiplyAndDivide) {
-    std::vector<u64> values{0, 1, 2, 7, 0x7fffffff, 0x80000000, 0xffffffff, 0x100000000, 0x100000001, INT64_MAX, u64{1} << 63};
+    std::vector<u64> values{0,          1,           2,           7,         0x7fffffff,  0x80000000,
+                            0xffffffff, 0x100000000, 0x100000001, INT64_MAX, u64{1} << 63};
     std::mt19937_64 random(1);
     for (int shift = 0; shift < 48; shift += 8) values.push_back(random() >> shift);
     for (const u64 each : std::vector(values)) values.push_back(0 - each);
@@ -131,9 +134,36 @@ TEST_F(Numbers, WideIntegersMultiplyAndDivide) {
 // The host's long is wider, so its result is cut to 32 bits as C says.
 TEST_F(Numbers, NumeralsAreReadToTheirEnd) {
     constexpr Address end_pointer = GuestLibrary::second_page;
-    for (const char* numeral : {"", " ", "-", "+-1", "0", "-0", " \t\n\v\f\r+12x", "\b1", "017", "08", "0x", "0xg", "0X1f",
-                                "-0x10", "zZ", "9:", "@", "[", "`", "{", "1\xe1", "2147483647", "2147483648", "-2147483648",
-                                "-2147483649", "4294967295", "4294967296", "-4294967295", "-4294967296", "42949672960"}) {
+    for (const char* numeral : {"",
+                                " ",
+                                "-",
+                                "+-1",
+                                "0",
+                                "-0",
+                                " \t\n\v\f\r+12x",
+                                "\b1",
+                                "017",
+                                "08",
+                                "0x",
+                                "0xg",
+                                "0X1f",
+                                "-0x10",
+                                "zZ",
+                                "9:",
+                                "@",
+                                "[",
+                                "`",
+                                "{",
+                                "1\xe1",
+                                "2147483647",
+                                "2147483648",
+                                "-2147483648",
+                                "-2147483649",
+                                "4294967295",
+                                "4294967296",
+                                "-4294967295",
+                                "-4294967296",
+                                "42949672960"}) {
         const Address start = guest.put_text(GuestLibrary::first_page, numeral);
         for (const u32 base : {0, 2, 8, 10, 16, 36}) {
             char* end = nullptr;

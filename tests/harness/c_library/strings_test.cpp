@@ -15,9 +15,8 @@ namespace {
 using Names = std::vector<std::string>;
 using std::size_t;
 
-const Names texts{"",         "a",     "A",      "b",    "ab",       "abc",  "aBC",  "abd", "bc", "abababc",
-                  "ababc",    "@[`{",  "`{@[",   "Zz",   "a\x80",    "\xff", "a\x7f", ",,",  ", ", ",a,,b c,",
-                  "abcdefghi"};
+const Names texts{"",     "a",    "A",  "b",     "ab",   "abc",   "aBC", "abd", "bc",       "abababc",  "ababc",
+                  "@[`{", "`{@[", "Zz", "a\x80", "\xff", "a\x7f", ",,",  ", ",  ",a,,b c,", "abcdefghi"};
 const std::vector<u32> counts{0, 1, 2, 3, 4, 5, 8, 9, 12};
 constexpr size_t room = 32;
 
@@ -86,8 +85,10 @@ private:
     }
 };
 
-#define HOST(expression) \
-    []([[maybe_unused]] char* a, [[maybe_unused]] const char* b, [[maybe_unused]] size_t n) { return Answer(expression); }
+#define HOST(expression)                                                                      \
+    []([[maybe_unused]] char* a, [[maybe_unused]] const char* b, [[maybe_unused]] size_t n) { \
+        return Answer(expression);                                                            \
+    }
 
 // NOLINTBEGIN(clang-analyzer-security.*,bugprone-not-null-terminated-result): these functions are what is tested.
 TEST_F(Strings, MeasureAndCompare) {
@@ -241,14 +242,14 @@ TEST_F(Strings, CheckedOnesStopOneBytePastTheirRoom) {
         std::vector<u32> arguments;
         u32 needed;
         const char* result;
-    } calls[] = {{"__memmove_chk", {to, from, 4, size}, 4, "abc"},  {"__mempcpy_chk", {to, from, 4, size}, 4, "abc"},
-                 {"__memset_chk", {to, 'z', 1, size}, 1, "zy"},     {"__explicit_bzero_chk", {to, 2, size}, 2, ""},
-                 {"__strcpy_chk", {to, from, size}, 4, "abc"},      {"__stpcpy_chk", {to, from, size}, 4, "abc"},
-                 {"__strncpy_chk", {to, from, 7, size}, 7, "abc"},  {"__stpncpy_chk", {to, from, 7, size}, 7, "abc"},
-                 {"__strlcpy_chk", {to, from, 7, size}, 7, "abc"},  {"__strlcat_chk", {to, from, 7, size}, 7, "xyabc"},
-                 {"__strcat_chk", {to, from, size}, 6, "xyabc"},    {"__strncat_chk", {to, from, 2, size}, 5, "xyab"},
-                 {"memcpy_s", {to, size, from, 4}, 4, "abc"},       {"strcpy_s", {to, size, from}, 4, "abc"},
-                 {"strcat_s", {to, size, from}, 6, "xyabc"},        {"strncpy_s", {to, size, from, 2}, 3, "ab"},
+    } calls[] = {{"__memmove_chk", {to, from, 4, size}, 4, "abc"}, {"__mempcpy_chk", {to, from, 4, size}, 4, "abc"},
+                 {"__memset_chk", {to, 'z', 1, size}, 1, "zy"},    {"__explicit_bzero_chk", {to, 2, size}, 2, ""},
+                 {"__strcpy_chk", {to, from, size}, 4, "abc"},     {"__stpcpy_chk", {to, from, size}, 4, "abc"},
+                 {"__strncpy_chk", {to, from, 7, size}, 7, "abc"}, {"__stpncpy_chk", {to, from, 7, size}, 7, "abc"},
+                 {"__strlcpy_chk", {to, from, 7, size}, 7, "abc"}, {"__strlcat_chk", {to, from, 7, size}, 7, "xyabc"},
+                 {"__strcat_chk", {to, from, size}, 6, "xyabc"},   {"__strncat_chk", {to, from, 2, size}, 5, "xyab"},
+                 {"memcpy_s", {to, size, from, 4}, 4, "abc"},      {"strcpy_s", {to, size, from}, 4, "abc"},
+                 {"strcat_s", {to, size, from}, 6, "xyabc"},       {"strncpy_s", {to, size, from, 2}, 3, "ab"},
                  {"strncat_s", {to, size, from, 2}, 5, "xyab"}};
     for (const auto& call : calls) {
         const auto with_room = [&](u32 bytes) {

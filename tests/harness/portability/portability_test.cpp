@@ -32,7 +32,7 @@ std::string pages_of(const Space& memory, const std::set<Address>& addresses) {
 }
 
 // What the host CPU does with the routine's first cases.
-std::string record(const Subject& subject, const Routine& routine) {
+std::string record(const Subject& subject, const ListedRoutine& routine) {
     const Environment environment = subject.environment_for(routine);
     CaseSource source(subject, routine, {});
     Oracle oracle(OracleKind::native, environment, subject.program());
@@ -111,7 +111,7 @@ TEST_P(Portability, PortsGiveTheHostCpusBytes) {
         lifter::Image image = lifter::load_image(binary, manifest.load);
         const Subject subject(std::move(manifest), std::move(image), {});
         std::string recording;
-        for (const Routine& routine : subject.routines())
+        for (const ListedRoutine& routine : subject.routines())
             recording += in_worker([&]() -> std::string { return record(subject, routine); });
         here.write(name + ".calls", recording);
 

@@ -6,6 +6,7 @@
 
 #include "lifter/analysis/known_bits.hpp"
 #include "lifter/analysis/liveness.hpp"
+#include "lifter/isa/flag_effect.hpp"
 #include "lifter/analysis/undefined_flags.hpp"
 #include "tests/support/assemble.hpp"
 #include "tests/support/paths.hpp"

@@ -52,7 +52,7 @@ TEST(Operation, OperandsAreTyped) {
     EXPECT_FALSE(add.operands[1].is_written);
     EXPECT_EQ(add.operands[1].reg.name(), "bh");
     EXPECT_EQ(add.operands[1].reg.whole(), reg::ebx);
-    EXPECT_EQ(bytes_of(add.operands[1].reg), 0x2000U);
+    EXPECT_EQ(bytes_of(add.operands[1].reg).mask(), 0x2000U);
     EXPECT_EQ(add.encoding.displacement.offset, 4);
 }
 

@@ -32,28 +32,27 @@ TEST(Signature, TakesACPrototypeAndFillsInTheUsualLocations) {
 }
 
 TEST(Signature, AnErrorNamesThePlaceAndTheCause) {
-    const Pairs samples{
-        {"", "m.toml:7: in 'signature', at its end: expected a type"},
-        {"void (u32 a,\n u31 b)", "m.toml:8: in 'signature', at 'u31 b)': unknown type 'u31'"},
-        {"void (u32 @eax)", "at '@eax)': expected a name"},
-        {"void (u32 a @rax)", "at 'rax)': expected a location"},
-        {"void (u32 a @st8)", "expected a location"},
-        {"void (u32 a @esp)", "esp cannot hold a value"},
-        {"void (u32 a @dl)", "u32 does not fit in the 8 bits of dl"},
-        {"void (f32 a @edx:eax)", "f32 does not fill the 64 bits of edx:eax"},
-        {"void (u32 a @st0)", "st0 holds an f32, f64 or f80, not u32"},
-        {"void (u32 a @eax:ax)", "a pair is two different registers of one size"},
-        {"void (u64 a @eax:eax)", "a pair is two different registers of one size"},
-        {"void (u32 a @eax, u8 b @ah)", "'b' at ah overlaps 'a', the u32 at eax"},
-        {"void (f64 a, u32 b @stack1)", "'b' at stack1 overlaps 'a', the f64 at stack0"},
-        {"void (f64 a @st0, f64 b @st0)", "overlaps"},
-        {"void (u32 a, u32 a)", "the name 'a' is used twice"},
-        {"void (f64 a @st0, f64 b @st2)", "an argument is in st2, but none is in st1"},
-        {"void (u64 a @stack255)", "end at stack255"},
-        {"long double ()", "write f64 or f80"},
-        {"{u32 a} ()", "expected '@' and the location of 'a'"},
-        {"void (u32 a", "at its end: expected ',' or ')'"},
-        {"void () */ x", "expected the end"}};
+    const Pairs samples{{"", "m.toml:7: in 'signature', at its end: expected a type"},
+                        {"void (u32 a,\n u31 b)", "m.toml:8: in 'signature', at 'u31 b)': unknown type 'u31'"},
+                        {"void (u32 @eax)", "at '@eax)': expected a name"},
+                        {"void (u32 a @rax)", "at 'rax)': expected a location"},
+                        {"void (u32 a @st8)", "expected a location"},
+                        {"void (u32 a @esp)", "esp cannot hold a value"},
+                        {"void (u32 a @dl)", "u32 does not fit in the 8 bits of dl"},
+                        {"void (f32 a @edx:eax)", "f32 does not fill the 64 bits of edx:eax"},
+                        {"void (u32 a @st0)", "st0 holds an f32, f64 or f80, not u32"},
+                        {"void (u32 a @eax:ax)", "a pair is two different registers of one size"},
+                        {"void (u64 a @eax:eax)", "a pair is two different registers of one size"},
+                        {"void (u32 a @eax, u8 b @ah)", "'b' at ah overlaps 'a', the u32 at eax"},
+                        {"void (f64 a, u32 b @stack1)", "'b' at stack1 overlaps 'a', the f64 at stack0"},
+                        {"void (f64 a @st0, f64 b @st0)", "overlaps"},
+                        {"void (u32 a, u32 a)", "the name 'a' is used twice"},
+                        {"void (f64 a @st0, f64 b @st2)", "an argument is in st2, but none is in st1"},
+                        {"void (u64 a @stack255)", "end at stack255"},
+                        {"long double ()", "write f64 or f80"},
+                        {"{u32 a} ()", "expected '@' and the location of 'a'"},
+                        {"void (u32 a", "at its end: expected ',' or ')'"},
+                        {"void () */ x", "expected the end"}};
     for (const auto& [text, expected] : samples)
         EXPECT_THAT(error_of([&text = text] { spelled_out(text); }), HasSubstr(expected)) << text;
 }

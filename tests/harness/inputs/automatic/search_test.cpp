@@ -43,7 +43,7 @@ protected:
         EXPECT_GE(returned.size(), count * 8 / 10);
     }
 
-    const Routine& routine() const { return subject->routines().front(); }
+    const ListedRoutine& routine() const { return subject->routines().front(); }
     InputFindings findings() const { return findings_of(source->automatic()->corpus()); }
 
     std::map<std::string, std::string> kinds() const {

@@ -126,7 +126,7 @@ std::string text_of(const Edit& edit) {
 // Tries pairs of edits on one routine. Only the oracle's verdict says which is harmless and which a slip.
 class Experiment {
 public:
-    Experiment(const Subject& subject, const Routine& routine, const SwitchablePort& port)
+    Experiment(const Subject& subject, const ListedRoutine& routine, const SwitchablePort& port)
         : routine_(routine),
           port_(port),
           index_(port.sources),
@@ -211,7 +211,7 @@ private:
 
     u64 below(u64 limit) { return random_() % limit; }
 
-    const Routine& routine_;
+    const ListedRoutine& routine_;
     const SwitchablePort& port_;
     SourceIndex index_;
     Environment environment_;
@@ -229,7 +229,7 @@ void expect_every_slip_named(const std::filesystem::path& manifest, const std::f
     const SwitchablePort port(subject);
     ASSERT_EQ(subject.routines().size(), routines.size());
     const u64 pairs = (wants_long_tests() ? 500 : 60) / routines.size();
-    for (const Routine& routine : subject.routines())
+    for (const ListedRoutine& routine : subject.routines())
         EXPECT_EQ(in_worker([&] { return Experiment(subject, routine, port).run(pairs); }), "");
 }
 

@@ -55,7 +55,10 @@ TEST_F(Effects, APlantedMistakeIsCaught) {
     const auto unread = HasSubstr("not said to read"), unwritten = HasSubstr("not said to write");
     EXPECT_THAT(with(adc, [](Footprint& it) { it.flags.reads = 0; }), unread);
     EXPECT_THAT(with(adc, [](Footprint& it) { it.flags.defines &= ~eflags::af; }), unwritten);
-    EXPECT_THAT(with(adc, [](Footprint& it) { it.registers.reads &= ~lifter::bytes_of(lifter::reg::general(8, 7)); }),
+    EXPECT_THAT(with(adc,
+                     [](Footprint& it) {
+                         it.registers.reads = it.registers.reads.without(lifter::bytes_of(lifter::reg::general(8, 7)));
+                     }),
                 unread);
     EXPECT_THAT(with(cmovz, [](Footprint& it) { it.registers.overwrites = it.registers.writes; }), unread);
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.reads = 1; }), unread);

@@ -31,7 +31,7 @@ protected:
         write_file(folder / "routines.toml", "[routine.it]\naddress = 0x401000\ninputs = '''" + inputs + "'''");
         const Subject subject(lifter::read_manifest(folder / "routines.toml"), lifter::load_image(folder / "guest.exe"),
                               {});
-        const Routine& routine = subject.routines().front();
+        const ListedRoutine& routine = subject.routines().front();
         const Environment environment = subject.environment_for(routine);
         Oracle oracle(OracleKind::unicorn, environment, subject.program());
         const ShrinkJudge judge = [&](const Case& start, u64 step_limit) -> ShrinkTrial {
