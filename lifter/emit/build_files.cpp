@@ -64,6 +64,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_CXX_FLAG
   target_compile_options(@NAME@ BEFORE PRIVATE -O2)
 endif()
 
+# The pattern makes a build notice the first hand port.
+file(GLOB found ${watch} RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/hand_ports.cmake")
 include("${CMAKE_CURRENT_SOURCE_DIR}/hand_ports.cmake" OPTIONAL)
 
 # Each port of a project may have a main.cpp or a main.c, but only one target can be called main.
