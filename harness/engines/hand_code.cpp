@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstring>
 
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "harness/process/guard.hpp"
 #include "lifter/manifest/toml_text.hpp"
 #include "support/error.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "harness/engines/port/hand_runner.hpp"
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "lifter/emit/hand_ports.hpp"
 #include "runtime/hand_port.h"
 #include "support/error.hpp"

@@ -5,7 +5,7 @@
 
 #include "harness/engines/port/hand_runner.hpp"
 #include "harness/engines/port/own_image.hpp"
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "harness/process/guard.hpp"
 #include "runtime/page_tables.hpp"
 #include "support/error.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "harness/process/packing.hpp"
 #include "lifter/emit/names.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "harness/process/pool.hpp"
 #include "lifter/emit/image_text.hpp"
 #include "runtime/types.hpp"

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "harness/subject/port/cmake_target.hpp"
 #include "lifter/emit/build_files.hpp"
 #include "lifter/emit/port_name.hpp"

@@ -9,7 +9,7 @@
 
 #include "harness/compare/trial.hpp"
 #include "harness/compare/verdict.hpp"
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/subject/port/edits/edits.hpp"

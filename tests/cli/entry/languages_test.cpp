@@ -111,12 +111,14 @@ TEST(EntryPoints, PassEveryKindOfLocationFromCppCAndRust) {
     Words environment = quick_cargo();
     environment.emplace_back("RUSTC=/usr/bin/rustc");
     ASSERT_TRUE(is_quiet_success(here.run({"/usr/bin/cargo", "build", "--offline"}, environment)));
+    // Outside Cargo, the unused helpers of the hand port in Rust would need Rust's own library.
     const std::string library = find_file(here / "target", "libmath_lifted.a");
     for (const Words& command :
-         std::vector<Words>{{"c++", "-std=c++20", "-Wall", "-Wextra", "-Imath", "host.cpp", library, "-o", "from_cpp"},
+         std::vector<Words>{{"c++", "-std=c++20", "-Wall", "-Wextra", "-Imath", "host.cpp", library,
+                             "-Wl,--gc-sections", "-o", "from_cpp"},
                             {"c++", "-std=c++20", "-Wall", "-Wextra", "-Ikernels", "-c", "kernels.cpp"},
                             {"cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-c", "host.c"},
-                            {"c++", "host.o", "kernels.o", library, "-o", "from_c"}}) {
+                            {"c++", "host.o", "kernels.o", library, "-Wl,--gc-sections", "-o", "from_c"}}) {
         ASSERT_TRUE(is_quiet_success(here.run(command)));
     }
     for (const char* program : {"./from_cpp", "./from_c", "target/debug/host"})

@@ -64,7 +64,7 @@ TEST_F(Effects, APlantedMistakeIsCaught) {
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.reads = 1; }), unread);
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.reads_control = false; }), unread);
     EXPECT_THAT(with(fadd, [](Footprint& it) { it.x87.writes_sticky_flags = false; }), unwritten);
-    EXPECT_THAT(with(fill, [](Footprint& it) { it.touches_memory = false; }), unwritten);
+    EXPECT_THAT(with(fill, [](Footprint& it) { it.is_repeated = false; }), unwritten);
     EXPECT_THAT(with(store, [](Footprint& it) { it.registers.reads = lifter::bytes_of(lifter::reg::ebx); }), unread);
 }
 

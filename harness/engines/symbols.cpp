@@ -1,4 +1,4 @@
-#include "harness/engines/port/symbols.hpp"
+#include "harness/engines/symbols.hpp"
 
 #include <dlfcn.h>
 #include <elf.h>
