@@ -76,3 +76,33 @@ routine coverage_test_spans
     add edi, MASK_PITCH
     coverage_loop Span_size, 0
     ret
+
+; Blacks each 8 pixels of which one is uncovered, and empties the mask.
+; In: esi = the mask, edi = the frame, ecx = its rows, edx = its width in dwords of the mask. Keeps no register.
+routine clear_uncovered
+    begin_rows
+.row:
+    mov edi, [row_start]
+    xor ebx, ebx
+    xor ebp, ebp
+.dword:
+    mov eax, [esi+ebx*4]
+    mov [esi+ebx*4], ebp
+%rep 4
+    %push eight_pixels
+    rol eax, 8
+    cmp al, 0xff
+    je %$covered
+    mov [edi], ebp
+    mov [edi+4], ebp
+    mov [edi+8], ebp
+    mov [edi+12], ebp
+%$covered:
+    add edi, 16
+    %pop
+%endrep
+    inc ebx
+    cmp ebx, edx
+    jb .dword
+    end_rows MASK_PITCH, .row
+    ret

@@ -3,6 +3,7 @@
 %include "standin.inc"
 
 extern data_start, bss_start, image_end, code_size, data_size, bss_size
+extern build_sine_table, draw_span_dispatch
 IMAGE_BASE equ 0x400000
 HEADER_SIZE equ 0x400
 
@@ -30,13 +31,28 @@ section .header progbits alloc noexec nowrite align=1
     dd 0, image_end - IMAGE_BASE, HEADER_SIZE, 0
     dw 2, 0
     dd 0x10000, 0x1000, 0x2000, 0x1000, 0, 16
-    times 16 dd 0, 0
+    dd exports - IMAGE_BASE, exports.end - exports
+    times 15 dd 0, 0
     pe_section "AUTO",   0x1000,                  code_size, HEADER_SIZE,             0x60000020
     pe_section "DGROUP", data_start - IMAGE_BASE, data_size, code_size + HEADER_SIZE, 0xc0000040
     pe_section ".bss",   bss_start - IMAGE_BASE,  bss_size,  0,                       0xc0000080
 
+; The game's start-up, which is the only caller of these builders.
 routine entry
+    call build_sine_table
     ret
+
+; The notes give no address for these two, so the manifest finds them by name. The names are in ascending order.
+section .rodata
+exports:
+    dd 0, 0, 0, .file - IMAGE_BASE, 1, 2, 2, .addresses - IMAGE_BASE, .names - IMAGE_BASE, .ordinals - IMAGE_BASE
+.addresses: dd build_sine_table - IMAGE_BASE, draw_span_dispatch - IMAGE_BASE
+.names: dd .first - IMAGE_BASE, .second - IMAGE_BASE
+.ordinals: dw 0, 1
+.file: db "WINPOD.EXE", 0
+.first: db "build_sine_table", 0
+.second: db "draw_span_dispatch", 0
+.end:
 
 placed inverse_pi
     dq 0.31830988148145428

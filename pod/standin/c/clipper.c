@@ -18,15 +18,7 @@ INLINE float table_reciprocal(int value) {
     return float_from_bits((recip_z_table[bits >> 13 & 0x3ff] - (bits & 0x7f800000)) | (bits & 0x80000000));
 }
 
-INLINE int round_to_int(long double value) {
-    const union {
-        double sum;
-        int low;
-    } rounded = {value + 0x1.8p52F};
-    return rounded.low;
-}
-
-INLINE int between(int outside, int inside, Fixed along) { return outside + mul16(inside - outside, along); }
+INLINE int round_to_int(long double value) { return low_dword(value + 0x1.8p52F); }
 
 INLINE int between_in_perspective(int outside, int inside) {
     cut_floats.scaled = outside * cut_floats.outside;

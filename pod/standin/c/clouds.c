@@ -2,8 +2,8 @@
 #include "sky.h"
 
 extern Fixed cloud_height, fade_slope;
-extern int cloud_flags, cloud_shift, cloud_scroll, cloud_speed, fade_start, cloud_light_min, cloud_light_max;
-extern int cloud_distance_min, cloud_distance_max, sun_box_x, sun_box_y, *cloud_block;
+extern int cloud_shift, cloud_scroll, cloud_speed, fade_start, cloud_light_min, cloud_light_max;
+extern int cloud_distance_min, cloud_distance_max, sun_box_x, sun_box_y;
 extern Vector light_direction;
 
 enum { STRIPS = 7, SLICES = 4, DOME = 0x10, LOWEST_ELEVATION = 12000, HIGHEST_LAYER = 0x9ffffff };
@@ -51,8 +51,6 @@ INLINE void place_on_layer(Vertex* vertex, Vector* point, const Camera* camera, 
     if (distance < cloud_distance_min) cloud_distance_min = distance;
     if (distance > cloud_distance_max) cloud_distance_max = distance;
 }
-
-INLINE int between(int from, int to, Fixed along) { return from + mul16(to - from, along); }
 
 // The place on the screen is linear in nearness, and the rest in distance.
 ROUTINE static void cut_at_distance(Vertex* cut, const Vertex* from, const Vertex* to, int distance, Fixed nearness) {

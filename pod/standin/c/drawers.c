@@ -10,6 +10,28 @@ INLINE const Triangle* after(const Triangle* triangle) { return (const Triangle*
     call_kernel(kernel, (t)->u_step << 16 | (u16)((t)->light_step >> 8), (t)->count << 16 | (u32)(t)->v_step >> 16, \
                 page, (t)->v_step << 16 | (u32)(t)->u_step >> 16, (t)->rows, row_start((t)->first_row))
 
+extern const struct {
+    u32 header[3];
+    u8* pages[];
+}* page_list;
+
+ROUTINE u8* texture_page_of(int index) { return page_list->pages[index]; }
+
+ROUTINE void draw_span_dispatch(const SpanList* list, u8* page, int allows_perspective) {
+    const u32 kind = ebx_on_entry() & 0x63;
+    u8* const row = row_start(list->first_row);
+    texture_page = page;
+    if (kind == (TEXTURED | LIT)) {
+        call_kernel(span_textured_60, allows_perspective, 0, 0, list->count, list->spans, row);
+    } else if (kind == (TEXTURED | LIT | KEYED)) {
+        call_kernel(span_textured_61, allows_perspective, 0, 0, list->count, list->spans, row);
+    } else if (kind == TEXTURED) {
+        call_kernel(span_empty_40, allows_perspective, 0, 0, list->count, list->spans, row);
+    } else if (kind == (TEXTURED | KEYED)) {
+        call_kernel(span_empty_41, allows_perspective, 0, 0, list->count, list->spans, row);
+    }
+}
+
 ROUTINE void draw_gradient_spans(const int* fan, const u8* page) {
     const u32 flags = ebx_on_entry();
     const Triangle* triangle = (const Triangle*)(fan + 1);

@@ -2,7 +2,6 @@
 #include "sky.h"
 
 extern Fixed horizon_low, horizon_high;
-extern int* horizon_block;
 extern const double pi, two_pi, inverse_pi;
 
 enum { STRIPS = 8, MOST_CORNERS = 12, FULL_TURN = 0x20000, HALF_TURN = 0x10000 };
@@ -49,7 +48,7 @@ INLINE int column_of(const Vector* direction) {
 
 INLINE int is_late(const Vertex* vertex) { return vertex->u >= HALF_TURN; }
 
-INLINE int between(int from, int to, float along) { return from + chop((to - from) * along); }
+INLINE int chopped_between(int from, int to, float along) { return from + chop((to - from) * along); }
 
 // Fills the part of the polygon that lies before the panorama's seam, or after it.
 INLINE int fill_part(const Vertex* from, int count, int late) {
@@ -59,9 +58,9 @@ INLINE int fill_part(const Vertex* from, int count, int late) {
             const Vertex *a = is_late(current) ? current : previous, *b = is_late(current) ? previous : current;
             const float along = (long double)(FULL_TURN - a->u) / (b->u + FULL_TURN - a->u);
             *next = *a;
-            next->x = between(a->x, b->x, along);
-            next->y = between(a->y, b->y, along);
-            next->v = between(a->v, b->v, along);
+            next->x = chopped_between(a->x, b->x, along);
+            next->y = chopped_between(a->y, b->y, along);
+            next->v = chopped_between(a->v, b->v, along);
             next++->u = late ? FULL_TURN - 1 : 0;
         }
         if (is_late(current) == late) *next++ = *current;

@@ -1,24 +1,12 @@
-// Takes an object's vertices into camera space and onto the screen. The stand-in has no loops over faces.
-#include "renderer.h"
-
-typedef struct {
-    u16 vertex_count, unused[2], kind;
-    Fixed radius;
-    const Vector* vertices;
-    u8 faces[0x30];
-    Vector matrix[3];
-    u8 spare[0x34];
-    Vector position;
-} Object;
-_Static_assert(__builtin_offsetof(Object, matrix) == 0x40 && __builtin_offsetof(Object, position) == 0x98, "layout");
+// Takes an object's vertices into camera space and onto the screen, lights them, and hands on its faces.
+#include "world.h"
 
 // The camera's axes in the object's space, and the object's origin in the camera's.
 typedef struct {
     Vector left, up, forward, origin;
 } View;
 
-extern Vector view_normals[4], view_translation;
-extern Fixed cam_x[], cam_y[], cam_z[];
+extern Vector view_translation;
 extern int vertex_lights[], ambient_light, skip_cull;
 
 ROUTINE int sphere_in_view(const Object* object, const Camera* camera) {
@@ -50,10 +38,28 @@ ROUTINE void flat_lights(const Object* object) {
     for (int i = 0; i < object->vertex_count; ++i) vertex_lights[i] = ambient_light + 0x7100;
 }
 
-ROUTINE void draw_object_flat(const Object* object, const Camera* camera) {
-    if (object->kind != 1 && object->kind != 4 && !skip_cull && !sphere_in_view(object, camera)) return;
+ROUTINE static void baked_lights(const Object* object) {
+    for (int i = 0; i < object->vertex_count; ++i) vertex_lights[i] = object->baked_lights[i] << 7;
+}
+
+// Returns 0 if the object is culled.
+INLINE int place_object(const Object* object, const Camera* camera) {
+    if (object->kind != 1 && object->kind != 4 && !skip_cull && !sphere_in_view(object, camera)) return 0;
     View view = {0};
     call_with_ebx(object_view, object, camera, &view, 0);
     transform_object(object, &view);
+    return 1;
+}
+
+ROUTINE void draw_object_flat(const Object* object, const Camera* camera) {
+    if (!place_object(object, camera)) return;
     flat_lights(object);
+    call_with_ebx(face_loop_quads, object, vertex_lights, &camera->position, 0);
+}
+
+// The stand-in has no light sources.
+ROUTINE void draw_object_lit(const Object* object, const Camera* camera) {
+    if (!place_object(object, camera)) return;
+    baked_lights(object);
+    call_with_ebx(face_loop_quads, object, vertex_lights, &camera->position, 0);
 }

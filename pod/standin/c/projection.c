@@ -1,9 +1,8 @@
 // Sets up the constants and tables that take camera space to the screen.
-#include "renderer.h"
+#include "world.h"
 
-extern Fixed near_plane_operand, cut_plane, far_plane, near_plane_x32, near_over_focal[2];
+extern Fixed near_plane_operand, near_over_focal[2];
 extern u32 packed_centre, packed_size;
-extern double centre_x, centre_y, plane_scales[3][2];
 extern u32 recip_x_table[FLOAT_RECIPROCAL_COUNT], recip_y_table[FLOAT_RECIPROCAL_COUNT];
 
 enum { RACE_NEAR_PLANE = 0x14e20, RACE_FOCAL = 0xd8f0, FULL_SCREEN_KIND = 7 };
@@ -42,9 +41,9 @@ ROUTINE void build_projection_tables(void) {
     }
 }
 
-INLINE void set_plane_scales(double* scales, long double reciprocal) {
-    scales[0] = focal_x * reciprocal;
-    scales[1] = focal_y * reciprocal;
+INLINE void set_plane_scales(Scales* scales, long double reciprocal) {
+    scales->x = focal_x * reciprocal;
+    scales->y = focal_y * reciprocal;
 }
 
 ROUTINE void set_projection_focal(Fixed focal) {
@@ -57,9 +56,9 @@ ROUTINE void set_projection_focal(Fixed focal) {
     packed_centre = view.height / 2 << 16 | view.width / 2;
     packed_size = (view.height << 16) + view.width;
     build_projection_tables();
-    set_plane_scales(plane_scales[0], (double)(1.0L / cut_plane));
-    set_plane_scales(plane_scales[1], (double)(1.0L / far_plane));
-    set_plane_scales(plane_scales[2], 1.0L / view.near_plane);
+    set_plane_scales(&plane_scales.cut, (double)(1.0L / cut_plane));
+    set_plane_scales(&plane_scales.far, (double)(1.0L / far_plane));
+    set_plane_scales(&plane_scales.near, 1.0L / view.near_plane);
 }
 
 ROUTINE void setup_race_projection(void) {

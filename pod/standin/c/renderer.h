@@ -3,7 +3,8 @@
 
 #include "watcom.h"
 
-enum { KEYED = 1, PERSPECTIVE = 4, BACK_FACE = 8, LIT = 0x20, TEXTURED = 0x40 }; // a polygon's flags
+// A polygon's flags.
+enum { KEYED = 1, PERSPECTIVE = 4, BACK_FACE = 8, FLAT = 0x10, LIT = 0x20, TEXTURED = 0x40 };
 
 typedef struct {
     Fixed x, y, z;
@@ -15,7 +16,12 @@ typedef struct {
 
 // u and v are texels, and the light a shade row, each with 7 bits of fraction.
 typedef struct {
-    int x, y, u, v, depth, nearness, light, unused;
+    int x, y, u, v, depth;
+    union {
+        int screen_x; // while x and y are still in camera space
+        int nearness; // in the clouds
+    };
+    int light, screen_y;
 } Vertex;
 
 typedef struct {
@@ -42,6 +48,7 @@ typedef struct {
     Row rows[];
 } Triangle;
 
+enum { QUARTER_TURN = 0x19220 }; // pi / 2 in 16.16
 enum { MASK_PITCH = 0x50, MAP_SIZE = 1024, RECIPROCAL_COUNT = 10000, FLOAT_RECIPROCAL_COUNT = 1024 };
 
 extern u8 *frame, *mask, *arena, *texture_page;
@@ -61,6 +68,10 @@ ROUTINE Fixed vector_length_x87(const Vector* vector);
 ROUTINE void vector_normalize(Vector* vector);
 ROUTINE void vector_scale(Vector* vector, Fixed factor);
 ROUTINE void map_vertices(Vertex* vertices, int count);
+ROUTINE u8* texture_page_of(int index);
+ROUTINE void draw_shade_spans(const SpanList* list, u32 colour);
+ROUTINE Fixed sin16(Fixed angle);
+ROUTINE Fixed cos16(Fixed angle);
 
 INLINE Vector vector_sum(const Vector* a, const Vector* b) { return (Vector){a->x + b->x, a->y + b->y, a->z + b->z}; }
 
@@ -71,6 +82,17 @@ INLINE Vector vector_difference(const Vector* a, const Vector* b) {
 // change / count, by the table.
 INLINE int step_over(int change, int count) { return mul16(change, reciprocals[count] >> 15); }
 
+INLINE int between(int from, int to, Fixed along) { return from + mul16(to - from, along); }
+
 INLINE int pack_uv(int u, int v) { return (u * 2 & 0xffff) | v << 17; }
+
+// Adding a large constant leaves a rounded integer there.
+INLINE int low_dword(double sum) {
+    const union {
+        double sum;
+        int low;
+    } stored = {sum};
+    return stored.low;
+}
 
 INLINE int chop(long double value) { return (int)call_x87(fpu_chop, value); }

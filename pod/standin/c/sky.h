@@ -10,6 +10,7 @@ typedef struct {
     int centre_x, centre_y;
 } SkyView;
 
+extern int *horizon_block, *cloud_block, cloud_flags;
 extern int sun_enabled, sun_x, sun_y;
 extern int sun_marker; // whether the sun is ahead, and then the marker's offset in the frame
 
@@ -18,3 +19,8 @@ ROUTINE void sky_strip(const SkyView* view, Vector* corners, int strip, int stri
 ROUTINE void project_direction(const SkyView* view, const Vector* direction, Vertex* vertex);
 ROUTINE void clamp_vertices(Vertex* vertices, int count);
 ROUTINE void place_sun_marker(int x, int y);
+ROUTINE void build_horizon(const Camera* camera);
+ROUTINE void draw_horizon(const int* block, u8* page);
+ROUTINE void draw_cloud_layer(const Camera* camera);
+ROUTINE void draw_cloud_spans(const int* block, const u8* page);
+ROUTINE void draw_sun_flare(void);

@@ -4,9 +4,7 @@
 extern int flare_scale, marker_x, marker_y, marker_screen[2];
 extern u8 is_32_bit;
 
-enum { MARKER = 0x3412, DIAGONAL = 0xb505, EDGE_LIGHT = 0x2000 };
-
-ROUTINE void draw_shade_spans(const SpanList* list, u32 colour);
+enum { MARKER = 0x3412, EDGE_LIGHT = 0x2000 };
 
 ROUTINE void place_sun_marker(int x, int y) {
     flare_scale = screen_width <= 400 ? 25000 : 50000;
@@ -29,7 +27,7 @@ typedef struct {
 } Wedge;
 
 // Draws the wedge and its mirror image along the ray (a, b), and along the three rays at right angles to it.
-INLINE void draw_wedges(const Wedge* wedge, Fixed a, Fixed b, Fixed brightness) {
+ROUTINE static void draw_wedges(const Wedge* wedge, Fixed a, Fixed b, Fixed brightness) {
     for (int copy = 0; copy < 8; ++copy) {
         const int mirrored = copy & 1;
         const Fixed xs[] = {0, wedge->side_x, wedge->reach}, ys[] = {0, mirrored ? wedge->side_y : -wedge->side_y, 0};
@@ -56,9 +54,11 @@ INLINE void draw_wedges(const Wedge* wedge, Fixed a, Fixed b, Fixed brightness) 
 ROUTINE void draw_sun_flare(void) {
     if (!sun_enabled || !sun_marker || *(u16*)(frame + sun_marker) != MARKER) return;
     const Wedge spike = {0, screen_width <= 400 ? 0x20000 : 0x30000, 350 << 16, 0x2c78};
-    const Wedge disc = {20 * DIAGONAL, 20 * DIAGONAL, 20 << 16, 0x3060};
-    const Fixed slanted = mul16(mul16(flare_scale, DIAGONAL), 20000);
-    draw_wedges(&spike, flare_scale, 0, 0x10000);
+    const Fixed diagonal = sin16(QUARTER_TURN / 2);
+    const Wedge disc = {20 * cos16(QUARTER_TURN / 2), 20 * diagonal, 20 << 16, 0x3060};
+    const Fixed a = mul16(sin16(QUARTER_TURN), flare_scale), b = mul16(cos16(QUARTER_TURN), flare_scale);
+    const Fixed slanted = mul16(mul16(a, diagonal), 20000);
+    draw_wedges(&spike, a, b, 0x10000);
     draw_wedges(&spike, slanted, -slanted, 64000);
-    draw_wedges(&disc, flare_scale, 0, 62500);
+    draw_wedges(&disc, a, b, 62500);
 }

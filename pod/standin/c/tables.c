@@ -3,6 +3,9 @@
 
 extern u8 multiply_table[256][256];
 extern u32 shade_table[256][256], whiten_table[64][512], track_colour;
+extern struct {
+    u8 colours[3 * 256], is_loaded;
+} palettes[8];
 
 enum { TRACK_COLOUR_ROW = 10, BLUE_ROW = 0xca, PURE_BLUE = 0x0000ff };
 
@@ -40,9 +43,10 @@ INLINE u32 pixel_twice(int red, int green, int blue, int red_bits, int green_bit
 }
 
 // The colour is 0xRRGGBB, and the first of equally near entries wins.
-INLINE int nearest_entry(const u8* palette, u32 colour) {
-    int nearest = 0, least = 0x7fffffff;
-    for (int i = 0; i < 256; ++i, palette += 3) {
+ROUTINE static int nearest_entry(const u8* palette, u32 colour, int first) {
+    int nearest = first, least = 0x7fffffff;
+    palette += 3 * first;
+    for (int i = first; i < 256; ++i, palette += 3) {
         const int red = palette[0] - (u8)(colour >> 16);
         const int green = palette[1] - (u8)(colour >> 8);
         const int blue = palette[2] - (u8)colour;
@@ -55,10 +59,23 @@ INLINE int nearest_entry(const u8* palette, u32 colour) {
     return nearest;
 }
 
+// Entry 0 is transparent, except in slot 0.
+ROUTINE int nearest_colour(u32 colour, u8 slot) { return nearest_entry(palettes[slot].colours, colour, slot != 0); }
+
+// The map takes a texture block's own palette to the slot's.
+ROUTINE void build_palette_map(const u8* palette, u8 slot) {
+    u8* const map = (u8*)ebx_on_entry();
+    map[0] = 0;
+    for (int i = 1; i < 256; ++i) {
+        const u8* const colour = palette + 3 * i;
+        map[i] = nearest_colour(colour[0] << 16 | colour[1] << 8 | colour[2], slot);
+    }
+}
+
 ROUTINE void build_shade_row(const u8* palette, int row, int green_scale, int blue_scale) {
     const int red_scale = ebx_on_entry();
-    if (row == TRACK_COLOUR_ROW) track_colour_entry = nearest_entry(palette, track_colour);
-    if (row == BLUE_ROW) blue_entry = nearest_entry(palette, PURE_BLUE);
+    if (row == TRACK_COLOUR_ROW) track_colour_entry = nearest_entry(palette, track_colour, 0);
+    if (row == BLUE_ROW) blue_entry = nearest_entry(palette, PURE_BLUE, 0);
     for (int i = 0; i < 256; ++i, palette += 3) {
         const int red = scale_channel(palette[0], red_scale);
         const int green = scale_channel(palette[1], green_scale);
