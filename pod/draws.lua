@@ -101,3 +101,9 @@ function draw.axes(heading, pitch, roll)
 end
 
 function draw.direction(heading, pitch) return draw.axes(heading, pitch, 0)[3] end
+
+-- The outward normals of the four sides of a view in that direction.
+function draw.view_normals(heading, pitch)
+  return draw.direction(heading + 140, pitch), draw.direction(heading - 140, pitch),
+         draw.direction(heading, pitch + 130), draw.direction(heading, pitch - 130)
+end

@@ -3,7 +3,7 @@ game = {}
 
 WIDTH, HEIGHT = 640, 480
 NEAR_PLANE, RACE_FACTOR, RACE_FOCAL = 0x14e20, 0xd8f0, 0xe9e2c0 -- the factor gives that focal length at 640 x 480
-KEYED, PERSPECTIVE, BACK_FACE, LIT, TEXTURED = 1, 4, 8, 0x20, 0x40 -- a polygon's flags
+KEYED, PERSPECTIVE, BACK_FACE, FLAT, LIT, TEXTURED = 1, 4, 8, 0x10, 0x20, 0x40 -- a polygon's flags
 
 local MASK_PITCH, MASK_ROWS = 0x50, HEIGHT + 2 -- coverage_test_spans reads one row too far
 local ARENA_SIZE = 0x100000
@@ -15,10 +15,10 @@ function game.build_tables()
   check(u16[perspective_table + 2 * (255 * 256 + 200)] == 200, "build_tables did not fill the perspective table")
 end
 
--- Calls a builder whose address is not documented, if the manifest has been given an entry for it.
+-- Calls a builder whose address is not documented, if the manifest places it in this binary. Its faults are not caught.
 function game.build_if_listed(name)
-  local found, address = pcall(function() return routine[name] end)
-  if found and address then call(name, { cw = 0x37f }) end
+  local is_placed = pcall(function() return routine[name] end)
+  if is_placed then call(name, { cw = 0x37f }) end
 end
 
 function game.build_square_roots()
@@ -52,22 +52,31 @@ function game.new_frame(rows, width, offset)
   return pixels + (offset or 0)
 end
 
--- Which screen kind means 640 x 480 is not documented, so this tries each, and keeps one that gives the race's focal
--- length. Those that the game can set up at all are left in game.screen_kinds.
+-- The screen kinds that the notes mention.
+game.screen_kinds = { 4, 5, 7, 8 }
+
+-- Which of them means 640 x 480 is not documented, so this stops at the first that gives the race's focal length.
 function game.set_up_projection()
   i32[cut_plane], i32[far_plane] = NEAR_PLANE * 0x40, NEAR_PLANE * 0x140
-  game.screen_kinds = {}
-  local race_kind
-  for kind = 0, 8 do
+  i32[screen_width], i32[screen_height] = WIDTH, HEIGHT
+  local found = {}
+  for _, kind in ipairs(game.screen_kinds) do
     u8[screen_kind] = kind
-    if pcall(call, "setup_race_projection", {}) then
-      table.insert(game.screen_kinds, kind)
-      if i32[focal_x] == RACE_FOCAL and i32[focal_y] == RACE_FOCAL then race_kind = race_kind or kind end
-    end
+    call("setup_race_projection", {})
+    if i32[focal_x] == RACE_FOCAL and i32[focal_y] == RACE_FOCAL then return end
+    table.insert(found, string.format("kind %d gives %#x and %#x", kind, u32[focal_x], u32[focal_y]))
   end
-  check(race_kind ~= nil, "no screen kind makes setup_race_projection give the race's focal length")
-  u8[screen_kind] = race_kind or 0
-  call("setup_race_projection", {})
+  check(false, string.format("setup_race_projection never gives the focal lengths %#x: %s", RACE_FOCAL,
+                             table.concat(found, ", ")))
+end
+
+-- The clipper needs only this of the projection, and the notes give every entry: a float with a raised exponent.
+function game.fill_depth_reciprocals()
+  for i = 0, 1023 do
+    local entry = recip_z_table + 4 * i
+    f32[entry] = 1 / ((1024 + i) * 1024)
+    u32[entry] = u32[entry] + 0x49800000
+  end
 end
 
 -- What a projection is set up from: the race's values in half of the cases, and random ones in the others.

@@ -1,7 +1,7 @@
 -- Inputs for the projection's set-up, the transform, and the builders of colour tables.
 objects = {}
 
--- The size comes from the screen kind, in setup_race_projection or in set_view_size itself, so both vary.
+-- set_view_size may take the size from its arguments, the screen kind or the screen's size, so all of them vary.
 local function vary_screen_kind() u8[screen_kind] = one(table.unpack(game.screen_kinds)) end
 
 -- The steps of a set-up that come before the focal factor. `setup` has left the race's.
@@ -9,6 +9,7 @@ local function set_size_and_planes(view)
   if view.is_race then return end
   vary_screen_kind()
   i32[cut_plane], i32[far_plane] = view.cut, view.far
+  i32[screen_width], i32[screen_height] = view.width, view.height
   call("set_view_size", { eax = view.width, edx = view.height })
   call("set_near_plane", { eax = view.near })
 end
@@ -34,6 +35,7 @@ end
 function objects.view_size()
   local view = game.choose_view()
   vary_screen_kind()
+  i32[screen_width], i32[screen_height] = view.width, view.height
   reg.eax, reg.edx = view.width, view.height
 end
 
@@ -48,6 +50,8 @@ function objects.focal_factor()
   empty_table()
   reg.eax = view.factor
 end
+
+local OBJECT_ROOM = 0x100 -- the game's record may be longer than its documented fields
 
 -- An object without faces, so that only its vertices matter, mostly ahead of the camera.
 function objects.object()
@@ -72,11 +76,10 @@ function objects.object()
   local heading, pitch = real(0, 360), real(-80, 80)
   local axes = draw.axes(heading, pitch, chance(0.3) and real(-180, 180) or 0)
   local eye, ahead = { draw.signed(0x4000000), draw.signed(0x4000000), rand(0, 0x400000) }, rand(-10, 60)
-  put_vectors(view_normals, draw.direction(heading + 140, pitch), draw.direction(heading - 140, pitch),
-              draw.direction(heading, pitch + 130), draw.direction(heading, pitch - 130))
+  put_vectors(view_normals, draw.view_normals(heading, pitch))
 
-  local object = Object(buffer(Object.size))
-  fill(object.address, Object.size, 0)
+  local object = Object(buffer(OBJECT_ROOM))
+  fill(object.address, OBJECT_ROOM, 0)
   object:set { vertex_count = count, kind = one(0, 0, 1, 2, 4), vertices = vertices }
   object.radius = chance(0.3) and 0 or 2 * size
   local matrix = draw.axes(real(0, 360), real(-90, 90), real(-180, 180))

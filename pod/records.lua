@@ -11,9 +11,15 @@ SpanList = record "i32 first_row count" -- the spans follow
 Triangle = record "i32 first_row count u_step v_step light_step" -- the rows follow
 Row = record "i32 x0 u v light x1"
 
--- The widths of the count and the kind, and the order of the matrix, are guesses.
-Object = record("u32 vertex_count; @6 u16 kind; i32 radius; u32 vertices;" ..
-                "@0x40 i32 matrix[9]; @0x98 i32 position[3]; @0x100")
+-- The widths of the count and the kind, the place of quad_count and the order of the matrix are guesses.
+Object = record("u16 vertex_count; @4 u16 quad_count kind; i32 radius; u32 vertices; @0x18 u32 quads;" ..
+                "@0x40 i32 matrix[9]; @0x98 i32 position[3]; @0xcc u32 baked_lights")
+
+-- That the corners are indices at 0xc is a guess.
+Quad = record "i32 normal[3]; u32 corners[4]; @0x24 u32 texture colour; @0x34 u8 kind options visibility; @0x3c"
+
+-- Only the size is documented. The layout is the stand-in's.
+View = record "i32 camera[12] normals[12]; u32 objects object_count; @0xd4"
 
 VECTOR_SIZE = 12
 

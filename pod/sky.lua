@@ -53,7 +53,7 @@ function sky.cloud_setup()
 end
 
 -- What cloud_setup and a track would leave. The sun without the dome is a state that the game never has.
-local function set_clouds()
+function sky.set_clouds()
   local dome = chance(0.3)
   u32[cloud_flags], u32[sun_enabled] = dome and DOME | 1 or 1, (dome or chance(0.3)) and 1 or 0
   u32[cloud_light_min], u32[cloud_light_max] = 0x6080, dome and 0x6080 or 0x6f80
@@ -69,7 +69,7 @@ end
 -- Just below the clouds a distance is 2 or less, and its reciprocal overflows.
 function sky.clouds()
   set_view()
-  set_clouds()
+  sky.set_clouds()
   local heading, pitch = real(0, 360), real(-20, 80)
   put_vectors(light_direction, draw.direction(heading + 180 + real(-120, 120), real(-80, -5)))
   local below = rand(0x400000, 0x9ffffff)

@@ -65,10 +65,10 @@ TEST(PodManifest, AnEntryEnteredThroughACallerTakesItsCases) {
     EXPECT_TRUE(callee.expect.empty());
 }
 
-TEST(PodManifest, EveryEntryHasAGroupAndEitherInputsOrAReason) {
+TEST(PodManifest, EveryEntryHasAGroupAndMayBeRun) {
     for (const RoutineEntry& entry : read_manifest(pod_manifest()).routines) {
         EXPECT_FALSE(entry.groups.empty()) << entry.name;
-        EXPECT_NE(entry.inputs.has_value(), entry.lift_only.has_value()) << entry.name;
+        EXPECT_FALSE(entry.lift_only.has_value()) << entry.name;
     }
 }
 

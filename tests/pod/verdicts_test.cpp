@@ -1,6 +1,8 @@
 // The shipped routines.toml on the stand-in. PODLIFT_LONG=1 runs the manifest's own case counts.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <map>
 #include <regex>
 #include <set>
 
@@ -14,11 +16,11 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// The entries whose name and address the linker was given.
+// The entries whose name and address the linker was given, and those that the stand-in exports.
 std::set<std::string> routines_of_standin(const lifter::Manifest& manifest) {
     const std::string placement = read_file(source_dir() / "pod/standin/placement.txt");
     const std::regex row(R"(\n(\w+) +(0x\w+))");
-    std::set<std::string> names;
+    std::set<std::string> names{"build_sine_table", "draw_span_dispatch"};
     for (std::sregex_iterator it(placement.begin(), placement.end(), row), end; it != end; ++it) {
         const lifter::RoutineEntry* const entry = manifest.find((*it)[1].str());
         if (entry != nullptr && entry->address == std::stoul((*it)[2], nullptr, 0)) names.insert(entry->name);
@@ -26,20 +28,38 @@ std::set<std::string> routines_of_standin(const lifter::Manifest& manifest) {
     return names;
 }
 
-// A builder's case is millions of instructions, and a few of them cover it.
-bool is_table_builder(const std::string& name) { return name == "build_tables" || name.starts_with("build_whiten"); }
+// How many cases cover the routine. That of a builder or of a frame is millions of instructions.
+int enough_cases(const lifter::RoutineEntry& entry) {
+    const bool is_builder = entry.name.starts_with("build_whiten") || entry.name == "build_tables" ||
+                            entry.name == "build_sine_table" || entry.name == "build_palette_map";
+    if (is_builder || entry.name == "draw_frame_views") return 4;
+    return entry.inputs ? 20 : 60;
+}
 
-class StandInVerdicts : public ::testing::TestWithParam<const char*> {
+class StandInVerdicts : public ::testing::TestWithParam<std::string> {
 protected:
-    nlohmann::json fuzz(bool builders, const std::string& cases) const {
-        Words arguments{"fuzz", standin(), "--oracle", GetParam(), "--jobs", "1"};
-        if (!wants_long_tests()) arguments.insert(arguments.end(), {"--cases", cases, "--no-search"});
+    // The host CPU's short run leaves out the routines that the others' cases pass through anyway.
+    static bool is_fuzzed(const lifter::RoutineEntry& entry) {
+        return wants_long_tests() || GetParam() == "unicorn" || (entry.inputs && !entry.enter_at);
+    }
+
+    std::vector<nlohmann::json> fuzz() const {
+        std::map<int, Words> selections;
         for (const lifter::RoutineEntry& entry : manifest.routines) {
-            if (is_table_builder(entry.name) == builders) arguments.insert(arguments.end(), {"-r", entry.name});
+            if (!is_fuzzed(entry)) continue;
+            Words& selection = selections[enough_cases(entry)];
+            selection.insert(selection.end(), {"-r", entry.name});
         }
-        const Ran ran = Workspace().podlift(arguments);
-        EXPECT_EQ(ran.status, 0) << ran.output;
-        return ran.report.at("routines");
+        std::vector<nlohmann::json> reports;
+        for (auto& [cases, arguments] : selections) {
+            arguments.insert(arguments.begin(), {"fuzz", standin(), "--oracle", GetParam(), "--jobs", "1"});
+            if (!wants_long_tests())
+                arguments.insert(arguments.end(), {"--cases", std::to_string(cases), "--no-search"});
+            const Ran ran = Workspace().podlift(arguments);
+            EXPECT_EQ(ran.status, 0) << ran.output;
+            for (const auto& report : ran.report.at("routines")) reports.push_back(report);
+        }
+        return reports;
     }
 
     const lifter::Manifest manifest = lifter::read_manifest(pod_manifest());
@@ -47,10 +67,9 @@ protected:
 
 TEST_P(StandInVerdicts, AllThatItHasMatchesAndTheRestIsAbsent) {
     const std::set<std::string> present = routines_of_standin(manifest);
-    ASSERT_EQ(present.size(), 76U);
-    nlohmann::json reports = fuzz(false, "20");
-    for (const auto& report : fuzz(true, "4")) reports.push_back(report);
-    ASSERT_EQ(reports.size(), manifest.routines.size());
+    ASSERT_EQ(present.size(), 93U);
+    const std::vector<nlohmann::json> reports = fuzz();
+    ASSERT_EQ(std::ssize(reports), std::ranges::count_if(manifest.routines, is_fuzzed));
     for (const auto& report : reports) {
         SCOPED_TRACE(report.dump());
         if (present.contains(report.at("name"))) {
@@ -68,6 +87,16 @@ TEST_P(StandInVerdicts, AllThatItHasMatchesAndTheRestIsAbsent) {
 
 INSTANTIATE_TEST_SUITE_P(Pod, StandInVerdicts, ::testing::Values("unicorn", "native"),
                          [](const auto& info) { return info.param; });
+
+TEST(StandIn, TheFlareFindsTheSineTableEmptyUnlessItsBuilderIsPlaced) {
+    const Workspace here;
+    std::filesystem::copy(pod_manifest(), here / "routines.toml");
+    std::filesystem::create_directory_symlink(source_dir() / "pod", here / "pod");
+    here.edit("routines.toml", "symbol = \"build_sine_table\"", "symbol = \"as_in_the_game\"");
+
+    const Ran ran = here.podlift({"inspect", standin(), "-r", "draw_sun_flare"});
+    EXPECT_THAT(ran.routine("draw_sun_flare").at("corrections").dump(), HasSubstr("while it is still zero"));
+}
 
 TEST(StandIn, FurtherCasesOfAKernelAndAFillerMatch) {
     const Ran ran =
