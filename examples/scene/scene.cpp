@@ -1,45 +1,23 @@
-// One frame in the game's order: fill polygons from near to far through the coverage mask, build the sky against
-// that mask, then draw from far to near. The loop over faces is ours; the rest is the port's.
+// Sets up the world as the game would after loading a track, and has the port draw one whole frame.
 #include "scene.hpp"
 
 #include <algorithm>
-#include <map>
+#include <array>
 
+#include "records.hpp"
 #include "world.hpp"
 
 namespace scene {
 namespace {
 
-using podlift::load;
 using podlift::load_all;
 using podlift::store;
 using podlift::store_all;
 
-constexpr u8 perspective = 4, lit = 0x20, textured = 0x40; // a polygon's flags
 constexpr i32 near_plane = 0x14e20;
 constexpr u32 pitch = 2 * width, mask_pitch = width / 8;
 constexpr u32 cloud_rows = 0xc0, horizon_row = 0xe0; // in the shade table
-constexpr u16 haze = 0xdf3e;
-
-// The game's records.
-struct Camera {
-    Vector position, left, up, forward;
-};
-
-struct Object {
-    u16 vertex_count, unused[2], kind;
-    i32 radius;
-    Address vertices;
-    u8 faces[0x30];
-    Vector matrix[3];
-    u8 spare[0x34];
-    Vector position;
-    u8 rest[0x5c];
-};
-
-struct Vertex {
-    i32 x, y, u, v, depth, screen_x, light, screen_y;
-};
+constexpr u16 world_page = 0, cloud_page = 1, horizon_page = 2;
 
 // Turned 8 degrees to the right of the road, and 12 up.
 constexpr Camera camera{{one / 2, one, 3 * one}, {9121, 64898, 0}, {-13493, 1896, 64104}, {63480, -8922, 13626}};
@@ -50,32 +28,32 @@ public:
         set_up_view();
         set_up_colours();
         set_up_sky();
+        set_up_pages();
     }
 
-    std::vector<u16> draw(const std::vector<Face>& faces) {
-        const std::vector<Address> lists = fill_world(faces);
-        port::build_horizon(game_, camera_);
-        port::draw_cloud_layer(game_, camera_);
+    std::vector<u16> draw(const World& world) {
+        const std::array objects{make_object(world.ground, sorted_by_far_corner),
+                                 make_object(world.buildings, sorted_by_centre)};
+        store(game_, port::views, View{.camera = camera, .objects = place(objects), .object_count = objects.size()});
+        port::draw_frame_views(game_);
 
-        std::vector<u16> pixels(width * height, haze);
-        store_all(game_, frame_, pixels);
-        port::draw_cloud_spans(game_, load<Address>(game_, port::cloud_block), cloud_page_);
-        port::draw_horizon(game_, load<Address>(game_, port::horizon_block), horizon_page_);
-        store(game_, port::texture_page, world_page_);
-        std::for_each(lists.rbegin(), lists.rend(), [this](Address list) { draw_spans(list); });
-        port::draw_sun_flare(game_);
-
+        std::vector<u16> pixels(width * height);
         load_all(game_, frame_, pixels);
         return pixels;
     }
 
 private:
-    using Quad = std::array<Vertex, 4>;
-
     template <class T>
     Address place(const T& value, u32 alignment = 8) {
         const Address address = game_.allocate(sizeof value, alignment);
         store(game_, address, value);
+        return address;
+    }
+
+    template <class T>
+    Address place_all(const std::vector<T>& values) {
+        const Address address = game_.allocate(values.size() * sizeof(T));
+        store_all(game_, address, values);
         return address;
     }
 
@@ -106,6 +84,7 @@ private:
         store<u8>(game_, port::is_16_bit, 1);
         store<u8>(game_, port::screen_kind, 7);
         run(port::build_tables);
+        run(port::build_sine_table);
         run(port::setup_race_projection);
     }
 
@@ -123,6 +102,8 @@ private:
     void set_up_sky() {
         set({{port::horizon_low, -2500},
              {port::horizon_high, 20000},
+             {port::horizon_page, horizon_page},
+             {port::cloud_page, cloud_page},
              {port::cloud_flags, 1},
              {port::cloud_height, 0x3000000},
              {port::cloud_shift, 13},
@@ -132,71 +113,64 @@ private:
              {port::fade_slope, 5000},
              {port::cloud_distance_min, 0x7fffffff},
              {port::sun_enabled, 1}});
+        store<u8>(game_, port::has_horizon, 1);
         store(game_, port::light_direction, Vector{-38600, 29000, -44300});
     }
 
-    // Returns false unless the whole face is beyond the near plane.
-    bool project(const Face& face, Quad& quad) {
-        store(game_, corners_, face.corners);
-        port::draw_object_flat(game_, object_, camera_);
-        const int u = static_cast<int>(face.material) / 2 * 128, v = static_cast<int>(face.material) % 2 * 128;
-        for (u32 i = 0; i < 4; ++i) {
-            const i32 depth = load<i32>(game_, port::cam_z + 4 * i);
-            if (depth < near_plane) return false;
-            const int raised = std::min(face.corners[i].z / one, 4), faded = std::min(depth / (8 * one), 14);
-            quad[i] = {.x = load<i32>(game_, port::screen_x + 4 * i),
-                       .y = load<i32>(game_, port::screen_y + 4 * i),
-                       .u = (u + (i == 1 || i == 2 ? 126 : 2)) << 7,
-                       .v = (v + (i >= 2 ? 126 : 2)) << 7,
-                       .depth = depth,
-                       .light = (face.brightness - 3 + raised + faded) << 7};
+    void set_up_pages() {
+        PageList list{};
+        list.pages[world_page] = place(make_world_page(), sizeof(Page));
+        list.pages[cloud_page] = place(make_cloud_page(), sizeof(Page));
+        list.pages[horizon_page] = place(make_horizon_page(), sizeof(Page));
+        store(game_, port::page_list, place(list));
+    }
+
+    // Each material has a quarter of the world's page.
+    static Texture texture_of(Material material) {
+        const int u = static_cast<int>(material) / 2 * 128, v = static_cast<int>(material) % 2 * 128;
+        Texture texture{.page = world_page};
+        for (int i = 0; i < 4; ++i) {
+            texture.corners[i] = {.v = static_cast<u8>(v + (i >= 2 ? 126 : 2)),
+                                  .u = static_cast<u8>(u + (i == 1 || i == 2 ? 126 : 2))};
         }
-        return true;
+        return texture;
     }
 
-    static bool faces_camera(const Quad& quad) {
-        const auto& [a, b, c, d] = quad;
-        return (c.x - a.x) * (d.y - b.y) < (c.y - a.y) * (d.x - b.x);
+    // What is higher, or farther down the road, is paler.
+    static u8 light_at(const Face& face, Vector corner) {
+        return static_cast<u8>(face.brightness - 3 + std::min(corner.z / one, 4) + std::min(corner.x / (8 * one), 14));
     }
 
-    // The span lists of the faces that show, the nearest first.
-    std::vector<Address> fill_world(const std::vector<Face>& faces) {
-        std::multimap<i32, Quad> quads; // by depth, with the ground last
+    Object make_object(const std::vector<Face>& faces, u16 kind) {
+        std::vector<Texture> textures(faces.size());
+        std::ranges::transform(faces, textures.begin(), texture_of, &Face::material);
+        const Address first_texture = place_all(textures);
+        std::vector<Vector> vertices;
+        std::vector<u8> lights;
+        std::vector<Quad> quads;
         for (const Face& face : faces) {
-            Quad quad{};
-            if (!project(face, quad) || !faces_camera(quad)) continue;
-            const bool is_ground = face.corners[0].z == 0 && face.corners[2].z == 0;
-            quads.emplace(quad[0].depth + quad[2].depth + (is_ground ? 1000 * one : 0), quad);
-        }
-
-        std::vector<Address> lists;
-        for (const auto& [depth, quad] : quads) {
-            store(game_, polygon_, quad);
-            const u8 count = port::clip_polygon(game_, polygon_, 4, perspective | lit | textured);
-            if (count >= 3 && port::fill_polygon_spans(game_, polygon_, count, lit | textured, 0, list_) != 0) {
-                lists.push_back(load<Address>(game_, list_));
+            const auto first = static_cast<u32>(vertices.size());
+            quads.push_back({.normal = face.normal,
+                             .corners = {first, first + 1, first + 2, first + 3},
+                             .texture = first_texture + static_cast<u32>(quads.size() * sizeof(Texture)),
+                             .kind = lit | textured,
+                             .visibility = shown});
+            for (const Vector& corner : face.corners) {
+                vertices.push_back(corner);
+                lights.push_back(light_at(face, corner));
             }
         }
-        return lists;
-    }
-
-    void draw_spans(Address list) {
-        const auto [first_row, count] = load<std::array<u32, 2>>(game_, list);
-        port::span_textured_60(game_, list + 8, count, frame_ + first_row * pitch, 1);
+        return {.vertex_count = static_cast<u16>(vertices.size()),
+                .quad_count = static_cast<u16>(quads.size()),
+                .kind = kind,
+                .vertices = place_all(vertices),
+                .quads = place_all(quads),
+                .matrix = {{one, 0, 0}, {0, one, 0}, {0, 0, one}},
+                .baked_lights = place_all(lights)};
     }
 
     Game& game_;
     const Address frame_ = game_.allocate(pitch * height);
-    const Address world_page_ = place(make_world_page(), sizeof(Page));
-    const Address cloud_page_ = place(make_cloud_page(), sizeof(Page));
-    const Address horizon_page_ = place(make_horizon_page(), sizeof(Page));
-    const Address camera_ = place(camera);
-    const Address corners_ = game_.allocate(sizeof(Face::corners));
-    // Kind 1 is never culled.
-    const Address object_ = place(
-        Object{.vertex_count = 4, .kind = 1, .vertices = corners_, .matrix = {{one, 0, 0}, {0, one, 0}, {0, 0, one}}});
-    const Address polygon_ = game_.allocate(16 * sizeof(Vertex));
-    const Address list_ = game_.allocate(4);
 };
 
 } // namespace

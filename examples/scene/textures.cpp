@@ -10,6 +10,9 @@ namespace {
 enum class Ramp { grey, sand, brick, steel, yellow, sky, hill, teal };
 constexpr int shades = 32;
 
+// The frame is black where nothing is drawn, so the horizon has haze up to where the clouds begin.
+constexpr int haze_height = 43;
+
 u8 index_of(Ramp ramp, int shade) {
     return static_cast<u8>(static_cast<int>(ramp) * shades + std::clamp(shade, 1, shades - 1));
 }
@@ -105,7 +108,7 @@ Page make_horizon_page() {
         const int grain = noise(column, 4 * height, 4, 1024) / 64;
         if (height < near_ridge) return index_of(Ramp::hill, 5 + grain);
         if (height < far_ridge) return index_of(Ramp::hill, 24 - height / 4 + grain);
-        return u8{0};
+        return height < haze_height ? index_of(Ramp::sky, shades - 4) : u8{0};
     });
 }
 

@@ -7,19 +7,24 @@ constexpr i32 tile = 4 * one;
 
 Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 
-class World {
-public:
-    void add_face(Vector corner, Vector across, Vector up, Material material, int brightness) {
-        faces.push_back({{corner, corner + across, corner + across + up, corner + up}, material, brightness});
-    }
+// The sides are one tile long, and at right angles.
+Face make_face(Vector corner, Vector across, Vector up, Material material, int brightness) {
+    const auto product = [](i32 a, i32 b) { return a / tile * (b / tile) * one; };
+    const Vector normal{product(across.y, up.z) - product(across.z, up.y),
+                        product(across.z, up.x) - product(across.x, up.z),
+                        product(across.x, up.y) - product(across.y, up.x)};
+    return {{corner, corner + across, corner + across + up, corner + up}, normal, material, brightness};
+}
 
+class Builder {
+public:
     // A cube at this place on the grid of tiles. Its top and far side never show.
     void add_block(int x, int y, int z, Material material) {
         const Vector low{x * tile, y * tile, z * tile}, up{0, 0, tile};
-        add_face(low + Vector{0, tile, 0}, {0, -tile, 0}, up, material, 27);
-        add_face(low, {tile, 0, 0}, up, material, 36);
-        add_face(low + Vector{tile, tile, 0}, {-tile, 0, 0}, up, material, 19);
-        add_face(low, {0, tile, 0}, {tile, 0, 0}, material, 12);
+        world.buildings.push_back(make_face(low + Vector{0, tile, 0}, {0, -tile, 0}, up, material, 27));
+        world.buildings.push_back(make_face(low, {tile, 0, 0}, up, material, 36));
+        world.buildings.push_back(make_face(low + Vector{tile, tile, 0}, {-tile, 0, 0}, up, material, 19));
+        world.buildings.push_back(make_face(low, {0, tile, 0}, {tile, 0, 0}, material, 12));
     }
 
     void add_tower(int x, int y, int floors, Material material) {
@@ -35,34 +40,35 @@ public:
     // The road's texture is one lane, so the right lane has it turned round.
     void add_ground(int x, int y) {
         if (y == -1) {
-            add_face({(x + 1) * tile, y * tile, 0}, {0, tile, 0}, {-tile, 0, 0}, Material::road, 32);
+            world.ground.push_back(
+                make_face({(x + 1) * tile, y * tile, 0}, {0, tile, 0}, {-tile, 0, 0}, Material::road, 32));
         } else {
-            add_face({x * tile, (y + 1) * tile, 0}, {0, -tile, 0}, {tile, 0, 0},
-                     y == 0 ? Material::road : Material::sand, 32);
+            world.ground.push_back(make_face({x * tile, (y + 1) * tile, 0}, {0, -tile, 0}, {tile, 0, 0},
+                                             y == 0 ? Material::road : Material::sand, 32));
         }
     }
 
-    std::vector<Face> faces;
+    World world;
 };
 
 } // namespace
 
-std::vector<Face> make_world() {
-    World world;
+World make_world() {
+    Builder builder;
     for (int x = 0; x < 30; ++x) {
-        for (int y = -4 - 2 * x; y < 4 + 2 * x; ++y) world.add_ground(x, y);
+        for (int y = -4 - 2 * x; y < 4 + 2 * x; ++y) builder.add_ground(x, y);
     }
-    world.add_arch(4);
-    world.add_arch(10);
-    world.add_arch(20);
-    world.add_tower(2, 2, 1, Material::panel);
-    world.add_tower(3, 2, 1, Material::panel);
-    world.add_tower(3, 3, 2, Material::brick);
-    world.add_tower(2, -3, 1, Material::brick);
-    world.add_tower(9, -12, 5, Material::panel);
-    world.add_tower(9, -13, 3, Material::panel);
-    world.add_tower(10, 11, 6, Material::panel);
-    return std::move(world.faces);
+    builder.add_arch(4);
+    builder.add_arch(10);
+    builder.add_arch(20);
+    builder.add_tower(2, 2, 1, Material::panel);
+    builder.add_tower(3, 2, 1, Material::panel);
+    builder.add_tower(3, 3, 2, Material::brick);
+    builder.add_tower(2, -3, 1, Material::brick);
+    builder.add_tower(9, -12, 5, Material::panel);
+    builder.add_tower(9, -13, 3, Material::panel);
+    builder.add_tower(10, 11, 6, Material::panel);
+    return std::move(builder.world);
 }
 
 } // namespace scene

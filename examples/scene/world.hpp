@@ -17,11 +17,16 @@ struct Vector {
 // Four corners, anticlockwise from the front, starting at the texture's lower left.
 struct Face {
     std::array<Vector, 4> corners;
+    Vector normal;
     Material material;
     int brightness; // from 0 to 63
 };
 
+struct World {
+    std::vector<Face> ground, buildings;
+};
+
 // A road along the x axis, with buildings and arches.
-std::vector<Face> make_world();
+World make_world();
 
 } // namespace scene

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
-#include <map>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -52,15 +51,10 @@ constexpr Address way_out = 0x10000;
 // The way out and the image, and all that the scene allocates.
 constexpr podlift::Range areas[] = {{way_out, 0x800000}, {0x20000000, 0x21000000}};
 
-struct Call {
-    podlift::Routine routine;
-    double best_ns;
-};
-
 // Both kinds of run have the same memory, which lies at the guest's own addresses too and takes no page faults.
 class TimedGame : public Game, podlift::Interceptor {
 public:
-    TimedGame(bool is_native, u16 control_word, std::vector<Call>& calls) : is_native_(is_native), calls_(calls) {
+    TimedGame(bool is_native, u16 control_word) : is_native_(is_native) {
         interceptor = this;
         cpu.fpu.control = control_word;
         const auto destination = &back_in_host;
@@ -74,21 +68,16 @@ public:
         const Address entry = std::ranges::find(routines, routine, &podlift::RoutineInfo::code)->address;
         const Address return_to = memory.u32(cpu.esp);
         if (is_native_) asm volatile("fninit; fldcw %0" : : "m"(cpu.fpu.control));
-        const double overhead = is_native_ ? time_of([&] { run_natively(way_out); }) : time_of([] {});
-        overhead_ns = std::min(overhead_ns, overhead);
         interceptor = nullptr;
         const double time = time_of([&] { cpu.eax = is_native_ ? run_natively(entry) : run_port(routine); });
         interceptor = this;
         cpu.eip = return_to;
-        // The set-up of tables comes first, and is no part of a frame.
-        if (count_ == 0 && routine != podlift::Routine{port::draw_object_flat}) return true;
-        if (count_ == calls_.size()) calls_.push_back({routine, time});
-        calls_[count_].best_ns = std::min(calls_[count_].best_ns, time);
-        ++count_;
+        // The other calls build tables, and are no part of a frame.
+        if (routine == podlift::Routine{port::draw_frame_views}) frame_ns = time;
         return true;
     }
 
-    double overhead_ns = 1e18;
+    double frame_ns = 0;
 
 private:
     static double time_of(const auto& work) {
@@ -123,48 +112,25 @@ private:
     }
 
     bool is_native_;
-    std::vector<Call>& calls_;
-    std::size_t count_ = 0;
 };
-
-struct Times {
-    double port = 0, native = 0;
-};
-
-void print_row(const std::string& name, Times times) {
-    std::printf("%-20s %9.1f %9.1f %13.2f\n", name.c_str(), times.port / 1e3, times.native / 1e3,
-                times.port / times.native);
-}
 
 } // namespace
 
 int main(int argc, char** argv) try {
     const auto control_word = static_cast<u16>(argc > 1 ? std::stoi(argv[1], nullptr, 0) : 0x27f);
-    std::vector<Call> calls[2];
-    double overhead[2] = {1e18, 1e18};
+    double best_ns[2] = {1e18, 1e18};
     for (int round = 0; round < rounds; ++round) {
         std::vector<u16> frames[2];
         for (const bool is_native : {false, true}) {
-            TimedGame game(is_native, control_word, calls[is_native]);
+            TimedGame game(is_native, control_word);
             frames[is_native] = draw_scene(game);
-            overhead[is_native] = std::min(overhead[is_native], game.overhead_ns);
+            best_ns[is_native] = std::min(best_ns[is_native], game.frame_ns);
         }
-        if (frames[0] != frames[1] || calls[0].size() != calls[1].size()) throw std::runtime_error("the frames differ");
+        if (frames[0] != frames[1]) throw std::runtime_error("the frames differ");
     }
-
-    const std::span routines(port::program.routines, port::program.routine_count);
-    std::map<std::string, Times> by_routine;
-    Times whole;
-    for (std::size_t i = 0; i < calls[0].size(); ++i) {
-        const char* const name = std::ranges::find(routines, calls[0][i].routine, &podlift::RoutineInfo::code)->name;
-        for (Times* times : {&by_routine[name], &whole}) {
-            times->port += calls[0][i].best_ns - overhead[0];
-            times->native += calls[1][i].best_ns - overhead[1];
-        }
-    }
-    std::printf("routine                port us native us port / native\n");
-    for (const auto& [name, times] : by_routine) print_row(name, times);
-    print_row("whole frame", whole);
+    const auto [port_ns, native_ns] = best_ns;
+    std::printf("port %.1f us, native %.1f us, port / native %.2f\n", port_ns / 1e3, native_ns / 1e3,
+                port_ns / native_ns);
 } catch (const std::exception& error) {
     std::fprintf(stderr, "frame_time: %s\n", error.what());
     return 1;

@@ -1,50 +1,31 @@
-//! One frame in the game's order: fill polygons from near to far through the coverage mask, build the sky against
-//! that mask, then draw from far to near. The loop over faces is ours; the rest is the port's.
+//! Sets up the world as the game would after loading a track, and has the port draw one whole frame.
 
 use std::mem::{size_of, size_of_val};
 
 use port::{globals, routines, Fault, Plain, Process, Registers, Routine};
 
-use crate::textures::{make_cloud_page, make_horizon_page, make_palette, make_world_page};
-use crate::world::{Face, Vector, ONE};
+use crate::records::{Object, Quad, Texture, View, LIT, SHOWN, SORTED_BY_CENTRE, SORTED_BY_FAR_CORNER, TEXTURED};
+use crate::textures::{make_cloud_page, make_horizon_page, make_palette, make_world_page, Material};
+use crate::world::{Face, Vector, World, ONE};
 
 pub const WIDTH: u32 = 640;
 pub const HEIGHT: u32 = 480;
 const PITCH: u32 = 2 * WIDTH;
 const PAGE_ALIGNMENT: u32 = 0x10000;
 
-// A polygon's flags.
-const PERSPECTIVE: u8 = 4;
-const LIT: u8 = 0x20;
-const TEXTURED: u8 = 0x40;
+// Places in the list of pages.
+const WORLD_PAGE: u16 = 0;
+const CLOUD_PAGE: u16 = 1;
+const HORIZON_PAGE: u16 = 2;
 
 // Rows of the shade table.
 const CLOUD_ROWS: u32 = 0xc0;
 const HORIZON_ROW: u32 = 0xe0;
 
 const NEAR_PLANE: i32 = 0x14e20;
-const HAZE: u16 = 0xdf3e;
 
-/// Its position, and its left, up and forward axes: turned 8 degrees to the right of the road, and 12 up.
+/// Turned 8 degrees to the right of the road, and 12 up.
 const CAMERA: [Vector; 4] = [[ONE / 2, ONE, 3 * ONE], [9121, 64898, 0], [-13493, 1896, 64104], [63480, -8922, 13626]];
-
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-struct Vertex {
-    x: i32,
-    y: i32,
-    u: i32,
-    v: i32,
-    depth: i32,
-    screen_x: i32,
-    light: i32,
-    screen_y: i32,
-}
-
-// It is nothing but integers of one size.
-unsafe impl Plain for Vertex {}
-
-type Quad = [Vertex; 4];
 
 fn place<T: Plain>(game: &Process, values: &[T], alignment: u32) -> Result<u32, Fault> {
     let address = game.allocate(size_of_val(values) as u32, alignment)?;
@@ -83,6 +64,7 @@ fn set_up_view(game: &Process, frame: u32) -> Result<(), Fault> {
     game.store_all(globals::map_y, &identity)?;
     set::<u8>(game, &[(globals::is_16_bit, 1), (globals::screen_kind, 7)])?;
     run(game, routines::build_tables)?;
+    run(game, routines::build_sine_table)?;
     run(game, routines::setup_race_projection)
 }
 
@@ -99,6 +81,8 @@ fn set_up_sky(game: &Process) -> Result<(), Fault> {
     set::<i32>(game, &[
         (globals::horizon_low, -2500),
         (globals::horizon_high, 20000),
+        (globals::horizon_page, HORIZON_PAGE.into()),
+        (globals::cloud_page, CLOUD_PAGE.into()),
         (globals::cloud_flags, 1),
         (globals::cloud_height, 0x3000000),
         (globals::cloud_shift, 13),
@@ -109,113 +93,75 @@ fn set_up_sky(game: &Process) -> Result<(), Fault> {
         (globals::cloud_distance_min, i32::MAX),
         (globals::sun_enabled, 1),
     ])?;
+    game.store::<u8>(globals::has_horizon, 1)?;
     game.store::<Vector>(globals::light_direction, [-38600, 29000, -44300])
 }
 
-/// The game's record of an object with these four vertices, which is not turned and is never culled.
-fn make_object(game: &Process, corners: u32) -> Result<u32, Fault> {
-    let object = game.allocate(0x100, 8)?;
-    let (vertex_count, kind, vertices, matrix) = (object, object + 6, object + 0xc, object + 0x40);
-    set::<u16>(game, &[(vertex_count, 4), (kind, 1)])?;
-    game.store(vertices, corners)?;
-    game.store(matrix, [[ONE, 0, 0], [0, ONE, 0], [0, 0, ONE]])?;
-    Ok(object)
+/// The list has three dwords before the pages' addresses.
+fn set_up_pages(game: &Process) -> Result<(), Fault> {
+    let mut list = [0; 6];
+    for (index, texels) in
+        [(WORLD_PAGE, make_world_page()), (CLOUD_PAGE, make_cloud_page()), (HORIZON_PAGE, make_horizon_page())]
+    {
+        list[3 + usize::from(index)] = place(game, &texels, PAGE_ALIGNMENT)?;
+    }
+    game.store(globals::page_list, place(game, &list, 8)?)
 }
 
-fn faces_camera([a, b, c, d]: &Quad) -> bool {
-    (c.x - a.x) * (d.y - b.y) < (c.y - a.y) * (d.x - b.x)
+/// Each material has a quarter of the world's page.
+fn texture_of(material: Material) -> Texture {
+    let (u, v) = (material as u8 / 2 * 128, material as u8 % 2 * 128);
+    let corners = [(2, 2), (126, 2), (126, 126), (2, 126)].map(|(across, up)| [v + up, u + across]);
+    Texture { page: WORLD_PAGE, corners }
 }
 
-pub struct Renderer<'a> {
-    game: &'a Process,
-    frame: u32,
-    camera: u32,
-    corners: u32,
-    object: u32,
+/// What is higher, or farther down the road, is paler.
+fn light_at(face: &Face, [x, _, z]: Vector) -> u8 {
+    (face.brightness - 3 + (z / ONE).min(4) + (x / (8 * ONE)).min(14)) as u8
 }
 
-impl<'a> Renderer<'a> {
-    pub fn new(game: &'a Process) -> Result<Self, Fault> {
-        let frame = game.allocate(PITCH * HEIGHT, 8)?;
-        set_up_view(game, frame)?;
-        set_up_colours(game)?;
-        set_up_sky(game)?;
-        let corners = game.allocate(size_of::<[Vector; 4]>() as u32, 8)?;
-        Ok(Renderer { game, frame, camera: place(game, &CAMERA, 8)?, corners, object: make_object(game, corners)? })
-    }
+fn make_object(game: &Process, faces: &[Face], kind: u16) -> Result<Object, Fault> {
+    let textures: Vec<Texture> = faces.iter().map(|face| texture_of(face.material)).collect();
+    let first_texture = place(game, &textures, 8)?;
+    let vertices: Vec<Vector> = faces.iter().flat_map(|face| face.corners).collect();
+    let lights: Vec<u8> = faces.iter().flat_map(|face| face.corners.map(|corner| light_at(face, corner))).collect();
+    let quad_of = |(index, face): (u32, &Face)| Quad {
+        normal: face.normal,
+        corners: [0, 1, 2, 3].map(|corner| 4 * index + corner),
+        texture: first_texture + index * size_of::<Texture>() as u32,
+        kind: LIT | TEXTURED,
+        visibility: SHOWN,
+        ..Quad::default()
+    };
+    let quads: Vec<Quad> = (0..).zip(faces).map(quad_of).collect();
+    Ok(Object {
+        vertex_count: vertices.len() as u16,
+        quad_count: quads.len() as u16,
+        kind,
+        vertices: place(game, &vertices, 8)?,
+        quads: place(game, &quads, 8)?,
+        matrix: [[ONE, 0, 0], [0, ONE, 0], [0, 0, ONE]],
+        baked_lights: place(game, &lights, 8)?,
+        ..Object::default()
+    })
+}
 
-    /// The frame's pixels, in RGB 565.
-    pub fn draw(&self, faces: &[Face]) -> Result<Vec<u16>, Fault> {
-        let game = self.game;
-        let lists = self.fill_world(faces)?;
-        port::build_horizon(game, self.camera)?;
-        port::draw_cloud_layer(game, self.camera)?;
+/// The frame's pixels, in RGB 565.
+pub fn draw_scene(game: &Process, world: &World) -> Result<Vec<u16>, Fault> {
+    let frame = game.allocate(PITCH * HEIGHT, 8)?;
+    set_up_view(game, frame)?;
+    set_up_colours(game)?;
+    set_up_sky(game)?;
+    set_up_pages(game)?;
+    let objects = [
+        make_object(game, &world.ground, SORTED_BY_FAR_CORNER)?,
+        make_object(game, &world.buildings, SORTED_BY_CENTRE)?,
+    ];
+    let (objects, object_count) = (place(game, &objects, 8)?, objects.len() as u32);
+    game.store(globals::views, View { camera: CAMERA, objects, object_count, ..View::default() })?;
+    port::draw_frame_views(game)?;
 
-        let mut pixels = vec![HAZE; (WIDTH * HEIGHT) as usize];
-        game.store_all(self.frame, &pixels)?;
-        let page_of = |texels: Vec<u8>| place(game, &texels, PAGE_ALIGNMENT);
-        port::draw_cloud_spans(game, game.load(globals::cloud_block)?, page_of(make_cloud_page())?)?;
-        port::draw_horizon(game, game.load(globals::horizon_block)?, page_of(make_horizon_page())?)?;
-        game.store(globals::texture_page, page_of(make_world_page())?)?;
-        for &list in lists.iter().rev() {
-            let [first_row, count]: [u32; 2] = game.load(list)?;
-            port::span_textured_60(game, list + 8, count, self.frame + first_row * PITCH, 1)?;
-        }
-        port::draw_sun_flare(game)?;
-
-        game.load_all(self.frame, &mut pixels)?;
-        Ok(pixels)
-    }
-
-    /// None unless the whole face is beyond the near plane.
-    fn project(&self, face: &Face) -> Result<Option<Quad>, Fault> {
-        let game = self.game;
-        game.store(self.corners, face.corners)?;
-        port::draw_object_flat(game, self.object, self.camera)?;
-        let depths: [i32; 4] = game.load(globals::cam_z)?;
-        if depths.iter().any(|&depth| depth < NEAR_PLANE) {
-            return Ok(None);
-        }
-        let (xs, ys): ([i32; 4], [i32; 4]) = (game.load(globals::screen_x)?, game.load(globals::screen_y)?);
-        let (u, v) = (face.material as i32 / 2 * 128, face.material as i32 % 2 * 128);
-        Ok(Some([0, 1, 2, 3].map(|i| {
-            let raised = (face.corners[i][2] / ONE).min(4);
-            let faded = (depths[i] / (8 * ONE)).min(14);
-            Vertex {
-                x: xs[i],
-                y: ys[i],
-                u: (u + [2, 126, 126, 2][i]) << 7,
-                v: (v + [2, 2, 126, 126][i]) << 7,
-                depth: depths[i],
-                light: (face.brightness - 3 + raised + faded) << 7,
-                ..Vertex::default()
-            }
-        })))
-    }
-
-    /// The span lists of the faces that show, the nearest first.
-    fn fill_world(&self, faces: &[Face]) -> Result<Vec<u32>, Fault> {
-        let game = self.game;
-        let mut quads = Vec::new();
-        for face in faces {
-            if let Some(quad) = self.project(face)?.filter(faces_camera) {
-                let is_ground = face.corners[0][2] == 0 && face.corners[2][2] == 0;
-                quads.push((is_ground, quad));
-            }
-        }
-        quads.sort_by_key(|&(is_ground, quad)| (is_ground, quad[0].depth + quad[2].depth));
-
-        let polygon = game.allocate(16 * size_of::<Vertex>() as u32, 8)?;
-        let list = game.allocate(4, 8)?;
-        let mut lists = Vec::new();
-        for (_, quad) in quads {
-            game.store(polygon, quad)?;
-            let count = port::clip_polygon(game, polygon, 4, PERSPECTIVE | LIT | TEXTURED)?;
-            let flags = u32::from(LIT | TEXTURED);
-            if count >= 3 && port::fill_polygon_spans(game, polygon, count.into(), flags, 0, list)? != 0 {
-                lists.push(game.load(list)?);
-            }
-        }
-        Ok(lists)
-    }
+    let mut pixels = vec![0; (WIDTH * HEIGHT) as usize];
+    game.load_all(frame, &mut pixels)?;
+    Ok(pixels)
 }

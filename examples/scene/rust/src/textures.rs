@@ -22,6 +22,9 @@ enum Ramp {
 }
 const SHADES: i32 = 32;
 
+/// The frame is black where nothing is drawn, so the horizon has haze up to where the clouds begin.
+const HAZE_HEIGHT: i32 = 43;
+
 fn index_of(ramp: Ramp, shade: i32) -> u8 {
     (ramp as i32 * SHADES + shade.clamp(1, SHADES - 1)) as u8
 }
@@ -113,6 +116,8 @@ pub fn make_horizon_page() -> Vec<u8> {
             index_of(Ramp::Hill, 5 + grain)
         } else if height < rough_noise(column, 500, 64, 1024) / 4 {
             index_of(Ramp::Hill, 24 - height / 4 + grain)
+        } else if height < HAZE_HEIGHT {
+            index_of(Ramp::Sky, SHADES - 4)
         } else {
             0
         }

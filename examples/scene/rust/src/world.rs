@@ -11,6 +11,7 @@ pub type Vector = [i32; 3];
 pub struct Face {
     /// Anticlockwise from the front, starting at the texture's lower left.
     pub corners: [Vector; 4],
+    pub normal: Vector,
     pub material: Material,
     /// From 0 to 63.
     pub brightness: i32,
@@ -20,25 +21,27 @@ fn sum(a: Vector, b: Vector) -> Vector {
     [0, 1, 2].map(|axis| a[axis] + b[axis])
 }
 
+/// The three vectors are in tiles. The sides are one tile long, and at right angles.
+fn make_face(corner: Vector, across: Vector, up: Vector, material: Material, brightness: i32) -> Face {
+    let corners = [corner, sum(corner, across), sum(sum(corner, across), up), sum(corner, up)];
+    let normal = [(1, 2), (2, 0), (0, 1)].map(|(a, b)| (across[a] * up[b] - across[b] * up[a]) * ONE);
+    Face { corners: corners.map(|place| place.map(|tiles| tiles * TILE)), normal, material, brightness }
+}
+
 #[derive(Default)]
-struct World {
-    faces: Vec<Face>,
+pub struct World {
+    pub ground: Vec<Face>,
+    pub buildings: Vec<Face>,
 }
 
 impl World {
-    /// The three vectors are in tiles.
-    fn add_face(&mut self, corner: Vector, across: Vector, up: Vector, material: Material, brightness: i32) {
-        let corners = [corner, sum(corner, across), sum(sum(corner, across), up), sum(corner, up)];
-        self.faces.push(Face { corners: corners.map(|place| place.map(|tiles| tiles * TILE)), material, brightness });
-    }
-
     /// A cube, whose top and far side never show.
     fn add_block(&mut self, x: i32, y: i32, z: i32, material: Material) {
         let up = [0, 0, 1];
-        self.add_face([x, y + 1, z], [0, -1, 0], up, material, 27);
-        self.add_face([x, y, z], [1, 0, 0], up, material, 36);
-        self.add_face([x + 1, y + 1, z], [-1, 0, 0], up, material, 19);
-        self.add_face([x, y, z], [0, 1, 0], [1, 0, 0], material, 12);
+        self.buildings.push(make_face([x, y + 1, z], [0, -1, 0], up, material, 27));
+        self.buildings.push(make_face([x, y, z], [1, 0, 0], up, material, 36));
+        self.buildings.push(make_face([x + 1, y + 1, z], [-1, 0, 0], up, material, 19));
+        self.buildings.push(make_face([x, y, z], [0, 1, 0], [1, 0, 0], material, 12));
     }
 
     fn add_tower(&mut self, x: i32, y: i32, floors: i32, material: Material) {
@@ -57,15 +60,15 @@ impl World {
 
     /// The road's texture is one lane, so the right lane has it turned round.
     fn add_ground(&mut self, x: i32, y: i32) {
-        match y {
-            -1 => self.add_face([x + 1, y, 0], [0, 1, 0], [-1, 0, 0], Material::Road, 32),
-            0 => self.add_face([x, y + 1, 0], [0, -1, 0], [1, 0, 0], Material::Road, 32),
-            _ => self.add_face([x, y + 1, 0], [0, -1, 0], [1, 0, 0], Material::Sand, 32),
-        }
+        self.ground.push(match y {
+            -1 => make_face([x + 1, y, 0], [0, 1, 0], [-1, 0, 0], Material::Road, 32),
+            0 => make_face([x, y + 1, 0], [0, -1, 0], [1, 0, 0], Material::Road, 32),
+            _ => make_face([x, y + 1, 0], [0, -1, 0], [1, 0, 0], Material::Sand, 32),
+        });
     }
 }
 
-pub fn make_world() -> Vec<Face> {
+pub fn make_world() -> World {
     let mut world = World::default();
     for x in 0..30 {
         for y in -4 - 2 * x..4 + 2 * x {
@@ -82,5 +85,5 @@ pub fn make_world() -> Vec<Face> {
     world.add_tower(9, -12, 5, Material::Panel);
     world.add_tower(9, -13, 3, Material::Panel);
     world.add_tower(10, 11, 6, Material::Panel);
-    world.faces
+    world
 }
