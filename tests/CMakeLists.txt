@@ -42,3 +42,6 @@ endforeach()
 
 # The longest start first, so that no core waits for one at the end.
 set_tests_properties(pod_test harness_portability_test cli_fuzz_test cli_flow_test PROPERTIES COST 100)
+
+add_subdirectory(pod/live)
+add_dependencies(pod_test live_host)

@@ -46,7 +46,14 @@ standin_executable(WINPOD documented.ld)
 standin_executable(RELINKED relinked.ld)
 # A file that the manifest describes wrongly: span_horizon takes its arguments in other registers.
 standin_executable(SWAPPED documented.ld)
+# A file for which three of the manifest's guesses are false. It draws the same once its entry point has run.
+standin_executable(VARIANT documented.ld)
 add_custom_target(standin ALL DEPENDS ${executables})
+
+# These are for a program that hosts the stand-in.
+standin_addresses(${CMAKE_CURRENT_BINARY_DIR}/addresses.ld)
+set(standin_addresses ${CMAKE_CURRENT_BINARY_DIR}/addresses.ld PARENT_SCOPE)
+set(standin_target_flags ${target_flags} PARENT_SCOPE)
 
 # Never built. It tells clang-tidy and editors how the C sources are compiled.
 list(FILTER sources INCLUDE REGEX "\\.c$")

@@ -19,6 +19,15 @@ function(standin_declarations file)
   file(CONFIGURE OUTPUT ${file} CONTENT "${text}")
 endfunction()
 
+# A linker script that gives another program the stand-in's names.
+function(standin_addresses file)
+  foreach(row ${placement_rows})
+    string(REGEX REPLACE "^([^ ]+) +(.+)$" "\\1 = \\2" assignment "${row}")
+    string(APPEND text "PROVIDE(${assignment});\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${file} CONTENT "${text}")
+endfunction()
+
 # With RELINKED, the routines are packed in reverse order, and the two data sections move by different amounts.
 function(standin_linker_script file)
   cmake_parse_arguments(PARSE_ARGV 1 layout "RELINKED" "" "")

@@ -45,6 +45,9 @@ dither_thresholds:
 
 ; In: eax = a span list, edx = the pixel, or bit 31 for a shadow.
 routine draw_flat_spans
+%ifdef VARIANT
+    xchg eax, edx
+%endif
     save_registers
     open_list
     test edx, edx

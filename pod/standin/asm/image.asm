@@ -40,6 +40,13 @@ section .header progbits alloc noexec nowrite align=1
 ; The game's start-up, which is the only caller of these builders.
 routine entry
     call build_sine_table
+%ifdef VARIANT
+    extern build_sqrt_table, open_display
+    call build_sqrt_table
+    mov eax, 640
+    mov edx, 480
+    call open_display
+%endif
     ret
 
 ; The notes give no address for these two, so the manifest finds them by name. The names are in ascending order.

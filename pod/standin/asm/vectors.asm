@@ -8,7 +8,15 @@ Y equ 4
 Z equ 8
 
 placed sqrt_table
+%ifdef VARIANT
+    dd 0
+
+routine build_sqrt_table
+    mov dword [sqrt_table], square_roots
+    ret
+%else
     dd square_roots
+%endif
 
 section .rodata
 one_half: dd 0.5

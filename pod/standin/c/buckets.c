@@ -5,7 +5,7 @@ extern int uses_near_buckets;
 
 enum { FINE_RANGE = 100 << 16, WHOLE_RANGE = 999 << 16 };
 
-ROUTINE void draw_flat_spans(const SpanList* list, u32 colour);
+ROUTINE void draw_flat_spans(GUESSED_ORDER(const SpanList* list, u32 colour));
 
 // The game's allocator is not documented. Ours takes from the arena.
 ROUTINE void* allocate(int size) {
@@ -55,13 +55,14 @@ ROUTINE void fill_face(Face* face) {
 ROUTINE void draw_face(const Face* face) {
     const u32 flags = face->flags;
     if (is_fan(flags)) {
-        call_with_ebx(draw_gradient_spans, face->spans, texture_page_of(face->colour), flags, 0);
+        const void* const arguments[] = {GUESSED_ORDER(face->spans, texture_page_of(face->colour))};
+        call_with_ebx(draw_gradient_spans, arguments[0], arguments[1], flags, 0);
     } else if (flags & TEXTURED) {
         call_with_ebx(draw_span_dispatch, face->spans, texture_page_of(face->colour), flags, 1);
     } else if (flags & LIT) {
         draw_shade_spans(face->spans, face->colour);
     } else {
-        draw_flat_spans(face->spans, face->colour);
+        draw_flat_spans(GUESSED_ORDER(face->spans, face->colour));
     }
 }
 

@@ -32,7 +32,7 @@ ROUTINE void draw_span_dispatch(const SpanList* list, u8* page, int allows_persp
     }
 }
 
-ROUTINE void draw_gradient_spans(const int* fan, const u8* page) {
+ROUTINE void draw_gradient_spans(GUESSED_ORDER(const int* fan, const u8* page)) {
     const u32 flags = ebx_on_entry();
     const Triangle* triangle = (const Triangle*)(fan + 1);
     for (int left = *fan; left > 0; --left, triangle = after(triangle)) {
@@ -53,7 +53,7 @@ ROUTINE void draw_cloud_spans(const int* block, const u8* page) {
     if (sun_marker && sun_enabled) place_sun_marker(sun_x, sun_y);
 }
 
-ROUTINE void draw_horizon(const int* block, u8* page) {
+ROUTINE void draw_horizon(GUESSED_ORDER(const int* block, u8* page)) {
     const SpanList* list = (const SpanList*)(block + 1);
     for (int left = *block; left > 0; --left, list = (const SpanList*)&list->spans[list->count]) {
         texture_page = page;

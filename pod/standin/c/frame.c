@@ -34,7 +34,7 @@ ROUTINE void draw_frame_views(void) {
 
     call_kernel(clear_uncovered, 0, screen_width / 32, 0, screen_height, mask, frame);
     if (cloud_flags) draw_cloud_spans(cloud_block, texture_page_of(cloud_page));
-    if (has_horizon) draw_horizon(horizon_block, texture_page_of(horizon_page));
+    if (has_horizon) draw_horizon(GUESSED_ORDER(horizon_block, texture_page_of(horizon_page)));
     draw_buckets();
     if (cloud_flags) draw_sun_flare();
     arena = arena_start;

@@ -17,7 +17,21 @@ ROUTINE void clear_projection(void) {
     focal_x = focal_y = 0;
 }
 
+#ifdef VARIANT
+// The size comes from globals that the notes do not mention, and that only the start-up sets.
+static int display_width, display_height;
+
+ROUTINE void open_display(int width, int height) {
+    display_width = width;
+    display_height = height;
+}
+#endif
+
 ROUTINE void set_view_size(int width, int height) {
+#ifdef VARIANT
+    width = display_width;
+    height = display_height;
+#endif
     view.width = width;
     view.height = height;
 }

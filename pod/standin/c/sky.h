@@ -20,7 +20,7 @@ ROUTINE void project_direction(const SkyView* view, const Vector* direction, Ver
 ROUTINE void clamp_vertices(Vertex* vertices, int count);
 ROUTINE void place_sun_marker(int x, int y);
 ROUTINE void build_horizon(const Camera* camera);
-ROUTINE void draw_horizon(const int* block, u8* page);
+ROUTINE void draw_horizon(GUESSED_ORDER(const int* block, u8* page));
 ROUTINE void draw_cloud_layer(const Camera* camera);
 ROUTINE void draw_cloud_spans(const int* block, const u8* page);
 ROUTINE void draw_sun_flare(void);

@@ -11,6 +11,13 @@ typedef int Fixed; // 16.16
 #define ROUTINE __attribute__((regparm(3), stdcall, noipa))
 #define INLINE static inline __attribute__((always_inline))
 
+// The first two arguments of the routines that VARIANT.EXE gives other registers than the manifest guesses.
+#ifdef VARIANT
+#define GUESSED_ORDER(eax, edx) edx, eax
+#else
+#define GUESSED_ORDER(eax, edx) eax, edx
+#endif
+
 INLINE u32 ebx_on_entry(void) {
     register u32 ebx __asm__("ebx");
     __asm__ volatile("" : "=r"(ebx));
