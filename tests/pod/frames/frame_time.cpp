@@ -58,7 +58,8 @@ public:
         interceptor = this;
         cpu.fpu.control = control_word;
         const auto destination = &back_in_host;
-        std::memcpy(std::copy(way_back, way_back_end, memory.host(way_out)), &destination, sizeof destination);
+        std::memcpy(std::copy(way_back, way_back_end, memory.host(way_out)), static_cast<const void*>(&destination),
+                    sizeof destination);
         for (const podlift::Range& area : areas) share(area);
     }
 
