@@ -70,6 +70,7 @@ u64 parse_number(const std::string& option, const std::string& typed, Range rang
 
 Arguments::Arguments(const CommandSpec& command, const Words& words) {
     const po::options_description options = options_of(command);
+    for (const Option& option : command.options) known_.insert(option.long_name());
     Words positionals;
     try {
         const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;

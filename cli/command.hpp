@@ -3,6 +3,7 @@
 #include <boost/program_options/variables_map.hpp>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -16,7 +17,7 @@ namespace podlift::cli {
 enum class Status { success = 0, mismatch = 1, usage = 2, undecided = 3, interrupted = 130 };
 
 // An option that gives a path says what the command does with it. Every positional argument is an input.
-enum class FileUse { none, input, manifest, port, output, output_folder };
+enum class FileUse { none, input, input_folder, manifest, port, output, output_folder };
 
 // An option that gives a number says which it may be.
 struct Range {
@@ -45,8 +46,13 @@ public:
     Arguments(const CommandSpec& command, const std::vector<std::string>& words);
 
     // Takes over the options and positional arguments that only `other` has.
-    void add(const Arguments& other) { values_.insert(other.values_.begin(), other.values_.end()); }
+    void add(const Arguments& other) {
+        values_.insert(other.values_.begin(), other.values_.end());
+        known_.insert(other.known_.begin(), other.known_.end());
+    }
 
+    // Whether the command has such an option at all.
+    bool can_have(const std::string& name) const { return known_.contains(name); }
     bool has(const std::string& name) const { return values_.contains(name); }
     std::vector<std::string> all(const std::string& name) const;
     std::optional<std::string> text(const std::string& name) const;
@@ -64,6 +70,7 @@ public:
 
 private:
     boost::program_options::variables_map values_;
+    std::set<std::string> known_;
 };
 
 struct CommandSpec {
@@ -92,6 +99,7 @@ CommandSpec inspect_command();
 CommandSpec mutate_command();
 CommandSpec depends_command();
 CommandSpec export_command();
+CommandSpec record_command();
 CommandSpec replay_command();
 CommandSpec match_command();
 CommandSpec cycles_command();

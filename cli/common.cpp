@@ -7,6 +7,7 @@
 
 #include "cli/outdated_port.hpp"
 #include "harness/cases/case_file.hpp"
+#include "lifter/emit/existing_port.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/import_keys.hpp"
 #include "support/files.hpp"
@@ -27,36 +28,93 @@ void check_identity(const lifter::Manifest& manifest, const lifter::Image& image
         image.path.string(), identity.kind == other ? identity.build + ", " : "", wanted, manifest.path.string()));
 }
 
+bool is_at(const lifter::RoutineEntry& entry, const lifter::Image& image, Address address) {
+    try {
+        return lifter::locate(entry, image) == address;
+    } catch (const Error&) {
+        return false; // The binary lacks it.
+    }
+}
+
+std::vector<Address> addresses_of(const Arguments& arguments) {
+    std::vector<Address> addresses;
+    for (const std::string& typed : arguments.all("address"))
+        addresses.push_back(parse_number("address", typed, {0, ~Address{0}}));
+    return addresses;
+}
+
+// A routine is tested by its name, so one that is chosen by its address takes the name that the port has for it.
+std::string name_for(const Arguments& arguments, Address address) {
+    std::string name = fmt::format("sub_{:x}", address);
+    if (const auto folder = arguments.text("port"); folder && fs::exists(fs::path(*folder) / "port.cpp")) {
+        const std::vector<lifter::ExistingPort::Function> functions = lifter::ExistingPort(*folder).functions();
+        const auto found = std::ranges::find(functions, address, &lifter::ExistingPort::Function::address);
+        if (found != functions.end()) name = found->name;
+    }
+    return name;
+}
+
 std::vector<std::string> select_routines(const Arguments& arguments, lifter::Manifest& manifest,
                                          const lifter::Image& image) {
     std::vector<std::string> names = arguments.all("routine");
     const auto add = [&](lifter::RoutineEntry entry) {
         const Address address = lifter::locate(entry, image);
-        const auto listed = std::ranges::find_if(manifest.routines, [&](const lifter::RoutineEntry& other) {
-            return other.address == address || (entry.symbol && other.symbol.value_or(other.name) == entry.symbol);
-        });
+        const auto is_named_alike = [&](const lifter::RoutineEntry& other) {
+            return entry.symbol && other.symbol.value_or(other.name) == entry.symbol;
+        };
+        auto listed = std::ranges::find_if(manifest.routines, is_named_alike);
+        if (listed == manifest.routines.end())
+            listed = std::ranges::find_if(manifest.routines,
+                                          [&](const auto& other) { return is_at(other, image, address); });
         if (listed != manifest.routines.end()) return names.push_back(listed->name);
         if (manifest.find(entry.name) != nullptr)
             throw Error("{}: '{}' is the name of another routine there", manifest.path.string(), entry.name);
         names.push_back(entry.name);
         manifest.routines.push_back(std::move(entry));
     };
-    for (const std::string& typed : arguments.all("address")) {
-        const Address address = parse_number("address", typed, {0, ~Address{0}});
-        add({.name = fmt::format("sub_{:x}", address), .address = address});
-    }
+    for (const Address address : addresses_of(arguments))
+        add({.name = name_for(arguments, address), .address = address});
     for (const std::string& symbol : arguments.all("symbol")) add({.name = symbol, .symbol = symbol});
     return names;
 }
 
-lifter::Manifest find_manifest(const Arguments& arguments) {
-    if (const auto path = arguments.text("manifest")) return lifter::read_manifest(*path);
-    if ((arguments.has("address") || arguments.has("symbol")) && !arguments.has("routine"))
-        return {.path = "the command line", .learned_file = "routines.learned.toml"};
+lifter::Manifest usual_manifest() {
     if (fs::exists("routines.toml")) return lifter::read_manifest("routines.toml");
     lifter::Manifest installed = lifter::read_manifest(data_dir() / "routines.toml");
     installed.learned_file = "routines.learned.toml"; // the installed folder is not the user's to write
     return installed;
+}
+
+// An address needs no manifest, so one that is broken, or is another binary's, is passed over.
+std::optional<lifter::Manifest> usual_manifest_if_it_lists(const std::vector<Address>& addresses,
+                                                           const fs::path& binary) {
+    if (addresses.empty()) return std::nullopt;
+    try {
+        lifter::Manifest manifest = usual_manifest();
+        const lifter::Image image = lifter::load_image(binary, manifest.load);
+        const auto is_wanted = [&](const lifter::RoutineEntry& entry) {
+            return std::ranges::any_of(addresses, [&](Address address) { return is_at(entry, image, address); });
+        };
+        const bool is_for_it = identify(manifest, image).kind != lifter::Identity::Kind::unknown;
+        if (is_for_it && std::ranges::any_of(manifest.routines, is_wanted)) return manifest;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return std::nullopt;
+}
+
+lifter::Manifest find_manifest(const Arguments& arguments) {
+    if (const auto path = arguments.text("manifest")) return lifter::read_manifest(*path);
+    if (arguments.has("routine") || (!arguments.has("address") && !arguments.has("symbol"))) return usual_manifest();
+    return usual_manifest_if_it_lists(addresses_of(arguments), arguments.required("BINARY"))
+        .value_or(lifter::Manifest{.path = "the command line", .learned_file = "routines.learned.toml"});
+}
+
+// Saved cases and fixtures hold all the memory that they need, so the manifest's snapshot is not for them.
+std::optional<fs::path> snapshot_of(const Arguments& arguments, const lifter::Manifest& manifest) {
+    if (const auto path = arguments.text("snapshot")) return *path;
+    const bool makes_cases = !arguments.has("case") && !arguments.has("FIXTURE...") && !arguments.has("dry-run");
+    return arguments.can_have("snapshot") && makes_cases ? manifest.snapshot : std::nullopt;
 }
 
 } // namespace
@@ -132,12 +190,13 @@ Selection selection_of(const Arguments& arguments) {
     lifter::Manifest manifest = manifest_of(arguments);
     lifter::Image image = lifter::load_image(arguments.required("BINARY"), manifest.load);
     std::vector<std::string> names = select_routines(arguments, manifest, image);
-    return {std::move(manifest), std::move(image), std::move(names)};
+    std::optional<fs::path> snapshot = snapshot_of(arguments, manifest);
+    return {std::move(manifest), std::move(image), std::move(names), std::move(snapshot)};
 }
 
 std::unique_ptr<harness::Subject> subject_of(Selection selection) {
-    auto subject =
-        std::make_unique<harness::Subject>(std::move(selection.manifest), std::move(selection.image), selection.names);
+    auto subject = std::make_unique<harness::Subject>(std::move(selection.manifest), std::move(selection.image),
+                                                      selection.names, selection.snapshot);
     if (subject->routines().empty()) warn(fmt::format("{} lists no routine", subject->manifest().path.string()));
     check_identity(subject->manifest(), subject->image());
     for (const std::string& warning : unused_import_tables(subject->manifest(), subject->image())) warn(warning);
@@ -158,6 +217,14 @@ std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const h
     auto subject = subject_of(std::move(selection));
     if (cases.saved && cases.saved->is_direct) subject->select_direct_calls();
     return subject;
+}
+
+std::vector<const harness::ListedRoutine*> runnable_routines(const harness::Subject& subject) {
+    std::vector<const harness::ListedRoutine*> routines;
+    for (const harness::ListedRoutine& routine : subject.routines()) {
+        if (!routine.obstacle) routines.push_back(&routine);
+    }
+    return routines;
 }
 
 Status status_of(const std::set<harness::Verdict>& verdicts, bool was_interrupted) {

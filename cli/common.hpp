@@ -24,6 +24,8 @@ inline constexpr Option cases_option{"cases", "N", "cases for each routine (defa
 inline constexpr Option control_word_option{"cw", "WORD", "the x87 control word of every case, such as 0x27f",
                                             Range{0, 0xffff}};
 inline constexpr Option case_option{"case", "FILE", "a saved case", FileUse::input};
+inline constexpr Option snapshot_option{
+    "snapshot", "FILE", "a core or minidump of the program, as the memory under every case", FileUse::input};
 inline constexpr Option port_option{"port", "DIR", "use the sources in DIR as they are, instead of lifting",
                                     FileUse::port};
 inline constexpr Option jobs_option{"jobs,j", "N", "processes at once (default: one for each core)", Range{1, 1024}};
@@ -55,6 +57,7 @@ struct Selection {
     lifter::Manifest manifest;
     lifter::Image image;
     std::vector<std::string> names; // Each names a routine or a group, and none means all.
+    std::optional<std::filesystem::path> snapshot;
 };
 
 Selection selection_of(const Arguments& arguments);
@@ -62,6 +65,8 @@ Selection selection_of(const Arguments& arguments);
 // Both warn if the binary is not the manifest's. A saved case selects its own routine.
 std::unique_ptr<harness::Subject> subject_of(Selection selection);
 std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const harness::CaseOptions& cases = {});
+
+std::vector<const harness::ListedRoutine*> runnable_routines(const harness::Subject& subject);
 
 // Success takes a match, and no verdict besides but `skipped`.
 Status status_of(const std::set<harness::Verdict>& verdicts, bool was_interrupted = false);

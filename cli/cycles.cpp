@@ -46,6 +46,7 @@ CommandSpec cycles_command() {
             {"BINARY"},
             subject_options() +
                 std::vector<Option>{
+                    snapshot_option,
                     {"cpu", "NAME", "p54c, the Pentium (default), or p55c, the Pentium MMX"},
                     case_option,
                     html_option,

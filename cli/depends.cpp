@@ -37,6 +37,7 @@ CommandSpec depends_command() {
         {"BINARY"},
         subject_options() +
             std::vector<Option>{
+                snapshot_option,
                 {"cases", "N", "cases for each routine (default: the manifest's, up to 200)", Range{1, u64{1} << 48}},
                 seed_option,
                 {"cw", "WORD", "the control word to start from (default: the entry's first)", control_word_option.kind},

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/common.hpp"
+#include "harness/cases/fixture.hpp"
 #include "harness/subject/source_files.hpp"
-#include "harness/tools/fixtures/fixture.hpp"
 #include "support/files.hpp"
 #include "support/outputs.hpp"
 
@@ -31,6 +31,8 @@ void protect_positional(const fs::path& path) {
     for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
         if (entry.path().extension() == harness::fixture_extension) protect_input(entry, "a fixture");
     }
+    for (const fs::directory_entry& entry : fs::directory_iterator(path / harness::fixture_data_folder, error))
+        protect_input(entry, "the data of a fixture");
 }
 
 void protect_port(const fs::path& folder) {
@@ -43,6 +45,9 @@ void protect_manifest(const Arguments& arguments) {
     const lifter::Manifest manifest = manifest_of(arguments);
     protect_input(manifest.path, "the manifest");
     for (const lifter::Script& library : manifest.libraries) protect_input(library.file, "the manifest's Lua");
+    for (const auto& [name, file] : manifest.files) protect_input(file, "a file that the manifest names");
+    if (manifest.snapshot) protect_input(*manifest.snapshot, "the snapshot");
+    if (manifest.recorded && arguments.can_have("recorded")) protect_positional(*manifest.recorded);
     protect_hand_ports(arguments, manifest);
     // Commands write the learned file too, so it is reserved like any other output.
     reserve_output(learned_path(manifest), "what fuzzing has learned");
@@ -56,6 +61,7 @@ void protect_inputs(const CommandSpec& command, const Arguments& arguments) {
         if (option.file() == FileUse::manifest) protect_manifest(arguments);
         for (const std::string& path : arguments.all(option.long_name())) {
             if (option.file() == FileUse::input) protect_input(path, "the file of --" + option.long_name());
+            if (option.file() == FileUse::input_folder) protect_positional(path);
             if (option.file() == FileUse::port) protect_port(path);
         }
     }

@@ -31,13 +31,36 @@ harness::FurtherCases further_cases_of(const Arguments& arguments) {
     return arguments.has("search") ? always : as_listed;
 }
 
+// Several fixtures of one routine would be a choice, so they are refused.
+std::map<std::string, std::shared_ptr<const harness::Fixture>> recordings_of(const Arguments& arguments,
+                                                                             const harness::Subject& subject) {
+    const auto typed = arguments.text("recorded");
+    const std::optional<std::filesystem::path> folder = typed ? *typed : subject.manifest().recorded;
+    if (!folder) return {};
+    std::map<std::string, std::shared_ptr<const harness::Fixture>> recordings;
+    for (const std::filesystem::path& file : harness::fixture_files_in(*folder)) {
+        auto fixture = std::make_shared<const harness::Fixture>(harness::read_fixture(file));
+        if (fixture->binary && !lifter::hash_matches(*fixture->binary, subject.image().sha256))
+            throw Error("{}: it was recorded from another binary, whose SHA-256 is {}", file.string(),
+                        *fixture->binary);
+        if (subject.manifest().find(fixture->routine) == nullptr && is_regular_file(subject.manifest().path))
+            warn(fmt::format("{}: its routine, '{}', is not in {}", file.string(), fixture->routine,
+                             subject.manifest().path.string()));
+        if (recordings.contains(fixture->routine))
+            throw Error("{} and {} are both of '{}'", recordings.at(fixture->routine)->path.string(), file.string(),
+                        fixture->routine);
+        if (!fixture->cases.empty()) recordings[fixture->routine] = fixture;
+    }
+    return recordings;
+}
+
 harness::ShardRun shard_run_of(const Arguments& arguments, const std::string& sources_before,
                                const std::string& sources_now) {
     if (sources_now != sources_before)
         warn("the sources were edited while this shard ran, so `merge` will refuse its report");
     return {PODLIFT_VERSION,
             arguments.words_for({"routine", "address", "symbol", "cases", "time", "seed", "cw", "oracle", "search",
-                                 "no-search", "no-shrink", "hand", "no-hand"}),
+                                 "no-search", "no-shrink", "hand", "no-hand", "snapshot", "recorded"}),
             sources_now == sources_before ? std::optional(sources_now) : std::nullopt};
 }
 
@@ -52,9 +75,11 @@ Status fuzz(const Arguments& arguments, const harness::ShardFindings* shards = n
                                  .is_interrupted = is_interrupted,
                                  .shrinks = !arguments.has("no-shrink"),
                                  .captures_frames = arguments.has("html"),
-                                 .further = further_cases_of(arguments)};
+                                 .further = further_cases_of(arguments),
+                                 .falls_back = true};
     if (const auto seconds = arguments.number("time")) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
+    if (!options.source.saved && !arguments.has("dry-run")) options.recordings = recordings_of(arguments, *subject);
     if (shards != nullptr) protect_hand_ports(arguments, subject->manifest());
     const std::string sources = arguments.has("shard") ? sources_hash(options.port, subject->manifest()) : "";
     soften_interrupts(OnInterrupt::report);
@@ -111,6 +136,9 @@ CommandSpec fuzz_command() {
                 seed_option,
                 control_word_option,
                 oracle_option,
+                snapshot_option,
+                {"recorded", "DIR", "run the calls that `record` wrote there, and then vary them",
+                 FileUse::input_folder},
                 port_option,
                 hand_option,
                 no_hand_option,
@@ -131,8 +159,8 @@ CommandSpec bisect_command() {
     return {"bisect",
             "Find the first instruction at which a saved case differs",
             {"BINARY"},
-            subject_options() + std::vector<Option>{case_option, oracle_option, port_option, hand_option,
-                                                    no_hand_option, jobs_option, html_option},
+            subject_options() + std::vector<Option>{case_option, snapshot_option, oracle_option, port_option,
+                                                    hand_option, no_hand_option, jobs_option, html_option},
             "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
             [](const Arguments& arguments) {
                 arguments.required("case");

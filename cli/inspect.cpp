@@ -168,7 +168,8 @@ CommandSpec inspect_command() {
             "Say what each routine reads, writes, calls and pops, and what to correct in its entry",
             {"BINARY"},
             subject_options() +
-                std::vector<Option>{seed_option,
+                std::vector<Option>{snapshot_option,
+                                    seed_option,
                                     {"writers", "GLOBAL", "only find the code that writes this global or address"}},
             "podlift inspect WINPOD.EXE -r clip_polygon",
             inspect};

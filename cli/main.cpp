@@ -21,10 +21,10 @@ std::string overview(const std::vector<CommandSpec>& commands) {
 
 Status run(std::vector<std::string> words) {
     const std::vector<CommandSpec> commands{
-        init_command(),   lift_command(),    upgrade_command(),  fuzz_command(),
-        bisect_command(), merge_command(),   run_case_command(), inspect_command(),
-        mutate_command(), depends_command(), export_command(),   replay_command(),
-        match_command(),  cycles_command(),  bench_command(),    selftest_command(),
+        init_command(),   lift_command(),     upgrade_command(), fuzz_command(),   bisect_command(),
+        merge_command(),  run_case_command(), inspect_command(), mutate_command(), depends_command(),
+        export_command(), record_command(),   replay_command(),  match_command(),  cycles_command(),
+        bench_command(),  selftest_command(),
     };
     if (words.empty()) {
         std::fputs(overview(commands).c_str(), stderr);

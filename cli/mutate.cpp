@@ -41,7 +41,8 @@ CommandSpec mutate_command() {
         "Plant faults in the port, and list those that the cases miss",
         {"BINARY"},
         subject_options() +
-            std::vector<Option>{cases_option,
+            std::vector<Option>{snapshot_option,
+                                cases_option,
                                 seed_option,
                                 control_word_option,
                                 oracle_option,

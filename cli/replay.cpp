@@ -21,16 +21,6 @@ using harness::EngineKind;
 using harness::Fixture;
 using harness::Verdict;
 
-std::set<fs::path> files_in(const fs::path& given) {
-    if (!fs::is_directory(given)) return {given};
-    std::set<fs::path> files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(given)) {
-        if (entry.path().extension() == harness::fixture_extension) files.insert(entry.path());
-    }
-    if (files.empty()) throw Error("{} holds no fixture (*{})", given.string(), harness::fixture_extension);
-    return files;
-}
-
 // Reads the fixtures, and keeps those of the selected routines.
 std::vector<Fixture> fixtures_of(const Arguments& arguments, const Selection& selection) {
     const lifter::Manifest& manifest = selection.manifest;
@@ -39,7 +29,7 @@ std::vector<Fixture> fixtures_of(const Arguments& arguments, const Selection& se
     const auto control_word = arguments.number("cw");
     std::vector<Fixture> fixtures;
     for (const std::string& given : arguments.all("FIXTURE...")) {
-        for (const fs::path& file : files_in(given)) {
+        for (const fs::path& file : harness::fixture_files_in(given)) {
             Fixture fixture = harness::read_fixture(file);
             const lifter::RoutineEntry* entry = manifest.find(fixture.routine);
             if (entry == nullptr && has_manifest)
@@ -147,7 +137,8 @@ CommandSpec replay_command() {
     return {"replay",
             "Run fixtures on one engine, and compare with the results that they hold",
             {"BINARY", "FIXTURE..."},
-            subject_options() + std::vector<Option>{{"engine", "NAME", "lifted (default), unicorn or native"},
+            subject_options() + std::vector<Option>{snapshot_option,
+                                                    {"engine", "NAME", "lifted (default), unicorn or native"},
                                                     port_option,
                                                     hand_option,
                                                     no_hand_option,

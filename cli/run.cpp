@@ -35,6 +35,7 @@ CommandSpec run_case_command() {
             {"BINARY"},
             subject_options() +
                 std::vector<Option>{
+                    snapshot_option,
                     {"engine", "NAME", "lifted (default), unicorn or native"},
                     case_option,
                     {"index", "N", "without --case, which of the routine's cases (default 0)", Range{0, u64{1} << 62}},

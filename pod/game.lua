@@ -42,6 +42,12 @@ function game.new_page(transparent)
   return page
 end
 
+-- The frame that a dump of the running game points to. It may lie in video memory, which a dump lacks.
+function game.watch_real_frame()
+  local format = u8[pixel_format] == 3 and "rgb555" or "rgb565"
+  frame("screen", map(u32[frame_ptr], u32[pitch] * HEIGHT), u32[pitch] // 2, HEIGHT, format)
+end
+
 -- A frame of a few rows, watched as "frame". Some drawers go a pixel past the end of a span.
 function game.new_frame(rows, width, offset)
   local size = rows * width * 2 + 16

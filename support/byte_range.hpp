@@ -13,6 +13,7 @@ struct ByteRange {
 
     constexpr u32 size() const { return end - begin; }
     constexpr bool contains(Address address) const { return address - begin < size(); }
+    constexpr bool overlaps(ByteRange other) const { return begin < other.end && other.begin < end; }
 };
 
 } // namespace podlift

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
+#include <utility>
 
 #include "harness/cases/random.hpp"
 #include "support/error.hpp"
@@ -28,6 +30,13 @@ FrameShape frame_shape(u32 width, u32 height, std::string_view format, std::opti
     if (shape.pitch < row_size || shape.pitch > max_pitch)
         throw Error("this frame's pitch must be from {} to {} bytes", row_size, max_pitch);
     return shape;
+}
+
+void lay_on_snapshot(Case& start) {
+    Layer setup = *start.setup;
+    std::ranges::copy(std::exchange(start.memory.regions, {}), std::back_inserter(setup.regions));
+    setup.is_on_snapshot = true;
+    start.setup = std::make_shared<const Layer>(std::move(setup));
 }
 
 void fill_junk(u64 seed, Address address, std::span<u8> bytes) {

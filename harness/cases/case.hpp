@@ -36,10 +36,17 @@ struct Patch {
 // Adds a byte to the last patch if it follows on from that one, and otherwise starts another.
 void append_byte(std::vector<Patch>& patches, Address address, u8 value);
 
+void for_each_byte(const std::vector<Patch>& patches, const auto& visit) {
+    for (const Patch& patch : patches) {
+        for (u32 i = 0; i < patch.bytes.size(); ++i) visit(patch.address + i, patch.bytes[i]);
+    }
+}
+
 // Memory laid over what is below: first the regions, then the patches in order, which may land on any mapped page.
 struct Layer {
     std::vector<Region> regions;
     std::vector<Patch> patches;
+    bool is_on_snapshot = false; // A set-up can lie on the engine's snapshot. No file holds such a layer.
 
     bool operator==(const Layer&) const = default;
 };
@@ -113,6 +120,9 @@ struct Case {
         return call == 0 ? memory.patches : next_calls.at(call - 1).patches;
     }
 };
+
+// Lays a case that was read from a file on the engine's snapshot. Its own regions come first, and so join its set-up.
+void lay_on_snapshot(Case& start);
 
 // The junk that a region with this seed holds from `address` on. Each byte depends on the seed and its address alone.
 void fill_junk(u64 seed, Address address, std::span<u8> bytes);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "harness/cases/case.hpp"
 #include "support/error.hpp"
@@ -14,9 +15,12 @@ namespace podlift::harness {
 // A value in the file, which may be absent, and the way to it. Accessors throw Error if it is of another kind.
 class FileValue {
 public:
-    // Messages call the outermost value `whole`.
-    FileValue(const nlohmann::json* json, std::string place, const char* whole = "the case")
-        : json_(json), place_(std::move(place)), whole_(whole) {}
+    // Messages call the outermost value `whole`. With a `folder`, a patch can take its bytes from a file there.
+    FileValue(const nlohmann::json* json, std::string place, const char* whole = "the case",
+              const std::filesystem::path* folder = nullptr)
+        : json_(json), place_(std::move(place)), whole_(whole), folder_(folder) {}
+
+    const std::filesystem::path* folder() const { return folder_; }
 
     bool present() const { return json_ != nullptr; }
     const nlohmann::json& json() const {
@@ -38,7 +42,7 @@ public:
     }
 
     FileValue operator[](const std::string& key) const {
-        return {present() && json_->contains(key) ? &json_->at(key) : nullptr, place_ + "." + key};
+        return {present() && json_->contains(key) ? &json_->at(key) : nullptr, place_ + "." + key, whole_, folder_};
     }
 
     // An absent list is empty.
@@ -48,13 +52,18 @@ public:
         if (!present()) return items;
         if (!json_->is_array()) fail("must be a list");
         for (const nlohmann::json& item : *json_)
-            items.push_back(convert({&item, fmt::format("{}[{}]", place_, items.size())}));
+            items.push_back(convert({&item, fmt::format("{}[{}]", place_, items.size()), whole_, folder_}));
         return items;
     }
 
     std::string text() const {
         if (!json().is_string()) fail("must be a string");
         return json_->get<std::string>();
+    }
+
+    bool truth_or(bool fallback) const {
+        if (present() && !json_->is_boolean()) fail("must be true or false");
+        return present() ? json_->get<bool>() : fallback;
     }
 
     template <class Number>
@@ -77,6 +86,7 @@ private:
     const nlohmann::json* json_;
     std::string place_;
     const char* whole_;
+    const std::filesystem::path* folder_;
 };
 
 u32 to_dword(const FileValue& value);

@@ -4,6 +4,7 @@
 #include "harness/cases/portable_math.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/sha256.hpp"
 #include "support/spelling.hpp"
 #include "x87/words.hpp"
 
@@ -24,11 +25,25 @@ Region to_region(const FileValue& value) {
     check_extent(value, address, size);
     Region region = pages_around(address, size);
     region.junk = value["junk"].number_or<u64>(0);
-    if (const FileValue writable = value["writable"]; writable.present()) {
-        if (!writable.json().is_boolean()) writable.fail("must be true or false");
-        region.writable = writable.json().get<bool>();
-    }
+    region.writable = value["writable"].truth_or(true);
     return region;
+}
+
+Bytes bytes_in_file(const FileValue& patch) {
+    const FileValue name = patch["file"];
+    const std::filesystem::path relative = name.text();
+    if (patch.folder() == nullptr) name.fail("is only for fixtures");
+    if (relative.is_absolute() || std::ranges::count(relative, "..") > 0) name.fail("must lie in the fixture's folder");
+    const std::string contents = read_file(*patch.folder() / relative);
+    if (patch["sha256"].present() && patch["sha256"].text() != sha256(contents))
+        name.fail(fmt::format("is damaged: {} does not have its sha256", relative.string()));
+    const auto offset = patch["offset"].number_or<u64>(0);
+    if (offset > contents.size()) patch["offset"].fail(fmt::format("is past the file's {} bytes", contents.size()));
+    const auto size = patch["size"].number_or<u64>(contents.size() - offset);
+    if (size > contents.size() - offset)
+        patch["size"].fail(fmt::format("is past the file's {} bytes", contents.size()));
+    const std::string_view part = std::string_view(contents).substr(offset, size);
+    return {part.begin(), part.end()};
 }
 
 FrameShape to_frame(const FileValue& value) {
@@ -100,9 +115,7 @@ Case to_case(const FileValue& value) {
         value.fail(fmt::format("has format {}; this podlift reads format {}", format, case_format));
     }
     Case read = to_case_inputs(value, {"format", "routine", "direct", "setup"});
-    const FileValue direct = value["direct"];
-    if (direct.present() && !direct.json().is_boolean()) direct.fail("must be true or false");
-    read.is_direct = direct.present() && direct.json().get<bool>();
+    read.is_direct = value["direct"].truth_or(false);
     read.routine = value["routine"].text();
     read.setup =
         std::make_shared<const Layer>(value["setup"].present() ? to_layer(value["setup"]) : Layout().thread_memory(0));
@@ -118,9 +131,13 @@ u32 to_dword(const FileValue& value) {
 }
 
 Patch to_patch(const FileValue& value) {
-    value.allow_keys({"address", "bytes", "text"});
+    const bool has_file = value["file"].present();
+    value.allow_keys(has_file ? std::vector<std::string>{"address", "file", "offset", "size", "sha256"}
+                              : std::vector<std::string>{"address", "bytes", "text", "file"});
     Patch patch{value["address"].number<Address>()};
-    if (value["text"].present()) {
+    if (has_file) {
+        patch.bytes = bytes_in_file(value);
+    } else if (value["text"].present()) {
         if (value["bytes"].present()) value.fail("has both 'bytes' and 'text'");
         const std::string text = value["text"].text();
         patch.bytes.assign(text.begin(), text.end());

@@ -12,8 +12,10 @@ public:
     static constexpr u32 argument_room = 0x2000;
 
     Layout() = default;
-    // Moves the window if the image is in its way.
-    explicit Layout(const lifter::Image& image);
+    // Moves the window if the image or the `taken` memory is in its way. If those leave no 1 GiB, it is smaller.
+    explicit Layout(const lifter::Image& image, std::span<const ByteRange> taken = {});
+
+    ByteRange window() const { return ByteRange::at(window_, size_); }
 
     Address stack_bottom() const { return window_ + slot_size; }
     Address stack_top() const { return stack_bottom() + stack_size; }
@@ -23,15 +25,23 @@ public:
     bool is_among_buffers(Address address) const { return address >= stack_top() && address < window_ + used_; }
 
     // The stack and the thread blocks.
-    Layer thread_memory(u64 stack_junk) const;
+    Layer thread_memory(u64 stack_junk) const {
+        return thread_memory_with({stack_bottom(), stack_size, true, stack_junk});
+    }
+    static Layer thread_memory_with(const Region& stack);
 
     // The address of the next buffer, which ends as near to the end of a page as its alignment allows.
     // Throws Error when the window is full.
     Address place_buffer(u64 size, u32 alignment);
+    // No later buffer will lie in this range. Throws Error if the stack or an earlier one does.
+    void keep_out_of(ByteRange range);
+    bool is_kept_out_of(Address address) const;
 
 private:
     Address window_ = 0x20000000;
+    u32 size_ = window_size;
     u32 used_ = stack_size + 2 * slot_size;
+    std::vector<ByteRange> kept_out_of_;
 };
 
 // The whole pages that hold these bytes.

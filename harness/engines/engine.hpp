@@ -93,7 +93,8 @@ protected:
                     std::size_t headroom = 0, std::unique_ptr<const lifter::Image> own_image = nullptr)
         : environment_(environment),
           own_image_(std::move(own_image)),
-          memory_(own_image_ ? *own_image_ : environment.image, placement, headroom, environment.heap) {}
+          memory_(own_image_ ? *own_image_ : environment.image, placement, headroom, environment.heap,
+                  environment.snapshot) {}
 
     // Memory has changed, other than by this engine's hand.
     virtual void loaded() {}

@@ -22,6 +22,7 @@ struct Environment {
     const lifter::Program* program = nullptr;          // what is foreseen; without it, everything is
     lifter::Heap heap;                                 // the image's, unless nothing that runs can allocate
     const ImportBodies* import_bodies = nullptr;       // these run in place of their imports' stubs
+    const Snapshot* snapshot = nullptr;                // a case's set-up can lie on it
 
     const HandCode* body_at(Address address) const;
 };

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cstring>
+#include <set>
 
 #include "harness/engines/system_page.hpp"
 #include "harness/process/signals.hpp"
+#include "harness/snapshot/snapshot.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -60,10 +63,12 @@ MappingChanges mapping_changes(const std::vector<Mapping>& before, const std::ve
 // The image and the set-up layer are the baseline. Its pages are write-protected; the first store into one saves it
 // in the shadow and leaves it open. A case's own regions are always open, and are filled anew for each case.
 struct Space::Parts {
-    Parts(Space& space, const lifter::Image& image, Placement placement, std::size_t headroom, lifter::Heap heap)
+    Parts(Space& space, const lifter::Image& image, Placement placement, std::size_t headroom, lifter::Heap heap,
+          const Snapshot* snapshot)
         : space(space),
           image(image),
           heap(heap),
+          snapshot(snapshot),
           is_identity(placement == Placement::identity),
           host(is_identity ? reinterpret_cast<void*>(lowest_host_address) : nullptr, headroom + guest_size + guard_size,
                PROT_NONE, is_identity ? MAP_FIXED_NOREPLACE : 0),
@@ -84,6 +89,10 @@ struct Space::Parts {
             const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(info.si_addr) - parts->space.base_;
             if (offset >= guest_size) continue;
             const auto address = static_cast<Address>(offset & ~std::uintptr_t{page_size - 1});
+            if (parts->page(address).absent) {
+                parts->fetch_around(address);
+                return true;
+            }
             if (!parts->page(address).writable || parts->page(address).touched) return false;
             parts->touch(address);
             return true;
@@ -98,6 +107,18 @@ struct Space::Parts {
         if (mprotect(space.host(address), size, PROT_READ | execute | (writable ? PROT_WRITE : 0)) != 0) {
             throw Error("cannot map guest memory at {:#x}: {}", address, std::strerror(errno));
         }
+    }
+
+    // Neighbours come along, since the host allows only so many runs of pages with rights of their own.
+    void fetch_around(Address address) {
+        constexpr u32 cluster_size = 0x10000;
+        for_each_page(address & ~(cluster_size - 1), cluster_size, [&](Address each) {
+            if (!page(each).absent) return;
+            protect(each, page_size, true);
+            snapshot->read(each, {space.host(each), page_size});
+            protect(each, page_size, false);
+            page(each).absent = false;
+        });
     }
 
     // It runs in the signal handler: `touched` has room for every page.
@@ -121,7 +142,7 @@ struct Space::Parts {
             if (page(address).mapped) throw Error("the memory at {:#x} is mapped twice", address);
         });
         for_each_page(mapping.address, mapping.size, [&](Address address) {
-            page(address) = {true, mapping.writable, mapping.executable, mapping.readable, is_touched, 0};
+            page(address) = {true, mapping.writable, mapping.executable, mapping.readable, is_touched};
         });
         mappings.insert(std::ranges::upper_bound(mappings, mapping), mapping);
         protect(mapping.address, mapping.size, true);
@@ -143,12 +164,43 @@ struct Space::Parts {
         }
     }
 
+    // Maps the pages of the range that are still vacant, as the baseline has them: zero, or else absent.
+    void map_vacant(ByteRange range, bool is_absent) {
+        for (Address first = range.begin; first != range.end;) {
+            Address end = first;
+            while (end != range.end && page(end).mapped == page(first).mapped) end += page_size;
+            if (!page(first).mapped) {
+                map({first, end - first, true, false}, false);
+                mprotect(space.host(first), end - first, is_absent ? PROT_NONE : PROT_READ);
+                for_each_page(first, end - first, [&](Address each) { page(each).absent = is_absent; });
+            }
+            first = end;
+        }
+    }
+
+    void patch_baseline(const std::vector<Patch>& patches) {
+        std::set<Address> opened;
+        for (const Patch& patch : patches) {
+            check_lands(patch);
+            for_each_page(patch.address, patch.bytes.size(), [&](Address each) {
+                if (page(each).absent) fetch_around(each);
+                if (opened.insert(each).second) protect(each, page_size, true);
+            });
+            std::ranges::copy(patch.bytes, space.host(patch.address));
+        }
+        for (const Address each : opened) protect(each, page_size, false);
+    }
+
+    // The snapshot has what nothing else has taken, and the heap what is left after that.
     void build_baseline(const std::shared_ptr<const Layer>& layer) {
         has_baseline = false;
         while (!mappings.empty()) unmap(mappings.back().address, mappings.back().size);
         touched.clear();
         region_pages = 0;
         regions.clear();
+        // An earlier baseline may have left bytes here, and this clears them without touching the other pages.
+        if (heap.size != 0) madvise(space.host(heap.address), heap.size, MADV_DONTNEED);
+
         const auto add = [&](const lifter::Segment& segment) {
             map({segment.address, static_cast<u32>(segment.bytes.size()), segment.writable, true, segment.readable},
                 false);
@@ -156,22 +208,23 @@ struct Space::Parts {
         };
         for (const lifter::Segment& segment : image.segments) add(segment);
         add({return_address, system_page_bytes()});
-        if (heap.size != 0) {
-            // An earlier baseline may have left bytes here, and this clears them without touching the other pages.
-            madvise(space.host(heap.address), heap.size, MADV_DONTNEED);
-            map({heap.address, heap.size, true, false}, false);
+        const Layer nothing;
+        const Layer& shared = layer ? *layer : nothing;
+        for (const Region& region : shared.regions) {
+            map({region.address, region.size, region.writable, false}, false);
+            fill_junk(region.junk, region.address, {space.host(region.address), region.size});
         }
-        if (layer) {
-            for (const Region& region : layer->regions) {
-                map({region.address, region.size, region.writable, false}, false);
-                fill_junk(region.junk, region.address, {space.host(region.address), region.size});
-            }
-            for (const Patch& patch : layer->patches) {
-                check_lands(patch);
-                std::ranges::copy(patch.bytes, space.host(patch.address));
-            }
+        assert(snapshot != nullptr || !shared.is_on_snapshot);
+        if (shared.is_on_snapshot) {
+            for (const auto& [address, bytes] : snapshot->image_pages()) std::ranges::copy(bytes, space.host(address));
         }
         for (const Mapping& mapping : mappings) protect(mapping.address, mapping.size, false);
+        if (shared.is_on_snapshot) {
+            for (const ByteRange range : snapshot->ranges()) map_vacant(range, true);
+        }
+        map_vacant(ByteRange::at(heap.address, heap.size), false);
+        patch_baseline(shared.patches);
+
         setup = layer;
         ++space.setup_version_;
         has_baseline = true;
@@ -228,6 +281,7 @@ struct Space::Parts {
     Space& space;
     const lifter::Image& image;
     lifter::Heap heap;
+    const Snapshot* snapshot;
     bool is_identity;
     Reservation host;
     Reservation shadow{nullptr, guest_size, PROT_READ | PROT_WRITE};
@@ -243,8 +297,10 @@ struct Space::Parts {
     u64 layout_version = 0;
 };
 
-Space::Space(const lifter::Image& image, Placement placement, std::size_t headroom, lifter::Heap heap)
-    : pages_(guest_size / page_size), parts_(std::make_unique<Parts>(*this, image, placement, headroom, heap)) {
+Space::Space(const lifter::Image& image, Placement placement, std::size_t headroom, lifter::Heap heap,
+             const Snapshot* snapshot)
+    : pages_(guest_size / page_size),
+      parts_(std::make_unique<Parts>(*this, image, placement, headroom, heap, snapshot)) {
     base_ = parts_->is_identity ? 0 : reinterpret_cast<std::uintptr_t>(parts_->host.start()) + headroom;
     parts_->touched.reserve(pages_.size());
 }

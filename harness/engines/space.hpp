@@ -9,6 +9,8 @@
 
 namespace podlift::harness {
 
+class Snapshot;
+
 struct Mapping {
     Address address = 0;
     u32 size = 0;
@@ -37,12 +39,13 @@ public:
 
     // `headroom` bytes of zeroed host memory lie just below base(), for the engine's own use.
     explicit Space(const lifter::Image& image, Placement placement = Placement::anywhere, std::size_t headroom = 0,
-                   lifter::Heap heap = {});
+                   lifter::Heap heap = {}, const Snapshot* snapshot = nullptr);
     ~Space();
     Space(const Space&) = delete;
     Space& operator=(const Space&) = delete;
 
-    // Makes memory exactly what the case starts with: the image, the system page and its two layers.
+    // Makes memory exactly what the case starts with: the image, the system page and its two layers, and
+    // if the set-up lies on the snapshot, that under them all.
     // Throws Error if a region overlaps other memory or a patch lands on none.
     void load(const Case& start);
 
@@ -85,6 +88,7 @@ private:
     struct Parts;
     struct Page {
         bool mapped : 1, writable : 1, executable : 1, readable : 1, touched : 1;
+        bool absent : 1; // It is the snapshot's, and is copied from there when it is first accessed.
         u8 idle_cases;
     };
 

@@ -13,7 +13,7 @@ namespace podlift::harness {
 using lifter::KnownBits;
 
 // What one instruction works on.
-struct Snapshot {
+struct TamperedState {
     Cpu cpu;
     X87Step::Operand operand{}; // the bytes of its memory operand
     bool overflows = false;     // it ends in a divide fault
@@ -22,7 +22,7 @@ struct Snapshot {
 // A change to what one instruction does. It has `mislead` or `alter`.
 struct Tamper {
     using Mislead = std::function<bool(Flags&)>;
-    using Alter = std::function<void(const Snapshot& before, Snapshot& after)>;
+    using Alter = std::function<void(const TamperedState& before, TamperedState& after)>;
 
     Tamper(const lifter::Operation& instruction, Mislead mislead, bool keeps_flags);
     Tamper(const lifter::Operation& instruction, Alter alter);

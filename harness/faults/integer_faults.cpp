@@ -20,7 +20,7 @@ public:
 
     unsigned bits() const { return operand_.bits; }
 
-    u32 read(const Snapshot& state) const {
+    u32 read(const TamperedState& state) const {
         if (operand_.is_immediate()) return operand_.value;
         if (operand_.is_register()) return part_.read(RegistersOf{state.cpu});
         u32 value = 0;
@@ -28,9 +28,9 @@ public:
         return value;
     }
 
-    i64 read_signed(const Snapshot& state) const { return sign_extended(read(state), bits()); }
+    i64 read_signed(const TamperedState& state) const { return sign_extended(read(state), bits()); }
 
-    void write(Snapshot& state, u64 value) const {
+    void write(TamperedState& state, u64 value) const {
         if (operand_.is_memory()) {
             std::memcpy(state.operand.data(), &value, bits() / 8);
             return;
@@ -40,7 +40,7 @@ public:
     }
 
     // It also sets the flags that a branch is likely to read.
-    void write_result(Snapshot& state, u64 value) const {
+    void write_result(TamperedState& state, u64 value) const {
         write(state, value);
         state.cpu.flags.zf = read(state) == 0;
         state.cpu.flags.sf = read_signed(state) < 0;
@@ -52,7 +52,7 @@ private:
 };
 
 // This division, and the products below, work on dwords only.
-void divide(bool is_signed, u32 divisor, const Cpu& before, Snapshot& after) {
+void divide(bool is_signed, u32 divisor, const Cpu& before, TamperedState& after) {
     __extension__ using Wide = __int128;
     const u64 dividend = u64{before.edx} << 32 | before.eax;
     const Wide a = is_signed ? Wide{static_cast<i64>(dividend)} : Wide{dividend};
@@ -84,8 +84,8 @@ bool has_signedness(const KnownBits& known, const lifter::Site& site, u32 needed
 
 Tamper::Alter other_signedness(const Operation& instruction) {
     const Kind kind = instruction.kind;
-    if (kind == Kind::cdq) return [](const Snapshot&, Snapshot& after) { after.cpu.edx = 0; };
-    if (kind == Kind::cwde) return [](const Snapshot&, Snapshot& after) { after.cpu.eax &= 0xffff; };
+    if (kind == Kind::cdq) return [](const TamperedState&, TamperedState& after) { after.cpu.edx = 0; };
+    if (kind == Kind::cwde) return [](const TamperedState&, TamperedState& after) { after.cpu.eax &= 0xffff; };
     const bool has_one_dword = instruction.visible().size() == 1 && instruction.operands[0].bits == 32;
     switch (kind) {
     case Kind::movsx:
@@ -104,7 +104,7 @@ Tamper::Alter other_signedness(const Operation& instruction) {
     case Kind::imul:
     case Kind::mul:
         if (!has_one_dword) return {};
-        return [kind, factor = OperandValue(instruction, 0)](const Snapshot& before, Snapshot& after) {
+        return [kind, factor = OperandValue(instruction, 0)](const TamperedState& before, TamperedState& after) {
             const u32 eax = before.cpu.eax;
             after.cpu.edx = kind == Kind::mul ? factor.read_signed(before) * static_cast<i32>(eax) >> 32
                                               : u64{factor.read(before)} * eax >> 32;
@@ -112,7 +112,7 @@ Tamper::Alter other_signedness(const Operation& instruction) {
     case Kind::idiv:
     case Kind::div:
         if (!has_one_dword) return {};
-        return [kind, divisor = OperandValue(instruction, 0)](const Snapshot& before, Snapshot& after) {
+        return [kind, divisor = OperandValue(instruction, 0)](const TamperedState& before, TamperedState& after) {
             divide(kind == Kind::div, divisor.read(before), before.cpu, after);
         };
     default: return {};
@@ -126,13 +126,13 @@ Tamper::Alter other_constant(const Operation& instruction) {
     if (register_effect(instruction).writes.overlaps(bytes_of(reg::esp))) return {};
     const auto constant = operands.back().value;
     const auto giving = [&](auto result) -> Tamper::Alter {
-        return [result, to = OperandValue(instruction, 0)](const Snapshot&, Snapshot& after) {
+        return [result, to = OperandValue(instruction, 0)](const TamperedState&, TamperedState& after) {
             to.write_result(after, result(to.read(after), to.read_signed(after)));
         };
     };
     switch (instruction.kind) {
     case Kind::mov:
-        return [constant, to = OperandValue(instruction, 0)](const Snapshot&, Snapshot& after) {
+        return [constant, to = OperandValue(instruction, 0)](const TamperedState&, TamperedState& after) {
             to.write(after, constant + 1);
         };
     case Kind::add: return giving([](u32 value, i64) { return value + 1; });
@@ -172,13 +172,13 @@ Tamper::Alter skipping(const Operation& instruction) {
         return {};
     const lifter::Operand& first = instruction.operands[0];
     if (first.reg.is_mmx()) {
-        return [number = first.reg.number](const Snapshot& before, Snapshot& after) {
+        return [number = first.reg.number](const TamperedState& before, TamperedState& after) {
             after.cpu.fpu.registers[number].significand = before.cpu.fpu.registers[number].significand;
         };
     }
     const bool stores = first.is_accessed && first.is_written;
     if (written.empty() && !stores) return {};
-    return [](const Snapshot& before, Snapshot& after) {
+    return [](const TamperedState& before, TamperedState& after) {
         for (const GeneralRegister& each : general_registers) after.cpu.*each.member = before.cpu.*each.member;
         after.cpu.flags = before.cpu.flags;
         after.operand = before.operand;

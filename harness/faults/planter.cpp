@@ -4,14 +4,14 @@ namespace podlift::harness {
 namespace {
 
 // The fast model does not keep what popped registers held.
-bool is_same(const Snapshot& a, Snapshot b) {
+bool is_same(const TamperedState& a, TamperedState b) {
     for (unsigned n = 0; n < 8; ++n) {
         if ((a.cpu.fpu.occupied >> n & 1) == 0) b.cpu.fpu.registers[n] = a.cpu.fpu.registers[n];
     }
     return a.cpu == b.cpu && a.operand == b.operand && a.overflows == b.overflows;
 }
 
-std::span<u8> operand_of(const Tamper& tamper, Snapshot& state) {
+std::span<u8> operand_of(const Tamper& tamper, TamperedState& state) {
     return std::span(state.operand).first(tamper.memory ? tamper.memory->size() : 0);
 }
 
@@ -97,9 +97,9 @@ void Planter::finish(const Planted& planted, Cpu& cpu) {
     }
     if (cpu.eip != tamper.next) return; // an edited port has left out a mark
 
-    Snapshot after{cpu, before_.operand};
+    TamperedState after{cpu, before_.operand};
     if (tamper.stores) engine_.memory().read(operand_address_, operand_of(tamper, after));
-    Snapshot altered = after;
+    TamperedState altered = after;
     tamper.alter(before_, altered);
     if (!active_) {
         if (!is_same(after, altered)) contacts[planted.fault] = Contact::took_effect;

@@ -41,7 +41,7 @@ private:
     std::unique_ptr<Quiet> quiet_ = std::make_unique<Quiet>();
     std::optional<std::size_t> active_;
     std::vector<Planted> pending_; // of the instruction that is running
-    Snapshot before_;
+    TamperedState before_;
     Address operand_address_ = 0;
 };
 

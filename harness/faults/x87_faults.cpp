@@ -21,8 +21,8 @@ bool is_one_of(std::string_view method, std::initializer_list<std::string_view> 
 
 // Runs the instruction again, from a state that `prepare` has changed.
 Tamper::Alter again(const X87Step& step, void (*prepare)(x87::State&)) {
-    return [step, prepare](const Snapshot& before, Snapshot& after) {
-        Snapshot changed = before;
+    return [step, prepare](const TamperedState& before, TamperedState& after) {
+        TamperedState changed = before;
         prepare(changed.cpu.fpu);
         try {
             step.apply(changed.cpu, changed.operand);
@@ -47,7 +47,7 @@ void truncate(x87::State& fpu) {
 
 // The register that takes the result keeps its value.
 Tamper::Alter leaving(const std::vector<unsigned>& slots) {
-    return [slots](const Snapshot& before, Snapshot& after) {
+    return [slots](const TamperedState& before, TamperedState& after) {
         for (const unsigned slot : slots)
             after.cpu.fpu.registers[before.cpu.fpu.physical(slot)] = before.cpu.fpu.st(slot);
     };
@@ -62,7 +62,7 @@ Tamper::Alter swapping(const Operation& instruction, const X87Step& step) {
     const std::string_view method = step.form->method;
     if (step.slot == 0) return {};
     if (is_one_of(method, {"compare", "compare_unordered"})) {
-        return [is_in_flags = step.form->operands == flags_compare](const Snapshot&, Snapshot& after) {
+        return [is_in_flags = step.form->operands == flags_compare](const TamperedState&, TamperedState& after) {
             swap_order(is_in_flags, after.cpu);
         };
     }
@@ -82,7 +82,7 @@ Tamper::Alter swapping(const Operation& instruction, const X87Step& step) {
 }
 
 Tamper::Alter loading_unsigned(u32 size) {
-    return [size](const Snapshot& before, Snapshot& after) {
+    return [size](const TamperedState& before, TamperedState& after) {
         u64 value = 0;
         std::memcpy(&value, before.operand.data(), size);
         const int zeros = std::countl_zero(value);
@@ -131,7 +131,8 @@ void add_x87_faults(const Operation& instruction, std::span<const u16> control_w
     if (is_one_of(method, {"abs", "chs", "sqrt", "sin", "cos", "f2xm1", "scale", "prem", "prem1"}))
         add("skipped", "is left out", leaving({0}));
     if (step->stores && method == "store")
-        add("skipped", "is left out", [](const Snapshot& before, Snapshot& after) { after.operand = before.operand; });
+        add("skipped", "is left out",
+            [](const TamperedState& before, TamperedState& after) { after.operand = before.operand; });
     if (method == "xch" && step->slot != 0) add("skipped", "is left out", leaving({0, step->slot.value_or(1)}));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/inputs/automatic/callbacks.hpp"
+#include "harness/snapshot/snapshot.hpp"
 #include "harness/subject/hand_compiler.hpp"
 #include "lifter/analysis/stack_arguments.hpp"
 #include "support/error.hpp"
@@ -36,16 +37,18 @@ ListedRoutine locate_routine(const RoutineEntry& entry, const lifter::Image& ima
 
 } // namespace
 
-Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vector<std::string>& names)
+Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vector<std::string>& names,
+                 const std::optional<std::filesystem::path>& snapshot)
     : manifest_(std::move(manifest)), image_(std::move(image)), learned_(lifter::read_learned(manifest_, image_)) {
     for (RoutineEntry& entry : manifest_.routines) {
         if (!entry.has_control_words && image_.format == lifter::ImageFormat::elf)
             entry.control_words = {lifter::linux_control_word};
         if (const auto address = locate_routine(entry, image_).address) named_.push_back({entry.name, *address});
     }
-    for (const RoutineEntry& entry : manifest_.routines) add_direct_call(all_routines_.emplace_back(place(entry)));
+    for (const RoutineEntry& entry : manifest_.routines) all_routines_.push_back(place(entry));
     for (const RoutineEntry* entry : manifest_.select(names))
         routines_.push_back(all_routines_.at(entry - manifest_.routines.data()));
+    if (snapshot) snapshot_ = std::make_shared<Snapshot>(*snapshot, image_);
     recover();
     compile_import_bodies();
     const auto needs_callbacks = [&](const ListedRoutine& listed) {
@@ -59,19 +62,20 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
     recover();
 }
 
-void Subject::add_direct_call(const ListedRoutine& routine) {
-    if (routine.obstacle || !routine.entry->enter_at) return;
-    RoutineEntry& entry = direct_entries_[routine.name()] = *routine.entry;
-    entry.enter_at.reset();
-    entry.inputs.reset();
-    entry.expect.clear();
-    ListedRoutine& direct = direct_calls_[routine.name()] = place(entry);
-    direct.is_direct = true;
+const ListedRoutine& Subject::variant_of(const ListedRoutine& routine, RoutineEntry entry) const {
+    const bool is_direct = routine.is_direct || (routine.entry->enter_at && !entry.enter_at);
+    ListedRoutine& variant = variants_.emplace_back(place(variant_entries_.emplace_back(std::move(entry))));
+    variant.is_direct = is_direct;
+    return variant;
 }
 
 const ListedRoutine* Subject::direct_call_of(const ListedRoutine& routine) const {
-    const auto found = direct_calls_.find(routine.name());
-    return found == direct_calls_.end() || routine.is_direct ? nullptr : &found->second;
+    if (routine.obstacle || !routine.entry->enter_at) return nullptr;
+    RoutineEntry entry = *routine.entry;
+    entry.enter_at.reset();
+    entry.inputs.reset();
+    entry.expect.clear();
+    return &variant_of(routine, std::move(entry));
 }
 
 void Subject::select_direct_calls() {
@@ -127,6 +131,7 @@ void Subject::recover() {
         return recover();
     }
     describe_imports();
+    if (snapshot_) snapshot_->fit_to(program_);
 }
 
 void Subject::describe_imports() {
@@ -191,7 +196,8 @@ lifter::Port Subject::lift_selected(const lifter::PortOptions& options) const {
 }
 
 Environment Subject::environment_for(const ListedRoutine& routine) const {
-    Environment environment{.image = image_, .program = &program_, .import_bodies = &import_bodies_};
+    Environment environment{
+        .image = image_, .program = &program_, .import_bodies = &import_bodies_, .snapshot = snapshot()};
     // Without a heap, a wild pointer into it faults. Lua can call any listed routine, and pass on what that allocates.
     const auto allocates = [&](Address entry) {
         return program_.functions.contains(entry) && program_.functions.at(entry).allocates;

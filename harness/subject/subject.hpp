@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -15,6 +16,7 @@
 namespace podlift::harness {
 
 class HandCompiler;
+class Snapshot;
 
 // Why a routine cannot be run.
 struct Obstacle {
@@ -30,7 +32,7 @@ struct ListedRoutine {
     std::string start_name;         // where its cases start: the routine itself, or the one that `enter_at` names
     Address start = 0;
     std::optional<Obstacle> obstacle;
-    bool is_direct = false; // it stands for an entry with `enter_at`, but is called itself, with automatic inputs
+    bool is_direct = false; // it stands for an entry with `enter_at`, but is called itself
 
     const std::string& name() const { return entry->name; }
 };
@@ -39,8 +41,9 @@ struct ListedRoutine {
 // Its program is that of the whole manifest, so that a routine's C++ does not depend on what else is selected.
 class Subject {
 public:
-    // `names` are routines or groups; none means all. Throws Error for an unknown one.
-    Subject(lifter::Manifest manifest, lifter::Image image, const std::vector<std::string>& names);
+    // `names` are routines or groups; none means all. Throws Error for an unknown one, or an unfit snapshot.
+    Subject(lifter::Manifest manifest, lifter::Image image, const std::vector<std::string>& names,
+            const std::optional<std::filesystem::path>& snapshot = std::nullopt);
     Subject(const Subject&) = delete;
     Subject& operator=(const Subject&) = delete;
 
@@ -48,6 +51,7 @@ public:
     const lifter::Image& image() const { return image_; }
     const std::vector<ListedRoutine>& routines() const { return routines_; }
     const lifter::Program& program() const { return program_; }
+    const Snapshot* snapshot() const { return snapshot_.get(); }
     const lifter::CodeHints& learned() const { return learned_; }
 
     // Where any routine of the manifest is, selected or not.
@@ -66,7 +70,9 @@ public:
     // False if the whole manifest is over a limit, and the program is only the selection's.
     bool has_whole_program() const { return has_whole_program_; }
 
-    // Null unless the routine has `enter_at`.
+    // Gives the routine as it would be with another entry. That lives as long as the subject does.
+    const ListedRoutine& variant_of(const ListedRoutine& routine, lifter::RoutineEntry entry) const;
+    // It is called itself, and has no `inputs`. This is null unless the routine has `enter_at`.
     const ListedRoutine* direct_call_of(const ListedRoutine& routine) const;
     // Puts each selected routine's direct call in its place, for a case that was saved from one.
     void select_direct_calls();
@@ -82,7 +88,6 @@ public:
 
 private:
     ListedRoutine place(const lifter::RoutineEntry& entry) const;
-    void add_direct_call(const ListedRoutine& routine);
     std::set<Address> entries_of(const std::vector<ListedRoutine>& routines) const;
     void recover();
     void describe_imports();
@@ -94,8 +99,9 @@ private:
     lifter::CodeHints learned_;
     std::vector<lifter::NamedEntry> named_;
     std::vector<ListedRoutine> routines_, all_routines_;
-    std::map<std::string, lifter::RoutineEntry> direct_entries_;
-    std::map<std::string, ListedRoutine> direct_calls_;
+    mutable std::deque<lifter::RoutineEntry> variant_entries_;
+    mutable std::deque<ListedRoutine> variants_;
+    std::shared_ptr<Snapshot> snapshot_;
     std::map<Address, lifter::StubEntry> imports_;
     std::shared_ptr<HandCompiler> hand_compiler_;
     ImportBodies import_bodies_;

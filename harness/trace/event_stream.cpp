@@ -1,13 +1,9 @@
 #include "harness/trace/event_stream.hpp"
 
-#include <cassert>
-
 namespace podlift::harness {
 
 void EventStream::begin_call(const Case&, std::size_t, const Space& memory) {
-    assert(memory_ == nullptr || memory_ == &memory);
-    memory_ = &memory;
-    if (!code_) code_.emplace(environment_, memory);
+    if (std::exchange(memory_, &memory) != &memory) code_.emplace(environment_, memory);
 }
 
 bool EventStream::before(Address address, const Paused& engine) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <regex>
 
 #include "lifter/emit/build_files.hpp"
 #include "lifter/emit/port_name.hpp"
@@ -41,17 +42,20 @@ std::set<std::string> functions_defined_in(const std::vector<std::string>& words
     return names;
 }
 
-// The texts of the functions that do nothing but stop at an import, if they are laid out as `lift` does that.
+// The texts of the functions that only stop at an import or are its stub, if they are as `lift` wrote them. The
+// disassembly beside a stub shows that nobody has changed its numbers.
 std::vector<std::string> stops_at_imports(const std::string& text) {
+    constexpr std::size_t longest = 600;
+    static const std::regex as_lifted(
+        R"(void import_\w+\(Machine& machine\) \{\n    PODLIFT_LOCALS\(machine\);\n\n    at\(0x\w+\); )"
+        R"((stop\(Reason::import\); +// the import .*|eax = (0x)?(\w+); +// mov eax, 0x\3)\n)"
+        R"((    at\(0x\w+\); return cpu\.ret\(\w*\); +// ret.*\n)?\}\n\n)");
     std::vector<std::string> functions;
-    const auto heads = find_in_lines(text, "import_", R"(^void import_\w+\(Machine& machine\) \{$)");
-    const auto stops =
-        find_in_lines(text, "Reason::import", R"(^    at\(0x\w+\); stop\(Reason::import\); +// the import \S+$)");
-    for (const Groups& head : heads) {
-        for (const Groups& stop : stops) {
-            std::string function = head[0] + "\n    PODLIFT_LOCALS(machine);\n\n" + stop[0] + "\n}\n\n";
-            if (text.find(function) != std::string::npos) functions.push_back(std::move(function));
-        }
+    for (std::size_t at = 0; (at = text.find("\nvoid import_", at)) != std::string::npos;) {
+        const std::string rest = text.substr(++at, longest);
+        std::smatch found;
+        if (std::regex_search(rest, found, as_lifted, std::regex_constants::match_continuous))
+            functions.push_back(found[0]);
     }
     return functions;
 }

@@ -26,8 +26,8 @@ public:
     const WrittenImage& image() const { return image_; }
     const std::vector<Function>& functions() const { return functions_; }
 
-    // An edited file may hold a function that `lift` wrote to stop at an import, where it now writes something else.
-    // This takes such functions out, and gives the files that must then be written back.
+    // An edited file may hold a function that `lift` wrote as a stop or a stub for an import, where it now writes
+    // something else. This takes such functions out, and gives the files that must then be written back.
     Sources drop_outdated_stops(const Sources& lifted_now);
 
     // With these a lift writes nothing that the user's files define, and takes none of their names.

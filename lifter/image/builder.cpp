@@ -119,6 +119,11 @@ void ImageBuilder::store(u64 address, u32 value, std::string_view what) {
     for (unsigned i = 0; i < 4; ++i) byte_at(address + i, what) = static_cast<u8>(value >> 8 * i);
 }
 
+void ImageBuilder::bind(u64 slot, u32 value, std::string_view what) {
+    store(slot, value, what);
+    image.bound_slots.push_back(static_cast<Address>(slot));
+}
+
 void ImageBuilder::relocate(u64 address, u32 amount) {
     store(address, from_memory<u32>(address, "a relocation") + amount, "a relocation");
     image.relocations.push_back(static_cast<Address>(address));
@@ -192,14 +197,14 @@ void ImageBuilder::copy_import(const std::string& name, Address place, u32 size)
 }
 
 void ImageBuilder::bind_import(const std::string& name, u64 slot, u32 addend, Origin origin) {
-    if (value_of(name) != nullptr) return store(slot, place_variable(name) + addend, "an import's slot");
+    if (value_of(name) != nullptr) return bind(slot, place_variable(name) + addend, "an import's slot");
     // One of the library's variables takes its place among the imports too, so that no other's address depends on it.
     Import& import = import_named(name, origin);
     if (const LibraryName* own = stand_in_for(name, origin); own && own->kind == LibraryName::Kind::variable) {
         uses_c_library_ = true;
-        return store(slot, own->address + addend, "an import's slot");
+        return bind(slot, own->address + addend, "an import's slot");
     }
-    store(slot, import.address + addend, "an import's slot");
+    bind(slot, import.address + addend, "an import's slot");
     if (addend == 0) import.slots.push_back(static_cast<Address>(slot));
 }
 
@@ -220,6 +225,9 @@ void ImageBuilder::finish() {
     }
     if (uses_c_library_) add_c_library(image, uses_heap_ ? options.heap_size : 0);
     std::ranges::sort(image.plt_slots);
+    // A real loader may bind these only when they are first called.
+    image.bound_slots.insert(image.bound_slots.end(), image.plt_slots.begin(), image.plt_slots.end());
+    std::ranges::sort(image.bound_slots);
     std::ranges::sort(image.relocations);
     image.relocations.erase(std::unique(image.relocations.begin(), image.relocations.end()), image.relocations.end());
 

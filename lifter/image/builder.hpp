@@ -60,6 +60,8 @@ public:
     void count_read(u64 size);
 
     void store(u64 address, u32 value, std::string_view what);
+    // Stores a value that a real loader or start-up code would have set otherwise, and lists its place.
+    void bind(u64 slot, u32 value, std::string_view what);
     // Adds to a dword that holds an absolute address, and lists it.
     void relocate(u64 address, u32 amount);
     void add_symbol(Symbol symbol);

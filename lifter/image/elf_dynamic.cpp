@@ -108,7 +108,7 @@ private:
 
     void apply(unsigned type, Address place, u32 index) {
         const auto addend = builder_.from_memory<u32>(place, "a relocation");
-        const auto store = [&](u32 result) { builder_.store(place, result, "a relocation"); };
+        const auto store = [&](u32 result) { builder_.bind(place, result, "a relocation"); };
         switch (type) {
         case R_386_RELATIVE: return builder_.relocate(place, layout_.bias);
         case R_386_32: return bind(place, index, addend);

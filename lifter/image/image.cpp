@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "lifter/image/builder.hpp"
+#include "lifter/image/watcom_thread.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
 #include "support/spelling.hpp"
@@ -124,6 +125,7 @@ Image load_image(const std::filesystem::path& path, const LoadOptions& options) 
     } else {
         builder.fail("not a PE or ELF file; for a raw dump, set `format = \"raw\"` and `base` under [binary]");
     }
+    bind_watcom_thread(builder);
     builder.finish();
     return image;
 }

@@ -106,6 +106,7 @@ struct Image {
     std::optional<Address> entry;
     std::optional<Address> got;         // ELF: the address that position-independent code keeps in a register
     std::vector<Address> plt_slots;     // ELF: the slots that only the PLT reads, ascending
+    std::vector<Address> bound_slots;   // the dwords that point to podlift's own imports and thread, ascending
     std::vector<FileBytes> from_file;   // in the order of loading; a later one may overwrite an earlier one
     std::vector<std::string> variables; // the imports that the manifest gives a value, which are not in `imports`
     Heap heap;                          // empty unless an import's body allocates

@@ -49,7 +49,7 @@ std::optional<Location> parse_location(std::string_view name);
 // Something that must be true of a share of the cases before their agreement counts as evidence.
 struct Expectation {
     enum class Kind {
-        changed, // the memory that Lua's `watch` gave this name
+        changed, // the memory that Lua's `watch` gave this name; without a name, any but the stack
         reached, // the instruction at `address`, or the routine of this name
         nonzero, // the register at `location`, on return
         faulted, // the instruction at `address`
@@ -178,6 +178,11 @@ struct Manifest {
     std::vector<RoutineEntry> routines;   // in the file's order
     std::vector<StubEntry> stubs;         // one for every routine that is named in a `stubs` list or has a table
     std::vector<StubEntry> imports;       // one for every [import.NAME] table that is not a variable's
+
+    std::map<std::string, std::filesystem::path> files; // those that Lua's `file` reads, by their names
+    std::optional<std::filesystem::path> snapshot;      // a dump of the running program
+    std::optional<std::filesystem::path> recorded;      // a folder that `record` wrote
+    std::optional<Script> frames;                       // Lua that tells `record` where a snapshot has its frames
 
     const RoutineEntry* find(std::string_view name) const;
     const StubEntry* stub(std::string_view name) const;

@@ -228,12 +228,20 @@ private:
     void read_code(const Field& table) { manifest_.hints = read_hints(table, &manifest_.accepted_undefined); }
 
     void read_binary(const Field& table) {
+        const auto path = [this](const Field& field) { return beside_manifest(field); };
+        const auto read_files = [&](const Field& files) {
+            for (const Field& file : files.entries()) manifest_.files[file.key()] = path(file);
+        };
         table.read({{"sha256", into(manifest_.sha256, &Field::hash)},
                     {"name", into(manifest_.name, &Field::text)},
                     {"base", into(manifest_.load.base, &Field::address)},
                     {"heap_mib", into(manifest_.load.heap_size, heap_size)},
                     {"format", into(manifest_.load.raw, is_raw)},
                     {"lua", each_into(manifest_.libraries, [this](const Field& item) { return library(item); })},
+                    {"files", read_files},
+                    {"snapshot", into(manifest_.snapshot, path)},
+                    {"recorded", into(manifest_.recorded, path)},
+                    {"frames", into(manifest_.frames, &Field::script)},
                     {"control_words", into(defaults_.control_words, control_words)},
                     {"coverage", into(defaults_.coverage, &Field::percent)},
                     {"cases", into(defaults_.cases, count)},

@@ -74,6 +74,7 @@ TEST_P(StandInVerdicts, AllThatItHasMatchesAndTheRestIsAbsent) {
         SCOPED_TRACE(report.dump());
         if (present.contains(report.at("name"))) {
             EXPECT_EQ(report.at("verdict"), "match");
+            EXPECT_FALSE(report.contains("fallback"));
             EXPECT_GE(10 * report.at("covered").get<int>(), 9 * report.at("instructions").get<int>());
             if (report.at("name") == "draw_cloud_layer") {
                 EXPECT_THAT(report.at("faults").dump(), HasSubstr("0x48d240"));
@@ -94,8 +95,29 @@ TEST(StandIn, TheFlareFindsTheSineTableEmptyUnlessItsBuilderIsPlaced) {
     std::filesystem::create_directory_symlink(source_dir() / "pod", here / "pod");
     here.edit("routines.toml", "symbol = \"build_sine_table\"", "symbol = \"as_in_the_game\"");
 
-    const Ran ran = here.podlift({"inspect", standin(), "-r", "draw_sun_flare"});
-    EXPECT_THAT(ran.routine("draw_sun_flare").at("corrections").dump(), HasSubstr("while it is still zero"));
+    const Ran inspected = here.podlift({"inspect", standin(), "-r", "draw_sun_flare"});
+    EXPECT_THAT(inspected.routine("draw_sun_flare").at("corrections").dump(), HasSubstr("while it is still zero"));
+    const Ran fuzzed = here.podlift({"fuzz", standin(), "-r", "draw_sun_flare", "--cases", "20", "--no-search"});
+    EXPECT_EQ(fuzzed.verdict("draw_sun_flare"), "match") << fuzzed.output;
+    EXPECT_THAT(fuzzed.output, HasSubstr("runs first"));
+}
+
+// The short run has one routine for each of the three wrong guesses.
+TEST(StandIn, NineInTenMatchWhereTheManifestGuessesWrong) {
+    Words arguments{"fuzz", standin("VARIANT.EXE")};
+    if (!wants_long_tests())
+        arguments.insert(arguments.end(),
+                         {"-r", "fixed_sqrt", "-r", "set_near_plane", "-r", "draw_flat_spans", "--cases", "20"});
+    const Ran ran = Workspace().podlift(arguments);
+    int present = 0, matched = 0, fell_back = 0;
+    for (const auto& report : ran.report.at("routines")) {
+        present += report.at("verdict") != "skipped";
+        matched += report.at("verdict") == "match";
+        fell_back += report.contains("fallback");
+    }
+    EXPECT_EQ(present, wants_long_tests() ? 93 : 3);
+    EXPECT_GE(10 * matched, 9 * present) << ran.output;
+    EXPECT_GE(fell_back, 3);
 }
 
 TEST(StandIn, FurtherCasesOfAKernelAndAFillerMatch) {

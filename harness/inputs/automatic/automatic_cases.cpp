@@ -20,12 +20,12 @@ u64 seed_of(u64 seed, const std::string& name) {
 
 class AutomaticCases::Parts {
 public:
-    Parts(Environment environment, const lifter::RoutineEntry& entry, Generator& generator, Basis basis, u64 seed,
+    Parts(Environment environment, const lifter::RoutineEntry& entry, BaseCases bases, Basis basis, u64 seed,
           std::shared_ptr<const Corpus> known)
         : environment_(std::move(environment)),
-          generator_(generator),
+          bases_(std::move(bases)),
           seed_(seed_of(seed, entry.name)),
-          ground_(environment_.image, generator, basis),
+          ground_(environment_, bases_, basis),
           corpus_(known ? std::move(known) : std::make_shared<Corpus>(search(environment_, ground_, entry, seed_))) {
         for (const Address area : corpus_->areas) ground_.add_area(area);
         for (const Sample& sample : corpus_->samples) {
@@ -35,7 +35,7 @@ public:
 
     const Corpus& corpus() const { return *corpus_; }
 
-    // Empty if the case is the generator's own.
+    // Empty if the case is one of the bases.
     std::optional<Sample> sample_for(u64 index) {
         const std::vector<std::size_t>& replays = corpus_->replays;
         if (ground_.has_written_inputs()) return corpus_->samples[replays.at(index)];
@@ -46,7 +46,7 @@ public:
     }
 
     Case case_for(const std::optional<Sample>& sample, u64 index) {
-        Case start = sample ? ground_.case_for(*sample) : generator_.make(index);
+        Case start = sample ? ground_.case_for(*sample) : bases_(index);
         start.index = index;
         return start;
     }
@@ -86,7 +86,7 @@ private:
     }
 
     Environment environment_;
-    Generator& generator_;
+    BaseCases bases_;
     u64 seed_;
     Ground ground_;
     std::shared_ptr<const Corpus> corpus_;
@@ -94,9 +94,10 @@ private:
     std::optional<Prober> prober_;
 };
 
-AutomaticCases::AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, Generator& generator,
-                               Basis basis, u64 seed, std::shared_ptr<const Corpus> corpus)
-    : parts_(std::make_unique<Parts>(std::move(environment), entry, generator, basis, seed, std::move(corpus))) {}
+AutomaticCases::AutomaticCases(Environment environment, const lifter::RoutineEntry& entry, BaseCases bases, Basis basis,
+                               u64 seed, std::shared_ptr<const Corpus> corpus)
+    : parts_(std::make_unique<Parts>(std::move(environment), entry, std::move(bases), basis, seed, std::move(corpus))) {
+}
 
 AutomaticCases::~AutomaticCases() = default;
 

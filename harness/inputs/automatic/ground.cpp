@@ -5,7 +5,9 @@
 #include "harness/cases/layout.hpp"
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/inputs/automatic/draw.hpp"
+#include "harness/snapshot/snapshot.hpp"
 #include "lifter/image/c_library.hpp"
+#include "lifter/image/watcom_thread.hpp"
 
 namespace podlift::harness::automatic {
 namespace {
@@ -19,18 +21,24 @@ constexpr u32 blank_run = 64; // zeros among other data are part of a table, not
 
 } // namespace
 
-Ground::Ground(const lifter::Image& image, Generator& generator, Basis basis)
-    : image_(image), generator_(generator), basis_(basis) {
-    const Case first = generator.make(0), second = generator.make(1);
+Ground::Ground(const Environment& environment, const BaseCases& make_base, Basis basis)
+    : image_(environment.image), make_base_(make_base), basis_(basis) {
+    const Case first = make_base(0), second = make_base(1);
     for (unsigned i = 0; i < 8; ++i) {
         const auto member = general_registers[i].member;
-        is_junk_[i] = first.cpu.*member != second.cpu.*member;
+        is_junk_[i] = first.cpu.*member != second.cpu.*member && basis != Basis::recorded_calls;
     }
-    stack_bottom_ = Layout(image).stack_bottom();
-    entry_esp_ = first.cpu.esp;
+    first_regions_ = first.memory.regions;
+    if (first.setup->is_on_snapshot) snapshot_ = environment.snapshot;
 
+    std::vector<ByteRange> taken = snapshot_ != nullptr ? snapshot_->ranges() : std::vector<ByteRange>();
+    if (basis == Basis::recorded_calls)
+        std::ranges::transform(first.setup->regions, std::back_inserter(taken), &Region::range);
+    const Layout layout(image_, taken);
+    window_ = layout.window();
+    unused_stack_ = {layout.stack_bottom(), std::max(first.cpu.esp, layout.stack_bottom())};
     // They take the far end of the window that Lua's buffers fill from the start.
-    buffers_ = stack_bottom_ + Layout::window_size - (buffer_count + 1) * Layout::slot_size;
+    buffers_ = window_.end - buffer_count * Layout::slot_size;
     Layer setup = *first.setup;
     for (u32 i = 0; i < buffer_count; ++i)
         setup.regions.push_back({buffers_ + i * Layout::slot_size, buffer_size, true, scramble(first.seed + i) | 1});
@@ -50,13 +58,12 @@ Address Ground::callback(Random& random) const {
 
 bool Ground::add_area(Address address) {
     const auto is_vacant = [&](Address page) {
+        const auto holds_it = [&](const Region& region) { return region.range().contains(page); };
         return page >= null_zone && page < lifter::import_area && image_.bytes_at(page).empty() &&
-               page - (stack_bottom_ - Layout::slot_size) >= Layout::window_size;
+               !window_.contains(page) && (snapshot_ == nullptr || !snapshot_->is_in_ranges(page)) &&
+               std::ranges::none_of(setup_->regions, holds_it) && std::ranges::none_of(first_regions_, holds_it);
     };
-    const auto holds_it = [&](const Region& region) { return region.range().contains(address); };
-    if (areas_.size() == max_areas || !is_vacant(address) || std::ranges::any_of(setup_->regions, holds_it))
-        return false;
-
+    if (areas_.size() == max_areas || basis_ == Basis::recorded_calls || !is_vacant(address)) return false;
     Address first = address & ~(page_size - 1), end = first + page_size;
     while (first % area_size != 0 && is_vacant(first - page_size)) first -= page_size;
     while (end % area_size != 0 && is_vacant(end)) end += page_size;
@@ -80,29 +87,36 @@ Ground::Freedom Ground::freedom_of(const Input& input) const {
     const bool keeps_setup = basis_ == Basis::setup;
     if (input.is_register())
         return is_junk_[address] || (!keeps_setup && address != esp_number) ? usual : Freedom::none;
-    if (address >= stack_bottom_ && address < entry_esp_) return Freedom::none;
+    if (unused_stack_.contains(address) || address == lifter::watcom_thread_data) return Freedom::none;
     if (lifter::belongs_to_c_library(image_, address)) return Freedom::none;
     if (is_set_up(address) || is_set_up(address + input.size - 1)) {
         const bool is_in_table = input.role.place != RoleKey::Place::global && !image_.bytes_at(address).empty();
         return keeps_setup || is_in_table ? Freedom::none : Freedom::preset;
     }
-    return image_.bytes_at(address).empty() ? usual : std::min(usual, freedom_in_image(input));
+    if (!image_.bytes_at(address).empty()) return std::min(usual, freedom_in_image(input));
+    return snapshot_ != nullptr && snapshot_->is_in_ranges(address) ? Freedom::preset : usual;
 }
 
 Ground::Freedom Ground::freedom_in_image(const Input& input) const {
     if (image_.in_code_section(input.location) || std::ranges::binary_search(image_.relocations, input.location))
         return Freedom::none;
-    const u32 in_file = image_.dword_at(input.location).value_or(0);
-    if (in_file >= lifter::import_area && !image_.bytes_at(in_file).empty()) return Freedom::none; // an import's slot
-    const auto around = image_.bytes_at(input.location & ~(blank_run - 1)).first(blank_run);
+    if (std::ranges::binary_search(image_.bound_slots, input.location)) return Freedom::none;
+    const Address first = input.location & ~(blank_run - 1);
+    std::array<u8, blank_run> around{};
+    if (snapshot_ == nullptr || !snapshot_->read(first, around))
+        std::ranges::copy(image_.bytes_at(first).first(blank_run), around.begin());
     if (std::ranges::all_of(around, [](u8 byte) { return byte == 0; })) return Freedom::free;
     return input.role.place == RoleKey::Place::global ? Freedom::preset : Freedom::none;
 }
 
 Case Ground::case_for(const Frame& frame) {
-    if (frame.base < remembered_bases && !bases_.contains(frame.base)) bases_[frame.base] = generator_.make(frame.base);
-    Case start = frame.base < remembered_bases ? bases_[frame.base] : generator_.make(frame.base);
+    if (frame.base < remembered_bases && !bases_.contains(frame.base)) bases_[frame.base] = make_base_(frame.base);
+    Case start = frame.base < remembered_bases ? bases_[frame.base] : make_base_(frame.base);
     start.setup = setup_;
+    for (const Region& region : setup_->regions) {
+        if (basis_ == Basis::recorded_calls && region.range().contains(start.cpu.esp))
+            unused_stack_ = {region.address, start.cpu.esp};
+    }
     if (start.cpu.fpu.occupied != 0 || frame.x87_inputs == 0) return start;
 
     Random random(frame.x87_seed);

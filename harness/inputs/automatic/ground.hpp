@@ -3,7 +3,6 @@
 #include "harness/cases/random.hpp"
 #include "harness/inputs/automatic/automatic_cases.hpp"
 #include "harness/inputs/automatic/corpus.hpp"
-#include "harness/inputs/written/generator.hpp"
 
 namespace podlift::harness::automatic {
 
@@ -13,10 +12,11 @@ public:
     // How free the search is with a register or some bytes.
     enum class Freedom { none, preset, free };
 
-    Ground(const lifter::Image& image, Generator& generator, Basis basis);
+    // The arguments must outlive it.
+    Ground(const Environment& environment, const BaseCases& make_base, Basis basis);
 
     Basis basis() const { return basis_; }
-    bool has_written_inputs() const { return basis_ == Basis::written_inputs; }
+    bool has_written_inputs() const { return basis_ == Basis::written_inputs || basis_ == Basis::recorded_calls; }
     Freedom freedom_of(const Input& input) const;
 
     // The middle of a buffer, aligned to 64 KiB for the first few and to a page for the others.
@@ -39,13 +39,15 @@ private:
     Freedom freedom_in_image(const Input& input) const;
 
     const lifter::Image& image_;
-    Generator& generator_;
+    const Snapshot* snapshot_ = nullptr; // It is null unless the cases lie on it.
+    const BaseCases& make_base_;
     Basis basis_;
     Address buffers_ = 0;
     std::shared_ptr<const Layer> setup_;
     std::vector<Address> areas_;
     std::array<bool, 8> is_junk_{};
-    Address stack_bottom_ = 0, entry_esp_ = 0;
+    ByteRange window_, unused_stack_;
+    std::vector<Region> first_regions_;
     std::map<u64, Case> bases_;
 };
 

@@ -81,8 +81,8 @@ bool Tracer::is_anchored(const TaintOperand& operand, Address address, const Tai
 }
 
 bool Tracer::is_code(Address address) const {
-    return image_.import_at(address) != nullptr || address >= return_address || image_.in_code_section(address) ||
-           lifter::is_c_library_code(address);
+    return image_.import_at(address) != nullptr || address - return_address < page_size ||
+           image_.in_code_section(address) || lifter::is_c_library_code(address);
 }
 
 Taint Tracer::address_taint(const TaintOperand& operand) const {

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/spelling.hpp"
 #include "x87/words.hpp"
 
@@ -51,7 +52,7 @@ Draft::Draft(const lifter::Image& image, const lifter::Manifest& manifest, const
       junk_(routine_seed_),
       entry_point_(entry.enter_at ? routine_address(*entry.enter_at) : address_of(entry)),
       random(junk_.next()),
-      memory(image, junk_.next() | 1, options.dry_run) {
+      memory(image, junk_.next() | 1, options) {
     inputs_ = with_junk({});
 }
 
@@ -70,6 +71,7 @@ void Draft::start_case(u64 index) {
     case_ = {
         .routine = entry_.name, .seed = options_.seed, .index = index, .watches = setup_watches_, .junk = setup_junk_};
     finished_calls_ = 0;
+    assigned_in_case_ = from_setup_.assigned;
     memory.start_case();
     start_call();
 }
@@ -89,6 +91,11 @@ void Draft::start_call() {
 }
 
 void Draft::finish_call() {
+    const std::array<u32, 8> values = inputs_.registers, assigned = inputs_.assigned;
+    for (unsigned i = 0; i < 8; ++i) {
+        inputs_.registers[i] = values[source_of_register_[i]];
+        inputs_.assigned[i] = assigned[source_of_register_[i]];
+    }
     const Cpu cpu = to_cpu(inputs_, entry_point_, control_word_, junk_.next());
     memory.store(cpu.esp, dword_patch(cpu.esp, return_address).bytes);
     if (options_.notes_junk) {
@@ -125,6 +132,11 @@ Address Draft::add_buffer(u64 size, u32 alignment) {
     return address;
 }
 
+void Draft::map(Address address, u32 size) {
+    memory.map(address, size, junk_.next() | 1);
+    if (options_.notes_junk) case_.junk.buffers.push_back(ByteRange::at(address, size));
+}
+
 u32 Draft::read_register(const lifter::Location& location) const {
     return location.extract(inputs_.registers[location.number]);
 }
@@ -132,6 +144,18 @@ u32 Draft::read_register(const lifter::Location& location) const {
 void Draft::assign_register(const lifter::Location& location, u32 value) {
     if (location.number == esp_number && !inputs_.arguments.empty()) throw Error("assign esp before calling stack()");
     inputs_.assign(location, value);
+    assigned_in_case_[location.number] |= location.mask();
+}
+
+bool Draft::is_assigned(const lifter::Location& location) const {
+    return (assigned_in_case_[location.number] & location.mask()) != 0;
+}
+
+void Draft::exchange_registers(const lifter::Location& first, const lifter::Location& second) {
+    if (!memory.in_setup()) throw Error("exchange() belongs in `setup`, not in `inputs`");
+    if (first.bits != 32 || second.bits != 32 || first.number == esp_number || second.number == esp_number)
+        throw Error("exchange() takes whole registers other than esp");
+    std::swap(source_of_register_[first.number], source_of_register_[second.number]);
 }
 
 void Draft::add_arguments(std::span<const u8> bytes) {
@@ -174,8 +198,29 @@ Address Draft::address_of(const lifter::RoutineEntry& entry) const {
     }
 }
 
-Cpu Draft::call(std::string_view name, const CallInputs& inputs) {
-    const lifter::RoutineEntry& callee = routine(name);
+const std::string& Draft::file(const std::string& name) {
+    const auto path = manifest_.files.find(name);
+    if (path == manifest_.files.end()) {
+        std::vector<std::string> names;
+        for (const auto& [known, place] : manifest_.files) names.push_back(known);
+        throw Error("`files` under [binary] has no '{}'{}", name, nearest_hint(name, names));
+    }
+    if (!files_.contains(name)) files_[name] = read_file(path->second);
+    return files_.at(name);
+}
+
+// A routine that is not listed runs as this entry's own cases do.
+Cpu Draft::call_address(Address address, const CallInputs& inputs) {
+    const auto listed = std::ranges::find(manifest_.routines, address, &lifter::RoutineEntry::address);
+    if (listed != manifest_.routines.end()) return call(*listed, inputs);
+    return call({.name = hex(address),
+                 .address = address,
+                 .budget = std::max(entry_.budget, lifter::RoutineEntry().budget),
+                 .control_words = entry_.control_words},
+                inputs);
+}
+
+Cpu Draft::call(const lifter::RoutineEntry& callee, const CallInputs& inputs) {
     if (finished_calls_ != 0) throw Error("call() cannot follow again(): memory then depends on the engine");
     if (dry_run()) return {};
 

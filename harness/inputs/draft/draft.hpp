@@ -33,22 +33,33 @@ public:
     Case finish_case();
 
     Address add_buffer(u64 size, u32 alignment);
+    void map(Address address, u32 size);
+
     u32 read_register(const lifter::Location& location) const;
     void assign_register(const lifter::Location& location, u32 value);
+    // Whether the running call or an earlier one of this case has been given any of these bits.
+    bool is_assigned(const lifter::Location& location) const;
+    // From now on, every call of every case gets in each of the two what Lua gives the other.
+    void exchange_registers(const lifter::Location& first, const lifter::Location& second);
     void add_arguments(std::span<const u8> bytes);
     void add_junk_arguments();
     void set_x87_stack(std::vector<x87::Float80> values) { inputs_.x87_stack = std::move(values); }
     void watch(Watch watched);
 
     Address routine_address(std::string_view name) const { return address_of(routine(name)); }
-    // Runs a listed routine and keeps its changes to memory other than the stack.
-    Cpu call(std::string_view name, const CallInputs& inputs);
+    // These run a routine and keep its changes to memory other than the stack.
+    Cpu call(std::string_view name, const CallInputs& inputs) { return call(routine(name), inputs); }
+    Cpu call_address(Address address, const CallInputs& inputs);
+
+    // The contents of one of the manifest's `files`.
+    const std::string& file(const std::string& name);
 
     bool dry_run() const { return options_.dry_run; }
 
 private:
     const lifter::RoutineEntry& routine(std::string_view name) const;
     Address address_of(const lifter::RoutineEntry& entry) const;
+    Cpu call(const lifter::RoutineEntry& callee, const CallInputs& inputs);
     CallInputs with_junk(CallInputs inputs);
     void start_call();
     void finish_call();
@@ -65,6 +76,9 @@ private:
     CallInputs from_setup_, inputs_;
     std::vector<Watch> setup_watches_;
     JunkNotes setup_junk_;
+    std::array<unsigned, 8> source_of_register_{0, 1, 2, 3, 4, 5, 6, 7};
+    std::array<u32, 8> assigned_in_case_{};
+    std::map<std::string, std::string> files_;
     u16 control_word_ = 0;
     unsigned finished_calls_ = 0;
     Case case_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/snapshot/snapshot.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -20,8 +21,10 @@ void for_each_page(Address address, std::span<Byte> bytes, Visit visit) {
 
 } // namespace
 
-DraftMemory::DraftMemory(const lifter::Image& image, u64 stack_junk, bool lenient)
-    : image_(image), lenient_(lenient), layout_(image) {
+DraftMemory::DraftMemory(const lifter::Image& image, u64 stack_junk, const GeneratorOptions& options)
+    : image_(image),
+      options_(options),
+      layout_(options.snapshot == nullptr ? Layout(image) : Layout(image, options.snapshot->ranges())) {
     const Layer thread = layout_.thread_memory(stack_junk);
     setup_.regions = thread.regions;
     for (const Patch& patch : thread.patches) store(patch.address, patch.bytes);
@@ -42,14 +45,32 @@ Address DraftMemory::add_buffer(u64 size, u32 alignment, u64 junk) {
     if (size == 0) return address;
     Region region = pages_around(address, static_cast<u32>(size));
     region.junk = junk;
-    auto& regions = current().regions;
-    regions.insert(std::ranges::upper_bound(regions, region.address, {}, &Region::address), region);
+    add_region(region);
     return address;
 }
 
+void DraftMemory::add_region(const Region& region) {
+    auto& regions = current().regions;
+    regions.insert(std::ranges::upper_bound(regions, region.address, {}, &Region::address), region);
+}
+
+void DraftMemory::map(Address address, u32 size, u64 junk) {
+    constexpr Address lowest = 0x10000;
+    if (address < lowest || u64{address} + size > lifter::import_area)
+        throw Error("map() takes addresses from {:#x} up to {:#x}", lowest, lifter::import_area);
+    const ByteRange pages = pages_around(address, size).range();
+    layout_.keep_out_of(pages);
+    for (Address first = pages.begin; first != pages.end && size != 0;) {
+        Address end = first;
+        while (end != pages.end && has_page(end) == has_page(first)) end += page_size;
+        if (!has_page(first)) add_region({first, end - first, true, junk});
+        first = end;
+    }
+}
+
 void DraftMemory::make_read_only(Address inside_buffer) {
-    if (!layout_.is_among_buffers(inside_buffer)) {
-        if (lenient_) return;
+    if (!layout_.is_among_buffers(inside_buffer) && !layout_.is_kept_out_of(inside_buffer)) {
+        if (options_.dry_run) return;
         throw Error("{:#x} is not in a buffer", inside_buffer);
     }
     Level& level = current();
@@ -60,10 +81,14 @@ void DraftMemory::make_read_only(Address inside_buffer) {
     }
 }
 
+bool DraftMemory::has_page(Address address) const {
+    return region_at(address) != nullptr || !image_.bytes_at(address).empty() || image_.heap.contains(address) ||
+           (options_.snapshot != nullptr && options_.snapshot->is_in_ranges(address));
+}
+
 bool DraftMemory::is_mapped(Address address, const char* access) const {
-    if (region_at(address) != nullptr || !image_.bytes_at(address).empty() || image_.heap.contains(address))
-        return true;
-    if (lenient_) return false;
+    if (has_page(address)) return true;
+    if (options_.dry_run) return false;
     throw Error("{} unmapped memory at {:#x}", access, address);
 }
 
@@ -71,12 +96,14 @@ void DraftMemory::load(Address address, std::span<u8> bytes) const {
     for_each_page(address, bytes, [&](Address at, std::span<u8> part) {
         if (const Region* region = region_at(at)) {
             fill_junk(region->junk, at, part);
-        } else if (!image_.heap.contains(at) && is_mapped(at, "load from")) {
-            std::ranges::copy(image_.bytes_at(at).first(part.size()), part.begin());
-        } else {
+        } else if (options_.snapshot == nullptr || !options_.snapshot->read(at, part)) {
             std::ranges::fill(part, 0);
+            if (is_mapped(at, "load from") && !image_.heap.contains(at))
+                std::ranges::copy(image_.bytes_at(at).first(part.size()), part.begin());
         }
         for (const Overlay* overlay : {&setup_.stores, &earlier_calls_, &case_.stores}) overlay->apply(at, part);
+        if (options_.on_zero_read && !image_.bytes_at(at).empty() && std::ranges::none_of(part, std::identity()))
+            options_.on_zero_read(at);
     });
 }
 
@@ -86,8 +113,12 @@ void DraftMemory::store(Address address, std::span<const u8> bytes) {
     });
 }
 
+Layer DraftMemory::setup_layer() const {
+    return {setup_.regions, setup_.stores.patches(), options_.snapshot != nullptr};
+}
+
 void DraftMemory::finish_setup() {
-    shared_ = std::make_shared<const Layer>(Layer{setup_.regions, setup_.stores.patches()});
+    shared_ = std::make_shared<const Layer>(setup_layer());
     layout_after_setup_ = layout_;
 }
 
@@ -107,7 +138,7 @@ void DraftMemory::start_next_call() {
 }
 
 void DraftMemory::describe(Case& start) const {
-    start.setup = in_setup() ? std::make_shared<const Layer>(Layer{setup_.regions, setup_.stores.patches()}) : shared_;
+    start.setup = in_setup() ? std::make_shared<const Layer>(setup_layer()) : shared_;
     start.memory = {case_.regions, patches()};
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "harness/cases/layout.hpp"
+#include "harness/inputs/draft/options.hpp"
 #include "harness/inputs/draft/overlay.hpp"
 #include "lifter/image/image.hpp"
 
@@ -13,12 +14,14 @@ namespace podlift::harness {
 // Junk is computed where it is read, and never kept.
 class DraftMemory {
 public:
-    // If `lenient`, unmapped memory reads as zero and ignores stores. Otherwise both throw Error.
-    DraftMemory(const lifter::Image& image, u64 stack_junk, bool lenient);
+    // In a dry run, unmapped memory reads as zero and ignores stores. Otherwise both throw Error.
+    DraftMemory(const lifter::Image& image, u64 stack_junk, const GeneratorOptions& options);
 
     const Layout& layout() const { return layout_; }
 
     Address add_buffer(u64 size, u32 alignment, u64 junk);
+    // Maps the pages of these bytes, except those that are mapped already.
+    void map(Address address, u32 size, u64 junk);
     void make_read_only(Address inside_buffer);
     void load(Address address, std::span<u8> bytes) const;
     void store(Address address, std::span<const u8> bytes);
@@ -47,11 +50,14 @@ private:
 
     Level& current() { return in_setup() ? setup_ : case_; }
     const Region* region_at(Address address) const;
+    void add_region(const Region& region);
+    Layer setup_layer() const;
+    bool has_page(Address address) const;
     // Returns false, or throws Error, if the page is not mapped.
     bool is_mapped(Address address, const char* access) const;
 
     const lifter::Image& image_;
-    bool lenient_;
+    GeneratorOptions options_;
     Layout layout_, layout_after_setup_;
     Level setup_, case_;
     Overlay earlier_calls_;

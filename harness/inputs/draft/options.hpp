@@ -14,8 +14,10 @@ struct SetupCallResult {
     std::vector<Patch> changes;
 };
 
-// Runs a listed routine as set-up. Throws Error unless it returns.
+// Runs a routine as set-up. Throws Error unless it returns.
 using CallRunner = std::function<SetupCallResult(const Case&, const lifter::RoutineEntry& callee)>;
+
+class Snapshot;
 
 struct GeneratorOptions {
     u64 seed = 1;
@@ -23,7 +25,9 @@ struct GeneratorOptions {
     // Tries the Lua without the real binary: `call` returns zero registers without running, `check` never fails,
     // and unmapped memory reads as 0 and ignores stores.
     bool dry_run = false;
-    bool notes_junk = false; // fills in Case::junk
+    bool notes_junk = false;                   // fills in Case::junk
+    const Snapshot* snapshot = nullptr;        // Every case lies on it.
+    std::function<void(Address)> on_zero_read; // It is told where Lua reads a zero from the image.
 };
 
 } // namespace podlift::harness

@@ -30,6 +30,11 @@ int assign_register(lua_State* state) {
     return 0;
 }
 
+int exchange(lua_State* state) {
+    draft_of(state).exchange_registers(to_register(state, 1), to_register(state, 2));
+    return 0;
+}
+
 void append_argument(lua_State* state, int index, Bytes& arguments) {
     if (lua_type(state, index) == LUA_TSTRING) {
         std::ranges::copy(check_text(state, index), std::back_inserter(arguments));
@@ -85,7 +90,9 @@ void read_call_input(lua_State* state, CallInputs& inputs) {
 }
 
 int call(lua_State* state) {
-    const std::string_view name = check_text(state, 1);
+    const bool is_named = lua_type(state, 1) != LUA_TNUMBER;
+    const std::string_view name = is_named ? check_text(state, 1) : "";
+    const Address address = is_named ? 0 : to_address(state, 1);
     CallInputs inputs;
     if (!lua_isnoneornil(state, 2)) {
         luaL_checktype(state, 2, LUA_TTABLE);
@@ -101,7 +108,7 @@ int call(lua_State* state) {
     }
     Sandbox::of(state).charge(1000);
     const GuardPause pause; // guest code has its own budget
-    const Cpu cpu = draft_of(state).call(name, inputs);
+    const Cpu cpu = is_named ? draft_of(state).call(name, inputs) : draft_of(state).call_address(address, inputs);
     lua_createtable(state, 0, 8);
     for (const auto& [register_name, member] : general_registers) {
         lua_pushinteger(state, cpu.*member);
@@ -159,6 +166,17 @@ void set_globals(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg>
     lua_pop(state, 1);
 }
 
+void set_vacant_globals(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg> functions) {
+    lua_pushglobaltable(state);
+    for (const luaL_Reg& function : functions) {
+        lua_pushstring(state, function.name);
+        const bool is_taken = lua_rawget(state, -2) != LUA_TNIL;
+        lua_pop(state, 1);
+        if (!is_taken) set_functions(state, draft, {function});
+    }
+    lua_pop(state, 1);
+}
+
 void push_metatable(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg> methods, int extra) {
     lua_newtable(state);
     set_functions(state, draft, methods, extra);
@@ -185,6 +203,7 @@ void add_case_functions(Sandbox& sandbox, Draft& draft) {
                  {"call", guarded<call>},
                  {"check", guarded<check>},
                  {"again", guarded<again>}});
+    set_vacant_globals(state, draft, {{"exchange", guarded<exchange>}});
     set_global_object(state, draft, "reg",
                       {{"__index", guarded<read_register>}, {"__newindex", guarded<assign_register>}});
     set_global_object(state, draft, "routine", {{"__index", guarded<routine_address>}});

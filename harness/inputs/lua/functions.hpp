@@ -19,6 +19,8 @@ inline Draft& draft_of(lua_State* state) { return *static_cast<Draft*>(lua_touse
 // Puts functions into the table on top of the stack. Their second upvalue is the value at `extra`, if there is one.
 void set_functions(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg> functions, int extra = 0);
 void set_globals(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg> functions);
+// Many a binary has a global called `frame` or `map`, and with this one the manifest's comes first.
+void set_vacant_globals(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg> functions);
 // Pushes a metatable that scripts cannot reach.
 void push_metatable(lua_State* state, Draft& draft, std::initializer_list<luaL_Reg> methods, int extra = 0);
 void set_global_object(lua_State* state, Draft& draft, const char* name, std::initializer_list<luaL_Reg> methods,

@@ -45,6 +45,26 @@ int buffer(lua_State* state) {
     return 1;
 }
 
+int map(lua_State* state) {
+    const u32 size = to_size(state, 2);
+    Sandbox::of(state).charge(size / page_size);
+    draft_of(state).map(to_address(state, 1), size);
+    lua_settop(state, 1);
+    return 1;
+}
+
+int file(lua_State* state) {
+    const std::string name(check_text(state, 1));
+    const std::string_view contents = draft_of(state).file(name);
+    const std::size_t offset = lua_isnoneornil(state, 2) ? 0 : to_size(state, 2);
+    const std::size_t rest = contents.size() - std::min(offset, contents.size());
+    const std::size_t size = lua_isnoneornil(state, 3) ? rest : to_size(state, 3);
+    if (offset > contents.size() || size > rest)
+        throw Error("the file '{}' has {} bytes, and {} are asked for from {} on", name, contents.size(), size, offset);
+    lua_pushlstring(state, contents.data() + offset, size);
+    return 1;
+}
+
 int read_only(lua_State* state) {
     draft_of(state).memory.make_read_only(to_address(state, 1));
     lua_settop(state, 1);
@@ -130,12 +150,7 @@ void add_memory_functions(lua_State* state, Draft& draft) {
                  {"get", guarded<get>},
                  {"fill", guarded<fill>},
                  {"watch", guarded<watch>}});
-    // Many a binary has a global of this name, and the manifest's comes first.
-    lua_pushglobaltable(state);
-    lua_pushliteral(state, "frame");
-    const bool is_taken = lua_rawget(state, -2) != LUA_TNIL;
-    lua_pop(state, 2);
-    if (!is_taken) set_globals(state, draft, {{"frame", guarded<frame>}});
+    set_vacant_globals(state, draft, {{"frame", guarded<frame>}, {"map", guarded<map>}, {"file", guarded<file>}});
     for (const Scalar& type : scalar_types) {
         lua_pushinteger(state, &type - scalar_types);
         set_global_object(state, draft, type.name,

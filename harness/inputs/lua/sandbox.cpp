@@ -131,13 +131,17 @@ void Sandbox::throw_error(int status, const lifter::Script& script) {
                               : lua_tostring(state_, -1);
     lua_settop(state_, 0);
     if (!message.starts_with(tag_prefix)) message = fmt::format("{}:{}: {}", script.file, script.first_line, message);
+    throw Error("{}", with_file_names(std::move(message)));
+}
+
+std::string Sandbox::with_file_names(std::string message) const {
     for (std::size_t number = 0; number < scripts_.size(); ++number) {
         const std::string tag = script_tag(number), &file = scripts_[number].second.file;
         for (auto at = message.find(tag); at != std::string::npos; at = message.find(tag, at + file.size())) {
             message.replace(at, tag.size(), file);
         }
     }
-    throw Error("{}", message);
+    return message;
 }
 
 void Sandbox::take_snapshot() {

@@ -35,6 +35,9 @@ public:
     Chunk compile(const lifter::Script& script);
     void run(Chunk chunk);
 
+    // Lua knows scripts by tags, and this puts their files in the place of those.
+    std::string with_file_names(std::string message) const;
+
     void take_snapshot();
     void restore_snapshot() { arena_.restore_snapshot(); }
 

@@ -2,6 +2,7 @@
 
 #include "harness/inputs/draft/draft.hpp"
 #include "harness/inputs/lua/functions.hpp"
+#include "harness/inputs/lua/register_variables.hpp"
 #include "harness/inputs/lua/sandbox.hpp"
 #include "support/error.hpp"
 
@@ -19,6 +20,7 @@ Generator::Generator(const lifter::Image& image, const lifter::Manifest& manifes
     auto& [draft, sandbox, inputs] = *parts_;
     for (const auto& [name, address] : manifest.globals) sandbox.define(name.c_str(), address);
     lua::add_case_functions(sandbox, draft);
+    lua::watch_register_variables(sandbox);
 
     if (entry.inputs) inputs = sandbox.compile(*entry.inputs);
     for (const lifter::Script& library : manifest.libraries) sandbox.run(sandbox.compile(library));
@@ -40,6 +42,7 @@ Case Generator::make(u64 index) {
         } else {
             draft.add_junk_arguments();
         }
+        lua::check_register_variables(sandbox, draft);
         return draft.finish_case();
     } catch (const Error& error) {
         throw Error("{} (in case {})", error.what(), index);

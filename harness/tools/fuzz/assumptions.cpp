@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "harness/inputs/automatic/callbacks.hpp"
+#include "harness/snapshot/snapshot.hpp"
 #include "harness/subject/assumptions.hpp"
 
 namespace podlift::harness {
@@ -97,6 +98,8 @@ void add_assumptions(const Subject& subject, const ListedRoutine& routine, Routi
              ending.address});
     }
     for (const lifter::RoutineEntry* entry : report.hand_ports) assumes.push_back(scratch_of(*entry));
+    if (subject.snapshot() != nullptr && !report.is_recorded)
+        assumes.push_back({"snapshot", "the memory of " + subject.snapshot()->path().string()});
     add_made_up_things(report);
     for (const std::string& guess : report.entry->guesses) assumes.push_back({"guess", "the entry's guess: " + guess});
     add_unchecked_cases(report);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "harness/cases/layout.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/scouting.hpp"
@@ -21,7 +22,8 @@ public:
           environment_(subject.environment_for(routine)),
           rules_{entry_.budget, subject.popped_registers(routine), options.learns,
                  &subject.manifest().accepted_undefined, options.patience},
-          is_further_(routine.is_direct || options.source.searches),
+          is_further_(options.source.selection != CaseOptions::Selection::own ||
+                      (routine.is_direct && !options.source.recording)),
           source_(subject, routine, options.source),
           trial_(environment_, subject.program(), port.library, options.oracle),
           scouting_(subject, routine, options.oracle) {
@@ -99,9 +101,17 @@ private:
         return {reason, eip, import == nullptr ? 0 : import->address};
     }
 
+    bool has_changed_memory(const Case& start) {
+        const Space& memory = trial_.oracle.engine().memory();
+        const ByteRange stack = memory.dead_stack(start.cpu.esp, start.cpu.esp + Layout::argument_room);
+        return std::ranges::any_of(memory.changes(start),
+                                   [&](const Patch& change) { return !stack.contains(change.address); });
+    }
+
     bool holds(const Expectation& expectation, const Case& start, const Result& result) {
         switch (expectation.kind) {
-        case Expectation::Kind::changed: return trial_.has_changed(start, expectation.name);
+        case Expectation::Kind::changed:
+            return expectation.name.empty() ? has_changed_memory(start) : trial_.has_changed(start, expectation.name);
         case Expectation::Kind::reached:
             return trial_.oracle.path().has_reached(
                 expectation.address ? *expectation.address : subject_.address_of(expectation.name).value_or(0));

@@ -7,7 +7,6 @@
 #include <map>
 #include <unordered_set>
 
-#include "harness/cases/layout.hpp"
 #include "harness/compare/describe.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/pool.hpp"
@@ -23,7 +22,7 @@ constexpr u64 cases_always_watched = 50, max_cases = 20'000, max_steps = 50'000'
 class InputWatch final : public EventStream {
 public:
     InputWatch(const Subject& subject, const Environment& environment, Address ported)
-        : EventStream(environment), subject_(subject), ported_(ported), layout_(subject.image()) {
+        : EventStream(environment), subject_(subject), ported_(ported) {
         lifter::Interfaces interfaces(subject.program());
         const lifter::Interface& interface = interfaces.of(ported);
         for (const std::string& name : lifter::location_names(interface.reads, interface.stack_reads)) {
@@ -86,6 +85,10 @@ private:
 
     void enter(const Cpu& cpu) {
         entry_esp_ = cpu.esp;
+        for (const Mapping& mapping : memory().mappings()) {
+            const ByteRange range = ByteRange::at(mapping.address, mapping.size);
+            if (!mapping.executable && range.contains(cpu.esp)) stack_ = range;
+        }
         written_.clear();
         for (const lifter::Location& location : arguments_) {
             const u32 value = value_at(location, cpu, memory());
@@ -104,14 +107,14 @@ private:
         const u32 size = std::min(access.operand->size(), 8U);
         const bool is_global = access.operand->memory.is_fixed(),
                    is_in_image = !subject_.image().bytes_at(place).empty();
-        if (layout_.stack().contains(place) || (is_in_image && !is_global) || !memory().can_write(place, size)) return;
+        if (stack_.contains(place) || (is_in_image && !is_global) || !memory().can_write(place, size)) return;
         u64 value = 0;
         std::memcpy(&value, event.bytes_read(access).data(), size);
         note(reads_seen_, {is_global, is_global ? place : event.address, size}, value);
     }
 
     bool is_buffer(u64 value) const {
-        return value - layout_.stack_bottom() < Layout::window_size && memory().can_read(value, 1);
+        return value <= ~Address{0} && memory().can_read(value, 1) && !memory().is_executable(value);
     }
 
     const std::string* global_at(Address address) const {
@@ -135,7 +138,7 @@ private:
 
     const Subject& subject_;
     Address ported_;
-    Layout layout_;
+    ByteRange stack_;
     std::vector<lifter::Location> arguments_;
     int x87_inputs_ = 0;
 

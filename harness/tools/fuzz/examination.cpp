@@ -10,6 +10,7 @@
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/assumptions.hpp"
 #include "harness/tools/fuzz/constant_inputs.hpp"
+#include "harness/tools/fuzz/fallbacks.hpp"
 #include "harness/tools/fuzz/port_checks.hpp"
 
 namespace podlift::harness {
@@ -18,6 +19,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr u64 max_cases_to_repeat = 1'000'000, max_direct_cases = 200;
+// Variations of long calls are fewer, so that all of them together take about this many instructions.
+constexpr u64 steps_of_variations = 200'000'000, min_variations = 8;
 // More than any run reaches. The further cases of a timed run are numbered from here.
 constexpr u64 cases_of_a_timed_run = 1'000'000'000'000'000;
 
@@ -32,7 +35,31 @@ void note_hand_ports(const std::vector<const HandPort*>& ports, RoutineReport& r
     }
 }
 
+std::shared_ptr<const Fixture> recording_of(const FuzzOptions& options, const ListedRoutine& routine) {
+    const auto found = options.recordings.find(routine.name());
+    return found == options.recordings.end() ? nullptr : found->second;
+}
+
+const ListedRoutine& as_first_run(const Examination::Setting& setting, const ListedRoutine& routine) {
+    const auto recording = recording_of(setting.options, routine);
+    return recording ? routine_for(setting.subject, routine, *recording) : routine;
+}
+
+CaseOptions selecting(CaseOptions options, CaseOptions::Selection selection) {
+    options.selection = selection;
+    return options;
+}
+
 } // namespace
+
+Examination::Examination(const Setting& setting, const ListedRoutine& routine, const Tally* of_shards)
+    : setting_(setting),
+      listed_(routine),
+      routine_(as_first_run(setting, routine)),
+      own_{&routine_, setting.options.source},
+      of_shards_(of_shards) {
+    own_.source.recording = recording_of(setting.options, routine);
+}
 
 bool Examination::is_interrupted() const {
     return setting_.options.is_interrupted && setting_.options.is_interrupted();
@@ -41,10 +68,9 @@ bool Examination::is_interrupted() const {
 void Examination::run_own_cases() {
     const FuzzOptions& options = setting_.options;
     const u64 listed = options.time ? cases_of_a_timed_run : routine_.entry->cases;
-    own_ = {&routine_, with_corpus(setting_.subject, routine_, options.source),
-            options.source.saved ? 1 : options.cases.value_or(listed)};
-
-    if (options.recorded.empty()) {
+    own_.source = with_corpus(setting_.subject, routine_, own_.source);
+    own_.count = options.source.saved ? 1 : is_recorded() ? routine_.entry->cases : options.cases.value_or(listed);
+    if (of_shards_ == nullptr) {
         const auto start = Clock::now();
         tally_ = run(own_, [&] {
             return is_interrupted() || (options.time && Clock::now() - start >= *options.time / setting_.routines);
@@ -54,11 +80,10 @@ void Examination::run_own_cases() {
     }
     // A single run stops at its first failure, where other shards went on. The cases up to it are run again, so that
     // the counts are the same, unless they are very many.
-    recorded_ = &options.recorded.at(&routine_ - setting_.subject.routines().data());
     Stage repeated = own_;
-    if (recorded_->failure) repeated.count = std::min(own_.count, recorded_->failure->index + 1);
-    has_all_cases_ = !recorded_->failure || repeated.count > max_cases_to_repeat;
-    tally_ = has_all_cases_ ? *recorded_ : run(repeated, nullptr);
+    if (of_shards_->failure) repeated.count = std::min(own_.count, of_shards_->failure->index + 1);
+    has_all_cases_ = !of_shards_->failure || repeated.count > max_cases_to_repeat;
+    tally_ = has_all_cases_ ? *of_shards_ : run(repeated, nullptr);
 }
 
 bool Examination::wants_further_cases() const {
@@ -70,34 +95,70 @@ bool Examination::wants_further_cases() const {
 }
 
 std::vector<SearchJob> Examination::plan_further_cases() {
-    if (!wants_further_cases() || !tally_.lessons.empty() || (tally_.failure && tally_.failure->index < own_.count))
-        return {};
-    if (routine_.entry->inputs) {
-        further_.push_back({&routine_, setting_.options.source});
-        further_.back().source.searches = true;
+    if (!tally_.lessons.empty() || (tally_.failure && tally_.failure->index < own_.count)) return {};
+    const CaseOptions searched = selecting(setting_.options.source, CaseOptions::Selection::searched);
+    if (is_recorded()) {
+        plan_after_recording();
+    } else if (wants_further_cases()) {
+        if (routine_.entry->inputs) further_.push_back({&routine_, searched, &Tally::searched, true});
+        const ListedRoutine* const direct = setting_.subject.direct_call_of(routine_);
+        if (direct != nullptr && hand_ports_of(setting_.built, routine_).empty())
+            further_.push_back({direct, searched, &Tally::direct, true});
     }
-    const ListedRoutine* const direct = setting_.subject.direct_call_of(routine_);
-    if (direct != nullptr && hand_ports_of(setting_.built, routine_).empty())
-        further_.push_back({direct, setting_.options.source});
     std::vector<SearchJob> searches;
-    for (Stage& stage : further_) searches.push_back({stage.routine, &stage.source});
+    for (Stage& stage : further_) {
+        if (stage.needs_corpus) searches.push_back({stage.routine, &stage.source});
+    }
     return searches;
+}
+
+void Examination::plan_after_recording() {
+    using enum CaseOptions::Selection;
+    const Subject& subject = setting_.subject;
+    const Fixture& recording = *own_.source.recording;
+    if (wants_further_cases()) {
+        // A change that makes a call much longer has made it endless.
+        lifter::RoutineEntry limited = *routine_.entry;
+        limited.budget = recording.budget ? 2 * *recording.budget : limited.budget;
+        further_.push_back({&subject.variant_of(routine_, limited), selecting(own_.source, varied), &Tally::varied});
+        const auto has_first_setup = [&](const FixtureCase& each) {
+            return each.start.setup == recording.cases.front().start.setup && each.start.memory.regions.empty();
+        };
+        if (std::ranges::all_of(recording.cases, has_first_setup))
+            further_.push_back({&routine_, selecting(own_.source, searched), &Tally::searched, true});
+    }
+    const CaseOptions& source = setting_.options.source;
+    const bool has_lua = listed_.entry->inputs || listed_.entry->setup;
+    const bool can_use_lua = !has_lua || !lua_failure(subject, listed_, source, 0);
+    if (listed_.entry->inputs && can_use_lua) {
+        further_.push_back({&listed_, source, &Tally::after_recorded});
+    } else if (wants_further_cases()) {
+        const auto entry = with_automatic_inputs(*listed_.entry, can_use_lua ? listed_.entry->setup : std::nullopt);
+        further_.push_back({&subject.variant_of(listed_, entry), source, &Tally::after_recorded, true});
+    }
+}
+
+u64 Examination::count_of(const Stage& stage) const {
+    const u64 listed = setting_.options.cases.value_or(listed_.entry->cases);
+    if (stage.returned == &Tally::searched) return findings_of(*stage.source.corpus).kept;
+    if (stage.returned == &Tally::direct) return std::min(own_.count, max_direct_cases);
+    if (stage.returned == &Tally::after_recorded) return listed;
+    return std::min(listed, std::max(steps_of_variations / stage.routine->entry->budget, min_variations));
 }
 
 void Examination::run_further_cases() {
     u64 next_index = own_.count;
     for (Stage& stage : further_) {
-        if (!stage.source.corpus) continue;
-        stage.count =
-            stage.routine->is_direct ? std::min(own_.count, max_direct_cases) : findings_of(*stage.source.corpus).kept;
+        if (stage.needs_corpus && !stage.source.corpus) continue;
+        stage.count = count_of(stage);
         stage.first_index = std::exchange(next_index, next_index + stage.count);
         if (has_all_cases_ || tally_.failure || stage.count == 0) continue;
         const Tally found = run(stage, [this] { return is_interrupted(); });
-        (stage.routine->is_direct ? tally_.direct : tally_.searched) = found.returned;
+        tally_.*stage.returned = found.returned;
         tally_.add_discoveries(found);
     }
     if (!has_all_cases_ && !further_.empty() && is_interrupted()) tally_.is_cut_short = true;
-    if (recorded_ != nullptr && !tally_.failure) tally_ = *recorded_;
+    if (of_shards_ != nullptr && !tally_.failure) tally_ = *of_shards_;
 }
 
 Tally Examination::run(const Stage& stage, const std::function<bool()>& should_stop) {
@@ -141,7 +202,8 @@ Examination::Found Examination::find_case(u64 index) const {
     }
     Case start = CaseSource(setting_.subject, *stage->routine, stage->source).make(index - stage->first_index);
     start.index = index;
-    return {*stage->routine, std::move(start), stage != &own_};
+    return {*stage->routine, std::move(start),
+            stage != &own_ && !(stage->returned == &Tally::after_recorded && !stage->needs_corpus)};
 }
 
 void Examination::add_remarks_on_cases(RoutineReport& report) const {
@@ -152,14 +214,15 @@ void Examination::add_remarks_on_cases(RoutineReport& report) const {
         assume("cut_short",
                fmt::format("the cases of one shard of {}; `podlift merge` judges all", options.shard.count));
     for (const Stage& stage : further_) {
-        if (!stage.source.corpus && !tally_.is_cut_short)
-            assume("no_search", "the written inputs alone, since the search for further cases failed");
-        if (stage.routine->is_direct && stage.count != 0 && tally_.direct == 0 && !tally_.is_cut_short)
+        if (stage.needs_corpus && !stage.source.corpus && !tally_.is_cut_short)
+            assume("no_search", fmt::format("the {} alone, since the search for further cases failed",
+                                            is_recorded() ? "recorded calls" : "written inputs"));
+        if (stage.returned == &Tally::direct && stage.count != 0 && tally_.direct == 0 && !tally_.is_cut_short)
             assume("no_search",
                    fmt::format("what {} passes to it, since no direct call returned", routine_.start_name));
     }
     const std::vector<const HandPort*> hand_ports = hand_ports_of(setting_.built, routine_);
-    const bool has_narrow_cases = routine_.entry->inputs || routine_.entry->enter_at;
+    const bool has_narrow_cases = routine_.entry->inputs || routine_.entry->enter_at || is_recorded();
     if (hand_ports.empty() && has_narrow_cases && !wants_further_cases())
         assume("no_search", "the entry's own cases alone, since the search is turned off");
 
@@ -188,12 +251,17 @@ void Examination::add_remarks_on_cases(RoutineReport& report) const {
     }
 }
 
+RoutineReport Examination::judgement() const {
+    const Evidence evidence = setting_.options.source.saved ? Evidence::one_case : Evidence::campaign;
+    return judge(setting_.subject, routine_, tally_, evidence);
+}
+
 RoutineReport Examination::report() const {
     const Subject& subject = setting_.subject;
-    RoutineReport report =
-        judge(subject, routine_, tally_, setting_.options.source.saved ? Evidence::one_case : Evidence::campaign);
+    RoutineReport report = judgement();
+    report.is_recorded = is_recorded();
     if (own_.source.corpus) report.findings = findings_of(*own_.source.corpus);
-    if (routine_.entry->inputs && !further_.empty() && further_.front().source.corpus)
+    if (routine_.entry->inputs && !is_recorded() && !further_.empty() && further_.front().source.corpus)
         report.findings = findings_of(*further_.front().source.corpus);
     note_hand_ports(hand_ports_of(setting_.built, routine_), report);
     add_assumptions(subject, routine_, report);

@@ -21,7 +21,9 @@ struct FuzzOptions {
     bool shrinks = true;
     bool captures_frames = false; // A failing case that has frames is run once more.
     FurtherCases further = FurtherCases::as_listed;
-    std::vector<Tally> recorded; // by the shards of this campaign, for each routine; it takes the place of running
+    bool falls_back = false; // An entry whose own inputs fail or give no evidence is tried with others.
+    std::map<std::string, std::shared_ptr<const Fixture>> recordings; // These are by the names of their routines.
+    std::vector<Tally> of_shards; // Each routine has what this campaign's shards found, and is not run again.
 };
 
 struct FuzzReport {

@@ -86,6 +86,14 @@ Json json_of(const RoutineReport& routine, OracleKind oracle) {
               {"warnings", routine.warnings},
               {"assumes", harness::json_of(routine.assumes)},
               {"guesses", routine.entry->guesses}};
+    if (routine.is_recorded)
+        json.update({{"recorded", tally.cases}, {"varied", tally.varied}, {"after_recorded", tally.after_recorded}});
+    if (const auto& fallback = routine.fallback) {
+        json["fallback"] = {{"used", fallback->kind == Fallback::Kind::amended ? "amended" : "automatic"},
+                            {"why", fallback->why},
+                            {"changes", fallback->changes},
+                            {"lines", fallback->lines}};
+    }
     if (routine.findings) json["search"] = json_of(*routine.findings);
     for (const lifter::RoutineEntry* entry : routine.hand_ports)
         json["hand_ports"].push_back({{"name", entry->name}, {"scratch", entry->scratch.names}});

@@ -102,7 +102,8 @@ std::optional<std::string> unmet(const Expectation& expectation, u64 count, u64 
     if (wanted.empty()) return std::nullopt;
     return fmt::format(
         "`{} = {}` held in {:.1f}% of the cases, and line {} expects it in {}. Check the set-up and the inputs",
-        kinds[static_cast<int>(expectation.kind)], expectation.name, percent, expectation.line, wanted);
+        kinds[static_cast<int>(expectation.kind)], expectation.name.empty() ? "any memory" : expectation.name, percent,
+        expectation.line, wanted);
 }
 
 std::string undefined_cause(const Subject& subject, Address address) {
@@ -115,6 +116,14 @@ std::string undefined_cause(const Subject& subject, Address address) {
 }
 
 } // namespace
+
+std::string Fallback::text() const {
+    switch (kind) {
+    case Kind::amended: return fmt::format("the entry's inputs, amended: {}", fmt::join(changes, "; "));
+    case Kind::automatic: return "automatic inputs in the place of the entry's";
+    default: return "automatic inputs in the place of the entry's set-up and inputs";
+    }
+}
 
 bool RoutineReport::is_listed(const Ending& ending) const {
     return Outcome{ending.reason}.kind() == OutcomeKind::fault && entry->faults.contains(ending.address);
@@ -146,18 +155,26 @@ RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally 
         if (report.verdict == Verdict::error) report.reasons = {failure->problem};
         return report;
     }
-    const auto note = [&](const std::optional<std::string>& lack) {
-        if (lack) report.reasons.push_back(*lack);
+    const auto note = [&](const std::optional<std::string>& lack, Shortfall shortfall) {
+        if (!lack) return;
+        report.reasons.push_back(*lack);
+        report.shortfall = std::max(report.shortfall, shortfall);
     };
     for (const Address address : report.tally.undefined_causes) {
-        if (!subject.manifest().accepted_undefined.contains(address)) note(undefined_cause(subject, address));
+        if (!subject.manifest().accepted_undefined.contains(address))
+            report.reasons.push_back(undefined_cause(subject, address));
     }
-    note(lack_of_results(report));
+    const bool has_undefined_cause = !report.reasons.empty();
+    note(lack_of_results(report), Shortfall::evidence);
     if (evidence == Evidence::campaign && report.tally.cases > 0) {
-        note(lack_of_coverage(subject, routine, report));
-        for (std::size_t i = 0; i < report.entry->expect.size(); ++i)
-            note(unmet(report.entry->expect[i], report.tally.expectations.at(i), report.tally.cases));
+        note(lack_of_coverage(subject, routine, report), Shortfall::evidence);
+        for (std::size_t i = 0; i < report.entry->expect.size(); ++i) {
+            const u64 held = report.tally.expectations.at(i), cases = report.tally.cases;
+            note(unmet(report.entry->expect[i], held, cases), held == 0 ? Shortfall::evidence : Shortfall::share);
+        }
     }
+    // Other inputs could miss that dependence, but it would be there all the same.
+    if (has_undefined_cause) report.shortfall = Shortfall::none;
     report.verdict = report.reasons.empty() ? Verdict::match : Verdict::inconclusive;
     return report;
 }

@@ -32,6 +32,25 @@ struct Mismatch {
     bool is_of_further_case = false;
 };
 
+// What the cases of an inconclusive routine lack, from the least to the most.
+enum class Shortfall {
+    none,
+    share,    // An expectation holds, but in another share of the cases than the entry says.
+    evidence, // Too few return, they reach too little, or an expectation never holds.
+};
+
+// What ran in the place of an entry's own inputs.
+struct Fallback {
+    enum class Kind { amended, automatic, automatic_without_setup };
+
+    Kind kind = Kind::amended;
+    std::string why;                  // It says how the entry's own failed.
+    std::vector<std::string> changes; // They are those of an amendment.
+    std::string lines;                // With these in the manifest, a run does the same.
+
+    std::string text() const;
+};
+
 struct RoutineReport {
     const lifter::RoutineEntry* entry = nullptr;
     Verdict verdict = Verdict::skipped;
@@ -44,7 +63,10 @@ struct RoutineReport {
     std::map<Ending, std::string> imports; // the names of those in which cases ended
     std::optional<Mismatch> mismatch;
     std::vector<const lifter::RoutineEntry*> hand_ports; // those that its cases ran
-    std::optional<InputFindings> findings;               // of a search
+    Shortfall shortfall = Shortfall::none;
+    std::optional<Fallback> fallback;
+    bool is_recorded = false;              // its own cases were recorded calls
+    std::optional<InputFindings> findings; // of a search
 
     bool is_listed(const Ending& ending) const;
     std::string text_of(const Ending& ending) const;

@@ -118,7 +118,7 @@ void list_corrections(Document& document, const Corrections& corrections) {
 
 // The entry's own cases are followed by a plus and the further ones that returned.
 std::string cases_text(const Tally& tally) {
-    const u64 further = tally.searched + tally.direct;
+    const u64 further = tally.further();
     return further == 0 ? std::to_string(tally.cases) : fmt::format("{}+{}", tally.cases, further);
 }
 
@@ -139,6 +139,12 @@ std::string compared_with(const Tally& tally, OracleKind oracle) {
                              : fmt::format("{}, but for {}", name_of(oracle), fmt::join(corrected, " and "));
 }
 
+const char* inputs_text(const RoutineReport& routine) {
+    if (routine.is_recorded) return "; recorded calls";
+    if (!routine.fallback) return "";
+    return routine.fallback->kind == Fallback::Kind::amended ? "; amended inputs" : "; automatic inputs instead";
+}
+
 Row row_of(const RoutineReport& routine, OracleKind oracle) {
     Row row{routine.entry->name, verdict_text(routine.verdict)};
     const Tally& tally = routine.tally;
@@ -149,7 +155,7 @@ Row row_of(const RoutineReport& routine, OracleKind oracle) {
     for (const auto& [ending, count] : tally.endings) faults += count;
     row.insert(row.end(), {cases_text(tally), coverage_text(routine.own),
                            routine.callees.instructions == 0 ? "" : coverage_text(routine.callees),
-                           std::to_string(faults), compared_with(tally, oracle)});
+                           std::to_string(faults), compared_with(tally, oracle) + inputs_text(routine)});
     return row;
 }
 
@@ -216,6 +222,11 @@ void tell_each_once(Document& text, const std::vector<Section>& sections) {
 
 Document remarks_on(const RoutineReport& routine, OracleKind oracle, const Invocation& invocation) {
     Document remarks;
+    if (const auto& fallback = routine.fallback) {
+        remarks.add(Paragraph{{fallback->why, Tone::doubtful}});
+        remarks.say("So it was run with {}. To keep that:", fallback->text());
+        remarks.indented().add(Code{{fallback->lines}});
+    }
     if (routine.mismatch) describe_mismatch(remarks, routine, oracle, invocation);
     for (const std::string& reason : routine.reasons) remarks.add(Paragraph{reason});
     for (const lifter::RoutineEntry* entry : routine.hand_ports) remarks.add_line(hand_port_remark(*entry));

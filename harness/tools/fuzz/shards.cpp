@@ -7,6 +7,7 @@
 
 #include "harness/cases/case_json.hpp"
 #include "harness/process/packing.hpp"
+#include "harness/snapshot/snapshot.hpp"
 #include "harness/subject/source_files.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
@@ -65,10 +66,14 @@ std::vector<fs::path> runtime_files() {
     return {files.begin(), files.end()};
 }
 
-std::string fingerprint_of(const Subject& subject) {
+std::string fingerprint_of(const Subject& subject, const FuzzOptions& options) {
     std::string all = subject.image().sha256;
     if (is_regular_file(subject.manifest().path)) all += normalise_text(read_file(subject.manifest().path));
     for (const lifter::Script& library : subject.manifest().libraries) all += library.text;
+    for (const auto& [name, file] : subject.manifest().files)
+        all += is_regular_file(file) ? sha256(read_file(file)) : "";
+    if (subject.snapshot() != nullptr) all += subject.snapshot()->fingerprint();
+    for (const auto& [name, recording] : options.recordings) all += sha256(read_file(recording->path));
     return sha256(all);
 }
 
@@ -100,7 +105,7 @@ Json shard_record(const ShardRun& run, const FuzzOptions& options, const Subject
             {"campaign",
              {{"podlift", run.version},
               {"shards", shard.count},
-              {"subject", fingerprint_of(subject)},
+              {"subject", fingerprint_of(subject, options)},
               {"options", run.options},
               {"has_port", options.port.folder.has_value()}}},
             {"tallies", fmt::format("{:02x}", fmt::join(Bytes(wire.begin(), wire.end()), ""))}};
@@ -132,7 +137,7 @@ ShardFindings merge_shards(const std::vector<std::string>& paths, const std::str
 }
 
 FuzzReport judge_shards(const ShardFindings& shards, Subject& subject, FuzzOptions options) {
-    if (shards.campaign.subject != fingerprint_of(subject))
+    if (shards.campaign.subject != fingerprint_of(subject, options))
         throw Error("the shards ran on another binary or manifest than {} and {}", subject.image().path.string(),
                     subject.manifest().path.string());
     if (shards.sources != sources_hash(options.port, subject.manifest())) {
@@ -144,7 +149,7 @@ FuzzReport judge_shards(const ShardFindings& shards, Subject& subject, FuzzOptio
     const lifter::CodeHints& learned = shards.tallies.back().lessons;
     if (!learned.empty() && !options.port.folder) save_learned(subject.manifest(), subject.image(), learned);
     subject.learn(learned);
-    options.recorded = {shards.tallies.begin(), shards.tallies.end() - 1};
+    options.of_shards = {shards.tallies.begin(), shards.tallies.end() - 1};
     FuzzReport report = fuzz(subject, options);
     for (RoutineReport& routine : report.routines) {
         if (routine.verdict == Verdict::skipped) continue;

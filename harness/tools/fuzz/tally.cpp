@@ -10,6 +10,8 @@ void Tally::add(const Tally& other) {
     unjudged += other.unjudged;
     searched += other.searched;
     direct += other.direct;
+    varied += other.varied;
+    after_recorded += other.after_recorded;
     for (const auto& [ending, count] : other.endings) endings[ending] += count;
     expectations.resize(std::max(expectations.size(), other.expectations.size()));
     for (std::size_t i = 0; i < other.expectations.size(); ++i) expectations[i] += other.expectations[i];

@@ -35,10 +35,11 @@ struct Tally {
     u64 cases = 0;
     u64 returned = 0;
     u64 exhausted = 0;
-    u64 astray = 0;               // led into junk by automatic inputs
-    u64 unjudged = 0;             // they differed, as two processors might
-    u64 searched = 0, direct = 0; // the further cases that returned; the counts above do not include them
-    u64 overruled = 0;            // Unicorn, by the host CPU
+    u64 astray = 0;   // led into junk by automatic inputs
+    u64 unjudged = 0; // they differed, as two processors might
+    // These are the further cases of each kind that returned. The counts above do not include them.
+    u64 searched = 0, direct = 0, varied = 0, after_recorded = 0;
+    u64 overruled = 0; // Unicorn, by the host CPU
     std::map<Ending, u64> endings;
     std::set<Address> reached;
     std::set<Address> undefined_causes; // instructions whose undefined flags or results reach a result
@@ -48,6 +49,8 @@ struct Tally {
     lifter::CodeHints lessons;
     std::optional<Failure> failure; // the one with the lowest index
     bool is_cut_short = false;      // by an interruption
+
+    u64 further() const { return searched + direct + varied + after_recorded; }
 
     void add(const Tally& other);
     // Adds all but the counts, for cases that need not be like a real caller's.

@@ -6,6 +6,7 @@
 #include "harness/compare/verdict.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/pool.hpp"
+#include "harness/tools/inspect/recent_zeros.hpp"
 #include "harness/trace/event_stream.hpp"
 
 namespace podlift::harness {
@@ -97,8 +98,14 @@ public:
     Probe run() {
         Probe probe{cases_.size(), yield_of(as_given, cases_.size())};
         ZeroReads zeros(environment_);
-        for (const Case& each : cases_) unicorn_->run(each, entry_.budget, &zeros);
+        const Case* bad = nullptr;
+        for (const Case& each : cases_) {
+            if (!is_evidence(unicorn_->run(each, entry_.budget, &zeros), entry_) && bad == nullptr) bad = &each;
+        }
         probe.zero_tables = zeros.tables();
+        RecentZeros recent(environment_);
+        if (bad != nullptr) unicorn_->run(*bad, entry_.budget, &recent);
+        probe.zeros_before_a_bad_end = recent.latest_first;
         if (is_good(probe.yield)) return probe;
 
         const Arrangement best = best_arrangement();

@@ -25,6 +25,7 @@ struct Probe {
     u64 cases = 0;
     Yield yield;
     std::vector<ZeroTable> zero_tables;
+    std::vector<Address> zeros_before_a_bad_end; // They are in the image, and the last that was read comes first.
     // If the cases do clearly better when register n gets the value that the entry gives register better_from[n].
     std::optional<std::array<unsigned, 8>> better_from;
     Yield better_yield;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/cases/layout.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
-#include "harness/tools/shrink/footprint.hpp"
+#include "harness/trace/case_footprint.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -139,7 +140,11 @@ private:
     void keep_footprint() {
         if (!has_budget()) return;
         if (!unicorn_) unicorn_ = make_unicorn_engine(environment_);
-        const CaseFootprint footprint = footprint_of(environment_, *unicorn_, case_, limits_.budget);
+        CaseFootprint footprint = footprint_of(environment_, *unicorn_, case_, limits_.budget);
+        for (const Watch& watch : case_.watches) {
+            const ByteRange watched = pages_around(watch.address, watch.size).range();
+            for (Address page = watched.begin; page != watched.end; page += page_size) footprint.pages.insert(page);
+        }
         for (const bool keeps_junk : {false, true}) {
             Case smaller = case_;
             Layer setup{case_.setup->regions};

@@ -45,9 +45,10 @@ int main(int, char** arguments) try {
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     auto* const base = static_cast<podlift::u8*>(mmap(nullptr, 1ULL << 32, PROT_READ | PROT_WRITE, flags, -1, 0));
     lay_out(image, arguments[2], base);
+    constexpr unsigned heap_size = 256 << 20;
     std::FILE* const dump = std::fopen("dump", "wb");
     for (const auto& area : std::span(image.areas, image.area_count)) {
-        if (area.address < 0xfd000000) std::fwrite(base + area.address, 1, area.size, dump);
+        if (area.address < 0xfd000000 && area.size != heap_size) std::fwrite(base + area.address, 1, area.size, dump);
     }
 } catch (const podlift::ImageError& error) {
     std::printf("%s: %s", error.kind == podlift::ImageError::Kind::missing ? "missing" : "other", error.what());

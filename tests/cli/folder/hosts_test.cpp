@@ -72,7 +72,7 @@ static unsigned long long committed_megabytes(const podlift::Process& process) {
 }
 
 int main() {
-    call(deep::count_down, 250000);
+    call(deep::descend, 250000);
     call(deep::fault_below, 200000);
     std::thread([] { call(deep::fault_below, 3); }).join();
     std::fesetround(FE_UPWARD);
@@ -88,8 +88,7 @@ int main() {
 })";
 
 const std::vector<GuestRoutine> deep_routines{
-    {"count_down",
-     "mov ecx, [esp+4] | xor eax, eax | .down: jecxz .done | dec ecx | call .down | inc eax | .done: ret"},
+    {"descend", "mov ecx, [esp+4] | xor eax, eax | .down: jecxz .done | dec ecx | call .down | inc eax | .done: ret"},
     {"fault_below",
      "mov ecx, [esp+4] | xor eax, eax | .down: jecxz .fault | dec ecx | inc eax | call .down | ret |"
      "times 0x20 - ($ - fault_below) nop | .fault: mov ecx, [ecx] | ret"},

@@ -74,7 +74,8 @@ protected:
 };
 
 TEST_F(Names, TwoPortsLinkIntoOneSharedLibraryUnderAnAwkwardPath) {
-    const std::string project = "Game [1997] (it's \"*new*\"?)";
+    // The quick build of the tests puts paths into #include lines, which can hold no quotes.
+    const std::string project = wants_long_tests() ? "Game [1997] (it's \"*new*\"?)" : "Game [1997] (it's *new*?)";
     ASSERT_TRUE(succeeds(lift("first", project + "/first")));
     ASSERT_TRUE(succeeds(lift("second", project + "/second", "0x801000", 9)));
     // g++ takes two headers of one text and one time for the same file.

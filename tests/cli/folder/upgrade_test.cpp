@@ -171,7 +171,9 @@ TEST_F(Upgrade, AnImportsNewBodyTakesThePlaceOfItsStopInAnEditedFile) {
     here.write("routines.toml", routine);
     ASSERT_TRUE(succeeds(here.podlift({"upgrade", zlib_dll, "--port", "port"})));
     EXPECT_THAT(here.read(edited), ::testing::AllOf(HasSubstr("// Edited."), Not(HasSubstr("void import_malloc("))));
-    EXPECT_THAT(here.read("port/routines/import_malloc.cpp"), Not(HasSubstr("Reason::import")));
+    std::string all;
+    for (const auto& [file, text] : files_of_port()) all += text;
+    EXPECT_THAT(all, ::testing::AllOf(HasSubstr("\nvoid import_malloc("), Not(HasSubstr("the import malloc"))));
 }
 
 TEST_F(Upgrade, WritesNothingIfSomethingWouldBeLost) {

@@ -239,7 +239,7 @@ TEST_F(Search, FillsOnlyTheGapsOfWrittenInputs) {
     run(code, inputs);
     EXPECT_EQ(missed.size(), 2);
 
-    CaseSource searched(*subject, routine(), {.searches = true});
+    CaseSource searched(*subject, routine(), {.selection = CaseOptions::Selection::searched});
     const Environment environment = subject->environment_for(routine());
     Oracle oracle(OracleKind::unicorn, environment, subject->program());
     const u64 kept = findings_of(searched.automatic()->corpus()).kept;
