@@ -33,8 +33,15 @@ set(sources "")
 foreach(folder routines runtime x87 interface)
   file(GLOB_RECURSE found ${watch} RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/${folder}/*.cpp")
   list(APPEND sources ${found})
+  # Two ports share one runtime, so a unity build must not put it into one object with the routines.
+  if(folder MATCHES "runtime|x87")
+    set_source_files_properties(${found} PROPERTIES UNITY_GROUP runtime)
+  else()
+    set_source_files_properties(${found} port.cpp image.cpp PROPERTIES UNITY_GROUP routines)
+  endif()
 endforeach()
 set_property(TARGET @NAME@ APPEND PROPERTY SOURCES ${sources})
+set_property(TARGET @NAME@ PROPERTY UNITY_BUILD_MODE GROUP)
 # These include windows.h, whose macros must not reach the routines.
 set_source_files_properties(runtime/host_memory.cpp runtime/image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

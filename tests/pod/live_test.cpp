@@ -31,7 +31,7 @@ TEST(LiveHost, DrawsAFrameAndTheVariantDrawsTheSame) {
 // POD's manifest with nothing but the names and the addresses, so that the port is the one that other tests build.
 std::string manifest_without_inputs() {
     std::istringstream lines(Workspace().read(pod_manifest()));
-    const std::regex kept(R"(\[.*|(address|symbol) = .*|\w+ = 0x[0-9a-f]{6}( .*)?)");
+    const std::regex kept(R"(\[.*|(address|symbol) = .*|\w+ = 0x[0-9a-f]{6}( .*)?|\w+ += \{ address.*)");
     std::string text;
     for (std::string line; std::getline(lines, line);) {
         if (std::regex_match(line, kept)) text += line + "\n";

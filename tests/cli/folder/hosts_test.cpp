@@ -29,7 +29,7 @@ target_sources(main PRIVATE ${scene_sources})
 target_include_directories(main PRIVATE "${SCENE}")
 
 file(GLOB deep_sources deep/routines/*.cpp)
-add_executable(deep deep.cpp deep/port.cpp deep/image.cpp deep/runtime/version.cpp ${deep_sources})
+add_executable(deep deep.cpp deep/port.cpp deep/image.cpp ${deep_sources})
 target_include_directories(deep BEFORE PRIVATE deep)
 target_link_libraries(deep PRIVATE port -static)
 set_source_files_properties(deep.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
