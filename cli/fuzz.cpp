@@ -60,7 +60,7 @@ harness::ShardRun shard_run_of(const Arguments& arguments, const std::string& so
         warn("the sources were edited while this shard ran, so `merge` will refuse its report");
     return {PODLIFT_VERSION,
             arguments.words_for({"routine", "address", "symbol", "cases", "time", "seed", "cw", "oracle", "search",
-                                 "no-search", "no-shrink", "hand", "no-hand", "snapshot", "recorded"}),
+                                 "no-search", "no-fallback", "no-shrink", "hand", "no-hand", "snapshot", "recorded"}),
             sources_now == sources_before ? std::optional(sources_now) : std::nullopt};
 }
 
@@ -76,7 +76,7 @@ Status fuzz(const Arguments& arguments, const harness::ShardFindings* shards = n
                                  .shrinks = !arguments.has("no-shrink"),
                                  .captures_frames = arguments.has("html"),
                                  .further = further_cases_of(arguments),
-                                 .falls_back = true};
+                                 .falls_back = !arguments.has("no-fallback")};
     if (const auto seconds = arguments.number("time")) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (!options.source.saved && !arguments.has("dry-run")) options.recordings = recordings_of(arguments, *subject);
@@ -146,6 +146,7 @@ CommandSpec fuzz_command() {
                 html_option,
                 {"search", nullptr, "add searched cases even for a hand port, or an entry with `search = false`"},
                 {"no-search", nullptr, "run only the entries' own cases, without searched and direct ones"},
+                {"no-fallback", nullptr, "try no other inputs when an entry's own fail or give no evidence"},
                 {"no-shrink", nullptr, "save a failing case as it was made"},
                 out_option,
                 junit_option,

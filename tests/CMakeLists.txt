@@ -41,7 +41,9 @@ foreach(folder ${folders})
 endforeach()
 
 # The longest start first, so that no core waits for one at the end.
-set_tests_properties(pod_test harness_portability_test cli_fuzz_test cli_flow_test PROPERTIES COST 100)
+set_tests_properties(pod_test cli_folder_test PROPERTIES COST 200)
+set_tests_properties(cli_fuzz_test cli_flow_test cli_evidence_test cli_ports_test harness_portability_test
+                     PROPERTIES COST 100)
 
 add_subdirectory(pod/live)
 add_dependencies(pod_test live_host)

@@ -54,7 +54,7 @@ TEST(PodFindings, ZeroedScreenMapsAreInconclusive) {
     std::filesystem::create_directory_symlink(source_dir() / "pod", here / "pod");
     here.edit("routines.toml", "polygons.rows()", "polygons.rows() fill(map_x, 4096, 0) fill(map_y, 4096, 0)");
 
-    const Ran ran = here.podlift({"fuzz", standin(), "-r", "fill_polygon_spans", "--cases", "50"});
+    const Ran ran = here.podlift({"fuzz", standin(), "-r", "fill_polygon_spans", "--cases", "50", "--no-fallback"});
     EXPECT_EQ(ran.status, 3);
     EXPECT_EQ(ran.verdict("fill_polygon_spans"), "inconclusive");
     EXPECT_EQ(ran.routine("fill_polygon_spans").at("returned"), 50);

@@ -72,10 +72,13 @@ TEST(LiveHost, ADumpAtItsSecondFrameGivesCasesForEveryRoutineReached) {
     EXPECT_EQ(alike, changed);
 
     Words fuzz{"fuzz", standin(), "--recorded", "calls"};
-    if (!wants_long_tests()) fuzz.insert(fuzz.end(), {"--cases", "10"});
+    if (!wants_long_tests()) fuzz.insert(fuzz.end(), {"--cases", "1", "--no-search"});
     for (const auto& routine : recorded.report.at("routines")) fuzz.insert(fuzz.end(), {"-r", routine.at("name")});
     const Ran matched = here.podlift(fuzz);
     EXPECT_EQ(matched.status, 0) << matched.output;
+    // This routine reads so little that many variations come near its return address.
+    const Ran varied = here.podlift({"fuzz", standin(), "--recorded", "calls", "-r", "fpu_chop"});
+    EXPECT_EQ(varied.status, 0) << varied.output;
 
     ASSERT_EQ(here.podlift({"lift", standin(), "-r", "span_horizon", "-o", "port"}).status, 0);
     here.edit("port/routines/span_horizon.cpp", "= adc(", "= add(");

@@ -58,7 +58,9 @@ private:
         const std::size_t size = std::min<std::size_t>(patch.bytes.size() - offset, 4);
         u32 value = 0;
         std::memcpy(&value, &patch.bytes[offset], size);
-        if (image_.in_code_section(drawn) || (size == 4 && is_pointer(value))) return false;
+        const bool is_return_address =
+            ByteRange::at(case_.cpu.esp, 4).overlaps(ByteRange::at(patch.address + offset, size));
+        if (image_.in_code_section(drawn) || is_return_address || (size == 4 && is_pointer(value))) return false;
         value = changed(value);
         std::memcpy(&patch.bytes[offset], &value, size);
         return true;

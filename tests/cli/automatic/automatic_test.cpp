@@ -63,6 +63,7 @@ TEST(Automatic, SearchFindsTheFaultThatWrittenInputsMiss) {
 TEST(Automatic, ALiftedPortHasTheCallbacksAndNothingIsLearned) {
     const Workspace here;
     write_guest(here, {{"it", "call [esp + 4] | add eax, 5 | ret"}});
+    std::filesystem::remove(here / "routines.toml");
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "--address", "0x401000", "-o", "port"}).status, 0);
     expect_covering_match(here.podlift({"fuzz", "guest.exe", "--address", "0x401000", "--port", "port"}));
     expect_covering_match(here.podlift({"fuzz", "guest.exe", "--address", "0x401000"}));

@@ -66,7 +66,7 @@ TEST_F(UnrulyGuests, EachHasANamedOutcomeOnEveryEngine) {
 
 TEST_F(UnrulyGuests, ThePortAgreesAndTheRunGoesOn) {
     for (const char* oracle : {"unicorn", "native"}) {
-        const Ran ran = here.podlift({"fuzz", "guest.exe", "--oracle", oracle, "--cases", "6"});
+        const Ran ran = here.podlift({"fuzz", "guest.exe", "--oracle", oracle, "--cases", "6", "--no-fallback"});
         for (const Unruly& guest : guests) {
             const auto& routine = ran.routine(guest.routine.name);
             EXPECT_EQ(routine["verdict"], guest.outcome == std::string("returned") ? "match" : "inconclusive")

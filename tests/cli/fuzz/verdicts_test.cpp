@@ -24,7 +24,7 @@ TEST(Verdicts, AgreeingOnNothingIsNoMatch) {
                        {"idle", paints, paint_inputs, "expect = [{ changed = 'frame', at_least = 90 }]"},
                        {"busy", paints, paint_inputs,
                         "expect = [{ changed = 'frame', at_least = 10, at_most = 50 }, { nonzero = 'al' }]"}});
-    const Ran ran = here.podlift({"fuzz", "guest.exe"});
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-fallback"});
     EXPECT_EQ(ran.status, 3);
     for (const char* name : {"unlisted", "wild", "leaves", "endless", "idle"})
         EXPECT_EQ(ran.verdict(name), "inconclusive") << name;
@@ -47,7 +47,7 @@ TEST(Verdicts, OneBadEntryLeavesTheOthersRunning) {
                  {"checked", "ret", "", "setup = 'check(u32[0x4f0000] ~= 0, \"the table is empty\")'"},
                  {"unread", "ret", "", "lift_only = 'its registers are not known'"}},
                 "[routine.absent]\naddress = 0x480000\n[routine.unnamed]\nsymbol = 'nothing'\n");
-    const Ran ran = here.podlift({"fuzz", "guest.exe"});
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-fallback"});
     EXPECT_EQ(ran.status, 3);
     EXPECT_EQ(ran.verdict("good"), "match");
     for (const char* name : {"newer", "bad_lua", "checked"}) EXPECT_EQ(ran.verdict(name), "error") << name;
@@ -89,7 +89,7 @@ stack(file)
 '''
 )";
     here.write("routines.toml", entry);
-    const Ran ran = here.podlift({"fuzz", zlib_dll});
+    const Ran ran = here.podlift({"fuzz", zlib_dll, "--no-fallback"});
     EXPECT_THAT(ran.output, HasSubstr("4 ended in the import _close. Give it a stub with [import._close]"));
     EXPECT_EQ(ran.routine("gzclose_r").at("faults").at(0).at("import"), "_close");
     EXPECT_EQ(here.podlift({"run", zlib_dll}).routine("gzclose_r").at("import"), "_close");

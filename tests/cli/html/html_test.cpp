@@ -175,7 +175,7 @@ TEST_F(Html, RefusesFramesThatAreNone) {
              {"frame('a', reg.edi, 4, 4, 'rgb565', 7)", "pitch must be from 8"},
              {"frame('a', reg.edi, 640, 480, 'rgb565')", "unmapped memory"}}) {
         declare(call);
-        const Ran real = command("fuzz", {});
+        const Ran real = command("fuzz", {"--no-fallback"});
         EXPECT_EQ(real.status, 3) << call;
         EXPECT_THAT(real.output, HasSubstr(problem));
         EXPECT_THAT(real.output, HasSubstr("routines.toml:5"));

@@ -68,17 +68,17 @@ std::string record(const Subject& subject, const ListedRoutine& routine) {
 struct Toolchain {
     std::string name;
     Command compiler;
+    std::string short_sample = {}; // Without PODLIFT_LONG it builds only this port, if any.
     Command emulator = {};
-    bool is_long = false;
 };
 
 const std::vector<Toolchain> toolchains{
-    {"gcc_O0_sanitized", {"g++", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"}},
-    {"clang_O2_native", {"clang++-19", "-O2", "-march=native"}},
-    {"aarch64", {"aarch64-linux-gnu-g++", "-O2", "-static"}, {"qemu-aarch64"}},
-    {"gcc_O2_native", {"g++", "-O2", "-march=native"}, {}, true},
-    {"clang_O0", {"clang++-19", "-O0"}, {}, true},
-    {"clang_O2", {"clang++-19", "-O2"}, {}, true},
+    {"gcc_O0_sanitized", {"g++", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"}, "kernels"},
+    {"clang_O2_native", {"clang++-19", "-O2", "-march=native"}, "kernels"},
+    {"aarch64", {"aarch64-linux-gnu-g++", "-O2", "-static"}, "libm", {"qemu-aarch64"}},
+    {"gcc_O2_native", {"g++", "-O2", "-march=native"}},
+    {"clang_O0", {"clang++-19", "-O0"}},
+    {"clang_O2", {"clang++-19", "-O2"}},
 };
 
 class Portability : public ::testing::TestWithParam<Toolchain> {
@@ -107,6 +107,7 @@ TEST_P(Portability, PortsGiveTheHostCpusBytes) {
     const std::pair<std::string, std::string> samples[] = {
         {"kernels", kernels_exe()}, {"libm", libm_so}, {"sdl2_gfx", sdl2_gfx_so()}};
     for (const auto& [name, binary] : samples) {
+        if (!wants_long_tests() && name != GetParam().short_sample) continue;
         lifter::Manifest manifest = lifter::read_manifest(manifest_for(name));
         lifter::Image image = lifter::load_image(binary, manifest.load);
         const Subject subject(std::move(manifest), std::move(image), {});
@@ -118,15 +119,13 @@ TEST_P(Portability, PortsGiveTheHostCpusBytes) {
         const lifter::Sources sources = subject.lift().sources;
         write_project(here / name, sources, lifter::EditedFiles::refuse);
         const bool is_first = shared.empty();
+        Words runtime;
         Words own{source_dir() / "tests/harness/portability/replayer/replayer.cpp"};
         for (const auto& [file, text] : sources) {
             if (!file.ends_with(".cpp") || file == "runtime/process.cpp") continue;
-            if (!file.starts_with("runtime/") && !file.starts_with("x87/")) {
-                own.push_back(file);
-            } else if (is_first) {
-                compile(name, {file}, shared.emplace_back(std::to_string(shared.size()) + ".o"));
-            }
+            (file.starts_with("runtime/") || file.starts_with("x87/") ? runtime : own).push_back(file);
         }
+        if (is_first) compile(name, runtime, shared.emplace_back("runtime.o"));
         compile(name, own, name + ".o");
         Words link = shared, command = GetParam().emulator;
         link.insert(link.end(), {name + ".o", "-o", "replayer"});
@@ -144,7 +143,8 @@ TEST_P(Portability, PortsGiveTheHostCpusBytes) {
 
 std::vector<Toolchain> wanted_toolchains() {
     std::vector<Toolchain> wanted = toolchains;
-    std::erase_if(wanted, [](const Toolchain& toolchain) { return toolchain.is_long && !wants_long_tests(); });
+    std::erase_if(wanted,
+                  [](const Toolchain& toolchain) { return toolchain.short_sample.empty() && !wants_long_tests(); });
     return wanted;
 }
 
