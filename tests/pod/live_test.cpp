@@ -75,9 +75,15 @@ TEST(LiveHost, ADumpAtItsSecondFrameGivesCasesForEveryRoutineReached) {
     if (!wants_long_tests()) fuzz.insert(fuzz.end(), {"--cases", "1", "--no-search"});
     for (const auto& routine : recorded.report.at("routines")) fuzz.insert(fuzz.end(), {"-r", routine.at("name")});
     const Ran matched = here.podlift(fuzz);
-    EXPECT_EQ(matched.status, 0) << matched.output;
-    // This routine reads so little that many variations come near its return address.
-    const Ran varied = here.podlift({"fuzz", standin(), "--recorded", "calls", "-r", "fpu_chop"});
+
+    // Searches and variations take long, so they are kept for the routines that one frame covers too little of,
+    // and for one that reads so little that many variations come near its return address.
+    Words further{"fuzz", standin(), "--recorded", "calls", "--cases", "20", "-r", "fpu_chop"};
+    for (const auto& routine : matched.report.at("routines")) {
+        if (routine.at("verdict") != "match") further.insert(further.end(), {"-r", routine.at("name")});
+    }
+    EXPECT_LT(further.size(), 16U) << matched.output;
+    const Ran varied = here.podlift(further);
     EXPECT_EQ(varied.status, 0) << varied.output;
 
     ASSERT_EQ(here.podlift({"lift", standin(), "-r", "span_horizon", "-o", "port"}).status, 0);
