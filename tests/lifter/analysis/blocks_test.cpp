@@ -6,8 +6,8 @@
 
 #include "lifter/analysis/known_bits.hpp"
 #include "lifter/analysis/liveness.hpp"
-#include "lifter/isa/flag_effect.hpp"
 #include "lifter/analysis/undefined_flags.hpp"
+#include "lifter/isa/flag_effect.hpp"
 #include "tests/support/assemble.hpp"
 #include "tests/support/paths.hpp"
 
