@@ -7,7 +7,7 @@ add_custom_target(example_port
 add_dependencies(example_port standin)
 
 file(GLOB sources CONFIGURE_DEPENDS scene/*.cpp hand_port/*.c ${PROJECT_SOURCE_DIR}/tests/pod/frames/*.cpp
-     ${PROJECT_SOURCE_DIR}/tests/harness/portability/replayer/*.cpp)
+     ${PROJECT_SOURCE_DIR}/tests/harness/portability/replayer/*.cpp ${PROJECT_SOURCE_DIR}/tests/cli/shipped/host/*.cpp)
 add_library(example_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(example_sources PRIVATE scene)
 target_include_directories(example_sources SYSTEM PRIVATE ${port})

@@ -18,7 +18,15 @@ struct Header {
     u64 flags;
 };
 
-enum class Stream : u32 { threads = 3, modules = 4, memory = 5, exception = 6, system = 7, full_memory = 9 };
+enum class Stream : u32 {
+    unused = 0,
+    threads = 3,
+    modules = 4,
+    memory = 5,
+    exception = 6,
+    system = 7,
+    full_memory = 9
+};
 
 struct DirectoryEntry {
     Stream stream;

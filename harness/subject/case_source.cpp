@@ -54,7 +54,7 @@ void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches,
 }
 
 const ListedRoutine& routine_for(const Subject& subject, const ListedRoutine& routine, const Fixture& fixture) {
-    if (routine.obstacle) return routine;
+    if (routine.obstacle) return routine; // NOLINT(bugprone-return-const-ref-from-parameter): the subject owns it
     lifter::RoutineEntry entry = *routine.entry;
     if (fixture.is_direct) entry.enter_at.reset();
     entry.budget = std::max(entry.budget, fixture.budget.value_or(0));

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include <cctype>
+#include <ranges>
 
 namespace podlift::lifter {
 namespace {
@@ -26,12 +27,12 @@ std::map<std::string, std::string> routine_files(const std::set<std::string>& id
     for (const std::string& file : taken) used.insert(boost::to_lower_copy(file));
     std::map<std::string, std::string> files;
     // A name in lower case sorts last, and is the one that gets no number.
-    for (auto identifier = identifiers.rbegin(); identifier != identifiers.rend(); ++identifier) {
-        const std::string stem = identifier->substr(0, longest_stem);
+    for (const std::string& identifier : std::views::reverse(identifiers)) {
+        const std::string stem = identifier.substr(0, longest_stem);
         std::string file = fmt::format("routines/{}{}.cpp", stem, is_device_name(stem) ? "-1" : "");
         for (int number = 2; !used.insert(boost::to_lower_copy(file)).second; ++number)
             file = fmt::format("routines/{}-{}.cpp", stem, number);
-        files[*identifier] = file;
+        files[identifier] = file;
     }
     return files;
 }

@@ -42,6 +42,7 @@ std::shared_ptr<const Fixture> recording_of(const FuzzOptions& options, const Li
 
 const ListedRoutine& as_first_run(const Examination::Setting& setting, const ListedRoutine& routine) {
     const auto recording = recording_of(setting.options, routine);
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the subject owns it
     return recording ? routine_for(setting.subject, routine, *recording) : routine;
 }
 

@@ -136,6 +136,7 @@ void add_frames(const Subject& subject, FirstCall& call) {
 
 const ListedRoutine& called_itself(const Subject& subject, const ListedRoutine& routine) {
     const ListedRoutine* const direct = subject.direct_call_of(routine);
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the subject owns it
     return direct != nullptr ? *direct : routine;
 }
 

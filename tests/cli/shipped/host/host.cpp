@@ -46,7 +46,7 @@ struct Replacement final : Interceptor {
     explicit Replacement(Act act) : act(act) {}
 
     bool replace(Routine routine, Machine& machine) override {
-        if (routine != port::nothing) return false;
+        if (routine != routine_called("nothing").code) return false;
         act();
         machine.cpu.eip = machine.memory.u32(machine.cpu.esp);
         machine.cpu.esp += 4;
@@ -58,31 +58,31 @@ struct Replacement final : Interceptor {
 
 void call() {
     Port port;
-    port.show(port.call(routine_called(arguments[0]).code, {static_cast<u32>(std::atoi(arguments[1]))}));
+    port.show(port.call(routine_called(arguments[0]).code, {static_cast<u32>(std::stoi(arguments[1]))}));
 }
 
 // The port gets room for its first segment of stack, and no other.
 void call_in_little_memory() {
     Port port;
-    port.call(port::nothing);
+    port.call(routine_called("nothing").code);
     const rlimit none{0, 0};
     setrlimit(RLIMIT_AS, &none);
-    port.show(port.call(routine_called(arguments[0]).code, {static_cast<u32>(std::atoi(arguments[1]))}));
+    port.show(port.call(routine_called(arguments[0]).code, {static_cast<u32>(std::stoi(arguments[1]))}));
 }
 
 void nest() {
     Port first, second;
-    Replacement back_to_first([&] { first.show(first.call(port::flood_fill, {500})); });
-    Replacement on_to_second([&] { second.show(second.call(port::bottom_out, {400})); });
+    Replacement back_to_first([&] { first.show(first.call(routine_called("flood_fill").code, {500})); });
+    Replacement on_to_second([&] { second.show(second.call(routine_called("bottom_out").code, {400})); });
     first.interceptor = &on_to_second;
     second.interceptor = &back_to_first;
-    first.show(first.call(port::bottom_out, {300}));
+    first.show(first.call(routine_called("bottom_out").code, {300}));
 
     Replacement fail([] { throw std::runtime_error("thrown by the host"); });
     first.interceptor = &fail;
     const Address esp = first.cpu.esp;
     try {
-        first.call(port::bottom_out, {100'000});
+        first.call(routine_called("bottom_out").code, {100'000});
     } catch (const std::runtime_error& error) {
         std::puts(error.what());
     }
@@ -91,7 +91,7 @@ void nest() {
     static Port lasting;
     Replacement leave([] { std::exit(0); });
     lasting.interceptor = &leave;
-    lasting.call(port::bottom_out, {1});
+    lasting.call(routine_called("bottom_out").code, {1});
 }
 
 int wrong_samples(int rounding, int rounding_left_by_callee, int traps) {
@@ -109,7 +109,7 @@ int wrong_samples(int rounding, int rounding_left_by_callee, int traps) {
         std::fesetround(rounding);
         feenableexcept(traps);
         const int enabled = fegetexcept();
-        const bool returned = port.call(port::calculate).returned();
+        const bool returned = port.call(routine_called("calculate").code).returned();
         const bool kept_modes = std::fegetround() == rounding && fegetexcept() == enabled;
         std::fesetenv(FE_DFL_ENV);
         wrong += !returned || !kept_modes || std::memcmp(port.memory.host(place), &expected, sizeof expected) != 0;
@@ -126,7 +126,7 @@ void modes() {
 
     Port port;
     std::fesetround(FE_UPWARD);
-    port.show(port.call(port::calculate));
+    port.show(port.call(routine_called("calculate").code));
     const volatile double tiny = 0x1p-80;
     std::puts(1 + tiny > 1 ? "upward" : "not upward");
 }
@@ -135,28 +135,28 @@ void patch() {
     Port port;
     const Address baked = routine_called("baked").address + 1, patched = routine_called("patched").address + 1;
     u8* const kept_pointer = port.memory.host(baked);
-    port.show(port.call(port::baked));
+    port.show(port.call(routine_called("baked").code));
 
     *kept_pointer = 7;
-    const Outcome refused = port.call(port::baked);
+    const Outcome refused = port.call(routine_called("baked").code);
     std::printf("%s %d\n", name_of(refused.reason), static_cast<int>(refused.detail - baked));
     *kept_pointer = 5;
 
     *port.memory.host(patched) = 8;
-    port.show(port.call(port::patched));
+    port.show(port.call(routine_called("patched").code));
     port.memory.u32(patched) = 9;
-    port.show(port.call(port::patched));
+    port.show(port.call(routine_called("patched").code));
 
     Port other;
     Replacement meddle([&] { *other.memory.host(baked) = 7; });
     other.interceptor = &meddle;
-    other.show(other.call(port::bottom_out, {1}));
+    other.show(other.call(routine_called("bottom_out").code, {1}));
 }
 
 void store() {
     Port port;
     port.memory.u32(routine_called("baked").address + 1) = 7;
-    port.show(port.call(port::baked));
+    port.show(port.call(routine_called("baked").code));
 }
 
 // Prints the bits of the quotient.
@@ -171,14 +171,14 @@ void callback() {
     const Routine callee = routine_called(arguments[0]).code;
     struct Redirection final : Interceptor {
         bool replace(Routine routine, Machine& machine) override {
-            if (routine == port::nothing) callee(machine);
-            return routine == port::nothing;
+            if (routine == routine_called("nothing").code) callee(machine);
+            return routine == routine_called("nothing").code;
         }
         Routine callee;
     } redirection;
     redirection.callee = callee;
     port.interceptor = &redirection;
-    const Outcome outcome = port.call(port::divide_late);
+    const Outcome outcome = port.call(routine_called("divide_late").code);
     if (!outcome.returned()) return port.show(outcome);
     std::printf("%llx\n", static_cast<unsigned long long>(port.memory.u64(place + 16)));
 }
