@@ -112,6 +112,7 @@ int wrong_samples(int rounding, int rounding_left_by_callee, int traps) {
         const bool returned = port.call(routine_called("calculate").code).returned();
         const bool kept_modes = std::fegetround() == rounding && fegetexcept() == enabled;
         std::fesetenv(FE_DFL_ENV);
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bits are what must be alike
         wrong += !returned || !kept_modes || std::memcmp(port.memory.host(place), &expected, sizeof expected) != 0;
     }
     std::fclose(file);
