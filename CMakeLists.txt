@@ -19,6 +19,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-
 # clang 19 warns of a function that libstdc++ 12 uses inside std::stable_sort.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
+include(cmake/assemble.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
@@ -29,13 +30,14 @@ podlift_layer(support USES fmt::fmt PkgConfig::MD)
 podlift_layer(lifter/isa ON support)
 target_link_libraries(podlift_lifter_isa PRIVATE Zydis::Zydis)
 podlift_layer(lifter/image ON support)
-include(lifter/image/c_library/assemble.cmake)
+podlift_assemble(c_library lifter/image/c_library/library.asm)
+podlift_assemble(dispatcher lifter/image/dispatcher.asm)
 podlift_layer(lifter/manifest ON lifter/image USES tomlplusplus::tomlplusplus)
 podlift_layer(lifter/flow ON lifter/isa lifter/manifest)
 podlift_layer(lifter/analysis ON lifter/flow)
 podlift_layer(lifter/emit ON lifter/analysis)
-podlift_layer(lifter/symbols ON lifter/emit)
 podlift_layer(lifter/match ON lifter/emit)
+podlift_layer(lifter/symbols ON lifter/match)
 
 podlift_layer(harness/process ON runtime support USES PkgConfig::SECCOMP Boost::context)
 podlift_layer(harness/cases ON runtime lifter/emit USES nlohmann_json::nlohmann_json)

@@ -30,14 +30,20 @@ Status init(const Arguments& arguments) {
         symbols = read_symbol_list(*list, image);
     } else {
         std::ranges::copy_if(image.symbols, std::back_inserter(symbols), [&](const lifter::Symbol& symbol) {
-            return symbol.exported && !symbol.ifunc && !image.bytes_at(symbol.address).empty();
+            const bool is_wanted = symbol.exported || (arguments.has("discover") && symbol.code);
+            return is_wanted && !symbol.ifunc && !image.bytes_at(symbol.address).empty();
         });
-        if (symbols.empty())
-            throw Error("{}: it exports nothing; give a list of its symbols with --symbols", image.path.string());
+        if (symbols.empty() && !arguments.has("discover")) {
+            throw Error("{}: it exports nothing; find its routines with --discover, or give a list with --symbols",
+                        image.path.string());
+        }
     }
+    if (arguments.has("discover")) lifter::add_discovered_routines(image, symbols);
     const lifter::FirstManifest manifest = first_manifest(image, load, symbols);
     write_file(path, manifest.text);
     print(fmt::format("{}: {} routines and {} globals\n", path, manifest.routines.size(), manifest.globals));
+    if (manifest.labels != 0)
+        print(fmt::format("Labels inside routines are listed as comments: {}\n", manifest.labels));
     if (const auto report = arguments.text("json")) {
         harness::Json routines;
         for (const lifter::Symbol& routine : manifest.routines)
@@ -51,9 +57,10 @@ Status init(const Arguments& arguments) {
 
 CommandSpec init_command() {
     return {"init",
-            "Write a first manifest from the exports or a list of symbols",
+            "Write a first manifest from the exports, a list of symbols or the code",
             {"BINARY"},
             {{"symbols", "FILE", "Ghidra's CSV export, a linker map, or lines of \"address name\"", FileUse::input},
+             {"discover", nullptr, "also list the routines that only the code shows"},
              {"output,o", "FILE", "the manifest to write (default: routines.toml)", FileUse::output},
              {"force", nullptr, "overwrite it if it is there"},
              {"base", "ADDRESS", "where an ELF library or a raw dump loads", Range{0, 0xffffffff}},

@@ -36,6 +36,9 @@ inline constexpr u16 code_selector = 0x23, data_selector = 0x2b, fs_selector = 0
 inline constexpr Address fs_base = 0xfd800000;
 inline constexpr Address gs_base = 0xfd820000;
 
+// The return address of a call that the host makes. Nothing runs there.
+inline constexpr Address way_out = 0xfe000000;
+
 enum class Segment { es, cs, ss, ds, fs, gs };
 
 // Whether a segment register may take this selector. Any other load would leave the flat model, and is a trap.

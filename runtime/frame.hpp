@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/exceptions.hpp"
 #include "runtime/identity.hpp"
 #include "runtime/instructions/segments.hpp"
 #include "runtime/instructions/stack.hpp"
@@ -49,6 +50,21 @@ struct Frame {
         run_callee(callee, eip, return_to);
     }
 
+    // The callee reads data that follows the call, and comes back after that.
+    PODLIFT_INLINE void call(Routine callee, Address data, Address return_to) {
+        stack().push(data);
+        run_callee(callee, eip, return_to);
+    }
+
+    // False if the callee has returned to an earlier caller. The routine must then return at once.
+    [[nodiscard]] PODLIFT_INLINE bool try_call(Routine callee, Address return_to) {
+        stack().push(return_to);
+        spill(eip);
+        if (!machine.try_run_until(callee, return_to)) return false;
+        reload();
+        return true;
+    }
+
     PODLIFT_INLINE void call_address(Address target, Address return_to) {
         stack().push(return_to);
         run_callee(nullptr, target, return_to);
@@ -58,6 +74,28 @@ struct Frame {
         check_selector(Segment::cs, target.selector);
         stack().push_far(return_to);
         run_callee(nullptr, target.offset, return_to);
+    }
+
+    // Runs the exception handlers for the current division, and gives the address at which one of them resumes.
+    PODLIFT_INLINE Address raise_divide_error(Routine dispatcher, u32 divisor) {
+        machine.memory.u32(thread_cell::exception_code) = divide_error_code(divisor);
+        machine.memory.u32(thread_cell::exception_address) = eip;
+        spill(eip);
+        dispatcher(machine);
+        reload();
+        if (machine.cpu.eip == unhandled_exception) stop(Reason::divide);
+        machine.last_transfer = eip;
+        return machine.cpu.eip;
+    }
+
+    template <class T>
+    PODLIFT_INLINE T in(Routine import, u16 port) {
+        return static_cast<T>(machine.access_port(import, port, sizeof(T), 0));
+    }
+
+    template <class T>
+    PODLIFT_INLINE void out(Routine import, u16 port, Same<T> value) {
+        machine.access_port(import, port, sizeof(T), value);
     }
 
     // These leave the routine: use them with `return`.

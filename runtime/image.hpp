@@ -43,12 +43,21 @@ struct Image {
         const char* bytes;
     };
 
+    // Its static thread-local storage starts with a copy of `data_size` bytes of the image.
+    struct Thread {
+        u32 stack_size = 1 << 20;
+        Address data = 0;
+        Address data_source = 0;
+        u32 data_size = 0;
+    };
+
     const Area* areas;
     std::size_t area_count;
     const Chunk* chunks; // what is not zero, or with `file` what is not the file's
     std::size_t chunk_count;
     u16 control_word;
     const ImageFile* file = nullptr; // only after `lift --external-image`
+    Thread thread = {};
 };
 
 // The player's file will not do. The message names the file, and is meant for the player.

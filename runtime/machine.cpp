@@ -5,6 +5,7 @@
 
 #include "runtime/float_modes.hpp"
 #include "runtime/host_stack.hpp"
+#include "runtime/thread_cells.hpp"
 
 namespace podlift {
 
@@ -92,21 +93,21 @@ Outcome Machine::run_to_outcome(Routine routine) {
     }
 }
 
-void Machine::run_until(Routine routine, Address return_to) {
+[[gnu::always_inline]] inline bool Machine::follow_until(Routine routine, Address return_to) {
     if (!host_stack_.has_room()) return run_on_more_stack(routine, return_to);
     const PendingCall call(innermost_, cpu.esp, return_to, routine);
     while (true) {
         try {
             do {
                 if (routine == nullptr) routine = follow_eip();
+                if (routine == nullptr) return false;
                 const bool is_watched = interceptor != nullptr || replacements_ != nullptr;
                 if (!is_watched || !is_intercepted(routine)) routine(*this);
                 routine = std::exchange(tail_callee, nullptr);
             } while (routine != nullptr || cpu.eip != return_to);
-            return;
+            return true;
         } catch (const ReturnPastCaller&) {
-            if (cpu.eip != return_to) throw;
-            return;
+            return cpu.eip == return_to;
         } catch (const PendingCall::Repeated& repeated) {
             if (repeated.call != &call) throw;
             routine = repeated.callee;
@@ -114,8 +115,30 @@ void Machine::run_until(Routine routine, Address return_to) {
     }
 }
 
-void Machine::run_on_more_stack(Routine routine, Address return_to) {
-    if (!host_stack_.run([&] { run_until(routine, return_to); })) stop(Reason::call_depth);
+void Machine::run_until(Routine routine, Address return_to) {
+    // A call of its own return address is still that of the innermost caller.
+    if (!follow_until(routine, return_to) && cpu.eip != return_to) throw ReturnPastCaller{};
+}
+
+bool Machine::try_run_until(Routine routine, Address return_to) { return follow_until(routine, return_to); }
+
+bool Machine::run_on_more_stack(Routine routine, Address return_to) {
+    bool has_returned = false;
+    if (!host_stack_.run([&] { has_returned = try_run_until(routine, return_to); })) stop(Reason::call_depth);
+    return has_returned;
+}
+
+u32 Machine::access_port(Routine import, u16 port, u32 size, u32 value) {
+    for (const GeneralRegister& each : general_registers) cpu.*each.member = 0;
+    cpu.eax = value;
+    cpu.ecx = size;
+    cpu.edx = port;
+    cpu.esp = thread_cell::port_stack;
+    memory.u32(cpu.esp) = way_out;
+    const Outcome outcome = run_to_outcome(import);
+    // The caller will put its own address into eip, so the import's goes into the outcome.
+    if (!outcome.returned()) stop(outcome.reason, outcome.reason == Reason::import ? cpu.eip : outcome.detail);
+    return cpu.eax;
 }
 
 bool Machine::is_intercepted(Routine routine) {
@@ -147,7 +170,7 @@ Routine Machine::follow_eip() {
     }
 
     for (const PendingCall* call = innermost_; call != nullptr; call = call->outer) {
-        if (call->return_to == target) throw ReturnPastCaller{};
+        if (call->return_to == target) return nullptr;
     }
     if (!memory.tables().allows(target, 1, access::execute)) stop(Reason::memory, target);
     if (holds(program_.imports, target)) stop(Reason::import, target);

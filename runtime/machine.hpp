@@ -88,6 +88,10 @@ public:
 
     // The rest is for Frame. Runs `routine`, or else the code at eip, until control comes to `return_to`.
     void run_until(Routine routine, Address return_to);
+    // The same, but it is false, and throws nothing, if control goes back to an earlier caller instead.
+    bool try_run_until(Routine routine, Address return_to);
+    // Runs the import for `in` or `out` with the port in edx, the size in ecx and the value in eax, and gives its eax.
+    u32 access_port(Routine import, u16 port, u32 size, u32 value);
 
     Cpu cpu;
     Memory memory;
@@ -101,8 +105,10 @@ private:
     class HandSurroundings;
 
     Outcome run_to_outcome(Routine routine);
-    [[gnu::cold, gnu::noinline]] void run_on_more_stack(Routine routine, Address return_to);
+    bool follow_until(Routine routine, Address return_to);
+    [[gnu::cold, gnu::noinline]] bool run_on_more_stack(Routine routine, Address return_to);
     bool is_intercepted(Routine routine);
+    // Null if eip is the return address of a pending call.
     Routine follow_eip();
     const RoutineInfo* routine_at(Address address) const;
     const RoutineInfo* routine_named(const char* name) const;

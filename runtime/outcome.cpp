@@ -44,6 +44,7 @@ const char* name_of(Reason reason) {
     case Reason::code_write: return "store into lifted code";
     case Reason::call_depth: return "calls nested too deeply";
     case Reason::x87_depth: return "x87 stack beyond its declared depth";
+    case Reason::unknown_variant: return "patched to an unknown instruction";
     case Reason::budget: return "step budget";
     case Reason::crash: return "crash";
     }

@@ -29,6 +29,7 @@ enum class Reason : u32 {
     code_write,
     call_depth,
     x87_depth,
+    unknown_variant,
 
     budget = 60,
     crash = 70,

@@ -7,16 +7,15 @@
 #include <span>
 
 #include "runtime/host_memory.hpp"
+#include "runtime/thread_cells.hpp"
 
 namespace podlift {
 namespace {
 
 constexpr std::size_t reservation = sizeof(PageTables) + (std::size_t{1} << 32) + page_size;
-constexpr u32 stack_size = 1 << 20;
 constexpr u32 gap = 0x10000;
 constexpr u32 thread_area = 0x8000;
 constexpr Address allocation_end = 0xfd000000;
-constexpr Address way_out = 0xfe000000;
 
 Memory reserve() {
     void* const start = host_memory::reserve(reservation);
@@ -47,18 +46,21 @@ Process::Process(const Program& program, const Image& image, const std::string& 
         tables.lifted_code_end = code.end;
     }
 
+    const u32 stack_size = image.thread.stack_size;
     const Address stack = allocate(stack_size);
     cpu.esp = stack + stack_size - page_size;
     cpu.fpu.control = image.control_word;
 
     tables.map(fs_base, page_size, access::read | access::write);
-    memory.u32(fs_base) = ~0U; // no exception handlers
+    memory.u32(thread_cell::handler_chain) = thread_cell::no_handler;
     memory.u32(fs_base + 4) = stack + stack_size;
     memory.u32(fs_base + 8) = stack;
     memory.u32(fs_base + 0x18) = fs_base;
     tables.map(gs_base - thread_area, thread_area + page_size, access::read | access::write);
     memory.u32(gs_base) = gs_base;
     memory.u32(gs_base + 8) = gs_base;
+    const Image::Thread& thread = image.thread;
+    if (thread.data_size != 0) std::memcpy(memory.host(thread.data), base_ + thread.data_source, thread.data_size);
 }
 
 Process::~Process() { host_memory::release(&memory.tables(), reservation); }
@@ -98,7 +100,10 @@ Outcome Process::call(Routine routine, std::initializer_list<u32> arguments) {
     if (!memory.tables().allows(cpu.esp, size + 4, access::write)) return {Reason::memory, cpu.esp};
     memory.u32(cpu.esp) = way_out;
     for (u32 i = 0; i < arguments.size(); ++i) memory.u32(cpu.esp + 4 + 4 * i) = std::data(arguments)[i];
+    const u32 handlers = memory.u32(thread_cell::handler_chain);
     const Outcome outcome = run(routine);
+    // The records of the handlers that the call has installed lie on a stack that it has abandoned.
+    if (!outcome.returned()) memory.u32(thread_cell::handler_chain) = handlers;
     if (const auto changed = changed_code()) return {Reason::code_write, *changed};
     if (outcome.returned()) cpu.esp = caller_esp;
     return outcome;

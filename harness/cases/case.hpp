@@ -13,7 +13,7 @@
 namespace podlift::harness {
 
 // The return address of every case: an address in the system page, which all engines map alike.
-inline constexpr Address return_address = 0xfe000000;
+inline constexpr Address return_address = way_out;
 
 // Whole pages outside the image: the stack, a buffer or a thread block. They cannot be executed.
 struct Region {

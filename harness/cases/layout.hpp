@@ -8,7 +8,7 @@ namespace podlift::harness {
 // Where cases keep their stack and buffers: a window of 1 GiB, cut into slots so that addresses repeat between cases.
 class Layout {
 public:
-    static constexpr u32 window_size = 0x40000000, slot_size = 0x40000, stack_size = 0x100000;
+    static constexpr u32 window_size = 0x40000000, slot_size = 0x40000;
     static constexpr u32 argument_room = 0x2000;
 
     Layout() = default;
@@ -17,17 +17,16 @@ public:
 
     ByteRange window() const { return ByteRange::at(window_, size_); }
 
-    Address stack_bottom() const { return window_ + slot_size; }
-    Address stack_top() const { return stack_bottom() + stack_size; }
+    // A large stack reaches below the window, so that no other address depends on its size.
+    Address stack_bottom() const { return stack_top() - stack_size_; }
+    Address stack_top() const { return window_ + slot_size + lifter::least_stack_size; }
     ByteRange stack() const { return {stack_bottom(), stack_top()}; }
     Address entry_esp() const { return stack_top() - argument_room - 4; }
 
     bool is_among_buffers(Address address) const { return address >= stack_top() && address < window_ + used_; }
 
     // The stack and the thread blocks.
-    Layer thread_memory(u64 stack_junk) const {
-        return thread_memory_with({stack_bottom(), stack_size, true, stack_junk});
-    }
+    Layer thread_memory(u64 stack_junk) const;
     static Layer thread_memory_with(const Region& stack);
 
     // The address of the next buffer, which ends as near to the end of a page as its alignment allows.
@@ -40,7 +39,9 @@ public:
 private:
     Address window_ = 0x20000000;
     u32 size_ = window_size;
-    u32 used_ = stack_size + 2 * slot_size;
+    u32 used_ = lifter::least_stack_size + 2 * slot_size;
+    u32 stack_size_ = lifter::least_stack_size;
+    std::optional<Patch> thread_storage_;
     std::vector<ByteRange> kept_out_of_;
 };
 

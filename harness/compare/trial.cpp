@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/compare/generated_code.hpp"
 #include "lifter/flow/patches.hpp"
 #include "lifter/manifest/toml_text.hpp"
 
@@ -26,6 +27,11 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         }
         const Path& path = oracle.path();
         finding.oracle = oracle.execute(rules.budget);
+        if (const auto code = generated_code(start, finding.oracle, rules)) {
+            if (start.is_astray) return {astray};
+            return {
+                port_trapped, finding.oracle, {}, refusal_of_generated_code(environment_, start, rules.budget, *code)};
+        }
         if (finding.oracle.outcome.reason == Reason::budget) {
             finding.kind = exhausted;
             return finding;
@@ -36,8 +42,9 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         // A repeated instruction is one step of the path, and may have taken the whole budget.
         port.load(start, call);
         const Result result = port.execute((path.has_repeated ? rules.budget : path.steps) * rules.patience, nullptr);
-        const bool is_gap =
-            result.outcome.reason == Reason::code_write || result.outcome.reason == Reason::unknown_target;
+        const bool is_gap = result.outcome.reason == Reason::code_write ||
+                            result.outcome.reason == Reason::unknown_target ||
+                            result.outcome.reason == Reason::unknown_variant;
         if (start.is_astray && is_gap) return {astray};
         if (result.outcome.kind() == OutcomeKind::trap && explain_trap(result, rules, finding)) return finding;
 
@@ -60,6 +67,14 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         if (!result.outcome.returned()) break;
     }
     return finding;
+}
+
+std::optional<Address> Trial::generated_code(const Case& start, const Result& end, const TrialRules& rules) {
+    if (oracle.path().generated) return oracle.path().generated;
+    const bool is_in_buffer =
+        oracle.path().has_just_jumped() &&
+        has_come_to_code_in_buffer(environment_, start, end, oracle.engine().memory(), rules.trusts_inputs);
+    return is_in_buffer ? std::optional(end.cpu.eip) : std::nullopt;
 }
 
 // Takes the places in which processors may differ out of `places`. False if the case cannot be judged.
@@ -125,6 +140,12 @@ bool Trial::explain_trap(const Result& trapped, const TrialRules& rules, Finding
         }
         return false;
     case Reason::code_write: learn_patches(detail, finding); break;
+    case Reason::unknown_variant:
+        finding.problem = fmt::format("the code at {:#x} is patched to an instruction that the port lacks", address);
+        finding.lessons = path.unforeseen;
+        // If the original has run a form that the port should know, the port has patched the wrong bytes.
+        if (finding.lessons.empty()) return false;
+        break;
     default: return false;
     }
     const bool is_lesson = rules.learns && !finding.lessons.empty();
@@ -140,25 +161,27 @@ bool Trial::explain_trap(const Result& trapped, const TrialRules& rules, Finding
 void Trial::learn_patches(Address stored, Finding& finding) {
     const Space& memory = oracle.engine().memory();
     finding.problem = fmt::format("the code at {:#x} is patched at run time", stored);
+    std::size_t opcodes = 0;
     for (const auto& [address, site] : program_.sites) {
         if (!site.instruction || address >= lifter::import_area) continue;
         const auto original = environment_.image.bytes_at(address);
         for (Address byte = address; byte != site.instruction->next(); ++byte) {
-            if (byte != stored && *memory.host(byte) == original[byte - address]) continue;
-            if (immediate_bytes(*site.instruction).contains(byte) ||
-                displacement_bytes(*site.instruction).contains(byte)) {
-                const bool is_known = immediate_bytes(*site.instruction).contains(byte) ? site.patched_immediate
-                                                                                        : site.patched_displacement;
-                if (!is_known || byte == stored) finding.lessons.patched.insert(byte);
-                continue;
-            }
-            finding.problem = fmt::format(
-                "the opcode of `{}` at {:#x} is patched at run time; only immediates and displacements can be",
-                site.instruction->text(), address);
-            finding.lessons = {};
-            return;
+            if (byte != stored && (site.patched_opcode || *memory.host(byte) == original[byte - address])) continue;
+            const bool is_known = immediate_bytes(*site.instruction).contains(byte)      ? site.patched_immediate
+                                  : displacement_bytes(*site.instruction).contains(byte) ? site.patched_displacement
+                                                                                         : false;
+            if (!is_known || byte == stored) finding.lessons.patched.insert(byte);
+            opcodes += is_operand_byte(*site.instruction, byte) ? 0 : 1;
         }
     }
+    finding.lessons.merge(oracle.path().unforeseen);
+    constexpr std::size_t most_opcodes = 256;
+    if (opcodes <= most_opcodes) return;
+    finding.problem = fmt::format(
+        "{} bytes of opcodes are overwritten, such as {:#x}; that is generated code, or a "
+        "store that has run wild",
+        opcodes, stored);
+    finding.lessons = {};
 }
 
 bool Trial::has_changed(const Case& start, const std::string& watch) {

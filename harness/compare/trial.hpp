@@ -12,7 +12,8 @@ struct TrialRules {
     PoppedRegisters popped = PoppedRegisters::compared;
     bool learns = false; // what the program has not foreseen is a lesson, not an error
     const std::set<Address>* accepted_undefined = nullptr;
-    u64 patience = 1; // multiplies the time that the port is allowed
+    u64 patience = 1;           // multiplies the time that the port is allowed
+    bool trusts_inputs = false; // They were written or recorded, and not made up.
 };
 
 struct Finding {
@@ -53,6 +54,7 @@ public:
     Oracle oracle;
 
 private:
+    std::optional<Address> generated_code(const Case& start, const Result& end, const TrialRules& rules);
     bool explain_trap(const Result& trapped, const TrialRules& rules, Finding& finding);
     bool allow_for_undefined(const LatitudeFinder::Run& run, const Result& actual, const TrialRules& rules,
                              std::vector<Place>& places, Finding& finding);

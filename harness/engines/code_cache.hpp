@@ -36,6 +36,7 @@ private:
 
     Entry read(Address address) const {
         auto instruction = decode_at(memory_, address);
+        if (instruction) instruction->has_io_privilege = environment_.image.has_io_privilege;
         const u32 length = instruction ? instruction->length : 0;
         const Address last_byte = address + std::max(length, 1U) - 1;
         return {length == 0 || memory_.is_touched(address) || memory_.is_touched(last_byte),

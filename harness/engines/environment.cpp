@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "harness/engines/operands.hpp"
-#include "lifter/flow/explorer.hpp"
+#include "harness/engines/port_access.hpp"
+#include "lifter/flow/site_reader.hpp"
 #include "runtime/identity.hpp"
 
 namespace podlift::harness {
@@ -48,6 +49,10 @@ std::optional<u16> loaded_selector(const Operation& instruction, const Cpu& cpu,
     const Address address = effective_address(instruction, source, cpu);
     if (!memory.can_read(address, source.size())) return std::nullopt;
     return word_at(memory, address + source.size() - 2);
+}
+
+bool uses_io_privilege(const Operation& instruction) {
+    return instruction.needs_io_privilege() && instruction.has_io_privilege;
 }
 
 std::optional<Reason> fixed_stop(const Environment& environment, Address address,
@@ -123,6 +128,7 @@ Interception run_stub(const lifter::StubEntry& stub, Cpu& cpu, const Space& memo
 bool is_intercepted(const Environment& environment, Address address, const std::optional<Operation>& instruction) {
     return environment.stubs.contains(address) || fixed_stop(environment, address, instruction) ||
            instruction->kind == Kind::cpuid || instruction->kind == Kind::rdtsc || instruction->restores_flags() ||
+           uses_io_privilege(*instruction) ||
            (instruction->flow() != lifter::Flow::stop && loaded_segment(*instruction));
 }
 
@@ -137,6 +143,7 @@ Interception intercept(const Environment& environment, const std::optional<Opera
     }
     if (const auto reason = fixed_stop(environment, cpu.eip, instruction)) return stopped(*reason);
 
+    if (uses_io_privilege(*instruction)) return run_with_io_privilege(environment, *instruction, cpu, memory, calls);
     if (instruction->kind == Kind::cpuid) {
         const CpuidAnswer answer = cpuid_answer(cpu.eax);
         cpu.eax = answer.eax;

@@ -35,6 +35,7 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
     for (const Address address : instructions) {
         const lifter::Site& site = program.sites.at(address);
         if (address >= lifter::import_area || !site.instruction || !site.instruction->is_supported()) continue;
+        if (site.patched_opcode || site.raises || site.instruction->needs_io_privilege()) continue;
         const lifter::Operation& instruction = *site.instruction;
         add_condition_faults(program, known, instruction, faults);
         if (site.flow != lifter::Flow::next || site.patched_displacement) continue;

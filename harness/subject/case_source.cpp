@@ -1,5 +1,6 @@
 #include "harness/subject/case_source.hpp"
 
+#include "harness/cases/layout.hpp"
 #include "harness/compare/describe.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/inputs/automatic/corpus.hpp"
@@ -67,6 +68,11 @@ const ListedRoutine& routine_for(const Subject& subject, const ListedRoutine& ro
 CaseSource::CaseSource(const Subject& subject, const ListedRoutine& routine, const CaseOptions& options)
     : subject_(subject), routine_(routine), options_(options) {
     options_.generator.snapshot = subject.snapshot();
+    // A case that was written without a set-up gets the stack and the thread's storage that this binary asks for.
+    if (options_.saved && *options_.saved->setup == Layout().thread_memory(0)) {
+        if (const Layout own(subject.image()); own.stack_top() == Layout().stack_top())
+            options_.saved->setup = std::make_shared<const Layer>(own.thread_memory(0));
+    }
     if (options_.saved && subject.snapshot() != nullptr) lay_on_snapshot(*options_.saved);
     if (!options.saved && !options.recording) {
         generator_.emplace(

@@ -58,7 +58,7 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
                automatic::may_call_back(program_, routine.start);
     };
     if (std::ranges::none_of(all_routines_, needs_callbacks)) return;
-    automatic::add_callbacks(image_);
+    automatic::add_callbacks(image_, program_);
     recover();
 }
 
@@ -138,9 +138,13 @@ void Subject::describe_imports() {
     constexpr u32 max_recorded_dwords = 255;
     for (const lifter::Import& import : image_.imports) {
         const auto table = std::ranges::find(manifest_.imports, import.name, &lifter::StubEntry::name);
-        if (table == manifest_.imports.end() || !import.stubbed) continue;
-        lifter::StubEntry& stub = imports_[import.address] = *table;
-        if (stub.has_stack) continue;
+        const bool is_port =
+            image_.has_io_privilege && (import.name == lifter::port_in_name || import.name == lifter::port_out_name);
+        if (!import.stubbed || (table == manifest_.imports.end() && !is_port)) continue;
+        lifter::StubEntry& stub = imports_[import.address] =
+            table != manifest_.imports.end() ? *table
+                                             : lifter::StubEntry{.name = import.name, .returns = 0, .is_import = true};
+        if (stub.has_stack || is_port) continue;
         stub.stack = stub.pops != 0 ? stub.pops / 4 : lifter::count_stack_arguments(program_, import.address);
         stub.stack = std::min(stub.stack, max_recorded_dwords);
     }

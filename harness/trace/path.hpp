@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <set>
 
@@ -42,22 +43,34 @@ public:
     Undefined undefined;
     std::set<Address> undefined_reads; // instructions that read or store an undefined flag, or give an undefined result
     u64 undefined_results = 0;
-    lifter::CodeHints unforeseen; // transfers that the program does not know
+    lifter::CodeHints unforeseen;     // transfers and variants that the program does not know
+    std::optional<Address> generated; // the first instruction that ran although the file has no code there
+
+    // Whether the last instruction was a jump or a call.
+    bool has_just_jumped() const;
 
 private:
-    enum class Role { plain, counted, swaps_a_word, pushes_flags, pops_flags };
+    enum class Role { plain, counted, divides, swaps_a_word, pushes_flags, pops_flags };
 
     struct Facts {
         Address address = 0, next = 0;
         u64 last_case = 0;
         lifter::Flow flow = lifter::Flow::stop;
         Role role = Role::plain;
+        bool is_always_noted = false;
+        u64 checked_setup = 0; // the version of the set-up under which its bytes were last the file's
         lifter::FlagEffect effect;
         Address usual_target = 0; // the last one that proved to be foreseen
         lifter::Site site;
+        std::list<Facts> other_forms;
     };
 
+    Facts facts_of(lifter::Site site) const;
     Facts& facts_at(Address address);
+    Facts& form_in_memory(Facts& place);
+    Facts& unforeseen_form(Facts& place, const lifter::Operation& instruction);
+    bool follow_return(const Facts& from, Address to);
+    void follow_exception(const Facts& from, Address to);
     bool take_note(Facts& facts, const Paused& engine);
     void follow_transfer(Facts& from, Address to);
     void note_undefined_result(const Facts& facts);
@@ -70,6 +83,9 @@ private:
     u64 case_number_ = 0;
     Facts* previous_ = nullptr;
     std::vector<const Facts*> pending_calls_;
+    std::vector<const Facts*> failed_divisions_; // whose handlers are running
+    u32 undefined_before_division_ = 0;
+    Facts generated_code_;
 };
 
 } // namespace podlift::harness

@@ -4,6 +4,7 @@ namespace podlift::lifter {
 
 std::vector<Address> plain_successors(const Site& site) {
     if (!site.instruction || !site.instruction->is_supported() || site.patched_displacement) return {};
+    if (site.patched_opcode || site.raises) return {};
     if (site.flow == Flow::next) return {site.instruction->next()};
     const auto target = site.instruction->direct_target();
     if (!target || site.patched_immediate || site.instruction->flow() == Flow::call) return {};
@@ -17,7 +18,7 @@ Blocks find_blocks(const Program& program, const std::set<Address>& instructions
         const std::vector<Address> successors = plain_successors(site);
         if (!instructions.contains(address) || successors.empty()) {
             other_ways_in.insert(site.targets.begin(), site.targets.end());
-            if (site.continues) other_ways_in.insert(site.instruction->next());
+            other_ways_in.merge(site.successors());
         } else if (site.flow != Flow::next || !fallen_into.insert(successors[0]).second) {
             // Instructions can overlap, so that two fall into a third.
             joins.insert(successors.begin(), successors.end());

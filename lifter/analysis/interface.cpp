@@ -78,7 +78,7 @@ private:
             now_ = before;
             apply(callee, 0);
             now_.move_stack(callee.pops.empty() ? 0 : static_cast<int>(*callee.pops.begin()));
-            if (site.continues) reach(site.instruction->next(), now_);
+            if (site.continues) reach(site.after(), now_);
         };
         // Unknown code is taken to keep what every convention keeps.
         const Interface unknown{.kept = callee_saved_registers, .passes = callee_saved_registers, .is_complete = false};

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lifter/flow/code_scan.hpp"
-#include "lifter/flow/explorer.hpp"
+#include "lifter/flow/site_reader.hpp"
 
 namespace podlift::lifter {
 namespace {

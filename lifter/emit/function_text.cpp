@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "lifter/emit/statements.hpp"
 #include "lifter/emit/transfers.hpp"
-#include "lifter/flow/explorer.hpp"
+#include "lifter/flow/patches.hpp"
+#include "lifter/flow/site_reader.hpp"
+#include "lifter/image/dispatcher.hpp"
 #include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::lifter {
@@ -17,6 +20,7 @@ constexpr std::size_t comment_column = 68;
 // The name of the Reason for which this site always ends the run, or nothing.
 const char* stop_reason(const Image& image, const Site& site) {
     if (const Import* import = image.import_at(site.address); import != nullptr && !import->ships) return "import";
+    if (!site.instruction && is_blank(image, site.address)) return "unknown_variant";
     if (!site.instruction) return image.bytes_at(site.address).empty() ? "memory" : "invalid_opcode";
     const Operation& instruction = *site.instruction;
     if (unset_variable_used_by(image, instruction) != nullptr) return "import";
@@ -30,6 +34,21 @@ const char* stop_reason(const Image& image, const Site& site) {
     if (site.flow == Flow::stop) return "invalid_opcode";
     if (!instruction.is_supported()) return "unsupported";
     return instruction.stores_through_cs() ? "protection" : nullptr;
+}
+
+// Whether memory holds this form of a patched instruction.
+std::string form_condition(const Site& form) {
+    const std::vector<Address> bytes = fixed_bytes(form);
+    std::vector<std::string> comparisons;
+    for (std::size_t i = 0; i < bytes.size();) {
+        u32 size = 4;
+        while (i + size > bytes.size() || bytes[i + size - 1] != bytes[i] + size - 1) size /= 2;
+        u32 value = 0;
+        std::memcpy(&value, &form.instruction->bytes()[bytes[i] - form.address], size);
+        comparisons.push_back(fmt::format("mem.u{}({:#x}) == {:#x}", 8 * size, bytes[i], value));
+        i += size;
+    }
+    return fmt::format("{}", fmt::join(comparisons, " && "));
 }
 
 class PartWriter {
@@ -48,11 +67,11 @@ public:
         std::vector<std::pair<Address, std::string>> blocks;
         for (auto place = part_.body.begin(); place != part_.body.end(); ++place) {
             const Site& site = program.sites.at(*place);
-            std::string text = lines(site, annotate ? annotate(function_, site.address) : "");
             const auto following = std::next(place);
-            if (site.continues && (following == part_.body.end() || *following != site.instruction->next())) {
-                text += fmt::format("    {}\n", transfers_.go_to(site.instruction->next()));
-            }
+            const Address next = following == part_.body.end() ? 0 : *following;
+            const std::string annotation = annotate ? annotate(function_, site.address) : "";
+            std::string text = site.patched_opcode ? choice_of_form(site, annotation, next)
+                                                   : lines(site, annotation) + way_on(site, next, "    ");
             blocks.emplace_back(site.address, std::move(text));
         }
         for (const auto& [address, text] : blocks) {
@@ -72,22 +91,44 @@ private:
         return usual == *part_.body.begin() ? text : fmt::format("{}    {}\n", text, transfers_.go_to(usual));
     }
 
-    // The comment goes on the first of a statement's lines.
-    std::string lines(const Site& site, const std::string& annotation) {
-        const std::string text = fmt::format("    at({:#x}); {}\n", site.address, statement(site));
+    // The comment goes on the first of the lines.
+    static std::string commented(const std::string& text, const std::string& comment,
+                                 const std::string& annotation = "") {
         const std::size_t first_end = text.find('\n');
-        return fmt::format("{:<{}} // {}{}{}", text.substr(0, first_end), comment_column, comment(site),
+        return fmt::format("{:<{}} // {}{}{}", text.substr(0, first_end), comment_column, comment,
                            annotation.empty() ? "" : "  " + annotation, text.substr(first_end));
+    }
+
+    std::string lines(const Site& site, const std::string& annotation) {
+        return commented(fmt::format("    at({:#x}); {}\n", site.address, statement(site)), comment(site), annotation);
+    }
+
+    // Nothing if the text of the instruction at `next` follows anyway.
+    std::string way_on(const Site& site, Address next, std::string_view indent) {
+        if (!site.continues || site.after() == next) return "";
+        return fmt::format("{}{}\n", indent, transfers_.go_to(site.after()));
+    }
+
+    std::string choice_of_form(const Site& site, const std::string& annotation, Address next) {
+        std::string text = commented(fmt::format("    at({:#x});\n", site.address),
+                                     site.instruction->text() + " (its opcode is patched at run time)", annotation);
+        for (const Site* form : site.forms()) {
+            text += fmt::format("    {}if ({}) {{\n", form == &site ? "" : "} else ", form_condition(*form));
+            text += commented(fmt::format("        {}\n", statement(*form)), comment(*form));
+            text += way_on(*form, next, "        ");
+        }
+        return text +
+               fmt::format("    }} else {{\n        stop(Reason::unknown_variant, {:#x});\n    }}\n", site.address);
     }
 
     std::string comment(const Site& site) const {
         if (const Import* import = image_.import_at(site.address); import != nullptr && !import->ships) {
             return "the import " + toml_key(import->name) + (import->stubbed ? ", which has only a test stub" : "");
         }
-        if (!site.instruction) return "no instruction";
+        if (!site.instruction) return is_blank(image_, site.address) ? "zeros in the file" : "no instruction";
         std::string text = site.instruction->text();
         if (site.patched_immediate || site.patched_displacement) text += " (patched at run time)";
-        if (site.targets.size() == 1 && !site.instruction->direct_target()) {
+        if (site.targets.size() == 1 && !site.instruction->direct_target() && !site.raises) {
             if (const Import* import = image_.import_at(*site.targets.begin()))
                 text += " (" + toml_key(import->name) + ")";
         }
@@ -105,14 +146,22 @@ private:
         if (const char* always = stop_reason(image_, site)) {
             reason = always;
         } else if (const OperandText operands(site, names_); site.flow != Flow::next) {
-            if (site.is_open) traps_.push_back({site.address, "unknown pointer: " + comment(site)});
+            const bool is_handler = site.address == dispatcher::handler_call;
+            if (site.is_open)
+                traps_.push_back(
+                    {site.address, is_handler ? "an unknown exception handler" : "unknown pointer: " + comment(site)});
             return transfers_.statement(site, operands);
+        } else if (site.instruction->is_port_access()) {
+            return port_statement(operands, names_.function(port_import(image_, *site.instruction)));
+        } else if (site.raises) {
+            return fmt::format("{}\n    {}", transfers_.divide_error(site, operands), *integer_statement(operands));
         } else {
             for (const auto family : {x87_statement, mmx_statement, string_statement, integer_statement}) {
                 if (auto text = family(operands)) return *text;
             }
         }
         if (reason == "import") traps_.push_back({site.address, missing_import(site)});
+        if (reason == "unknown_variant") traps_.push_back({site.address, "code that is made at run time"});
         if (reason == "unsupported") traps_.push_back({site.address, "unsupported instruction: " + comment(site)});
         if (reason.starts_with("system"))
             traps_.push_back({site.address, "needs an operating system: " + comment(site)});

@@ -134,6 +134,11 @@ std::string image_text(const Image& image, const std::string& port, const ImageO
     } else {
         for (const Segment& segment : image.segments) add_all_but_zeros(chunks, segment);
     }
+    std::string more_members = is_external ? ", &file" : "";
+    if (const Thread& thread = image.thread; thread != Thread()) {
+        more_members = fmt::format(", {}, {{{:#x}, {:#x}, {:#x}, {}}}", is_external ? "&file" : "nullptr",
+                                   thread.stack_size, thread.data, thread.data_source, thread.data_size);
+    }
     return fmt::format(R"(// {} of the binary whose SHA-256 is {}.
 #include "port.hpp"
 #include "runtime/process.hpp"
@@ -145,7 +150,7 @@ static const podlift::Image::Area areas[] = {{
 )",
                        is_external ? "How to load the image" : "The loaded image", image.sha256, areas, file,
                        chunks.definition(), port, image.segments.size() + (has_heap ? 1 : 0), chunks.name_and_count(),
-                       options.control_word, is_external ? ", &file" : "");
+                       options.control_word, more_members);
 }
 
 WrittenImage read_image_text(const std::string& text) {

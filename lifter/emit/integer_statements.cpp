@@ -99,6 +99,8 @@ constexpr Pattern patterns[] = {
     {Kind::arpl, "arpl(flags, {0}, {1});"},
     {Kind::bound, "bound(mem, {0}, {address});"},
     {Kind::into, "if (flags.of) stop(Reason::overflow);"},
+    {Kind::cli, ""},
+    {Kind::sti, ""},
     {Kind::cpuid, "cpu.{name}();"},
     {Kind::rdtsc, "cpu.{name}();"},
 };

@@ -8,6 +8,7 @@
 
 #include "lifter/emit/parts.hpp"
 #include "lifter/image/c_library.hpp"
+#include "lifter/image/dispatcher.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -25,7 +26,8 @@ constexpr auto macros = "assert errno i386 linux offsetof stderr stdin stdout un
 
 constexpr auto instructions =
     "aaa aad aam aas adc add arpl bound bsf bsr bswap bt btc btr bts cmp cmpxchg cmpxchg8b daa das dec div "
-    "idiv imul inc lahf mul neg rcl rcr rol ror sahf sar sbb shl shld shr shrd sub test xadd xchg";
+    "div_fails idiv_fails has_handler ins outs idiv imul inc lahf mul neg rcl rcr rol ror sahf sar sbb shl shld shr "
+    "shrd sub test xadd xchg";
 
 // Besides registers, and MMX instructions, which all begin with p.
 constexpr auto vocabulary =
@@ -96,6 +98,7 @@ Names::Names(const Image& image, const Program& program, const std::vector<Named
         add(functions_, listed.contains(name) ? fmt::format("{}_{:x}", name, entry) : name, entry);
     };
     for (const Import& import : image.imports) add_unlisted("import_" + import.name, import.address);
+    add_unlisted("dispatch_exception", dispatcher::entry);
     for (const LibraryName& helper : c_library_names()) add_unlisted("libc_" + helper.name, helper.address);
     for (const bool exported : {true, false}) {
         for (const Symbol& symbol : image.symbols) {

@@ -14,4 +14,7 @@ std::optional<std::string> string_statement(const OperandText& operands);
 std::optional<std::string> x87_statement(const OperandText& operands);
 std::optional<std::string> mmx_statement(const OperandText& operands);
 
+// For in, out, ins and outs, which call the import of this name.
+std::string port_statement(const OperandText& operands, const std::string& import);
+
 } // namespace podlift::lifter

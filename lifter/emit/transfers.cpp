@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "lifter/image/dispatcher.hpp"
+
 namespace podlift::lifter {
 namespace {
 
@@ -47,6 +49,15 @@ std::string Transfers::statement(const Site& site, const OperandText& operands) 
     }
 }
 
+std::string Transfers::divide_error(const Site& site, const OperandText& operands) {
+    const unsigned bits = operands.instruction.operands[0].bits;
+    const char* const dividend = bits == 8 ? "ah, al" : bits == 16 ? "dx, ax" : "edx, eax";
+    const std::string raise =
+        fmt::format("cpu.raise_divide_error({}, {})", names_.function(dispatcher::entry), operands[0]);
+    return fmt::format("if ({}_fails({}, {}) && has_handler(mem))\n    {}", operands.instruction.name(), dividend,
+                       operands[0], dispatch(site, raise));
+}
+
 std::string Transfers::go_to(Address target) {
     if (!function_.body.contains(target)) return fmt::format("return cpu.tail_call({});", names_.function(target));
     if (!part_.body.contains(target))
@@ -67,7 +78,10 @@ std::string Transfers::call(const Site& site, const OperandText& operands) const
     }
     if (instruction.is_far) return fmt::format("cpu.call_far({}, {:#x});", far_pointer(operands), next);
     if (const auto callee = instruction.direct_target(); callee && !site.patched_immediate) {
-        return fmt::format("cpu.call({}, {:#x});", names_.function(*callee), next);
+        const std::string& name = names_.function(*callee);
+        if (site.resumes) return fmt::format("cpu.call({}, {:#x}, {:#x});", name, next, *site.resumes);
+        if (site.may_be_passed) return fmt::format("if (!cpu.try_call({}, {:#x})) return;", name, next);
+        return fmt::format("cpu.call({}, {:#x});", name, next);
     }
     return fmt::format("cpu.call_address({}, {:#x});", near_target(site, operands), next);
 }

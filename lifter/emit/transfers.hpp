@@ -17,6 +17,9 @@ public:
     // It may run to several lines.
     std::string statement(const Site& site, const OperandText& operands);
 
+    // What comes before a division that raises: if it would fail, the handlers run, and say where to go on.
+    std::string divide_error(const Site& site, const OperandText& operands);
+
     // A goto, unless the target is another function or in another part of this one.
     std::string go_to(Address target);
 

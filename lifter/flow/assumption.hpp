@@ -17,7 +17,7 @@ struct Assumption {
     std::string name;
 };
 
-// What the code of these functions shows by itself: open pointers, cpuid and rdtsc.
+// What the code of these functions shows by itself: open pointers, patched opcodes, I/O ports, cpuid and rdtsc.
 std::vector<Assumption> assumptions_in(const Image& image, const Program& program, const std::set<Address>& functions);
 
 // Such as "x87 control words 0x27f, 0x37f".

@@ -57,7 +57,7 @@ private:
         }
         if (has_computed_target(from) && from.targets.contains(to)) return true;
         // What follows a call may be another routine, if the callee never comes back from this call.
-        if (from.flow != Flow::call && from.continues && to == from.instruction->next()) return true;
+        if (from.flow != Flow::call && from.continues && to == from.after()) return true;
         return reaches(to, [&](const Function& part) { return rejoins(part) || has_computed_jump_to(part, to); });
     }
 

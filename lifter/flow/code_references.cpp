@@ -1,6 +1,8 @@
 #include "lifter/flow/code_references.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "lifter/flow/code_scan.hpp"
 
@@ -37,14 +39,35 @@ std::optional<DirectStore> store_through(const Image& image, const Program& know
     return best;
 }
 
+// Text can pass for one address, but hardly for two that are near each other.
+std::vector<Address> code_addresses_in_tables(const Image& image) {
+    constexpr u32 reach = 0x4000;
+    const bool lists_all = image.format != ImageFormat::elf && !image.relocations.empty();
+    std::vector<Address> listed;
+    for (const Segment& segment : image.segments) {
+        for (u32 offset = 0; segment.address < import_area && offset + 8 <= segment.bytes.size(); ++offset) {
+            std::array<Address, 2> pair{};
+            std::memcpy(pair.data(), &segment.bytes[offset], sizeof pair);
+            if (pair[0] == pair[1] || pair[0] - pair[1] + reach > 2 * reach || !image.in_code_section(pair[0]))
+                continue;
+            if (!lists_all || std::ranges::binary_search(image.relocations, segment.address + offset))
+                listed.insert(listed.end(), pair.begin(), pair.end());
+        }
+    }
+    std::ranges::sort(listed);
+    return listed;
+}
+
 } // namespace
 
-CodeReferences::CodeReferences(const Image& image) : image_(image) {
+CodeReferences::CodeReferences(const Image& image) : image_(image), listed_(code_addresses_in_tables(image)) {
     for_each_dword_of_code(image, [&](Address place, Address address) {
         if (!image.bytes_at(address).empty()) places_.emplace_back(address, place);
     });
     std::ranges::sort(places_);
 }
+
+bool CodeReferences::is_listed_in_table(Address address) const { return std::ranges::binary_search(listed_, address); }
 
 std::vector<Address> CodeReferences::places_that_mention(Address address) const {
     std::vector<Address> places;

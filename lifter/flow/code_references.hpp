@@ -23,10 +23,13 @@ public:
 
     std::vector<Address> places_that_mention(Address address) const;
     std::vector<DirectStore> stores_into(ByteRange range, const Program& known) const;
+    // Whether this address in the code is one of several that stand side by side, anywhere in the image.
+    bool is_listed_in_table(Address address) const;
 
 private:
     const Image& image_;
     std::vector<std::pair<Address, Address>> places_; // an address and where the code holds it, ascending
+    std::vector<Address> listed_;                     // ascending
 };
 
 } // namespace podlift::lifter

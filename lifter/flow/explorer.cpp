@@ -4,8 +4,13 @@
 #include <deque>
 
 #include "lifter/flow/bodies.hpp"
+#include "lifter/flow/handlers.hpp"
 #include "lifter/flow/indirect.hpp"
+#include "lifter/flow/inline_data.hpp"
+#include "lifter/flow/site_reader.hpp"
 #include "lifter/flow/taken_addresses.hpp"
+#include "lifter/flow/variants.hpp"
+#include "lifter/image/dispatcher.hpp"
 #include "support/error.hpp"
 
 namespace podlift::lifter {
@@ -13,29 +18,6 @@ namespace {
 
 constexpr std::size_t max_indirect_targets = 1'000'000;
 constexpr std::size_t repetitions_in_function = 16;
-
-constexpr std::string_view imports_that_never_return[] = {
-    "abort",         "exit",        "_exit",         "_Exit",         "_amsg_exit",         "longjmp",
-    "ExitProcess",   "ExitThread",  "FatalAppExitA", "FatalExit",     "_CxxThrowException", "__stack_chk_fail",
-    "__assert_fail", "__cxa_throw", "__chk_fail",    "_Unwind_Resume"};
-
-// `call` then `pop` is how code finds its own address, or that of data after the call.
-// A real callee that pops its return address pushes it again or jumps to it.
-bool only_pushes_address(const Image& image, const Operation& call, Address target) {
-    if (target == call.next()) return true;
-    auto instruction = decode(image.bytes_at(target), target);
-    if (!instruction || instruction->kind != Kind::pop) return false;
-    if (!instruction->operands[0].is_register()) return false;
-    const Register popped = instruction->operands[0].reg;
-    for (int distance = 0; distance < 200; ++distance) {
-        instruction = decode(image.bytes_at(instruction->next()), instruction->next());
-        if (!instruction || instruction->flow() == Flow::ret) break;
-        const bool jumps = instruction->flow() == Flow::jump;
-        if (jumps && !instruction->direct_target()) return false;
-        if (instruction->kind == Kind::push && instruction->operands[0].reg == popped) return false;
-    }
-    return true;
-}
 
 CodeHints merged(CodeHints hints, const CodeHints& more) {
     hints.merge(more);
@@ -81,7 +63,8 @@ public:
                 queue.pop_front();
                 resolving ? resolve(place) : visit(place);
             }
-        } while (look_again() || guess_callees());
+        } while (look_again() || find_variants() || settle_inline_data() || find_handlers() || guess_callees());
+        mark_calls_that_may_resume();
         give_guesses_to_callers();
         settle_bodies(program_, entries, boundaries_);
         return std::move(program_);
@@ -100,6 +83,13 @@ private:
         std::vector<Address> functions; // that have it in their bodies
         std::size_t code_seen = 0;      // when its targets were last looked for
         bool may_return = false;
+        bool returns_plainly = false; // to the address that the caller has pushed
+    };
+
+    // How a function and those that it jumps to give control back.
+    struct Exits {
+        bool has_plain = false;
+        bool has_other = false; // The return address is changed, or is jumped to.
     };
 
     void check_limit(std::size_t count, std::size_t limit, const char* what) const {
@@ -121,12 +111,7 @@ private:
 
     Site& site_at(Address address) {
         if (const auto found = program_.sites.find(address); found != program_.sites.end()) return found->second;
-        Site& site = program_.sites.emplace(address, read_site(image_, address)).first->second;
-        if (site.instruction) {
-            site.patched_immediate = known_.is_patched(immediate_bytes(*site.instruction));
-            site.patched_displacement = known_.is_patched(displacement_bytes(*site.instruction));
-        }
-        return site;
+        return program_.sites.emplace(address, patches_.read(address)).first->second;
     }
 
     void visit(Place place) {
@@ -134,6 +119,7 @@ private:
         if (!function.body.insert(place.address).second) return;
         check_limit(++visited_, max_instructions, "instructions");
         Site& site = site_at(place.address);
+        if (site.patched_opcode) patched_opcodes_.push_back(place);
 
         if (const Import* import = image_.import_at(place.address); import != nullptr && !import->stubbed) {
             if (!never_returns(*import)) mark_returning(function);
@@ -170,11 +156,108 @@ private:
         return !work_.empty();
     }
 
+    // What a store writes may show only once the code before it is known. Returns whether there is more to do.
+    bool find_variants() {
+        for (const Place place : patched_opcodes_) {
+            Site& site = program_.sites.at(place.address);
+            patches_.add_variants(site);
+            for (Site& variant : site.variants) follow_variant(program_.functions.at(place.function), variant);
+        }
+        std::erase_if(work_,
+                      [&](Place place) { return program_.functions.at(place.function).body.contains(place.address); });
+        return !work_.empty();
+    }
+
+    void follow_variant(Function& function, Site& variant) {
+        if (has_computed_target(variant)) {
+            variant.targets.merge(targets_in(hints_, variant.address));
+            variant.is_open = variant.flow != Flow::ret;
+            if (variant.flow != Flow::call) mark_returning(function);
+        }
+        for (const Address target : variant.targets) {
+            variant.flow == Flow::call ? add_callee(function, target) : go(function, variant, target);
+        }
+        add_port_import(function, variant);
+        if (variant.continues || variant.flow == Flow::call) go_on(function, variant);
+    }
+
+    Exits exits_of(Address callee) const {
+        Exits exits;
+        for (const Address address : program_.own_instructions(callee)) {
+            const Site& site = program_.sites.at(address);
+            if (site.flow == Flow::call || !transfers_.contains(address)) continue;
+            const Transfer& transfer = transfers_.at(address);
+            exits.has_plain |= transfer.returns_plainly;
+            exits.has_other |= site.is_open || (site.flow == Flow::ret && !site.targets.empty());
+        }
+        return exits;
+    }
+
+    // A callee that never uses its return address as it is may be reading data there. Returns whether there is more to
+    // do.
+    bool settle_inline_data() {
+        for (const Place place : std::exchange(calls_before_data_, {})) {
+            Site& site = program_.sites.at(place.address);
+            const Exits exits = exits_of(*site.targets.begin());
+            const auto hinted = hints_.resumes.find(site.address);
+            if (hinted != hints_.resumes.end() && !(exits.has_plain && exits.has_other)) {
+                site.resumes = hinted->second;
+            } else if (exits.has_other && !exits.has_plain) {
+                site.resumes = end_of_text(image_, site.instruction->next());
+            }
+            if (site.resumes || !is_followed_by_data(image_, known_, site))
+                go_on(program_.functions.at(place.function), site);
+        }
+        return !work_.empty();
+    }
+
+    bool may_skip_data(const Site& site) const {
+        return site.flow == Flow::call && !has_computed_target(site) && site.targets.size() == 1 &&
+               !site.instruction->is_far && site.instruction->operand_width == 32 &&
+               *site.targets.begin() < import_area && !is_known_to_continue(site);
+    }
+
+    void mark_calls_that_may_resume() {
+        for (auto& [address, site] : program_.sites)
+            site.may_learn_resume = may_skip_data(site) && !hints_.resumes.contains(address);
+    }
+
+    // Returns whether there is more to do.
+    bool find_handlers() {
+        const HandlerUse use = find_handler_use(image_, program_);
+        for (const Address entry : use.functions) {
+            Function& function = program_.functions.at(entry);
+            for (const Address address : function.body) {
+                Site& site = program_.sites.at(address);
+                if (site.instruction && site.instruction->is_division()) raise_at(function, site);
+            }
+        }
+        for (const Address handler : use.handlers) {
+            const auto site = program_.sites.find(dispatcher::handler_call);
+            if (site != program_.sites.end() && taken_.looks_like_function(handler) &&
+                site->second.targets.insert(handler).second)
+                add_callee(program_.functions.at(dispatcher::entry), handler);
+        }
+        return !work_.empty();
+    }
+
+    // Most handlers try the division again, or go on after it.
+    void raise_at(Function& function, Site& site) {
+        if (site.patched_opcode || !has_dispatcher(image_)) return;
+        site.raises = true;
+        site.targets.insert({site.address, site.after()});
+        site.targets.merge(targets_in(hints_, site.address));
+        add_callee(function, dispatcher::entry);
+        for (const Address target : site.targets) {
+            if (!function.body.contains(target)) go(function, site, target);
+        }
+    }
+
     // A pointer that the code does not account for may hold any function whose address the code takes.
     bool goes_through_pointer(Address address) const {
         const Site& site = program_.sites.at(address);
-        return site.is_open && site.flow != Flow::ret && !site.instruction->direct_target() &&
-               (site.flow == Flow::call || site.tables.empty());
+        return site.is_open && site.flow != Flow::ret && !dispatcher::contains(address) &&
+               !site.instruction->direct_target() && (site.flow == Flow::call || site.tables.empty());
     }
 
     // Returns whether there is more to do.
@@ -209,7 +292,9 @@ private:
         IndirectTargets found = find_indirect_targets(image_, known_, *site.instruction);
         site.targets.insert(found.targets.begin(), found.targets.end());
         site.tables = found.tables;
-        site.is_open = is_open(site, found);
+        site.is_open = site.address != dispatcher::resumption && is_open(site, found);
+        transfer.returns_plainly =
+            found.may_return || (site.flow == Flow::ret && found.is_complete && found.targets.empty());
         transfer.may_return = found.may_return || !found.is_complete;
         transfer.code_seen = code_around(site, transfer);
 
@@ -245,33 +330,56 @@ private:
         if (may_leave) mark_returning(function);
         follow(function, site);
         // A callee that is not known is taken to come back.
-        if (site.flow == Flow::call && (transfer.may_return || site.targets.size() != 1)) go_on(function, site);
+        if (site.flow == Flow::call && (transfer.may_return || site.targets.size() != 1)) come_back(function, site);
+    }
+
+    bool is_known_to_continue(const Site& site) const {
+        return site.flow == Flow::call && targets_in(hints_, site.address).contains(site.instruction->next());
     }
 
     void follow(Function& function, Site& site) {
         if (site.flow == Flow::stop) return;
-        bool known_to_continue = false;
-        if (site.flow != Flow::next) {
-            site.targets.merge(targets_in(hints_, site.address));
-            known_to_continue =
-                site.flow == Flow::call && targets_in(hints_, site.address).contains(site.instruction->next());
-            if (known_to_continue) site.targets.erase(site.instruction->next());
-        }
+        add_port_import(function, site);
+        if (site.flow != Flow::next) site.targets.merge(targets_in(hints_, site.address));
+        if (is_known_to_continue(site)) site.targets.erase(site.instruction->next());
         for (const Address target : site.targets) {
-            site.flow == Flow::call ? call(function, site, target) : go(function, site, target);
+            if (site.flow == Flow::call) {
+                call(function, site, target);
+            } else if (!site.raises) {
+                go(function, site, target);
+            }
         }
-        if (site.continues || known_to_continue) go_on(function, site);
+        if (site.continues || is_known_to_continue(site)) go_on(function, site);
+        if (site.raises || (site.instruction->is_division() && hints_.targets.contains(site.address)))
+            raise_at(function, site);
+    }
+
+    void add_port_import(Function& function, const Site& site) {
+        if (site.flow == Flow::next && site.instruction->is_port_access())
+            add_callee(function, port_import(image_, *site.instruction));
+    }
+
+    void add_callee(Function& function, Address target) {
+        function.callees.insert(target);
+        add_entry(target);
     }
 
     void call(Function& function, Site& site, Address target) {
-        function.callees.insert(target);
-        if (add_entry(target).returns) return go_on(function, site);
+        add_callee(function, target);
+        if (program_.functions.at(target).returns) return come_back(function, site);
         waiting_calls_[target].push_back({function.entry, site.address});
+    }
+
+    void come_back(Function& function, Site& call) {
+        const bool may_have_data =
+            hints_.resumes.contains(call.address) || end_of_text(image_, call.instruction->next());
+        if (may_have_data && may_skip_data(call)) return calls_before_data_.push_back({function.entry, call.address});
+        if (call.address >= import_area || !is_followed_by_data(image_, known_, call)) go_on(function, call);
     }
 
     void go_on(Function& function, Site& site) {
         site.continues = true;
-        go(function, site, site.instruction->next());
+        go(function, site, site.after());
     }
 
     void go(Function& function, const Site& from, Address to) {
@@ -292,7 +400,7 @@ private:
             function.returns = true;
             for (const Address jumper : std::exchange(waiting_jumps_[function.entry], {})) entries.push_back(jumper);
             for (const Place& caller : std::exchange(waiting_calls_[function.entry], {})) {
-                go_on(program_.functions.at(caller.function), program_.sites.at(caller.address));
+                come_back(program_.functions.at(caller.function), program_.sites.at(caller.address));
             }
         }
     }
@@ -304,6 +412,8 @@ private:
     Program program_;
     KnownCode known_;
     Guessing guessing_;
+    PatchFinder patches_{image_, known_, hints_};
+    std::vector<Place> patched_opcodes_, calls_before_data_;
     TakenAddresses taken_{image_, program_, known_};
     std::set<Address> guesses_;
     std::size_t visited_ = 0, indirect_targets_ = 0;
@@ -315,31 +425,6 @@ private:
 };
 
 } // namespace
-
-bool never_returns(const Import& import) { return std::ranges::count(imports_that_never_return, import.name) != 0; }
-
-const Import* unset_variable_used_by(const Image& image, const Operation& instruction) {
-    for (const Operand& operand : instruction.visible()) {
-        if (!operand.is_accessed || !operand.memory.is_fixed()) continue;
-        const auto address = operand.memory.displacement;
-        if (const Import* import = address < import_area ? image.unset_variable_at(address) : nullptr) return import;
-    }
-    return nullptr;
-}
-
-Site read_site(const Image& image, Address address) {
-    Site site{.address = address, .instruction = decode(image.bytes_at(address), address)};
-    if (!site.instruction) return site;
-    const Operation& instruction = *site.instruction;
-    site.flow = instruction.flow();
-    site.continues = site.flow == Flow::next || site.flow == Flow::branch;
-    if (const auto target = instruction.direct_target(); target && site.flow != Flow::stop && site.flow != Flow::next) {
-        site.targets = {*target};
-        const bool is_near_call = site.flow == Flow::call && !instruction.is_far && instruction.operand_width == 32;
-        if (is_near_call && only_pushes_address(image, instruction, *target)) site.flow = Flow::jump;
-    }
-    return site;
-}
 
 Program explore(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
                 const CodeHints& hints, const CodeHints& learned) {

@@ -28,6 +28,10 @@ public:
     }
 
     std::vector<Address> places_that_mention(Address address) const { return references_.places_that_mention(address); }
+    // A table of operands' addresses is there for a loop that patches them.
+    bool is_listed_in_table(ByteRange field) const {
+        return field.size() != 0 && references_.is_listed_in_table(field.begin);
+    }
     bool overlaps_instruction(ByteRange range) const;
     bool is_inside_instruction(Address address) const;
 

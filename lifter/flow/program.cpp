@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lifter/flow/explorer.hpp"
+#include "lifter/flow/stack_height.hpp"
 #include "lifter/flow/x87_depth.hpp"
 #include "lifter/image/c_library.hpp"
 
@@ -62,8 +63,15 @@ void mark_allocating_functions(const Image& image, Program& program) {
 
 std::set<Address> Site::successors() const {
     std::set<Address> next = flow == Flow::call ? std::set<Address>() : targets;
-    if (continues) next.insert(instruction->next());
+    if (continues) next.insert(after());
+    for (const Site& variant : variants) next.merge(variant.successors());
     return next;
+}
+
+std::vector<const Site*> Site::forms() const {
+    std::vector<const Site*> all{this};
+    for (const Site& variant : variants) all.push_back(&variant);
+    return all;
 }
 
 const Site* Program::find(Address address) const {
@@ -86,6 +94,7 @@ std::set<Address> Program::callee_instructions(Address entry) const {
 Program recover_program(const Image& image, const std::set<Address>& entries, const std::set<Address>& boundaries,
                         const CodeHints& hints, const CodeHints& learned) {
     Program program = explore(image, entries, boundaries, hints, learned);
+    analyse_stack_heights(program);
     analyse_x87_depth(program);
     mark_allocating_functions(image, program);
     return program;

@@ -20,10 +20,28 @@ struct Site {
     Flow flow = Flow::stop;               // a call that only pushes an address counts as a jump
     std::set<Address> targets;            // of a jump, branch, call or return, as far as they are known
     std::set<Address> tables;             // the jump tables that gave them
-    bool continues = false;               // control can come to the next instruction
+    bool continues = false;               // control can come to `after`
     bool is_open = false;                 // it may have targets that nothing here or in the manifest states
     bool patched_immediate = false;
     bool patched_displacement = false;
+
+    // If other bytes are patched, the port chooses among this form and its variants by what memory holds.
+    bool patched_opcode = false;
+    std::vector<Site> variants;
+
+    // A division whose error goes to the exception handlers has for `targets` the places where they resume.
+    bool raises = false;
+
+    // These are of a call.
+    std::optional<Address> resumes; // where it comes back, if data follows it
+    bool may_learn_resume = false;  // Nothing shows that it comes back to the next instruction, or elsewhere.
+    bool may_be_passed = false;     // The callee may return to an earlier caller.
+    u16 expected_pops = 0;          // the bytes of arguments that an unknown callee is to take off the stack
+
+    // Where control comes to if it `continues`.
+    Address after() const { return resumes.value_or(instruction->next()); }
+    // This site and its variants.
+    std::vector<const Site*> forms() const;
 
     // Where control can go next, if a call is taken as one step.
     std::set<Address> successors() const;

@@ -34,6 +34,16 @@ public:
         return algebra_.apply(add, distance, transfer.next());
     }
 
+    Alternatives stored_value(const DirectStore& store) {
+        if (const Operation* known = code_.instruction_at(store.instruction.address)) {
+            if (const auto holder = holder_of(known->operands[0]); holder && holder->in_memory)
+                return value_from({Origin::Kind::written, known, *holder});
+        }
+        const Operation& instruction = store.instruction;
+        const bool is_constant = instruction.kind == Kind::mov && instruction.operands[1].is_immediate();
+        return is_constant ? Algebra::constant(instruction.operands[1].value) : algebra_.unknown();
+    }
+
 private:
     static u32 size_of(ByteRange range) { return range.end - range.begin; }
 
@@ -51,6 +61,11 @@ private:
                 if (!may_be_argument || is_code) values.push_back(each);
             }
         }
+        const auto is_untouched = [](const Origin& origin) {
+            return origin.kind == Origin::Kind::entry && origin.holder == top_of_stack;
+        };
+        if (!values.empty() && std::ranges::any_of(origins.list, is_untouched))
+            values.push_back({Formula::return_address()});
         return values;
     }
 
@@ -179,16 +194,6 @@ private:
             }
         }
         return values;
-    }
-
-    Alternatives stored_value(const DirectStore& store) {
-        if (const Operation* known = code_.instruction_at(store.instruction.address)) {
-            if (const auto holder = holder_of(known->operands[0]); holder && holder->in_memory)
-                return value_from({Origin::Kind::written, known, *holder});
-        }
-        const Operation& instruction = store.instruction;
-        const bool is_constant = instruction.kind == Kind::mov && instruction.operands[1].is_immediate();
-        return is_constant ? Algebra::constant(instruction.operands[1].value) : algebra_.unknown();
     }
 
     // The values of an immediate or displacement that code writes to.
@@ -352,6 +357,14 @@ private:
 };
 
 } // namespace
+
+std::set<u32> stored_constants(const Image& image, const CodeView& code, const DirectStore& store) {
+    std::set<u32> values;
+    for (const Alternative& each : Slicer(image, code).stored_value(store)) {
+        if (const auto value = each.formula.value()) values.insert(*value);
+    }
+    return values;
+}
 
 std::vector<Formula> target_formulas(const Image& image, const CodeView& code, const Operation& transfer) {
     std::vector<Formula> formulas;

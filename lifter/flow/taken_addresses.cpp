@@ -4,8 +4,8 @@
 #include <cctype>
 #include <utility>
 
-#include "lifter/flow/explorer.hpp"
 #include "lifter/flow/image_memory.hpp"
+#include "lifter/flow/site_reader.hpp"
 #include "lifter/flow/tables.hpp"
 
 namespace podlift::lifter {

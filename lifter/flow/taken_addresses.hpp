@@ -17,6 +17,7 @@ public:
 
     // Looks at the program's new instructions, and gives the functions that it has not given before.
     std::set<Address> find_more();
+    bool looks_like_function(Address entry) const;
 
 private:
     void look_at(const Site& site);
@@ -24,7 +25,6 @@ private:
     void scan_data(Address start);
     bool holds_pointer(Address slot) const;
     bool starts_other_object(Address address) const;
-    bool looks_like_function(Address entry) const;
 
     const Image& image_;
     const Program& program_;

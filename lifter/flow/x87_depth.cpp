@@ -34,7 +34,7 @@ public:
         while (consistent_ && !work_.empty()) {
             const Address address = work_.back();
             work_.pop_back();
-            step(program_.sites.at(address), heights_.at(address));
+            for (const Site* form : program_.sites.at(address).forms()) step(*form, heights_.at(address));
         }
         depth_.growth = exit_height_.value_or(0);
         return consistent_ && depth_.inputs + depth_.peak <= 8 ? std::optional(depth_) : std::nullopt;
@@ -57,7 +57,7 @@ private:
             if (site.flow != Flow::call) {
                 reach(target, height);
             } else if (const int after = call(target, height); site.continues) {
-                reach(site.instruction->next(), after);
+                reach(site.after(), after);
             }
         }
         if (site.continues && site.flow != Flow::call) reach(site.instruction->next(), height);
@@ -113,14 +113,15 @@ void analyse_x87_depth(Program& program) {
             }
         }
         for (const Address address : function.body) {
-            const Site& site = program.sites.at(address);
-            if (!site.instruction || !site.instruction->is_supported()) continue;
-            const X87Form* form = x87_form(*site.instruction);
-            function.has_x87 |= form != nullptr;
-            function.has_mmx |= site.instruction->is_mmx();
-            if (function.has_x87 || function.has_mmx || goes_to_unknown_code(site)) may_use_x87.insert(entry);
-            if (function.has_mmx || (form != nullptr && form->needs == X87Form::Needs::leavings))
-                sees_leavings.insert(entry);
+            for (const Site* site : program.sites.at(address).forms()) {
+                if (!site->instruction || !site->instruction->is_supported()) continue;
+                const X87Form* form = x87_form(*site->instruction);
+                function.has_x87 |= form != nullptr;
+                function.has_mmx |= site->instruction->is_mmx();
+                if (function.has_x87 || function.has_mmx || goes_to_unknown_code(*site)) may_use_x87.insert(entry);
+                if (function.has_mmx || (form != nullptr && form->needs == X87Form::Needs::leavings))
+                    sees_leavings.insert(entry);
+            }
         }
     }
     may_use_x87 = spread(may_use_x87, callers);

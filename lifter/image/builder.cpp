@@ -21,13 +21,12 @@ void write_import(const Import& import, const LoadOptions& options, u8* code) {
         std::memcpy(code + 1, &distance, 4);
         return;
     }
-    const auto found = options.stubs.find(import.name);
-    if (found == options.stubs.end()) {
+    if (!import.stubbed) {
         code[0] = 0x0f; // ud2
         code[1] = 0x0b;
         return;
     }
-    const ImportStub& stub = found->second;
+    const ImportStub stub = options.stubs.contains(import.name) ? options.stubs.at(import.name) : ImportStub();
     code[0] = 0xb8; // mov eax, imm32
     std::memcpy(code + 1, &stub.returns, 4);
     code[5] = stub.pops == 0 ? 0xc3 : 0xc2; // ret, or ret imm16
@@ -114,9 +113,9 @@ std::string ImageBuilder::name_at(u64 address, std::string_view what) {
     return name;
 }
 
-void ImageBuilder::store(u64 address, u32 value, std::string_view what) {
+void ImageBuilder::store(u64 address, u32 value, std::string_view what, unsigned size) {
     count_entry();
-    for (unsigned i = 0; i < 4; ++i) byte_at(address + i, what) = static_cast<u8>(value >> 8 * i);
+    for (unsigned i = 0; i < size; ++i) byte_at(address + i, what) = static_cast<u8>(value >> 8 * i);
 }
 
 void ImageBuilder::bind(u64 slot, u32 value, std::string_view what) {
@@ -179,6 +178,33 @@ Address ImageBuilder::place_variable(const std::string& name) {
         fail("its imported variables are over the limit of {} KiB", variable_area_size >> 10);
     image.variables.push_back(name);
     return place->second;
+}
+
+void ImageBuilder::reserve_stack(u64 size) {
+    const u64 whole_pages = (size + page - 1) / page * page;
+    image.thread.stack_size = static_cast<u32>(std::clamp<u64>(whole_pages, least_stack_size, greatest_stack_size));
+}
+
+Address ImageBuilder::place_thread_storage(u64 source, u64 size, u64 zeros) {
+    // The pointer for fs:[0x2c] comes first, then the array that it points to, and then the array's only block.
+    constexpr u32 array_offset = 4, block_offset = 16;
+    if (size + zeros > variable_area_size - block_offset - variable_bytes_.size())
+        fail("its thread-local storage is over the limit of {} KiB", variable_area_size >> 10);
+    const Address start = variable_area + static_cast<u32>(variable_bytes_.size());
+    const u32 head[] = {start + array_offset, start + block_offset, 0, 0};
+    const auto* const head_bytes = reinterpret_cast<const u8*>(head);
+    variable_bytes_.insert(variable_bytes_.end(), head_bytes, head_bytes + sizeof head);
+    for (u64 i = 0; i < size; ++i) variable_bytes_.push_back(byte_at(source + i, "the thread-local storage"));
+    variable_bytes_.resize((variable_bytes_.size() + zeros + import_size - 1) / import_size * import_size);
+
+    // A port with an external image takes these bytes from the player's file too.
+    const auto holds_it = [&](const FileBytes& part) { return source - part.address < part.size; };
+    if (const auto part = std::ranges::find_if(image.from_file, holds_it); part != image.from_file.end()) {
+        const auto skipped = static_cast<u32>(source - part->address);
+        image.from_file.push_back({start + block_offset, part->offset + skipped,
+                                   static_cast<u32>(std::min<u64>(size, part->size - skipped))});
+    }
+    return start;
 }
 
 void ImageBuilder::copy_import(const std::string& name, Address place, u32 size) {

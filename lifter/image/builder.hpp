@@ -59,7 +59,7 @@ public:
     void check_section_count(u64 count) const;
     void count_read(u64 size);
 
-    void store(u64 address, u32 value, std::string_view what);
+    void store(u64 address, u32 value, std::string_view what, unsigned size = 4);
     // Stores a value that a real loader or start-up code would have set otherwise, and lists its place.
     void bind(u64 slot, u32 value, std::string_view what);
     // Adds to a dword that holds an absolute address, and lists it.
@@ -74,6 +74,10 @@ public:
     void bind_import(const std::string& name, u64 slot, u32 addend = 0, Origin origin = Origin::may_be_c_library);
     // Adds a variable of another library that the loader would copy into the image.
     void copy_import(const std::string& name, Address place, u32 size);
+
+    void reserve_stack(u64 size);
+    // Makes a block of Windows's static thread-local storage, and gives the address of the value for fs:[0x2c].
+    Address place_thread_storage(u64 source, u64 size, u64 zeros);
 
     // Maps the imports, and puts the lists in order.
     void finish();

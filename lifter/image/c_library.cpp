@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "lifter/image/dispatcher.hpp"
+
 namespace podlift::lifter {
 namespace {
 
@@ -106,6 +108,7 @@ bool belongs_to_c_library(const Image& image, Address address) {
 }
 
 std::string code_address_text(Address address) {
+    if (dispatcher::contains(address)) return fmt::format("{:#x} in podlift's exception dispatcher", address);
     if (!is_c_library_code(address)) return fmt::format("{:#x}", address);
     const LibraryName* nearest = nullptr;
     for (const LibraryName& each : library().names) {

@@ -69,13 +69,29 @@ private:
             if (segment.p_type == PT_TLS) {
                 const u32 alignment = std::max(segment.p_align, 1U);
                 layout_.tls_size = (segment.p_memsz + alignment - 1) / alignment * alignment;
+                prepare_thread_storage(segment);
             }
+            if (segment.p_type == PT_GNU_STACK) builder_.reserve_stack(segment.p_memsz);
             if (segment.p_type != PT_LOAD) continue;
             pieces.push_back({u64{segment.p_vaddr} + layout_.bias, segment.p_memsz,
                               builder_.file_bytes(segment.p_offset, segment.p_filesz, "a segment"),
                               (segment.p_flags & (PF_W | PF_X)) != 0});
         }
         builder_.map(pieces);
+        if (!image_.read(image_.thread.data_source, image_.thread.data_size))
+            builder_.fail("the file is damaged: its thread-local storage lies outside the image");
+    }
+
+    // The storage ends at the base of gs. An access beyond the room that a thread has there is a fault.
+    void prepare_thread_storage(const Elf32_Phdr& segment) {
+        constexpr Address end = 0xfd820000;
+        constexpr u32 room = 0x8000;
+        const u32 skipped = layout_.tls_size - std::min(layout_.tls_size, room);
+        const u32 initialised = std::min({segment.p_filesz, segment.p_memsz, layout_.tls_size});
+        if (initialised <= skipped) return;
+        image_.thread.data = end - layout_.tls_size + skipped;
+        image_.thread.data_source = segment.p_vaddr + layout_.bias + skipped;
+        image_.thread.data_size = initialised - skipped;
     }
 
     std::string_view string_table(u32 index) const {

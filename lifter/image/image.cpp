@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "lifter/image/builder.hpp"
+#include "lifter/image/dispatcher.hpp"
+#include "lifter/image/linear_executable.hpp"
 #include "lifter/image/watcom_thread.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
@@ -72,6 +74,11 @@ const Import* Image::import_at(Address address) const {
     return found != imports.end() && found->address == address ? &*found : nullptr;
 }
 
+const Import* Image::import_named(std::string_view name) const {
+    const auto found = std::ranges::find(imports, name, &Import::name);
+    return found == imports.end() ? nullptr : &*found;
+}
+
 const Import* Image::unset_variable_at(Address address) const {
     if (address >= import_area) return import_at(address & ~(import_size - 1));
     const auto found =
@@ -118,15 +125,23 @@ Image load_image(const std::filesystem::path& path, const LoadOptions& options) 
     if (image.file.empty()) builder.fail("the file is empty");
     if (options.raw) {
         load_raw(builder);
+    } else if (const auto linear = find_linear_executable(image.file)) {
+        load_linear_executable(builder, *linear);
     } else if (image.file.starts_with("MZ")) {
         load_pe(builder);
     } else if (image.file.starts_with("\177ELF")) {
         load_elf(builder);
     } else {
-        builder.fail("not a PE or ELF file; for a raw dump, set `format = \"raw\"` and `base` under [binary]");
+        builder.fail("not a PE, ELF, LE or LX file; for a raw dump, set `format = \"raw\"` and `base` under [binary]");
     }
     bind_watcom_thread(builder);
+    image.has_io_privilege = options.has_io_privilege.value_or(image.format == ImageFormat::le);
+    if (image.has_io_privilege) {
+        for (const char* name : {port_in_name, port_out_name})
+            builder.import_named(name, ImageBuilder::Origin::other_library).stubbed = true;
+    }
     builder.finish();
+    if (image.format == ImageFormat::pe || image.format == ImageFormat::raw) add_dispatcher(image);
     return image;
 }
 

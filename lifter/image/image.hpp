@@ -18,6 +18,7 @@ inline constexpr Address import_area = 0xfd000000;
 inline constexpr u32 import_size = 16;
 inline constexpr u64 max_image_size = u64{256} << 20;
 inline constexpr u32 default_heap_size = 256 << 20;
+inline constexpr u32 least_stack_size = 1 << 20, greatest_stack_size = 128 << 20;
 inline constexpr Address default_library_base = 0x10000000;
 // The x87 control word that a program starts with.
 inline constexpr u16 windows_control_word = 0x27f, linux_control_word = 0x37f;
@@ -90,7 +91,21 @@ struct Import {
     bool has_body = false; // podlift's C library stands for it; it then counts as stubbed, and ships
 };
 
-enum class ImageFormat { pe, elf, raw };
+// `in` and `out` go to these imports, in an image that has I/O privilege.
+inline constexpr auto port_in_name = "port_in", port_out_name = "port_out";
+
+// How the program's thread starts.
+struct Thread {
+    u32 stack_size = least_stack_size;
+    // Static thread-local storage needs a copy of some of the image's bytes in the thread's blocks at fs: or gs:.
+    Address data = 0;
+    Address data_source = 0;
+    u32 data_size = 0;
+
+    bool operator==(const Thread&) const = default;
+};
+
+enum class ImageFormat { pe, elf, le, raw };
 
 // A 32-bit x86 binary as it lies in memory, relocated.
 struct Image {
@@ -110,6 +125,8 @@ struct Image {
     std::vector<FileBytes> from_file;   // in the order of loading; a later one may overwrite an earlier one
     std::vector<std::string> variables; // the imports that the manifest gives a value, which are not in `imports`
     Heap heap;                          // empty unless an import's body allocates
+    Thread thread;
+    bool has_io_privilege = false; // cli and sti do nothing, and in and out go to imports
 
     // Gives the bytes from `address` to the end of its segment, or none if it is unmapped.
     std::span<const u8> bytes_at(Address address) const;
@@ -118,6 +135,7 @@ struct Image {
     std::optional<u32> dword_at(Address address) const;
     bool in_code_section(Address address) const;
     const Import* import_at(Address address) const;
+    const Import* import_named(std::string_view name) const;
     // The import whose variable holds this byte, if the manifest gives it no value.
     const Import* unset_variable_at(Address address) const;
 
@@ -131,9 +149,10 @@ struct LoadOptions {
     bool raw = false;
     std::map<std::string, ImportStub> stubs;
     u32 heap_size = default_heap_size;
+    std::optional<bool> has_io_privilege; // By default only LE and LX files have it.
 };
 
-// Throws Error, naming the file, for anything but a sound PE32, ELF32 or raw dump.
+// Throws Error, naming the file, for anything but a sound PE32, ELF32, LE or LX file, or a raw dump.
 Image load_image(const std::filesystem::path& path, const LoadOptions& options = {});
 
 } // namespace podlift::lifter

@@ -22,6 +22,7 @@ public:
         read_exports();
         read_coff_symbols();
         bind_imports();
+        prepare_thread();
         if (optional_.entry != 0) image_.entry = static_cast<Address>(base_ + optional_.entry);
     }
 
@@ -31,7 +32,7 @@ private:
         const std::string_view signature =
             builder_.file_bytes(start, 4, "the PE signature (unless it is a DOS program)");
         if (signature != std::string_view("PE\0\0", 4)) {
-            builder_.fail("not a PE file but a DOS, NE, LE or LX executable; podlift can load it only as a raw dump");
+            builder_.fail("not a PE, LE or LX file but a DOS or NE executable; podlift can load it only as a raw dump");
         }
         header_ = builder_.from_file<pe::FileHeader>(start + 4, "the PE header");
         optional_offset_ = start + 4 + sizeof header_;
@@ -184,6 +185,21 @@ private:
                 builder_.bind_import(name, base_ + library.slots + offset, 0, origin);
             }
         }
+    }
+
+    void prepare_thread() {
+        // A library runs on the stack of the program that has loaded it.
+        if ((header_.characteristics & pe::file_is_dll) == 0) builder_.reserve_stack(optional_.stack_reserve);
+        const pe::Directory where = directory(pe::DirectoryKind::thread_storage);
+        if (where.address == 0) return;
+        const auto table = builder_.from_memory<pe::ThreadStorageDirectory>(base_ + where.address, "the TLS table");
+        if (table.data_end < table.data_begin) builder_.fail("the file is damaged: its TLS data ends before it begins");
+        constexpr Address array_pointer = 0xfd80002c; // fs:[0x2c]
+        image_.thread.data = array_pointer;
+        image_.thread.data_size = sizeof array_pointer;
+        image_.thread.data_source =
+            builder_.place_thread_storage(table.data_begin, table.data_end - table.data_begin, table.zero_fill);
+        if (table.index_address != 0) builder_.bind(table.index_address, 0, "the TLS index");
     }
 
     ImageBuilder& builder_;

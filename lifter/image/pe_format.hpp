@@ -7,13 +7,14 @@ namespace podlift::lifter::pe {
 
 inline constexpr u32 signature_pointer = 0x3c;
 inline constexpr u16 machine_i386 = 0x14c, magic_32 = 0x10b, magic_64 = 0x20b;
+inline constexpr u16 file_is_dll = 0x2000;
 inline constexpr u32 section_code = 0x20, section_executable = 0x20000000, section_writable = 0x80000000;
 inline constexpr u32 import_by_ordinal = 0x80000000;
 inline constexpr unsigned relocation_padding = 0, relocation_dword = 3;
 inline constexpr u8 symbol_external = 2, symbol_static = 3;
 inline constexpr u16 symbol_function = 0x20;
 
-enum class DirectoryKind : u32 { exports = 0, imports = 1, relocations = 5 };
+enum class DirectoryKind : u32 { exports = 0, imports = 1, relocations = 5, thread_storage = 9 };
 
 #pragma pack(push, 1)
 
@@ -30,7 +31,7 @@ struct OptionalHeader {
     u32 versions[4];
     u32 image_size, headers_size, checksum;
     u16 subsystem, dll_characteristics;
-    u32 stack_and_heap_sizes[4];
+    u32 stack_reserve, stack_commit, heap_reserve, heap_commit;
     u32 loader_flags, directory_count;
 };
 
@@ -56,6 +57,11 @@ struct ImportDescriptor {
 
 struct RelocationBlock {
     u32 page, size;
+};
+
+// Unlike those of the other tables, its addresses are absolute.
+struct ThreadStorageDirectory {
+    u32 data_begin, data_end, index_address, callbacks, zero_fill, characteristics;
 };
 
 struct CoffSymbol {

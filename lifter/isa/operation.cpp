@@ -4,6 +4,12 @@
 
 namespace podlift::lifter {
 
+std::optional<Operation> decode(std::span<const u8> bytes, Address address, bool has_io_privilege) {
+    std::optional<Operation> instruction = decode(bytes, address);
+    if (instruction) instruction->has_io_privilege = has_io_privilege;
+    return instruction;
+}
+
 const Operand* Operation::visible_memory() const {
     const auto found = std::ranges::find_if(visible(), &Operand::is_memory);
     return found == visible().end() ? nullptr : &*found;
@@ -39,6 +45,7 @@ std::optional<Address> Operation::direct_target() const {
 }
 
 Restriction Operation::restriction() const {
+    if (needs_io_privilege()) return has_io_privilege ? Restriction::none : Restriction::privileged;
     switch (kind) {
     case Kind::int_:
     case Kind::syscall:
@@ -52,11 +59,9 @@ Restriction Operation::restriction() const {
     case Kind::str:
     case Kind::verr:
     case Kind::verw: return Restriction::system_state;
-    case Kind::cli:
-    case Kind::sti:
     case Kind::lgdt:
     case Kind::rdpmc: return Restriction::privileged;
-    default: return is_port_access() || is_privileged ? Restriction::privileged : Restriction::none;
+    default: return is_privileged ? Restriction::privileged : Restriction::none;
     }
 }
 
@@ -66,7 +71,8 @@ bool Operation::is_x87() const {
 }
 
 bool Operation::is_repeated() const {
-    return is_string() && (has(Prefix::rep) || has(Prefix::repe) || has(Prefix::repne));
+    const bool can_repeat = is_string() || (has_io_privilege && (kind == Kind::ins || kind == Kind::outs));
+    return can_repeat && (has(Prefix::rep) || has(Prefix::repe) || has(Prefix::repne));
 }
 
 bool Operation::is_padding() const {

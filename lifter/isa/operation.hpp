@@ -69,6 +69,7 @@ struct Operation {
     u16 mnemonic = 0;                   // a number for its name, to compare and to hash
     u8 operand_width = 0, address_width = 0;
     bool is_far = false, is_privileged = false;
+    bool has_io_privilege = false; // It runs where cli, sti, in and out are allowed.
     u8 visible_count = 0;
     std::vector<Operand> operands; // the visible ones first
     ListedFlags listed_flags;
@@ -90,6 +91,8 @@ struct Operation {
     bool is_repeated() const; // a string instruction under F2 or F3
     bool is_shift_or_rotate() const { return category == Category::shift || category == Category::rotate; }
     bool is_port_access() const { return category == Category::port; }
+    bool needs_io_privilege() const { return is_port_access() || kind == Kind::cli || kind == Kind::sti; }
+    bool is_division() const { return kind == Kind::div || kind == Kind::idiv; }
     bool is_counted_branch() const { return category == Category::branch && kind != Kind::jcc; } // loop, jecxz
     bool saves_flags() const { return kind == Kind::pushf; }
     bool restores_flags() const { return kind == Kind::popf; }
@@ -112,6 +115,7 @@ struct Operation {
 
 // Nothing if the bytes are no instruction, or end inside one.
 std::optional<Operation> decode(std::span<const u8> bytes, Address address);
+std::optional<Operation> decode(std::span<const u8> bytes, Address address, bool has_io_privilege);
 
 // These include the names of later processors.
 std::vector<std::string> all_mnemonic_names();

@@ -85,6 +85,12 @@ std::string Field::hash() const {
     return hash;
 }
 
+Bytes Field::hex_bytes() const {
+    const auto bytes = parse_hex_bytes(text());
+    if (!bytes || bytes->empty()) fail("'{}' must be hex bytes such as \"74 05\"", key());
+    return *bytes;
+}
+
 double Field::percent() const {
     const auto value = node_->value<double>();
     if (!value || !(*value >= 0 && *value <= 100)) fail("'{}' must be a percentage, from 0 to 100", key_);

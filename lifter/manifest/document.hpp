@@ -40,6 +40,7 @@ public:
     std::string text() const;
     Script script() const;
     std::string hash() const;
+    Bytes hex_bytes() const;
     double percent() const;
     double real() const;
     bool truth() const;

@@ -16,6 +16,12 @@ std::string hint_lines(const CodeHints& hints) {
     if (!hints.no_return.empty()) text += fmt::format("no_return = {}\n", list(hints.no_return));
     for (const auto& [site, targets] : hints.targets)
         text += fmt::format("targets.\"{:#x}\" = {}\n", site, list(targets));
+    for (const auto& [site, variants] : hints.variants) {
+        std::vector<std::string> texts;
+        for (const Bytes& bytes : variants) texts.push_back(fmt::format("\"{:02x}\"", fmt::join(bytes, " ")));
+        text += fmt::format("variants.\"{:#x}\" = [{}]\n", site, fmt::join(texts, ", "));
+    }
+    for (const auto& [call, place] : hints.resumes) text += fmt::format("resumes.\"{:#x}\" = {:#x}\n", call, place);
     return text;
 }
 
@@ -47,6 +53,11 @@ void CodeHints::merge(const CodeHints& other) {
     for (const auto& [site, more] : other.targets) targets[site].insert(more.begin(), more.end());
     patched.insert(other.patched.begin(), other.patched.end());
     no_return.insert(other.no_return.begin(), other.no_return.end());
+    for (const auto& [site, more] : other.variants) variants[site].insert(more.begin(), more.end());
+    for (const auto& [call, place] : other.resumes) {
+        Address& known = resumes.try_emplace(call, place).first->second;
+        known = std::min(known, place);
+    }
 }
 
 CodeHints read_hints(const Field& table, std::set<Address>* accepted) {
@@ -55,6 +66,13 @@ CodeHints read_hints(const Field& table, std::set<Address>* accepted) {
         for (const Field& site : sites.entries())
             each_into(hints.targets[site.key_as_address()], &Field::address)(site);
     };
+    const auto read_variants = [&](const Field& sites) {
+        for (const Field& site : sites.entries())
+            each_into(hints.variants[site.key_as_address()], &Field::hex_bytes)(site);
+    };
+    const auto read_resumes = [&](const Field& calls) {
+        for (const Field& call : calls.entries()) hints.resumes[call.key_as_address()] = call.address();
+    };
     const auto read_accepted = [&](const Field& list) {
         if (accepted == nullptr) list.fail("'accept_undefined' belongs in the manifest's [code] table");
         each_into(*accepted, &Field::address)(list);
@@ -62,7 +80,9 @@ CodeHints read_hints(const Field& table, std::set<Address>* accepted) {
     table.read({{"accept_undefined", read_accepted},
                 {"patched", each_into(hints.patched, &Field::address)},
                 {"no_return", each_into(hints.no_return, &Field::address)},
-                {"targets", read_targets}});
+                {"targets", read_targets},
+                {"variants", read_variants},
+                {"resumes", read_resumes}});
     return hints;
 }
 

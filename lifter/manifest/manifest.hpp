@@ -23,10 +23,12 @@ struct Script {
 // What static analysis cannot find: the manifest's [code] table, and what fuzzing has learned.
 struct CodeHints {
     std::map<Address, std::set<Address>> targets; // where an indirect jump, call or return may go
-    std::set<Address> patched;                    // bytes, of immediates or displacements, that change at run time
+    std::set<Address> patched;                    // bytes of code that change at run time
     std::set<Address> no_return;                  // routines that never come back
+    std::map<Address, std::set<Bytes>> variants;  // other instructions that are written over the one at an address
+    std::map<Address, Address> resumes;           // where a call comes back, if data follows it
 
-    bool empty() const { return targets.empty() && patched.empty() && no_return.empty(); }
+    bool empty() const { return *this == CodeHints(); }
     void merge(const CodeHints& other);
     bool operator==(const CodeHints&) const = default;
 };

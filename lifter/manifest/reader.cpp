@@ -35,12 +35,6 @@ std::vector<std::optional<u8>> byte_pattern(const Field& field) {
     return *pattern;
 }
 
-Bytes hex_bytes(const Field& field) {
-    const auto bytes = parse_hex_bytes(field.text());
-    if (!bytes || bytes->empty()) field.fail("'{}' must be hex bytes such as \"74 05\"", field.key());
-    return *bytes;
-}
-
 void append_number(Bytes& bytes, auto number) {
     const auto parts = std::bit_cast<std::array<u8, sizeof number>>(number);
     bytes.insert(bytes.end(), parts.begin(), parts.end());
@@ -55,7 +49,7 @@ void append_value(Bytes& bytes, const Field& field) {
         const auto append_bytes = [&](const Bytes& more) { bytes.insert(bytes.end(), more.begin(), more.end()); };
         field.read({{"float", [&](const Field& each) { append_number(bytes, static_cast<float>(each.real())); }},
                     {"double", [&](const Field& each) { append_number(bytes, each.real()); }},
-                    {"bytes", [&](const Field& each) { append_bytes(hex_bytes(each)); }},
+                    {"bytes", [&](const Field& each) { append_bytes(each.hex_bytes()); }},
                     {"zeros", [&](const Field& each) { append_bytes(Bytes(each.number(1, max_size))); }}});
         if (field.entries().size() != 1)
             field.fail("a value needs exactly one of 'float', 'double', 'bytes' and 'zeros'");
@@ -114,11 +108,11 @@ KnownPatch known_patch(const Field& table) {
                 {"offset", into(patch.offset, &Field::number<u32>)},
                 {"address", into(patch.address, &Field::address)},
                 {"original", already_read},
-                {"replacement", into(patch.replacement, hex_bytes)}});
+                {"replacement", into(patch.replacement, &Field::hex_bytes)}});
     patch.name = table.require("name").text();
     if (!patch.address) table.require("offset");
     if (patch.address && table.find("offset")) table.fail("a patch has either an 'offset' or an 'address'");
-    patch.original = hex_bytes(table.require("original"));
+    patch.original = table.require("original").hex_bytes();
     return patch;
 }
 
@@ -236,6 +230,7 @@ private:
                     {"name", into(manifest_.name, &Field::text)},
                     {"base", into(manifest_.load.base, &Field::address)},
                     {"heap_mib", into(manifest_.load.heap_size, heap_size)},
+                    {"io_privilege", into(manifest_.load.has_io_privilege, &Field::truth)},
                     {"format", into(manifest_.load.raw, is_raw)},
                     {"lua", each_into(manifest_.libraries, [this](const Field& item) { return library(item); })},
                     {"files", read_files},

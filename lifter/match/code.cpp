@@ -62,7 +62,7 @@ const Op* Code::at(Address address) {
     u32* number = numbers_.find(address);
     if (number == nullptr) return nullptr;
     if (*number == 0) {
-        const auto instruction = decode(image_.bytes_at(address), address);
+        const auto instruction = decode(image_.bytes_at(address), address, image_.has_io_privilege);
         if (!instruction) return nullptr;
         ops_.push_back(summarise(*instruction));
         *number = ops_.size();

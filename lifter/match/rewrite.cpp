@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lifter/image/dispatcher.hpp"
 #include "lifter/manifest/document.hpp"
 #include "lifter/manifest/toml_text.hpp"
 #include "lifter/match/carry.hpp"
@@ -118,18 +119,27 @@ private:
         move_list(code["patched"].as_array());
         move_list(code["no_return"].as_array());
         move_list(code["accept_undefined"].as_array());
-        const toml::table* sites = code["targets"].as_table();
+        move_keys(code["targets"].as_table(), [this](const toml::node& targets) { move_list(targets.as_array()); });
+        move_keys(code["variants"].as_table(), [](const toml::node&) {});
+        // The data after a call need not have the same length in another build, and `fuzz` learns it again.
+        if (const toml::table* calls = code["resumes"].as_table()) {
+            for (const auto& [key, place] : *calls) editor_.comment_out(*calls, key.str());
+        }
+    }
+
+    void move_keys(const toml::table* sites, const auto& move_value) {
         if (sites == nullptr) return;
-        for (const auto& [key, targets] : *sites) {
+        for (const auto& [key, value] : *sites) {
             const Written site = *parse(std::string(key.str()));
-            const auto moved = carried_.place(site.address).address;
+            const bool is_podlifts_own = dispatcher::contains(site.address);
+            const auto moved = is_podlifts_own ? site.address : carried_.place(site.address).address;
             if (!moved) {
-                note_loss(targets, site.address);
+                note_loss(value, site.address);
                 editor_.comment_out(*sites, key.str());
                 continue;
             }
             if (!site.is_name) editor_.rename(*sites, key.str(), toml_string(hex(*moved)));
-            move_list(targets.as_array());
+            move_value(value);
         }
     }
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "lifter/flow/explorer.hpp"
 #include "lifter/flow/indirect.hpp"
+#include "lifter/flow/site_reader.hpp"
 
 namespace podlift::lifter::match {
 namespace {

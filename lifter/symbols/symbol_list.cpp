@@ -53,6 +53,11 @@ std::optional<Columns> columns_in(const std::string& line) {
     return std::nullopt;
 }
 
+// Assemblers put a dot into the names of local labels, and disassemblers have prefixes for them.
+bool looks_local(std::string_view name) {
+    return name.find('.') != name.npos || name.starts_with("loc_") || name.starts_with("LAB_");
+}
+
 class ListReader {
 public:
     ListReader(const std::filesystem::path& path, const Image& image) : path_(path), image_(image) {}
@@ -93,7 +98,8 @@ private:
         }
         const auto address = address_in(location);
         if (!address) throw Error("{}:{}: '{}' is not an address in hex", path_.string(), line_number_, location);
-        add(fields[columns.name], *address, type.find("data") != std::string::npos);
+        add(fields[columns.name], *address, type.find("data") != std::string::npos,
+            type.find("label") != std::string::npos);
     }
 
     // Most lines of a map are not symbols, so one that is not understood is no error.
@@ -110,7 +116,8 @@ private:
         if (colon == std::string::npos) {
             const bool is_from_nm = words.size() == 3 && words[1].size() == 1;
             if (words.size() == 2 || is_from_nm)
-                add(words.back(), *address, is_from_nm && words[1].find_first_of("TtWw") == std::string::npos);
+                add(words.back(), *address, is_from_nm && words[1].find_first_of("TtWw") == std::string::npos,
+                    is_from_nm ? words[1] == "t" : looks_local(words.back()));
         } else if (words.size() >= 4 && words[2].size() == 8 && address_in(words[2])) {
             add(words[1], *address_in(words[2]), false); // Microsoft's, with the address as loaded
         } else if (const u64 section = parse_hex(first.substr(0, colon)).value_or(0);
@@ -119,9 +126,9 @@ private:
         }
     }
 
-    void add(const std::string& name, Address address, bool is_data) {
+    void add(const std::string& name, Address address, bool is_data, bool is_local = false) {
         if (!name.empty() && !image_.bytes_at(address).empty())
-            symbols_.push_back({name, address, !is_data && image_.in_code_section(address)});
+            symbols_.push_back({name, address, !is_data && image_.in_code_section(address), !is_local});
     }
 
     const std::filesystem::path& path_;

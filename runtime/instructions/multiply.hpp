@@ -33,22 +33,36 @@ PODLIFT_INLINE void mul(Flags& flags, High& high, Low& low, Same<T> factor) {
 }
 
 template <class High, class Low, class T = ValueOf<Low>>
+PODLIFT_INLINE bool div_fails(const High& high, const Low&, Same<T> divisor) {
+    return high >= divisor;
+}
+
+template <class High, class Low, class T = ValueOf<Low>>
 PODLIFT_INLINE void div(High& high, Low& low, Same<T> divisor) {
-    if (high >= divisor) stop(Reason::divide);
+    if (div_fails(high, low, divisor)) stop(Reason::divide);
     const u64 dividend = u64{static_cast<T>(high)} << width<T> | static_cast<T>(low);
     low = static_cast<T>(dividend / divisor);
     high = static_cast<T>(dividend % divisor);
 }
 
+template <class T>
+PODLIFT_INLINE i64 signed_dividend(T high, T low) {
+    return i64{static_cast<Signed<T>>(high)} << width<T> | low;
+}
+
+template <class High, class Low, class T = ValueOf<Low>>
+PODLIFT_INLINE bool idiv_fails(const High& high, const Low& low, Same<T> by) {
+    const i64 dividend = signed_dividend<T>(high, low), divisor = static_cast<Signed<T>>(by);
+    // No quotient of the most negative dividend fits, and dividing it by -1 would trap on the host.
+    if (divisor == 0 || dividend == INT64_MIN) return true;
+    return dividend / divisor != static_cast<Signed<T>>(dividend / divisor);
+}
+
 template <class High, class Low, class T = ValueOf<Low>>
 PODLIFT_INLINE void idiv(High& high, Low& low, Same<T> by) {
-    const i64 divisor = static_cast<Signed<T>>(by);
-    const i64 dividend = i64{static_cast<Signed<T>>(static_cast<T>(high))} << width<T> | static_cast<T>(low);
-    // No quotient of the most negative dividend fits, and dividing it by -1 would trap on the host.
-    if (divisor == 0 || dividend == INT64_MIN) stop(Reason::divide);
-    const i64 quotient = dividend / divisor;
-    if (quotient != static_cast<Signed<T>>(quotient)) stop(Reason::divide);
-    low = static_cast<T>(quotient);
+    if (idiv_fails(high, low, by)) stop(Reason::divide);
+    const i64 dividend = signed_dividend<T>(high, low), divisor = static_cast<Signed<T>>(by);
+    low = static_cast<T>(dividend / divisor);
     high = static_cast<T>(dividend % divisor);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/instructions/arithmetic.hpp"
+#include "runtime/machine.hpp"
 #include "runtime/memory.hpp"
 
 // String instructions. Index and count registers move after each element, so a fault keeps the finished ones.
@@ -42,6 +43,20 @@ PODLIFT_INLINE void cmps(Memory mem, Flags& flags, Index& left, Index& right, Ad
     cmp(flags, mem.cell<T>(segment + left), mem.cell<T>(right));
     advance<T>(flags, left);
     advance<T>(flags, right);
+}
+
+template <class T, class Frame, class Index>
+PODLIFT_INLINE void ins(Frame& cpu, Routine import, u16 port, Index& to) {
+    const Cell<T> place = cpu.machine.memory.template cell<T>(to);
+    place.check_store();
+    place.store(cpu.template in<T>(import, port));
+    advance<T>(cpu.flags, to);
+}
+
+template <class T, class Frame, class Index>
+PODLIFT_INLINE void outs(Frame& cpu, Routine import, u16 port, Index& from, Address segment = 0) {
+    cpu.template out<T>(import, port, cpu.machine.memory.template cell<T>(segment + from));
+    advance<T>(cpu.flags, from);
 }
 
 // The prefixes head a loop: `for (auto more = rep(ecx); more; more.next()) movs<u8>(...);`

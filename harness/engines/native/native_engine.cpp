@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/engines/exceptions.hpp"
 #include "harness/engines/native/native_cpu.hpp"
 #include "harness/process/worker.hpp"
 #include "support/error.hpp"
@@ -115,7 +116,7 @@ Result NativeEngine::execute(u64 budget, Observer* observer) {
     confine_worker();
     Result result{.cpu = start_};
     result.outcome = observer != nullptr ? run_stepping(result, budget, *observer) : run_free(result, budget);
-    result.outcome = tell_import_from_fault(environment_, result.outcome, result.cpu.eip);
+    result.outcome = final_outcome(environment_, result.outcome, result.cpu, memory_);
     return result;
 }
 
@@ -128,6 +129,7 @@ Outcome NativeEngine::run_free(Result& result, u64 budget) {
             outcome = native_cpu::run(result.cpu, limit);
         }
         outcome = place_fault(outcome, result.cpu);
+        if (deliver_exception(environment_, outcome, result.cpu, memory_)) continue;
         if (outcome.reason != Reason::breakpoint || std::ranges::count(breakpoints_, result.cpu.eip) == 0)
             return outcome;
         if (const auto end = step(result)) return *end;
@@ -166,6 +168,7 @@ std::optional<Outcome> NativeEngine::step(Result& result) {
     if (facts.x87) return step_x87(facts, cpu);
 
     const Outcome outcome = native_cpu::step(cpu);
+    if (deliver_exception(environment_, outcome, cpu, memory_)) return std::nullopt;
     if (outcome.reason != Reason::single_step) return place_fault(outcome, cpu);
     if (facts.instruction->saves_flags()) *memory_.host(cpu.esp + 1) &= ~(eflags::tf >> 8);
     return std::nullopt;

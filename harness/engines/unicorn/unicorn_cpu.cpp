@@ -11,9 +11,6 @@
 namespace podlift::harness {
 namespace {
 
-// Unicorn reuses none of its 1 GiB for translations, so code that keeps patching itself gets a new instance at times.
-constexpr unsigned dropped_pages_per_instance = 500;
-
 constexpr int general_ids[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX,
                                UC_X86_REG_ESP, UC_X86_REG_EBP, UC_X86_REG_ESI, UC_X86_REG_EDI};
 
@@ -36,6 +33,11 @@ Reason reason_of(u32 vector) {
 void on_interrupt(uc_engine* engine, u32 vector, void* fault) {
     *static_cast<std::optional<Outcome>*>(fault) = Outcome{reason_of(vector)};
     uc_emu_stop(engine);
+}
+
+void on_translation(uc_engine*, uc_tb* block, uc_tb*, void* translated) {
+    constexpr u64 cost_of_a_block = 4;
+    *static_cast<u64*>(translated) += block->icount + cost_of_a_block;
 }
 
 bool on_refused_access(uc_engine*, uc_mem_type, u64 address, int, i64, void* context) {
@@ -79,6 +81,8 @@ void UnicornCpu::open() {
     check(uc_hook_add(engine_, &handle, UC_HOOK_INTR, reinterpret_cast<void*>(on_interrupt), &fault_, 1, 0));
     check(
         uc_hook_add(engine_, &handle, UC_HOOK_MEM_INVALID, reinterpret_cast<void*>(on_refused_access), &fault_, 1, 0));
+    check(uc_hook_add(engine_, &handle, UC_HOOK_EDGE_GENERATED, reinterpret_cast<void*>(on_translation), &translated_,
+                      1, 0));
     if (hook_ != nullptr)
         check(uc_hook_add(engine_, &handle, UC_HOOK_CODE, reinterpret_cast<void*>(hook_), hook_context_, 1, 0));
 }
@@ -87,19 +91,24 @@ void UnicornCpu::close() {
     if (user_mode_ != nullptr) uc_context_free(std::exchange(user_mode_, nullptr));
     if (engine_ != nullptr) uc_close(std::exchange(engine_, nullptr));
     mapped_.clear();
-    dropped_pages_ = 0;
+    translated_ = 0;
 }
 
+void UnicornCpu::renew() {
+    close();
+    open();
+}
+
+void UnicornCpu::forget_faults() { uc_context_restore(engine_, user_mode_); }
+
 void UnicornCpu::follow_memory() {
-    if (std::exchange(setup_version_, memory_.setup_version()) != memory_.setup_version() ||
-        dropped_pages_ > dropped_pages_per_instance) {
-        close();
-        open();
+    if (std::exchange(setup_version_, memory_.setup_version()) != memory_.setup_version() || is_worn()) {
+        renew();
     } else {
         if (layout_version_ != memory_.layout_version()) map_changes();
         drop_stale_translations();
     }
-    uc_context_restore(engine_, user_mode_); // or a second divide error would be a double fault
+    forget_faults();
 }
 
 void UnicornCpu::map_changes() {
@@ -120,7 +129,9 @@ void UnicornCpu::drop_stale_translations() {
     for (const Address page : code_pages_) {
         if (!memory_.is_touched(page)) continue;
         check(uc_ctl_remove_cache(engine_, u64{page}, u64{page} + page_size));
-        ++dropped_pages_;
+        // The first block of a run is translated without a word to the hook.
+        constexpr u64 longest_block = 512;
+        translated_ += longest_block;
     }
 }
 

@@ -26,6 +26,14 @@ public:
 
     // Catches up with the Space after a load, and forgets earlier faults.
     void follow_memory();
+    // Without this, a second divide error would be a double fault. It leaves the registers undefined.
+    void forget_faults();
+
+    // Unicorn translates a block anew after each store into it, and reuses none of the room that the old ones took.
+    // Only a new instance frees that. It too leaves the registers undefined.
+    bool is_worn() const { return translated_ > instructions_per_instance; }
+    void renew();
+
     // Translations of this address must go when its page changes. Without a hook, all code must be declared.
     void note_code(Address address);
 
@@ -44,6 +52,8 @@ public:
     void set_fpu(const x87::State& fpu);
 
 private:
+    static constexpr u64 instructions_per_instance = 400'000;
+
     void open();
     void close();
     void map_changes();
@@ -62,7 +72,7 @@ private:
     std::vector<Mapping> mapped_;
     u64 layout_version_ = 0, setup_version_ = 0;
     std::set<Address> code_pages_;
-    unsigned dropped_pages_ = 0;
+    u64 translated_ = 0; // instructions, and a few more for each block
     std::optional<Outcome> fault_;
 };
 

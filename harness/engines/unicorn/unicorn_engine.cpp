@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "harness/engines/code_cache.hpp"
+#include "harness/engines/exceptions.hpp"
 #include "harness/engines/unicorn/replacements.hpp"
 #include "harness/engines/unicorn/unicorn_fpu.hpp"
 
@@ -36,7 +37,8 @@ struct Facts {
         if (replaced && treatment == Treatment::mmx) unpacked.emplace(*instruction, instruction->operands[1]);
         if (instruction->kind == lifter::Kind::idiv && instruction->operands[0].bits > 8)
             treatment = Treatment::signed_divide;
-        if (instruction->is_port_access() || instruction->stores_through_cs()) treatment = Treatment::refuse;
+        if ((instruction->is_port_access() && !instruction->has_io_privilege) || instruction->stores_through_cs())
+            treatment = Treatment::refuse;
         is_plain = treatment == Treatment::none && !store;
     }
 
@@ -75,9 +77,14 @@ public:
                 end = pause_->outcome ? pause_->outcome : attend(result);
             } else {
                 end = place_fault(end, result.cpu);
+                if (deliver_exception(environment_, *end, result.cpu, memory_)) {
+                    end.reset();
+                    cpu_.forget_faults();
+                    write(result.cpu);
+                }
             }
         }
-        result.outcome = tell_import_from_fault(environment_, *end, result.cpu.eip);
+        result.outcome = final_outcome(environment_, *end, result.cpu, memory_);
         return result;
     }
 
@@ -129,6 +136,10 @@ private:
         }
         if (address == return_address) [[unlikely]]
             return pause(address, Outcome{});
+        if (cpu_.is_worn() && address != current_) [[unlikely]] {
+            is_renewing_ = true;
+            return pause(address);
+        }
         const Facts& facts = code_.at(address);
         if (!facts.has_run) [[unlikely]]
             note_first_run(facts, address);
@@ -195,6 +206,11 @@ private:
 
     std::optional<Outcome> attend(Result& result) {
         Cpu& state = result.cpu;
+        if (std::exchange(is_renewing_, false)) {
+            cpu_.renew();
+            write(state);
+            return std::nullopt;
+        }
         const Facts& facts = code_.at(state.eip);
         if (facts.treatment == Treatment::refuse) {
             ++corrections_[Deviation::protection];
@@ -249,6 +265,7 @@ private:
     u64 steps_left_ = 0;
     Address current_ = 0;
     bool is_approved_ = false; // the next instruction has been attended to, and Unicorn may run it
+    bool is_renewing_ = false;
     bool needs_replacing_ = false;
     bool has_raised_dividend_ = false;
     std::optional<Pause> pause_;

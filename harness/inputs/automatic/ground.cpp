@@ -8,6 +8,7 @@
 #include "harness/snapshot/snapshot.hpp"
 #include "lifter/image/c_library.hpp"
 #include "lifter/image/watcom_thread.hpp"
+#include "runtime/thread_cells.hpp"
 
 namespace podlift::harness::automatic {
 namespace {
@@ -52,8 +53,10 @@ Address Ground::buffer(u32 number) const {
 bool Ground::is_in_buffers(Address address) const { return address - buffers_ < buffer_count * Layout::slot_size; }
 
 // Written inputs must not depend on whether another routine has brought callbacks into the image.
-Address Ground::callback(Random& random) const {
-    return has_callbacks(image_) && !has_written_inputs() ? pick(random, callbacks) : null_zone / 2;
+Address Ground::callback(Random& random, u16 pops, bool may_be_constant) const {
+    if (image_.import_at(callback_popping(pops)) == nullptr || has_written_inputs()) return null_zone / 2;
+    return pops == 0 && may_be_constant && !one_in(random, 4) ? pick(random, constant_callbacks)
+                                                              : callback_popping(pops);
 }
 
 bool Ground::add_area(Address address) {
@@ -87,7 +90,14 @@ Ground::Freedom Ground::freedom_of(const Input& input) const {
     const bool keeps_setup = basis_ == Basis::setup;
     if (input.is_register())
         return is_junk_[address] || (!keeps_setup && address != esp_number) ? usual : Freedom::none;
-    if (unused_stack_.contains(address) || address == lifter::watcom_thread_data) return Freedom::none;
+    if (unused_stack_.contains(address)) return input.follows_callback ? Freedom::free : Freedom::none;
+    if (address == thread_cell::callback_result) return Freedom::free;
+    // A made-up chain of exception handlers would lead into junk.
+    const bool is_podlifts = address == thread_cell::handler_chain || address == lifter::watcom_thread_data ||
+                             ByteRange{thread_cell::exception_code, thread_cell::callback_result}.contains(address);
+    const bool finds_thread_storage = image_.format == lifter::ImageFormat::pe && image_.thread.data_size != 0 &&
+                                      (address == image_.thread.data || address == image_.thread.data_source + 4);
+    if (is_podlifts || finds_thread_storage) return Freedom::none;
     if (lifter::belongs_to_c_library(image_, address)) return Freedom::none;
     if (is_set_up(address) || is_set_up(address + input.size - 1)) {
         const bool is_in_table = input.role.place != RoleKey::Place::global && !image_.bytes_at(address).empty();

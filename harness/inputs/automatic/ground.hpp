@@ -24,7 +24,8 @@ public:
     bool is_in_buffers(Address address) const;
 
     // What an input that is called can point at.
-    Address callback(Random& random) const;
+    // Constant results are drawn only if they can do no harm.
+    Address callback(Random& random, u16 pops, bool may_be_constant) const;
 
     // Maps the area around an address for all later cases. False if there is no room for it.
     bool add_area(Address address);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "harness/engines/unicorn/unicorn_engine.hpp"
+#include "runtime/thread_cells.hpp"
 
 namespace podlift::harness::automatic {
 
@@ -72,7 +73,11 @@ u32 Prober::draw(const Input& input, const Role& role) {
     switch (input.kind) {
     case Kind::pointer: return draw_pointer(random, input, role);
     case Kind::end: return draw_end(random, role);
-    case Kind::callback: return role.may_be_null && one_in(random, 4) ? 0 : ground_.callback(random);
+    case Kind::callback: {
+        const Role& result = roles_[{RoleKey::Place::global, thread_cell::callback_result}];
+        if (role.may_be_null && one_in(random, 4)) return 0;
+        return ground_.callback(random, role.pops, !is_address(result.kind));
+    }
     case Kind::real: return draw_real(random, role.real.width, role.bits, style_)[role.real.offset / 4];
     default: break;
     }

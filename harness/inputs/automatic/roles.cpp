@@ -127,7 +127,10 @@ bool Roles::learn_pointers(const Trace& trace) {
     const std::vector<const Input*> bases = bases_of(trace);
     const auto pointers = std::ranges::count(bases, Kind::pointer, &Input::kind);
     if (bases.empty() || (trace.is_anchored && (pointers < 2 || trace.end != End::bad_access))) return false;
-    if (trace.end == End::bad_target || trace.end == End::astray) return change(*bases.front(), Kind::callback);
+    if (trace.end == End::bad_target || trace.end == End::astray) {
+        known[bases.front()->role].pops = trace.expected_pops;
+        return change(*bases.front(), Kind::callback);
+    }
     if (trace.end != End::bad_access) return false;
     if (bases.size() == 1) {
         Role& role = known[bases.front()->role];

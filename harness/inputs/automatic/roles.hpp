@@ -11,6 +11,7 @@ struct Role {
     Kind kind = Kind::value;
     RealPart real;
     RoleKey start; // of an `end`
+    u16 pops = 0;  // of a `callback`
     bool is_used = false;
     bool may_be_null = false;
     bool is_surely_pointer = false; // it has been the only possible base of an address

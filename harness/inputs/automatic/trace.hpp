@@ -60,6 +60,8 @@ struct Input {
     u32 turns = 0;        // of loops that it controls
     int walked_from = -1; // the pointer input that such a loop moves toward it
 
+    bool follows_callback = false; // A real callback could have stored it.
+
     bool is_register() const { return location < 8; }
     i32 as_signed() const { return size == 4 ? static_cast<i32>(value) : size == 2 ? static_cast<i16>(value) : value; }
     int magnitude() const { return 32 - std::countl_zero(as_signed() < 0 ? ~static_cast<u32>(as_signed()) : value); }
@@ -117,6 +119,7 @@ struct Trace {
     Taint suspects;
     Address address = 0;
     bool is_anchored = false;    // some part of the address was mapped, so no pointer is missing
+    u16 expected_pops = 0;       // of the call that had no code to go to
     bool has_fixed_loop = false; // a runaway in which no input was seen to keep a loop going
 
     bool returned() const { return end == End::returned; }

@@ -29,7 +29,7 @@ Trace Tracer::run(const Case& start, std::vector<Input> registers, Supplier& sup
     fall_through_ = 0;
     departure_ = {};
     looked_up_.clear();
-    has_stored_into_code_ = false;
+    has_stored_into_code_ = has_called_back_ = false;
 
     engine_.load(start);
     const Result result = engine_.execute(2 * step_limit, this);

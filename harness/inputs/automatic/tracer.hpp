@@ -111,6 +111,7 @@ private:
     Address fall_through_ = 0;
     Taint departure_;                    // what decides where the last instruction goes, if that was made up
     std::map<Address, Taint> looked_up_; // addresses of code that a made-up index has fetched from the image
+    bool has_called_back_ = false;
     bool has_stored_into_code_ = false;
 
     // These members belong to the current instruction.

@@ -15,7 +15,7 @@ bool Tracer::is_made_up(const Taint& taint) const {
 }
 
 bool Tracer::is_foreseen(Address from, Address to) const {
-    if (program_ == nullptr || to == return_address || std::ranges::count(callbacks, to) > 0) return true;
+    if (program_ == nullptr || to == return_address || is_callback(to)) return true;
     const lifter::Site* const site = program_->find(from);
     if (site == nullptr) return false;
     return site->targets.contains(to) || (site->flow == lifter::Flow::branch && to == site->instruction->next());

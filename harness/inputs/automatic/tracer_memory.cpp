@@ -4,6 +4,8 @@
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/inputs/automatic/tracer.hpp"
 #include "lifter/image/c_library.hpp"
+#include "lifter/image/dispatcher.hpp"
+#include "runtime/exceptions.hpp"
 
 // The tracer's part that deals with addresses.
 namespace podlift::harness::automatic {
@@ -46,6 +48,7 @@ void Tracer::supply(const TaintOperand& operand, Address address, u32 size) {
     for (u32 offset = 0; offset < size; ++offset) {
         if (!shadow_.is_untouched(address + offset)) continue;
         Input input{.location = address + offset, .role = {Place::loaded, address_, offset & ~3U}};
+        input.follows_callback = has_called_back_;
         u32 room = std::min(size - offset, 4 - offset % 4);
         if (const u32 position = input.location - entry_esp_ - 4; position < argument_bytes) {
             input.role = {Place::stack, position / 4};
@@ -82,7 +85,8 @@ bool Tracer::is_anchored(const TaintOperand& operand, Address address, const Tai
 
 bool Tracer::is_code(Address address) const {
     return image_.import_at(address) != nullptr || address - return_address < page_size ||
-           image_.in_code_section(address) || lifter::is_c_library_code(address);
+           image_.in_code_section(address) || lifter::is_c_library_code(address) ||
+           lifter::dispatcher::contains(address);
 }
 
 Taint Tracer::address_taint(const TaintOperand& operand) const {
@@ -162,13 +166,19 @@ bool Tracer::follow_transfer(const TaintRule& rule) {
         const Address target = value_of(operand);
         const Taint taint = use(read(operand));
         if (rule.is_jump && trace_.steps - table_step_ < 4) note_switch();
-        const bool is_callback = std::ranges::count(callbacks, target) > 0;
-        const bool is_input = !is_callback && std::ranges::any_of(taint.terms(), [&](const Term& term) {
+        if (target == unhandled_exception) return true;
+        has_called_back_ |= is_callback(target);
+        const bool is_input = !is_callback(target) && std::ranges::any_of(taint.terms(), [&](const Term& term) {
             return term.is_unchanged() && trace_.inputs[term.input].source != Input::Source::given &&
                    trace_.inputs[term.input].value == target;
         });
         if (is_input || !memory_.is_executable(target) || !is_code(target)) {
             trace_.is_anchored = !is_input;
+            if (const lifter::Site* site = program_ == nullptr ? nullptr : program_->find(address_))
+                trace_.expected_pops = site->expected_pops;
+            // The routine has put code at a place of its own choosing, and a case is to show that.
+            if (taint.empty() && memory_.is_executable(target) && !shadow_.is_untouched(target))
+                return end_with(End::stopped, {}, target);
             return end_with(memory_.is_executable(target) ? End::astray : End::bad_target,
                             is_input || !operand.formula ? taint : taint + address_taint(operand), target);
         }

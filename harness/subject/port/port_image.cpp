@@ -58,13 +58,18 @@ static void read_bytes(const auto& image, const char* binary, void* reader, OnCh
         chunk(reader, image.chunks[i].address, image.chunks[i].size, image.chunks[i].bytes);
 }
 
+static void read_thread(const auto& image, unsigned* thread) {
+    if constexpr (requires { image.thread; }) __builtin_memcpy(thread, &image.thread, sizeof image.thread);
+}
+
 extern "C" [[gnu::visibility("default")]] const char* podlift_read_image(
-    const char* binary, void* reader, OnArea area, OnChunk chunk, unsigned* control_word) try {
+    const char* binary, void* reader, OnArea area, OnChunk chunk, unsigned* control_word, unsigned* thread) try {
     const podlift::Image& image = PODLIFT_PORT_NAME::image;
     for (std::size_t i = 0; i < image.area_count; ++i)
         area(reader, image.areas[i].address, image.areas[i].size, image.areas[i].writable);
     read_bytes(image, binary, reader, chunk);
     *control_word = image.control_word;
+    read_thread(image, thread);
     return nullptr;
 } catch (const std::exception& error) {
     static const std::string message = error.what();
@@ -76,10 +81,11 @@ extern "C" [[gnu::visibility("default")]] const char* podlift_read_image(
 class ImageReader {
 public:
     ImageReader(const std::filesystem::path& library, const lifter::Image& binary) : binary_(binary) {
-        using Read = const char* (*)(const char*, void*, decltype(&on_area), decltype(&on_chunk), unsigned*);
+        using Read = const char* (*)(const char*, void*, decltype(&on_area), decltype(&on_chunk), unsigned*, unsigned*);
         const auto read = reinterpret_cast<Read>(load_symbol(library, "podlift_read_image"));
         unsigned control_word = 0;
-        if (const char* refusal = read(binary.path.c_str(), this, on_area, on_chunk, &control_word))
+        if (const char* refusal =
+                read(binary.path.c_str(), this, on_area, on_chunk, &control_word, &thread_.stack_size))
             throw Error("{}", refusal);
         control_word_ = control_word;
     }
@@ -89,6 +95,8 @@ public:
             for (Address page = segment.address; page < segment.end(); page += page_size)
                 pages_[page].in_binary = &segment;
         }
+        if (thread_ != binary_.thread)
+            throw Error("its stack or its thread-local storage is not the binary's; `podlift upgrade` writes it again");
         PortImage image{.control_word = control_word_};
         for (const auto& [address, page] : pages_) {
             if (is_compared(address)) compare_page(address, page, image);
@@ -147,6 +155,7 @@ private:
 
     const lifter::Image& binary_;
     std::map<Address, Page> pages_;
+    lifter::Thread thread_;
     bool has_the_heap_ = false;
     u16 control_word_ = 0;
 };

@@ -52,9 +52,8 @@ void add_unchecked_cases(RoutineReport& report) {
 }
 
 void add_made_up_things(RoutineReport& report) {
-    const auto was_reached = [&](Address address) { return report.tally.reached.contains(address); };
-    if (std::ranges::any_of(automatic::callbacks, was_reached))
-        report.assumes.push_back({"callback", "made-up callbacks, which only return 0, 1 or -1"});
+    if (std::ranges::any_of(report.tally.reached, automatic::is_callback))
+        report.assumes.push_back({"callback", "made-up callbacks, which only pop their arguments and return a value"});
     if (!report.findings) return;
     for (const Address area : report.findings->areas) {
         report.assumes.push_back(
@@ -94,8 +93,7 @@ void add_assumptions(const Subject& subject, const ListedRoutine& routine, Routi
     for (const auto& [ending, count] : tally.endings) {
         if (!report.is_listed(ending)) continue;
         assumes.push_back(
-            {"fault", fmt::format("the listed {} ending the call; no exception handler is run", report.text_of(ending)),
-             ending.address});
+            {"fault", fmt::format("the listed {} ending the call", report.text_of(ending)), ending.address});
     }
     for (const lifter::RoutineEntry* entry : report.hand_ports) assumes.push_back(scratch_of(*entry));
     if (subject.snapshot() != nullptr && !report.is_recorded)

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "harness/cases/layout.hpp"
+#include "harness/engines/exceptions.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/scouting.hpp"
@@ -27,6 +28,7 @@ public:
           source_(subject, routine, options.source),
           trial_(environment_, subject.program(), port.library, options.oracle),
           scouting_(subject, routine, options.oracle) {
+        rules_.trusts_inputs = !is_further_ && (entry_.inputs || options.source.recording || options.source.saved);
         bind_routine(trial_.port, port, routine);
         if (!port.failures.empty())
             compiler_message_ = "\nthe port does not compile:\n" + port.failures.begin()->second;
@@ -93,12 +95,16 @@ private:
             tally_.expectations[i] += holds(entry_.expect[i], start, result);
     }
 
-    Ending ending_of(const Result& result) const {
+    Ending ending_of(const Result& result) {
         const Reason reason = result.outcome.reason;
         const Address eip = result.cpu.eip;
-        if (reason == Reason::memory && result.outcome.detail == eip) return {reason};
+        // A handler has had its turn at a divide error.
+        const bool skips_handler = result.outcome.kind() == OutcomeKind::fault && reason != Reason::divide;
+        const Address handler =
+            skips_handler ? installed_handler(environment_, trial_.oracle.engine().memory()).value_or(0) : 0;
+        if (reason == Reason::memory && result.outcome.detail == eip) return {.reason = reason, .handler = handler};
         const lifter::Import* const import = import_that_stopped(subject_.image(), result.outcome, eip);
-        return {reason, eip, import == nullptr ? 0 : import->address};
+        return {reason, eip, import == nullptr ? 0 : import->address, handler};
     }
 
     bool has_changed_memory(const Case& start) {

@@ -39,8 +39,7 @@ std::string advice_on(const RoutineReport& report, const Ending& ending) {
     }
     if (ending.reason == Reason::memory) return "Give it `inputs` whose pointers and sizes fit";
     if (Outcome{ending.reason}.kind() != OutcomeKind::fault) return "Change `inputs` to avoid that path";
-    return "Change `inputs`, or list the address in `faults` if that is a normal result; exception handlers are not "
-           "run";
+    return "Change `inputs`, or list the address in `faults` if that is a normal result";
 }
 
 std::optional<std::string> lack_of_results(const RoutineReport& report) {
@@ -69,6 +68,18 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
     }
     return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, report.text_of(commonest.first),
                        advice_on(report, commonest.first));
+}
+
+// The original would go on in its handler, and the port stops.
+std::optional<std::string> fault_under_handler(const RoutineReport& report) {
+    for (const auto& [ending, count] : report.tally.endings) {
+        if (ending.handler == 0) continue;
+        return fmt::format(
+            "{} of the cases ended in {}. Windows would run that handler, and podlift does so only for a "
+            "divide error. Write `inputs` that avoid the fault if real callers do",
+            count, report.text_of(ending));
+    }
+    return std::nullopt;
 }
 
 // It names the branches that only ever went one way, since they are what the inputs have to turn.
@@ -126,7 +137,8 @@ std::string Fallback::text() const {
 }
 
 bool RoutineReport::is_listed(const Ending& ending) const {
-    return Outcome{ending.reason}.kind() == OutcomeKind::fault && entry->faults.contains(ending.address);
+    return Outcome{ending.reason}.kind() == OutcomeKind::fault && ending.handler == 0 &&
+           entry->faults.contains(ending.address);
 }
 
 std::string RoutineReport::text_of(const Ending& ending) const {
@@ -135,9 +147,10 @@ std::string RoutineReport::text_of(const Ending& ending) const {
         return ending.address == ending.import ? "the import " + name
                                                : fmt::format("the imported variable {} at {:#x}", name, ending.address);
     }
-    return ending.address == 0
-               ? "a jump to where there is no code"
-               : fmt::format("{} at {}", podlift::name_of(ending.reason), lifter::code_address_text(ending.address));
+    const std::string fault = ending.address == 0 ? "a jump to where there is no code"
+                                                  : fmt::format("{} at {}", podlift::name_of(ending.reason),
+                                                                lifter::code_address_text(ending.address));
+    return ending.handler == 0 ? fault : fmt::format("{}, under the exception handler at {:#x}", fault, ending.handler);
 }
 
 std::string instruction_text(const Subject& subject, Address address) {
@@ -164,7 +177,8 @@ RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally 
         if (!subject.manifest().accepted_undefined.contains(address))
             report.reasons.push_back(undefined_cause(subject, address));
     }
-    const bool has_undefined_cause = !report.reasons.empty();
+    note(fault_under_handler(report), Shortfall::none);
+    const bool has_lasting_cause = !report.reasons.empty();
     note(lack_of_results(report), Shortfall::evidence);
     if (evidence == Evidence::campaign && report.tally.cases > 0) {
         note(lack_of_coverage(subject, routine, report), Shortfall::evidence);
@@ -173,8 +187,8 @@ RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally 
             note(unmet(report.entry->expect[i], held, cases), held == 0 ? Shortfall::evidence : Shortfall::share);
         }
     }
-    // Other inputs could miss that dependence, but it would be there all the same.
-    if (has_undefined_cause) report.shortfall = Shortfall::none;
+    // Other inputs could miss that dependence or that fault, but it would be there all the same.
+    if (has_lasting_cause) report.shortfall = Shortfall::none;
     report.verdict = report.reasons.empty() ? Verdict::match : Verdict::inconclusive;
     return report;
 }

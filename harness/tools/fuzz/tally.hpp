@@ -16,6 +16,7 @@ struct Ending {
     Reason reason = Reason::returned;
     Address address = 0; // 0 for a jump to where there is no code, which has no end of addresses
     Address import = 0;  // the import that was called, or used as a variable
+    Address handler = 0; // the exception handler that Windows would have run for this fault
 
     auto operator<=>(const Ending&) const = default;
 };

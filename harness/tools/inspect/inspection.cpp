@@ -111,7 +111,8 @@ void Inspector::read_code(Inspection& inspection) {
     for (const Address address : own) {
         const lifter::Site& site = program.sites.at(address);
         inspection.jump_tables.insert(site.tables.begin(), site.tables.end());
-        if (site.patched_immediate || site.patched_displacement) inspection.patched.insert(address);
+        if (site.patched_immediate || site.patched_displacement || site.patched_opcode)
+            inspection.patched.insert(address);
     }
     for (const Address table : inspection.jump_tables) inspection.globals.read.erase(table);
     for (const std::set<Address>& instructions : {own, program.callee_instructions(function.entry)}) {

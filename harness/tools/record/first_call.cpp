@@ -37,7 +37,8 @@ Region stack_around(const Subject& subject, Address esp) {
     const Address page = esp & ~(page_size - 1);
     Address bottom = page, top = page + page_size;
     while (top - page < most_above && snapshot.is_in_ranges(top) && !is_podlifts_own(subject, top)) top += page_size;
-    for (bool has_left_the_dump = false; page - bottom < Layout::stack_size && bottom > lowest_address;) {
+    for (bool has_left_the_dump = false;
+         page - bottom < subject.image().thread.stack_size && bottom > lowest_address;) {
         const Address below = bottom - page_size;
         if (is_podlifts_own(subject, below) || (has_left_the_dump && snapshot.is_in_ranges(below))) break;
         has_left_the_dump = !snapshot.is_in_ranges(below);
