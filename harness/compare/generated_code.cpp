@@ -37,7 +37,7 @@ private:
             return access.written && access.range().contains(code_);
         };
         if (std::ranges::any_of(event.accesses, writes_it)) writer = text();
-        if (event.next == code_) jump = text();
+        if (event.next == code_ && event.address != code_) jump = text();
     }
 
     Address code_;

@@ -161,6 +161,8 @@ private:
             }
         }
         if (reason == "import") traps_.push_back({site.address, missing_import(site)});
+        if (reason == "protection" && site.instruction->needs_io_privilege())
+            traps_.push_back({site.address, "needs `io_privilege = true` under [binary]: " + comment(site)});
         if (reason == "unknown_variant") traps_.push_back({site.address, "code that is made at run time"});
         if (reason == "unsupported") traps_.push_back({site.address, "unsupported instruction: " + comment(site)});
         if (reason.starts_with("system"))

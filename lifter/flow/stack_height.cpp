@@ -8,14 +8,16 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr i64 dword = 4, most_expected_pops = 32 * dword;
+using Height = std::int64_t; // the distance of esp from where it was at entry
+
+constexpr Height dword = 4, most_expected_pops = 32 * dword;
 constexpr int deepest_return = 4; // callers that one return may pass
 constexpr int instructions_before_cleaning = 4;
 
 // What a function does to its caller's stack.
 struct StackEffect {
     u32 pops = 0;
-    i64 overshoot = 0; // how far above its own return address it may take another
+    Height overshoot = 0; // how far above its own return address it may take another
 };
 using StackEffects = std::map<Address, StackEffect>;
 
@@ -27,7 +29,6 @@ bool moves_esp(const Operation& instruction) {
 
 bool is_unknown_call(const Site& site) { return site.flow == Flow::call && (site.is_open || site.targets.empty()); }
 
-// A height is esp's distance from where it was at entry.
 class HeightWalk {
 public:
     enum class UnknownCallees { pop_nothing, pop_their_arguments };
@@ -49,15 +50,15 @@ public:
         }
     }
 
-    i64 overshoot = 0;
+    Height overshoot = 0;
     bool is_balanced = true; // Every return is seen to find its address by counting alone.
     std::map<Address, u16> expected_pops;
 
 private:
     struct State {
-        std::optional<i64> height = 0;
-        std::optional<i64> frame; // the height that ebp holds
-        i64 arguments = 0;        // bytes that were pushed for a call to come
+        std::optional<Height> height = 0;
+        std::optional<Height> frame; // the height that ebp holds
+        Height arguments = 0;        // bytes that were pushed for a call to come
         RegisterBytes changed;
         bool is_restored = false; // esp has been loaded from somewhere
         bool is_foreign = false;  // and that was not this function's frame pointer
@@ -80,25 +81,25 @@ private:
         if (instruction.kind != Kind::enter) state.frame = makes_frame ? state.height : std::nullopt;
     }
 
-    void leave(const State& state, i64 further) {
+    void leave(const State& state, Height further) {
         is_balanced &= state.height == 0 && !state.is_restored;
         overshoot = std::max(overshoot, state.height ? *state.height + further : state.is_foreign ? dword : 0);
     }
 
-    static void move(State& state, i64 distance) {
+    static void move(State& state, Height distance) {
         if (state.height) *state.height += distance;
-        state.arguments = distance > 0 ? std::max<i64>(state.arguments - distance, 0) : 0;
+        state.arguments = distance > 0 ? std::max<Height>(state.arguments - distance, 0) : 0;
     }
 
     void push(const Operation& instruction, State& state) const {
         const RegisterBytes source = bytes_of(instruction.operands[0].reg);
         const bool saves = state.arguments == 0 && source.overlaps(restored_) && !source.overlaps(state.changed);
-        const i64 size = instruction.operand_width / 8, arguments = saves ? 0 : state.arguments + size;
+        const Height size = instruction.operand_width / 8, arguments = saves ? 0 : state.arguments + size;
         move(state, -size);
         state.arguments = arguments;
     }
 
-    static void restore(State& state, std::optional<i64> height, i64 distance) {
+    static void restore(State& state, std::optional<Height> height, Height distance) {
         state.is_restored = true;
         state.is_foreign = !height;
         state.height = height ? std::optional(*height + distance) : std::nullopt;
@@ -106,9 +107,9 @@ private:
     }
 
     void follow_esp(const Operation& instruction, State& state) const {
-        const i64 word = instruction.operand_width / 8;
+        const Height word = instruction.operand_width / 8;
         const Operand& source = instruction.operands[instruction.operands.size() > 1 ? 1 : 0];
-        const auto constant = static_cast<i32>(source.is_immediate() ? source.value : source.memory.displacement);
+        const auto constant = static_cast<std::int32_t>(source.is_immediate() ? source.value : source.memory.displacement);
         switch (instruction.kind) {
         case Kind::push: return push(instruction, state);
         case Kind::call:
@@ -121,10 +122,10 @@ private:
         case Kind::enter:
             move(state, -word);
             state.frame = state.height;
-            return move(state, -i64{instruction.operands[0].value});
+            return move(state, -Height{instruction.operands[0].value});
         case Kind::add:
         case Kind::sub:
-            if (source.is_immediate()) return move(state, instruction.kind == Kind::add ? constant : -i64{constant});
+            if (source.is_immediate()) return move(state, instruction.kind == Kind::add ? constant : -Height{constant});
             break;
         case Kind::lea:
             if (source.memory.base == reg::esp && !source.memory.index) return move(state, constant);
@@ -142,7 +143,7 @@ private:
     void call(const Site& site, State& state) {
         state.changed |= bytes_of(reg::eax);
         if (is_unknown_call(site)) {
-            const i64 pops = unknown_ == UnknownCallees::pop_nothing ? 0 : guess_pops(site, state.arguments);
+            const Height pops = unknown_ == UnknownCallees::pop_nothing ? 0 : guess_pops(site, state.arguments);
             expected_pops[site.address] = static_cast<u16>(pops);
             return move(state, pops);
         }
@@ -152,7 +153,7 @@ private:
         move(state, callee.pops);
     }
 
-    i64 guess_pops(const Site& call, i64 pushed) const {
+    Height guess_pops(const Site& call, Height pushed) const {
         const Site* site = program_.find(call.after());
         for (int i = 0; i < instructions_before_cleaning && site != nullptr && site->flow == Flow::next; ++i) {
             const Operation& instruction = *site->instruction;

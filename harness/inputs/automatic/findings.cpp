@@ -4,6 +4,7 @@
 
 #include "harness/inputs/automatic/corpus.hpp"
 #include "runtime/cpu.hpp"
+#include "runtime/thread_cells.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -15,6 +16,7 @@ using automatic::RoleKey;
 constexpr std::size_t places_in_text = 6; // of each kind
 
 std::string place_text(const RoleKey& key) {
+    if (key.place == RoleKey::Place::global && key.number == thread_cell::callback_result) return "a callback's result";
     switch (key.place) {
     case RoleKey::Place::general: return general_registers[key.number].name;
     case RoleKey::Place::stack: return fmt::format("stack{}", key.number);

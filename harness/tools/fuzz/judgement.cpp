@@ -32,7 +32,10 @@ RoutineReport measure(const Subject& subject, const ListedRoutine& routine, Tall
     return report;
 }
 
-std::string advice_on(const RoutineReport& report, const Ending& ending) {
+std::string advice_on(const Subject& subject, const RoutineReport& report, const Ending& ending) {
+    if (const lifter::Site* site = subject.program().find(ending.address);
+        site != nullptr && site->instruction && site->instruction->needs_io_privilege() && ending.reason == Reason::protection)
+        return fmt::format("DOS and Windows 95 allow `{}`; for that, put `io_privilege = true` under [binary]", site->instruction->name());
     if (report.imports.contains(ending)) {
         return fmt::format("Give it a {} [import.{}]", ending.address == ending.import ? "stub with" : "`value` in",
                            lifter::toml_key(report.imports.at(ending)));
@@ -42,7 +45,7 @@ std::string advice_on(const RoutineReport& report, const Ending& ending) {
     return "Change `inputs`, or list the address in `faults` if that is a normal result";
 }
 
-std::optional<std::string> lack_of_results(const RoutineReport& report) {
+std::optional<std::string> lack_of_results(const Subject& subject, const RoutineReport& report) {
     const Tally& tally = report.tally;
     u64 results = tally.returned;
     std::pair<Ending, u64> commonest;
@@ -67,7 +70,7 @@ std::optional<std::string> lack_of_results(const RoutineReport& report) {
                            tally.exhausted, report.entry->budget);
     }
     return fmt::format("{}; {} ended in {}. {}", lack, commonest.second, report.text_of(commonest.first),
-                       advice_on(report, commonest.first));
+                       advice_on(subject, report, commonest.first));
 }
 
 // The original would go on in its handler, and the port stops.
@@ -179,7 +182,7 @@ RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally 
     }
     note(fault_under_handler(report), Shortfall::none);
     const bool has_lasting_cause = !report.reasons.empty();
-    note(lack_of_results(report), Shortfall::evidence);
+    note(lack_of_results(subject, report), Shortfall::evidence);
     if (evidence == Evidence::campaign && report.tally.cases > 0) {
         note(lack_of_coverage(subject, routine, report), Shortfall::evidence);
         for (std::size_t i = 0; i < report.entry->expect.size(); ++i) {

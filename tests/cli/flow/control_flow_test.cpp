@@ -103,14 +103,6 @@ TEST(ControlFlow, TheManifestCanStateIt) {
     EXPECT_FALSE(exists(here / "routines.learned.toml"));
 }
 
-TEST(ControlFlow, APatchedOpcodeIsRefusedByName) {
-    const Workspace here;
-    write_guest(here, {{"patches", "mov byte [esi], 0x48 | jmp .on | .on: inc eax | ret", "reg.esi = 0x401005"}});
-    const Ran ran = here.podlift({"fuzz", "guest.exe"});
-    EXPECT_EQ(ran.verdict("patches"), "error");
-    EXPECT_THAT(ran.output, HasSubstr("the opcode of `inc eax` at 0x401005 is patched"));
-}
-
 TEST(ControlFlow, ARawDumpRunsAtItsBase) {
     const Workspace here;
     here.write("dump.bin", "\xa1\x06\x10\x77\x01\xc3\x78\x56\x34\x12"); // mov eax, [0x1771006]; ret; dd 0x12345678

@@ -69,13 +69,13 @@ TEST_F(BadFiles, EachGetsItsOwnMessage) {
     EXPECT_THAT(error_of([&] { load_image(path); }), AllOf(HasSubstr(path.string()), HasSubstr("No such file")));
     EXPECT_THAT(error_of([&] { load_image(folder.path()); }), HasSubstr("directory"));
     EXPECT_THAT(refusal(""), HasSubstr("empty"));
-    EXPECT_THAT(refusal("just text"), HasSubstr("not a PE or ELF file"));
+    EXPECT_THAT(refusal("just text"), HasSubstr("not a PE, ELF, LE or LX file"));
     EXPECT_THAT(refusal("MZ"), HasSubstr("truncated"));
     EXPECT_THAT(refusal(read_file(zlib_dll).substr(0, 5000)), AllOf(HasSubstr("truncated"), HasSubstr(".text")));
     EXPECT_THAT(refusal(read_file(libm_so).substr(0, 5000)), HasSubstr("truncated"));
     EXPECT_THAT(refusal(read_file(t32_exe.parent_path() / "t64.exe")), HasSubstr("64-bit PE"));
     EXPECT_THAT(refusal(read_file(libm_so).replace(4, 1, "\2")), HasSubstr("64-bit ELF"));
-    EXPECT_THAT(refusal(kernels_with(0x80, 0x454c)), HasSubstr("not a PE file"));
+    EXPECT_THAT(refusal(kernels_with(0x80, 0x454e)), HasSubstr("a DOS or NE executable"));
     EXPECT_THAT(refusal(kernels_with(0x84, 0x301c0)), HasSubstr("machine 0x1c0"));
     EXPECT_THAT(refusal(kernels_with(0xb4, 0xfcf00000)), HasSubstr("must end below 0xfd000000")); // ImageBase
     EXPECT_THAT(refusal(kernels_with(0x1d8, 0x70000000)), HasSubstr("limit of 256 MiB"));         // the size of .bss
