@@ -6,6 +6,7 @@
 #include "cli/file_checks.hpp"
 #include "harness/report/json.hpp"
 #include "lifter/manifest/manifest.hpp"
+#include "lifter/symbols/discovery.hpp"
 #include "lifter/symbols/first_manifest.hpp"
 #include "lifter/symbols/symbol_list.hpp"
 #include "support/files.hpp"
@@ -38,12 +39,12 @@ Status init(const Arguments& arguments) {
                         image.path.string());
         }
     }
+    const std::vector<lifter::Symbol> labels = take_labels(image, symbols);
     if (arguments.has("discover")) lifter::add_discovered_routines(image, symbols);
-    const lifter::FirstManifest manifest = first_manifest(image, load, symbols);
+    const lifter::FirstManifest manifest = first_manifest(image, load, symbols, labels);
     write_file(path, manifest.text);
     print(fmt::format("{}: {} routines and {} globals\n", path, manifest.routines.size(), manifest.globals));
-    if (manifest.labels != 0)
-        print(fmt::format("Labels inside routines are listed as comments: {}\n", manifest.labels));
+    if (!labels.empty()) print(fmt::format("Labels inside routines are listed as comments: {}\n", labels.size()));
     if (const auto report = arguments.text("json")) {
         harness::Json routines;
         for (const lifter::Symbol& routine : manifest.routines)

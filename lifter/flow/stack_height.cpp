@@ -36,7 +36,9 @@ public:
     HeightWalk(const Program& program, const StackEffects& effects, const Function& function, UnknownCallees unknown)
         : program_(program), effects_(effects), unknown_(unknown) {
         for (const Address address : function.body) note_restored(program.sites.at(address));
-        std::set<Address> seen{function.entry};
+        // A loop that pushes would have no end of heights.
+        constexpr std::size_t most_heights = 3;
+        std::map<Address, std::set<std::optional<Height>>> seen;
         for (std::vector<std::pair<Address, State>> work{{function.entry, {}}}; !work.empty();) {
             const Site& site = program.sites.at(work.back().first);
             State state = work.back().second;
@@ -44,7 +46,9 @@ public:
             if (!site.instruction || site.flow == Flow::stop) continue;
             step(site, state);
             for (const Address next : site.successors()) {
-                if (function.body.contains(next) && seen.insert(next).second) work.emplace_back(next, state);
+                if (function.body.contains(next) && seen[next].size() < most_heights &&
+                    seen[next].insert(state.height).second)
+                    work.emplace_back(next, state);
                 if (function.tail_callees.contains(next)) leave(state, effects.at(next).overshoot);
             }
         }
@@ -109,7 +113,8 @@ private:
     void follow_esp(const Operation& instruction, State& state) const {
         const Height word = instruction.operand_width / 8;
         const Operand& source = instruction.operands[instruction.operands.size() > 1 ? 1 : 0];
-        const auto constant = static_cast<std::int32_t>(source.is_immediate() ? source.value : source.memory.displacement);
+        const auto constant =
+            static_cast<std::int32_t>(source.is_immediate() ? source.value : source.memory.displacement);
         switch (instruction.kind) {
         case Kind::push: return push(instruction, state);
         case Kind::call:

@@ -11,7 +11,8 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr u32 longest_gap = 128;                // bytes without a pointer, within a table or a structure
+constexpr u32 longest_gap = 128; // bytes without a pointer, within a table or a structure
+constexpr u32 longest_method_table = 0x200;
 constexpr std::size_t instructions_tried = 200; // of what may be a function
 
 // A PE file with relocations lists every such dword. An ELF executable lists only some.
@@ -60,6 +61,10 @@ void TakenAddresses::look_at(const Site& site) {
     const Operation& instruction = *site.instruction;
     // Where such a transfer goes is known already.
     if (site.flow != Flow::next && !site.is_open) return;
+    if (const Operand* slot = instruction.visible_memory(); site.flow == Flow::call && slot != nullptr) {
+        const MemoryPlace& place = slot->memory;
+        if (place.base && place.base != reg::esp && !place.index) note_methods(place.displacement);
+    }
     const auto holds_address = [&](ByteRange field) {
         return field.end - field.begin == 4 && may_hold_address(image_, field.begin);
     };
@@ -86,6 +91,24 @@ void TakenAddresses::look_at(const Site& site) {
             note_pointer(place);
         }
     }
+}
+
+// An object that the file holds ready-made points to its table of methods, and no instruction need mention either.
+void TakenAddresses::note_methods(u32 offset) {
+    constexpr std::size_t most_classes = 4; // Any more are likelier to be other records.
+    if (offset >= longest_method_table || !seen_method_offsets_.insert(offset).second) return;
+    std::set<Address> methods;
+    for (const Section& section : image_.sections) {
+        for (Address object = section.address; !section.code && object - section.address < section.size; object += 4) {
+            const Address table = image_.dword_at(object).value_or(0);
+            if (table == 0 || image_.in_code_section(table) || !holds_pointer(object) || !holds_pointer(table + offset))
+                continue;
+            if (const Address method = *image_.dword_at(table + offset); image_.in_code_section(method))
+                methods.insert(method);
+        }
+    }
+    if (methods.size() > most_classes) return;
+    for (const Address method : methods) note_pointer(method);
 }
 
 void TakenAddresses::note_pointer(Address pointer) {

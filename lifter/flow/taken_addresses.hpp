@@ -21,6 +21,7 @@ public:
 
 private:
     void look_at(const Site& site);
+    void note_methods(u32 offset);
     void note_pointer(Address pointer);
     void scan_data(Address start);
     bool holds_pointer(Address slot) const;
@@ -30,6 +31,7 @@ private:
     const Program& program_;
     const KnownCode& known_;
     std::set<Address> seen_sites_, seen_pointers_, seen_slots_;
+    std::set<u32> seen_method_offsets_;
     std::set<Address> used_as_data_; // places in code sections
     std::vector<Address> data_to_scan_, code_to_judge_;
 };

@@ -230,7 +230,8 @@ private:
             const int offset_or_count = head.has_list ? next<u8>() : next<std::int16_t>();
             const Target target = read_target(head);
             if (!head.has_list) apply(head.source, page + offset_or_count, target);
-            for (int i = 0; head.has_list && i < offset_or_count; ++i) apply(head.source, page + next<std::int16_t>(), target);
+            for (int i = 0; head.has_list && i < offset_or_count; ++i)
+                apply(head.source, page + next<std::int16_t>(), target);
         }
     }
 

@@ -206,6 +206,14 @@ private:
         }
     }
 
+    bool passes_only_filler(const Op& jump) {
+        Address address = jump.next();
+        while (address < *jump.target && !image_.bytes_at(address).empty() && !is_code_pointer(address) &&
+               filler_at(address) != 0)
+            address += filler_at(address);
+        return address == *jump.target;
+    }
+
     // A jump is a tail call if it passes over another routine's entry, or over nothing but padding.
     // But a piece that jumps back into the middle of the routine is a part of it, wherever it was linked.
     void add_tail_targets() {
@@ -227,8 +235,7 @@ private:
             const std::pair back(span_of(target->address), span_of(jump->address));
             if (into_the_middle.contains(back)) {
                 survey_.entries.erase(target->address);
-            } else if (back.first == back.second ? code_.past_padding(jump->next()) == target
-                                                 : !crossings.contains(back)) {
+            } else if (back.first == back.second ? passes_only_filler(*jump) : !crossings.contains(back)) {
                 survey_.entries.insert(target->address);
             }
         }

@@ -1,7 +1,10 @@
 #include "lifter/symbols/discovery.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
+
+#include <fmt/format.h>
 
 #include "lifter/flow/image_memory.hpp"
 #include "lifter/flow/site_reader.hpp"
@@ -22,6 +25,7 @@ bool reads_as_code(const Image& image, Address entry) {
         const Operation& instruction = *site.instruction;
         const bool is_rare = instruction.restriction() == Restriction::privileged || instruction.is_far ||
                              instruction.kind == Kind::arpl || instruction.kind == Kind::bound;
+        if (site.flow == Flow::stop && site.address == entry) return false;
         if (is_rare && instruction.kind != Kind::hlt) return false;
         if (!std::ranges::all_of(site.targets, [&](Address target) { return image.in_code_section(target); }))
             return false;
@@ -44,6 +48,27 @@ std::vector<Address> discover_routines(const Image& image) {
     });
     std::ranges::sort(entries);
     return entries;
+}
+
+void add_discovered_routines(const Image& image, std::vector<Symbol>& symbols) {
+    std::set<Address> named;
+    for (const Symbol& symbol : symbols) named.insert(symbol.address);
+    for (const Address entry : discover_routines(image)) {
+        if (!named.contains(entry)) symbols.push_back({fmt::format("sub_{:x}", entry), entry, true, true});
+    }
+}
+
+std::vector<Symbol> take_labels(const Image& image, std::vector<Symbol>& symbols) {
+    const auto is_local_code = [](const Symbol& symbol) { return symbol.code && !symbol.exported; };
+    if (std::ranges::none_of(symbols, is_local_code)) return {};
+    const std::vector<Address> entries = discover_routines(image);
+    const auto is_label = [&](const Symbol& symbol) {
+        return is_local_code(symbol) && !std::ranges::binary_search(entries, symbol.address);
+    };
+    std::vector<Symbol> labels;
+    std::ranges::copy_if(symbols, std::back_inserter(labels), is_label);
+    std::erase_if(symbols, is_label);
+    return labels;
 }
 
 } // namespace podlift::lifter

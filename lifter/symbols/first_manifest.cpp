@@ -8,7 +8,6 @@
 
 #include "lifter/emit/names.hpp"
 #include "lifter/manifest/toml_text.hpp"
-#include "lifter/symbols/discovery.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -26,30 +25,15 @@ std::string convention_lines(const std::string& name) {
 
 } // namespace
 
-void add_discovered_routines(const Image& image, std::vector<Symbol>& symbols) {
-    std::set<Address> named;
-    for (const Symbol& symbol : symbols) named.insert(symbol.address);
-    for (const Address entry : discover_routines(image)) {
-        if (!named.contains(entry)) symbols.push_back({fmt::format("sub_{:x}", entry), entry, true, true});
-    }
-}
-
-FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::vector<Symbol> symbols) {
+FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::vector<Symbol> symbols,
+                             const std::vector<Symbol>& labels) {
     std::ranges::sort(symbols, {}, [](const Symbol& symbol) { return std::tie(symbol.address, symbol.name); });
     FirstManifest manifest;
     std::string globals, routines;
     std::set<std::string> taken;
     std::set<std::pair<Address, std::string>> listed;
-    const auto is_local_code = [](const Symbol& symbol) { return symbol.code && !symbol.exported; };
-    const auto entries =
-        std::ranges::any_of(symbols, is_local_code) ? discover_routines(image) : std::vector<Address>();
     for (Symbol& symbol : symbols) {
         if (!listed.emplace(symbol.address, symbol.name).second) continue;
-        if (is_local_code(symbol) && !std::ranges::binary_search(entries, symbol.address)) {
-            routines += fmt::format("# {} at {:#x} is a label.\n", toml_string(to_utf8(symbol.name)), symbol.address);
-            ++manifest.labels;
-            continue;
-        }
         symbol.name =
             symbol.code ? to_utf8(symbol.name) : to_identifier(symbol.name); // Lua must be able to say a global
         while (!taken.insert(symbol.name).second) symbol.name += fmt::format("_{:x}", symbol.address);
@@ -62,6 +46,9 @@ FirstManifest first_manifest(const Image& image, const LoadOptions& load, std::v
             ++manifest.globals;
         }
     }
+    if (!labels.empty()) routines += "\n# These lie where no routine is seen to begin, so they are taken for labels.\n";
+    for (const Symbol& label : labels)
+        routines += fmt::format("# {} = {:#x}\n", toml_string(to_utf8(label.name)), label.address);
     manifest.text = fmt::format(
         "# An entry without `inputs` gets automatic ones. `podlift inspect` shows what each routine takes.\n"
         "format = 1\n\n[binary]\nsha256 = \"{}\"\n{}{}\n[globals]\n{}{}",

@@ -33,9 +33,11 @@ RoutineReport measure(const Subject& subject, const ListedRoutine& routine, Tall
 }
 
 std::string advice_on(const Subject& subject, const RoutineReport& report, const Ending& ending) {
-    if (const lifter::Site* site = subject.program().find(ending.address);
-        site != nullptr && site->instruction && site->instruction->needs_io_privilege() && ending.reason == Reason::protection)
-        return fmt::format("DOS and Windows 95 allow `{}`; for that, put `io_privilege = true` under [binary]", site->instruction->name());
+    if (const lifter::Site* site = subject.program().find(ending.address); site != nullptr && site->instruction &&
+                                                                           site->instruction->needs_io_privilege() &&
+                                                                           ending.reason == Reason::protection)
+        return fmt::format("DOS and Windows 95 allow `{}`; for that, put `io_privilege = true` under [binary]",
+                           site->instruction->name());
     if (report.imports.contains(ending)) {
         return fmt::format("Give it a {} [import.{}]", ending.address == ending.import ? "stub with" : "`value` in",
                            lifter::toml_key(report.imports.at(ending)));

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/cli/period/shipped.hpp"
+#include "tests/support/assemble.hpp"
 #include "tests/support/guest.hpp"
 
 namespace podlift::testing {
@@ -17,7 +18,8 @@ TEST(Calls, DataAfterThemIsNoCodeAndTheyMayReturnPastACaller) {
     write_guest(
         here,
         {{"text",
-          "call .measure | db 'LAP RECORD BEATEN', 0 | add eax, [esp + 4] | ret | .measure: mov edx, [esp] | or eax, -1 |"
+          "call .measure | db 'LAP RECORD BEATEN', 0 | add eax, [esp + 4] | ret | .measure: mov edx, [esp] | or eax, "
+          "-1 |"
           ".next: inc eax | cmp byte [edx + eax], 0 | jne .next | lea edx, [edx + eax + 1] | mov [esp], edx | ret",
           "stack(word())", whole},
          // The callee pops its return address, and jumps past the number there.
@@ -27,7 +29,8 @@ TEST(Calls, DataAfterThemIsNoCodeAndTheyMayReturnPastACaller) {
           "", whole},
          {"through_frame",
           "call .load | dw 0x0b0f | inc eax | ret |"
-          ".load: push ebp | mov ebp, esp | mov eax, [ebp + 4] | movzx eax, word [eax] | add dword [ebp + 4], 2 | pop ebp | ret",
+          ".load: push ebp | mov ebp, esp | mov eax, [ebp + 4] | movzx eax, word [eax] | add dword [ebp + 4], 2 | pop "
+          "ebp | ret",
           "", whole},
          // Here the bytes after the call are code, which the callee skips if it has succeeded.
          {"skip_return",
@@ -53,24 +56,36 @@ TEST(Calls, DataAfterThemIsNoCodeAndTheyMayReturnPastACaller) {
         show(twice, {64000});)"),
               "21;9;2832;3;77;42;160000;");
     // It is this call that spares the cost of an exception.
-    EXPECT_THAT(here.read("port/routines/sub_40150e.cpp"), HasSubstr("if (!cpu.try_call("));
+    EXPECT_THAT(here.read("port/routines/twice.cpp"), HasSubstr("if (!cpu.try_call("));
 }
 
 TEST(Calls, MadeUpCallbacksPopTheirArgumentsAndGivePointers) {
     const Workspace here;
-    write_guest(here,
-                {{"com",
-                  "push esi | mov esi, [esp + 8] | mov eax, [esi] | push 0 | push 1 | push esi | call [eax + 0x64] |"
-                  "test eax, eax | jz .out | mov eax, [esi] | push esi | call [eax + 8] | .out: pop esi | ret"},
-                 {"thiscall_then_cdecl",
-                  "push ebx | mov ebx, ecx | mov eax, [ecx] | push 5 | call [eax + 4] | push dword [eax + 8] |"
-                  "call [ebx + 4] | add esp, 4 | pop ebx | ret"},
-                 {"fills_in_a_pointer",
-                  "sub esp, 8 | mov ecx, [esp + 12] | mov eax, [ecx] | push esp | push ecx | call [eax] | mov eax, [esp] |"
-                  "mov byte [eax], 1 | add esp, 8 | ret"}});
-    here.write("routines.toml", "[binary]\ncases = 100\ncoverage = 100\n[routine.com]\naddress = 0x401000\n"
-                                "[routine.mixed]\naddress = 0x401100\n[routine.out]\naddress = 0x401200\n");
+    write_guest(
+        here,
+        {{"com",
+          "push esi | mov esi, [esp + 8] | mov eax, [esi] | push 0 | push 1 | push esi | call [eax + 0x64] |"
+          "test eax, eax | jz .out | mov eax, [esi] | push esi | call [eax + 8] | .out: pop esi | ret"},
+         {"thiscall_then_cdecl",
+          "push ebx | mov ebx, ecx | mov eax, [ecx] | push 5 | call [eax + 4] | push dword [eax + 8] |"
+          "call [ebx + 4] | add esp, 4 | pop ebx | ret"},
+         {"fills_in_a_pointer",
+          "sub esp, 8 | mov ecx, [esp + 12] | mov eax, [ecx] | push esp | push ecx | call [eax] | mov eax, [esp] |"
+          "mov byte [eax], 1 | add esp, 8 | ret"}});
+    here.write("routines.toml",
+               "[binary]\ncases = 100\ncoverage = 100\n[routine.com]\naddress = 0x401000\n"
+               "[routine.mixed]\naddress = 0x401100\n[routine.out]\naddress = 0x401200\n");
     expect_matches(here, "guest.exe");
+}
+
+TEST(Calls, APortHasTheMethodsOfAnObjectInTheFile) {
+    const Workspace here;
+    assemble_pe(here / "guest.exe",
+                "mov eax, [esp + 4]\npush eax\nmov eax, [eax]\ncall [eax + 8]\nret\nmethod: mov eax, 7\nret 4",
+                "dd 0x4ef004, 0, 0, method");
+    here.write("case.json", R"({"routine": "sub_401000", "stack": ["0x4ef000"]})");
+    const Ran ran = here.podlift({"run", "guest.exe", "--address", "0x401000", "--case", "case.json"});
+    EXPECT_EQ(ran.routine("sub_401000").at("registers").at("eax"), "0x7") << ran.output;
 }
 
 } // namespace

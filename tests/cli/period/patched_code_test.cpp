@@ -38,7 +38,8 @@ const std::vector<GuestRoutine> patching{
      "stack(rand(0, 1), word())"},
     {"through_table",
      "mov eax, [esp + 4] | mov ecx, 2 | .patch: mov edx, [.table + ecx * 4 - 4] | mov [edx], eax | loop .patch |"
-     "xor ecx, ecx | lea eax, [ecx + 0x12345678] | .a: lea eax, [eax + 0x12345678] | .b: ret | .table: dd .a - 4, .b - 4",
+     "xor ecx, ecx | lea eax, [ecx + 0x12345678] | .a: lea eax, [eax + 0x12345678] | .b: ret | .table: dd .a - 4, .b - "
+     "4",
      "stack(word())"},
 };
 
@@ -46,7 +47,8 @@ TEST(PatchedCode, EachVariantShipsAndAnyOtherStops) {
     const Workspace here;
     write_guest(here, patching);
     // Stores to constant addresses, and tables of addresses, are foreseen.
-    expect_matches(here, "guest.exe", {"-r", "flipped", "-r", "jump_to_nops", "-r", "opcode_and_operand", "-r", "through_table"});
+    expect_matches(here, "guest.exe",
+                   {"-r", "flipped", "-r", "jump_to_nops", "-r", "opcode_and_operand", "-r", "through_table"});
     EXPECT_FALSE(exists(here / "routines.learned.toml"));
     EXPECT_THAT(here.podlift({"inspect", "guest.exe", "-r", "flipped"}).routine("flipped").at("patched"),
                 ::testing::ElementsAre("0x401018"));
@@ -76,9 +78,10 @@ TEST(PatchedCode, RunsInFlatMemoryHoweverOftenItIsPatched) {
                         ".step: mov edx, strict dword 0 | %rep 14 | add eax, edx | mov bl, [0x4f0100] |"
                         "mov [0x4f0000], bl | %endrep | dec ecx | jnz .span | ret",
                         "stack(30000)"}});
-    const Ran ran = here.run({"time", "-f", "%M", "-o", "kilobytes", podlift_program(), "run", "guest.exe", "--engine", "unicorn"});
+    const Ran ran =
+        here.run({"time", "-f", "%M", "-o", "kilobytes", podlift_program(), "run", "guest.exe", "--engine", "unicorn"});
     // 14 times the sum of the numbers up to 30,000, modulo 2^32.
-    EXPECT_THAT(ran.output, HasSubstr("0x7785d350"));
+    EXPECT_THAT(ran.output, HasSubstr("0x77859350"));
     EXPECT_LT(std::stoul(here.read("kilobytes")), 150'000U);
 }
 

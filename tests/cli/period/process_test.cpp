@@ -15,14 +15,16 @@ using ::testing::HasSubstr;
 
 const std::vector<GuestRoutine> routines{
     {"esp_as_step",
-     "mov ecx, [esp + 4] | cli | mov [0x4f0000], esp | mov esp, 3 | xor eax, eax | .pixel: add eax, esp | out 0x80, al |"
+     "mov ecx, [esp + 4] | cli | mov [0x4f0000], esp | mov esp, 3 | xor eax, eax | .pixel: add eax, esp | out 0x80, al "
+     "|"
      "loop .pixel | mov esp, [0x4f0000] | sti | ret",
      "stack(rand(1, 3))"},
     {"palette",
      "push esi | mov dx, 0x3c4 | mov ax, 0x202 | out dx, ax | mov esi, .colours | mov ecx, [esp + 8] | mov dl, 0xc9 |"
      "rep outsb | mov dl, 0xda | in al, dx | movzx eax, al | pop esi | ret | .colours: db 7, 8, 9",
      "stack(rand(0, 3))"},
-    {"reads_block", "push edi | mov edi, 0x4f0000 | mov dx, 0x1f0 | mov ecx, 2 | rep insw | mov eax, [edi - 4] | pop edi | ret"},
+    {"reads_block",
+     "push edi | mov edi, 0x4f0000 | mov dx, 0x1f0 | mov ecx, 2 | rep insw | mov eax, [edi - 4] | pop edi | ret"},
     {"big_frame", "mov eax, [esp + 4] | mov [esp - 0x300000], eax | add eax, [esp - 0x300000] | ret", "stack(word())"},
     {"thread_local",
      "mov eax, [fs:0x2c] | mov ecx, [.index] | mov eax, [eax + ecx * 4] | inc dword [eax + 4] | mov ecx, [eax + 4] |"
@@ -35,7 +37,8 @@ void reserve_stack_and_add_tls(const Workspace& here) {
     constexpr std::size_t stack_reserve = 24 + 72, tls_table = 24 + 168;
     std::string file = here.read("guest.exe");
     const std::size_t header = file.find(std::string("PE\0\0", 4));
-    for (const auto& [offset, value] : {std::pair<std::size_t, u32>{stack_reserve, 0x400000}, {tls_table, 0x1440}, {tls_table + 4, 24}})
+    for (const auto& [offset, value] :
+         {std::pair<std::size_t, u32>{stack_reserve, 0x400000}, {tls_table, 0x1440}, {tls_table + 4, 24}})
         std::memcpy(&file.at(header + offset), &value, sizeof value);
     here.write("guest.exe", file);
 }
@@ -63,7 +66,8 @@ TEST(ProcessAround, HasPortsIfAskedAndTheStackAndStorageOfTheHeader) {
               "import at 401109;80<3/1,80<6/1,6;3c4<202/2,3c9<7/1,3c9<8/1,218;32506352;42;41;42;");
 
     here.edit("port/routines/esp_as_step.cpp", "0x80, al)", "0x81, al)");
-    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "-r", "esp_as_step", "--port", "port"}).verdict("esp_as_step"), "mismatch");
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "-r", "esp_as_step", "--port", "port"}).verdict("esp_as_step"),
+              "mismatch");
 }
 
 } // namespace

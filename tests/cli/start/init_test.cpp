@@ -21,6 +21,22 @@ TEST(Init, ListsTheExportsAndKeepsAManifestThatIsThere) {
     EXPECT_THAT(here.podlift({"init", kernels_exe(), "-o", "other.toml"}).output, HasSubstr("--symbols"));
 }
 
+TEST(Init, KeepsEveryNameOfAnAddressAndTellsLabelsFromRoutines) {
+    const Workspace here;
+    write_guest(here, {{"draw", "xor eax, eax | .loop: inc eax | loop .loop | jmp helper"}, {"helper", "ret"}});
+    here.write("list", "401000 T draw\n401000 T draw_fast\n401002 t again\n401002 draw.loop\n401100 t helper\n");
+    const Ran ran = here.podlift({"init", "guest.exe", "--symbols", "list", "--force"});
+    Words names;
+    for (const auto& routine : ran.report.at("routines")) names.push_back(routine.at("name"));
+    EXPECT_EQ(names, (Words{"draw", "draw_fast", "helper"}));
+    EXPECT_THAT(here.read("routines.toml"), HasSubstr("# \"again\" = 0x401002"));
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--cases", "20"}).verdict("draw_fast"), "match");
+
+    const Ran found = here.podlift({"init", "guest.exe", "--discover", "--force"});
+    EXPECT_EQ(found.routine("sub_401000").at("address"), "0x401000");
+    EXPECT_EQ(found.report.at("routines").size(), 2U);
+}
+
 TEST(Init, EveryKindOfListGivesTheSameManifest) {
     // NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists take several lines
     const Words lists{"00401100 @G_Line@8\n0x401200 _Fade@12\n00401300 ?clip@@YAJ0@Z\n634dcc shade.table\n",
