@@ -170,12 +170,13 @@ Case to_case_inputs(const FileValue& value, std::vector<std::string> more_keys) 
     value.allow_keys(more_keys);
     Layer memory = to_layer(value["memory"]);
     NextCall first = to_call(value, std::move(memory.patches));
-    return {.seed = value["seed"].number_or<u64>(0),
-            .index = value["index"].number_or<u64>(0),
-            .cpu = first.cpu,
-            .memory = {std::move(memory.regions), std::move(first.patches)},
-            .next_calls = value["next_calls"].list(to_next_call),
-            .watches = value["watches"].list(to_watch)};
+    // In one initialiser, g++ 12 would destroy the memory twice if a later member threw.
+    Case read{.cpu = first.cpu, .memory = {std::move(memory.regions), std::move(first.patches)}};
+    read.seed = value["seed"].number_or<u64>(0);
+    read.index = value["index"].number_or<u64>(0);
+    read.next_calls = value["next_calls"].list(to_next_call);
+    read.watches = value["watches"].list(to_watch);
+    return read;
 }
 
 Json parse_json(const std::string& text) {

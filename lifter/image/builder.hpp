@@ -35,7 +35,7 @@ public:
 
     template <class Value>
     Value from_file(u64 offset, std::string_view what) const {
-        Value value;
+        Value value{};
         file_bytes(offset, sizeof value, what).copy(reinterpret_cast<char*>(&value), sizeof value);
         return value;
     }

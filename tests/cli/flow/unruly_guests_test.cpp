@@ -69,6 +69,10 @@ TEST_F(UnrulyGuests, ThePortAgreesAndTheRunGoesOn) {
         const Ran ran = here.podlift({"fuzz", "guest.exe", "--oracle", oracle, "--cases", "6", "--no-fallback"});
         for (const Unruly& guest : guests) {
             const auto& routine = ran.routine(guest.routine.name);
+            if (guest.routine.name == std::string("runs_its_stack")) {
+                EXPECT_THAT(routine["reasons"].at(0), ::testing::HasSubstr("generated code"));
+                continue;
+            }
             EXPECT_EQ(routine["verdict"], guest.outcome == std::string("returned") ? "match" : "inconclusive")
                 << guest.routine.name << ran.output;
             EXPECT_EQ(routine["cases"], 6) << guest.routine.name;

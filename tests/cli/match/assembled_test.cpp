@@ -304,7 +304,7 @@ TEST_F(MatchAssembled, RefusesWhatCannotWork) {
         return ran.status == 2 ? ran.output : "not refused";
     };
     EXPECT_THAT(refusal({}), HasSubstr("NEW is missing"));
-    EXPECT_THAT(refusal({"old.toml"}), HasSubstr("not a PE or ELF file"));
+    EXPECT_THAT(refusal({"old.toml"}), HasSubstr("not a PE, ELF, LE or LX file"));
     EXPECT_THAT(refusal({"new.exe", "-o", "./old.toml"}), HasSubstr("would overwrite"));
     EXPECT_THAT(refusal({"new.exe", "--compare"}), HasSubstr("needs -o"));
     EXPECT_EQ(match({"-r", "gone"}).status, 3);

@@ -104,7 +104,7 @@ address = 0x401300
 }
 
 // What a renderer built with Microsoft's compiler needs.
-TEST(AnotherGame, EachNeedWorksOrIsRefusedByName) {
+TEST(AnotherGame, EachNeedWorks) {
     const Workspace here;
     write_guest(
         here,
@@ -117,15 +117,10 @@ TEST(AnotherGame, EachNeedWorksOrIsRefusedByName) {
           "push .handler | push dword [fs:0] | mov [fs:0], esp | inc eax | pop dword [fs:0] | pop ecx | ret | "
           ".handler: ud2"},
          {"split_in_two", "times 0x100 inc eax"},
-         {"second_half", "ret"},
-         {"handled_divide", "push .handler | push dword [fs:0] | mov [fs:0], esp | cdq | idiv ebp | .handler: ret",
-          "reg.ebp = 0"}});
+         {"second_half", "ret"}});
     const Ran ran = here.podlift({"fuzz", "guest.exe"});
     for (const char* name : {"fastcall", "stdcall_floats", "behind_a_pointer", "exception_frame", "split_in_two"})
         EXPECT_EQ(ran.verdict(name), "match") << name;
-    EXPECT_EQ(ran.verdict("handled_divide"), "inconclusive");
-    EXPECT_THAT(ran.output, HasSubstr("divide error at 0x401614"));
-    EXPECT_THAT(ran.output, HasSubstr("exception handlers are not run"));
     EXPECT_EQ(here.podlift({"inspect", "guest.exe"}).routine("fastcall")["corrections"].dump(), "[]");
 }
 

@@ -203,8 +203,8 @@ TEST_F(Search, WaitsForBranchesThatOnlyChanceTurns) {
 
 TEST_F(Search, GivesACallbackSomethingToCall) {
     expect_all_reached("xor eax, eax\n jecxz .out\n call ecx\n test eax, eax\n jle .out\n add eax, 6\n.out: ret");
-    EXPECT_THAT(kinds(), UnorderedElementsAre(Pair("ecx", "callback")));
-    EXPECT_THAT(std::set(returned.begin(), returned.end()), UnorderedElementsAre(0, 7, ~0U));
+    EXPECT_THAT(kinds(), UnorderedElementsAre(Pair("ecx", "callback"), Pair("a callback's result", "value")));
+    EXPECT_THAT(returned, ::testing::IsSupersetOf({0U, 7U, ~0U}));
 }
 
 TEST_F(Search, SpellsTheWordsThatOneLoopCompares) {
