@@ -39,6 +39,9 @@ enum class Deviation {
     needless_access,
     native_transcendental,
     native_pointers,
+    native_selector_push,
+    native_bit_scan,
+    native_partial_access,
 };
 
 struct DeviationInfo {
@@ -75,10 +78,13 @@ inline constexpr DeviationInfo deviations[] = {
     {"pusha-order", "Unicorn's pusha stores its last register first"},
     {"locked-neg", "Unicorn's lock neg sets the wrong flags"},
     {"needless-access", "Unicorn's punpckl reads 8 bytes for 4, and its arpl stores what it has not changed"},
-    {"native-transcendental", "the host's transcendental was within one unit in the last place of ours, and replaced"},
+    {"native-transcendental", "the host's transcendental was within Intel's tolerance of ours, and replaced"},
     {"native-pointers", "the host's last-instruction pointers in a stored x87 environment were cleared"},
+    {"native-selector-push", "the host had left the upper half of a pushed selector's slot, and it was cleared"},
+    {"native-bit-scan", "the host ran rep bsf or rep bsr without the prefix that makes it tzcnt or lzcnt"},
+    {"native-partial-access", "an operand that is only partly there faulted before the host could use that part"},
 };
-static_assert(std::size(deviations) == static_cast<std::size_t>(Deviation::native_pointers) + 1);
+static_assert(std::size(deviations) == static_cast<std::size_t>(Deviation::native_partial_access) + 1);
 
 // How often each was corrected.
 struct Corrections {

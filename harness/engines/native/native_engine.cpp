@@ -6,13 +6,14 @@
 #include "harness/engines/native/native_cpu.hpp"
 #include "harness/process/worker.hpp"
 #include "support/error.hpp"
+#include "harness/engines/native/makers.hpp"
 
 namespace podlift::harness {
 namespace {
 
 using lifter::Operation;
 
-constexpr u8 int3 = 0xcc;
+constexpr u8 int3 = 0xcc, repne = 0xf2;
 constexpr u16 exception_summary = 0x80;
 
 // Holds int3 on some instructions for as long as it lives.
@@ -36,25 +37,6 @@ private:
     Space& memory_;
     std::vector<Patch> originals_;
 };
-
-bool are_neighbours(x87::Float80 a, x87::Float80 b) {
-    if (a == b) return true;
-    const auto is_finite = [](x87::Float80 value) { return (value.sign_exponent & 0x7fff) != 0x7fff; };
-    if (!is_finite(a) || !is_finite(b) || (a.sign_exponent ^ b.sign_exponent) >> 15 != 0) return false;
-    // Without the integer bit, consecutive values are consecutive numbers.
-    const auto rank = [](x87::Float80 value) {
-        return static_cast<unsigned __int128>(value.sign_exponent) << 63 | (value.significand << 1 >> 1);
-    };
-    return rank(a) - rank(b) + 1 <= 2;
-}
-
-// Whether a result was rounded up, or rounded at all, depends on the bits beyond its last place.
-bool is_within_last_place(const x87::State& host, const x87::State& ours) {
-    constexpr u16 of_rounding = 0x230; // C1, precision and underflow
-    return host.control == ours.control && host.occupied == ours.occupied &&
-           ((host.status ^ ours.status) & ~of_rounding) == 0 &&
-           std::ranges::equal(host.registers, ours.registers, are_neighbours);
-}
 
 // After a load of ss the processor runs one more instruction before it traps. The selector is known to be the same.
 bool skip_stack_segment_load(const Operation& instruction, Cpu& cpu, const Space& memory) {
@@ -91,7 +73,7 @@ NativeEngine::Facts::Facts(const Environment& environment, Address address, std:
     : is_intercepted(harness::is_intercepted(environment, address, decoded)), instruction(std::move(decoded)) {
     if (!is_intercepted) x87 = X87Step::of(*instruction);
     needs_attention =
-        is_intercepted ||
+        is_intercepted || pushes_selector_as_dword(*instruction) || prefix_that_changes_bit_scan(*instruction) ||
         (x87 && (x87->is_transcendental() || (x87->form->operands == lifter::X87Form::Operands::image && x87->stores)));
 }
 
@@ -165,13 +147,31 @@ std::optional<Outcome> NativeEngine::step(Result& result) {
         if (access.read && memory_.is_mapped(access.address, 1) && !memory_.can_read(access.address, 1))
             return Outcome{Reason::memory, access.address};
     }
+    if (const auto address = refused_in_part(*facts.instruction, cpu, memory_)) {
+        ++corrections_[Deviation::native_partial_access];
+        return Outcome{Reason::memory, *address};
+    }
     if (facts.x87) return step_x87(facts, cpu);
 
-    const Outcome outcome = native_cpu::step(cpu);
+    const Outcome outcome = step_as_of_old(*facts.instruction, cpu);
     if (deliver_exception(environment_, outcome, cpu, memory_)) return std::nullopt;
     if (outcome.reason != Reason::single_step) return place_fault(outcome, cpu);
     if (facts.instruction->saves_flags()) *memory_.host(cpu.esp + 1) &= ~(eflags::tf >> 8);
+    if (pushes_selector_as_dword(*facts.instruction) && clear_rest_of_selector_slot(cpu, memory_))
+        ++corrections_[Deviation::native_selector_push];
     return std::nullopt;
+}
+
+// With repne in the place of rep, a bit scan is still one.
+Outcome NativeEngine::step_as_of_old(const Operation& instruction, Cpu& cpu) {
+    const std::optional<u32> offset = prefix_that_changes_bit_scan(instruction);
+    if (!offset) return native_cpu::step(cpu);
+    const Patch rep{cpu.eip + *offset, {instruction.bytes()[*offset]}};
+    memory_.apply({rep.address, {repne}});
+    const Outcome outcome = native_cpu::step(cpu);
+    memory_.apply(rep);
+    ++corrections_[Deviation::native_bit_scan];
+    return outcome;
 }
 
 std::optional<Outcome> NativeEngine::step_x87(const Facts& facts, Cpu& cpu) {
@@ -196,7 +196,7 @@ std::optional<Outcome> NativeEngine::step_x87(const Facts& facts, Cpu& cpu) {
         before.fpu.control |= 0x3f; // the host has raised nothing that is unmasked
         x87.apply(before, operand);
         before.fpu.control = cpu.fpu.control;
-        if (cpu.fpu != before.fpu && is_within_last_place(cpu.fpu, before.fpu)) {
+        if (cpu.fpu != before.fpu && is_within_tolerance(cpu.fpu, before.fpu)) {
             cpu.fpu = before.fpu;
             ++corrections_[Deviation::native_transcendental];
         }

@@ -38,6 +38,7 @@ private:
     Outcome run_free(Result& result, u64 budget);
     Outcome run_stepping(Result& result, u64 budget, Observer& observer);
     std::optional<Outcome> step(Result& result);
+    Outcome step_as_of_old(const lifter::Operation& instruction, Cpu& cpu);
     std::optional<Outcome> step_x87(const Facts& facts, Cpu& cpu);
     Outcome place_fault(Outcome fault, Cpu& cpu);
 

@@ -154,9 +154,8 @@ void FormCases::fill(const MemoryOperand& memory) {
     const Address address = memory.formula.evaluate(RegistersOf{cpu_});
     const u32 size = memory.formula.size();
     if (!memory.operand->is_read) {
-        // Processors may or may not write the upper half of a selector's slot.
-        const bool pushes_selector = instruction_->is_far || (routine_.form.family == Family::segments && size == 4);
-        if (pushes_selector) store(address, Bytes(size));
+        // A far call's slot for cs may keep its upper half on some processors.
+        if (instruction_->is_far) store(address, Bytes(size));
     } else if (instruction_->is_string()) {
         fill_string(address, size);
     } else if (instruction_->flow() != Flow::next || loaded_segment_) {

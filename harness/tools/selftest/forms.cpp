@@ -54,6 +54,8 @@ std::vector<Form> irregular_forms() {
         Form(Request(Kind::pause).encode()),
         Form(Request(Kind::jcxz).with_immediate(0, 0).encode()),
         Form({0xf3, 0xc3}),             // rep ret
+        Form({0xf3, 0x0f, 0xbc, 0xca}), // rep bsf, which became tzcnt
+        Form({0xf3, 0x0f, 0xbd, 0x0b}), // rep bsr, which became lzcnt
         Form({0x3e, 0x74, 0x00}),       // jz with a hint
         Form({0xf3, 0x01, 0xca}),       // rep add edx, ecx
         Form({0x66, 0x80, 0xc1, 0x85}), // add cl, 0x85 with an operand size that it ignores

@@ -9,18 +9,10 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// The x87 follows AMD's processors where the manuals leave a choice, so on another maker's only Unicorn must agree.
-const char* oracles() {
-#ifdef __x86_64__
-    if (__builtin_cpu_is("amd")) return "both";
-#endif
-    return "unicorn";
-}
-
 TEST(Selftest, ASliceAgreesWithTheOracles) {
     const Workspace here;
     const Ran ran = here.podlift({"selftest", "--slice", wants_long_tests() ? "1/1" : "5/9", "--seed", "7", "--cases",
-                                  "500", "--oracle", oracles()});
+                                  "500"});
     ASSERT_EQ(ran.status, 0) << ran.output;
     EXPECT_THAT(ran.output, HasSubstr("Unicorn keeps no x87 exception flags"));
     ASSERT_FALSE(ran.report.at("oracles").empty());

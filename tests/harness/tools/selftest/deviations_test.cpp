@@ -71,6 +71,9 @@ const Evidence evidence[] = {
      Kind::memory,
      "{0} mem.u8(ebx + 12) = 1;",
      2}, // fld, fnstenv
+    {Deviation::native_selector_push, {0x06}, Kind::memory, "{0} mem.u8(esp + 2) = 1;"},             // push es
+    {Deviation::native_bit_scan, {0xf3, 0x0f, 0xbc, 0xca}, Kind::flag, "{0} flags.zf = ecx == 0;"},  // rep bsf
+    {Deviation::native_partial_access, {0xdb, 0x3b}, Kind::memory, "mem.u8(ebx) = 1; {0}"},          // fstp tbyte
 };
 static_assert(std::extent_v<decltype(evidence)> == std::size(deviations));
 
@@ -105,6 +108,18 @@ class EachDeviation : public ::testing::TestWithParam<std::size_t> {
 protected:
     bool is_the_hosts() const { return row.deviation >= Deviation::native_transcendental; }
 
+    // On another host there is nothing to correct. makers_test.cpp gives the corrections Intel's results there.
+    bool needs_another_host() const {
+#ifdef __x86_64__
+        if (row.deviation == Deviation::native_bit_scan) return __builtin_cpu_supports("bmi") == 0;
+        const bool is_intels =
+            row.deviation == Deviation::native_selector_push || row.deviation == Deviation::native_partial_access;
+        return is_intels && __builtin_cpu_is("intel") == 0;
+#else
+        return false;
+#endif
+    }
+
     // Runs in a worker. It gives the answer that the tests look for.
     std::string search(const std::function<bool(const Case&)>& shows_it) const {
         FormCases cases(routine, 1);
@@ -133,16 +148,15 @@ protected:
     std::string search_host() const {
         NativeEngine host(suite().environment());
         confine_worker();
-        const Address attended[] = {routine.address + row.offset};
         return search([&](const Case& start) {
-            host.expect({});
             const Result bare = host.run(start, case_budget);
             const std::vector<Patch> stored = host.memory().changes(start);
-            host.expect(attended);
-            const Result corrected = host.run(start, case_budget);
-            if (host.take_corrections()[row.deviation] == 0 || !bare.outcome.returned()) return false;
-            return row.shows_in == Kind::memory ? stored != host.memory().changes(start)
-                                                : bare.cpu.fpu.st(0) != corrected.cpu.fpu.st(0);
+            Path path(suite().environment(), suite().program());
+            const Result corrected = host.run(start, case_budget, &path);
+            if (host.take_corrections()[row.deviation] == 0) return false;
+            if (row.shows_in == Kind::memory) return stored != host.memory().changes(start);
+            return row.shows_in == Kind::flag ? bare.cpu.flags.zf != corrected.cpu.flags.zf
+                                              : bare.outcome.returned() && bare.cpu.fpu.st(0) != corrected.cpu.fpu.st(0);
         });
     }
 
@@ -153,11 +167,13 @@ protected:
 TEST_P(EachDeviation, IsReal) {
     ASSERT_EQ(row.deviation, static_cast<Deviation>(GetParam()));
     if (const auto& obstacle = native_engine_obstacle()) GTEST_SKIP() << *obstacle;
+    if (needs_another_host()) GTEST_SKIP() << "this host does not deviate in this way";
     EXPECT_EQ(in_worker([&]() -> std::string { return is_the_hosts() ? search_host() : search_unicorn(); }), "shown");
 }
 
 TEST_P(EachDeviation, HidesNoFaultInThePort) {
     if (is_the_hosts() && native_engine_obstacle()) GTEST_SKIP() << *native_engine_obstacle();
+    if (needs_another_host()) GTEST_SKIP() << "this host does not deviate in this way";
     const std::filesystem::path& library = faulty_port();
     const auto find_fault = [&]() -> std::string {
         Trial trial(suite().environment(), suite().program(), library,
