@@ -3,11 +3,13 @@
 #include <bit>
 #include <csetjmp>
 #include <csignal>
+#include <cstring>
 #include <exception>
 
 #include "runtime/float_modes.hpp"
 #include "x87/fpu.hpp"
 #include "x87/words.hpp"
+#include "x87/soft/operations.hpp"
 
 // On Windows plain setjmp makes longjmp unwind, which fails in frames without tables. On macOS it makes a system call.
 #if defined(__MINGW64__) && defined(__x86_64__)
@@ -157,6 +159,83 @@ double pop(podlift_guest* guest) {
     return std::bit_cast<double>(bits.bits);
 }
 
+// Runs one operation of the x87 that replaces these condition codes.
+template <class Result>
+Result with_control_word(podlift_guest* guest, unsigned codes, const auto& operation) {
+    x87::soft::Context context{guest->x87_control};
+    const Result result = operation(context);
+    guest->x87_status = static_cast<u16>((guest->x87_status & ~codes) | context.raised);
+    if (const unsigned unmasked = context.raised & ~context.control & x87::status::exceptions; unmasked != 0)
+        Visit::of(guest).leave({Reason::x87_exception, unmasked});
+    return result;
+}
+
+x87::Float80 result_of(x87::soft::Context& context, u32 operation, x87::soft::Number a, x87::soft::Number b) {
+    using namespace x87::soft;
+    switch (operation) {
+    case PODLIFT_FADD: return calculate(context, x87::Operation::add, a, b);
+    case PODLIFT_FSUB: return calculate(context, x87::Operation::sub, a, b);
+    case PODLIFT_FMUL: return calculate(context, x87::Operation::mul, a, b);
+    case PODLIFT_FDIV: return calculate(context, x87::Operation::div, a, b);
+    case PODLIFT_FPATAN: return arctangent(context, a, b);
+    case PODLIFT_FSQRT: return square_root(context, a);
+    case PODLIFT_FRNDINT: return round_to_whole(context, a);
+    case PODLIFT_FSIN: return is_out_of_range(a) ? pack(a) : sine(context, a);
+    case PODLIFT_FCOS: return is_out_of_range(a) ? pack(a) : cosine(context, a);
+    default: break;
+    }
+    const unsigned order = compare(context, x87::Comparison::ordered, a, b);
+    context.raised |= order;
+    return {};
+}
+
+x87::soft::Number number_of(podlift_float80 value) {
+    return x87::soft::unpack(x87::Float80{value.significand, value.sign_exponent});
+}
+
+podlift_float80 calculate(podlift_guest* guest, u32 operation, podlift_float80 a, podlift_float80 b) {
+    const unsigned codes = operation == PODLIFT_FCOM ? x87::status::conditions : x87::status::c1;
+    const auto result = with_control_word<x87::Float80>(
+        guest, codes, [&](auto& context) { return result_of(context, operation, number_of(a), number_of(b)); });
+    return {result.significand, result.sign_exponent};
+}
+
+podlift_float80 widen(podlift_guest* guest, u32 format, u64 bits) {
+    using x87::soft::unpack;
+    const i64 integer = format == PODLIFT_I16 ? static_cast<i16>(bits) : format == PODLIFT_I32 ? static_cast<i32>(bits) : static_cast<i64>(bits);
+    const x87::soft::Number number = format == PODLIFT_F32   ? unpack(x87::Float32{static_cast<u32>(bits)})
+                                     : format == PODLIFT_F64 ? unpack(x87::Float64{bits})
+                                                             : unpack(integer);
+    const auto result = with_control_word<x87::Float80>(guest, x87::status::c1,
+                                                        [&](auto& context) { return x87::soft::load(context, number); });
+    return {result.significand, result.sign_exponent};
+}
+
+template <class Format>
+u64 narrow_to(podlift_guest* guest, podlift_float80 value) {
+    return with_control_word<u64>(guest, x87::status::c1, [&](auto& context) {
+        Format result{};
+        x87::soft::convert(context, number_of(value), result);
+        u64 bits = 0;
+        std::memcpy(&bits, &result, sizeof result);
+        return bits;
+    });
+}
+
+u64 narrow(podlift_guest* guest, u32 format, podlift_float80 value) {
+    switch (format) {
+    case PODLIFT_I16: return narrow_to<i16>(guest, value);
+    case PODLIFT_I32: return narrow_to<i32>(guest, value);
+    case PODLIFT_I64: return narrow_to<i64>(guest, value);
+    case PODLIFT_F32: return narrow_to<x87::Float32>(guest, value);
+    default: return narrow_to<x87::Float64>(guest, value);
+    }
+}
+
+void check(podlift_guest* guest, const podlift_checkpoint* checkpoint) {
+    Visit::of(guest).surroundings->check(*checkpoint);
+}
+
 // Apart from its caller, which holds the state that longjmp must not lose.
 [[gnu::noinline]] void enter(HostFunction function, void* data, Visit& visit) {
     if (PODLIFT_SETJMP(visit.way_out) != 0) return;
@@ -178,6 +257,10 @@ Outcome run_hand_function(HostFunction function, void* data, Surroundings& surro
     visit.guest.fault = fault;
     visit.guest.push = push;
     visit.guest.pop = pop;
+    visit.guest.calculate = calculate;
+    visit.guest.widen = widen;
+    visit.guest.narrow = narrow;
+    visit.guest.check = check;
     visit.surroundings = &surroundings;
     visit.cpu = &cpu;
     visit.thrown = &thrown;

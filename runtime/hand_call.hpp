@@ -18,6 +18,9 @@ public:
     // Runs a routine or an import, whose return address is on the stack.
     virtual Outcome call(const char* name, Cpu& cpu) = 0;
 
+    // Only the harness looks at checkpoints.
+    virtual void check(const podlift_checkpoint&) {}
+
 protected:
     ~Surroundings() = default;
 };

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The version is part of each routine's symbol. It changes with any change to this file's types. */
+/* The version is part of each routine's symbol. It changes if a compiled hand port would no longer work. */
 #define PODLIFT_HAND_PORT_PREFIX "podlift_v1_"
 
 #ifdef __cplusplus
@@ -33,6 +33,21 @@ typedef struct podlift_float80 {
     uint16_t sign_exponent;
 } podlift_float80;
 
+/* hand_x87.h and hand_checkpoints.h, which are included below, make these easy to use. */
+enum {
+    PODLIFT_FADD, PODLIFT_FSUB, PODLIFT_FMUL, PODLIFT_FDIV, PODLIFT_FPATAN, PODLIFT_FCOM,
+    PODLIFT_FSQRT, PODLIFT_FRNDINT, PODLIFT_FSIN, PODLIFT_FCOS
+};
+enum { PODLIFT_I16, PODLIFT_I32, PODLIFT_I64, PODLIFT_F32, PODLIFT_F64 };
+
+typedef struct podlift_checkpoint {
+    const char* file;
+    const char* place; /* such as "eax" or "st0" */
+    uint32_t line, address;
+    uint32_t pass;         /* from 1; 0 for the next */
+    podlift_float80 value; /* an integer is in the significand */
+} podlift_checkpoint;
+
 /* The processor at the routine's entry: esp points at the return address, which podlift pops afterwards.
    For `ret 8`, add 8 to esp. A fault ends the run: then `read`, `write`, `call` and `fault` do not return. */
 typedef struct podlift_guest podlift_guest;
@@ -52,6 +67,13 @@ struct podlift_guest {
     /* As `fld qword` and `fstp qword`. */
     void (*push)(podlift_guest* guest, double value);
     double (*pop)(podlift_guest* guest);
+
+    /* The x87's operations on values that are not on its stack. They obey x87_control, and set x87_status. */
+    podlift_float80 (*calculate)(podlift_guest* guest, uint32_t operation, podlift_float80 a, podlift_float80 b);
+    podlift_float80 (*widen)(podlift_guest* guest, uint32_t format, uint64_t bits);
+    uint64_t (*narrow)(podlift_guest* guest, uint32_t format, podlift_float80 value);
+
+    void (*check)(podlift_guest* guest, const podlift_checkpoint* checkpoint);
 };
 
 #define PODLIFT_ACCESSORS(name, type)                                                             \
@@ -74,5 +96,8 @@ PODLIFT_ACCESSORS(f32, float)
 PODLIFT_ACCESSORS(f64, double)
 
 #undef PODLIFT_ACCESSORS
+
+#include "hand_checkpoints.h"
+#include "hand_x87.h"
 
 #endif

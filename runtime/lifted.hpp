@@ -10,6 +10,7 @@
 #include "runtime/instructions/mmx.hpp"
 #include "runtime/instructions/moves.hpp"
 #include "runtime/instructions/multiply.hpp"
+#include "runtime/instructions/plain.hpp"
 #include "runtime/instructions/shifts.hpp"
 #include "runtime/instructions/strings.hpp"
 

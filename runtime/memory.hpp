@@ -55,10 +55,14 @@ public:
     }
     Cell(const Cell&) = default;
 
-    PODLIFT_INLINE T load() const {
+    PODLIFT_INLINE void check_load() const {
         if (needs_check(always_readable.begin, always_readable.end) &&
             !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_))
             stop(Reason::memory, address_);
+    }
+
+    PODLIFT_INLINE T load() const {
+        check_load();
         T value{};
         __builtin_memcpy(static_cast<void*>(&value), origin_ + offset_, size);
         return value;
@@ -126,6 +130,7 @@ public:
     PODLIFT_INLINE Cell<std::uint16_t> u16(Address address) const { return {base_, address, window_}; }
     PODLIFT_INLINE Cell<std::uint32_t> u32(Address address) const { return {base_, address, window_}; }
     PODLIFT_INLINE Cell<std::uint64_t> u64(Address address) const { return {base_, address, window_}; }
+    PODLIFT_INLINE Cell<std::int8_t> i8(Address address) const { return {base_, address, window_}; }
     PODLIFT_INLINE Cell<std::int16_t> i16(Address address) const { return {base_, address, window_}; }
     PODLIFT_INLINE Cell<std::int32_t> i32(Address address) const { return {base_, address, window_}; }
     PODLIFT_INLINE Cell<std::int64_t> i64(Address address) const { return {base_, address, window_}; }

@@ -37,24 +37,40 @@ struct Link {
     std::vector<std::string> from_case; // the inputs that no instruction had written
 };
 
-// A planted fault that makes the original go wrong as the port does.
+// A slip that makes the original give all that the hand port gives.
 struct Lookalike {
-    Address address = 0;
-    std::string disassembly;
+    std::vector<Address> addresses; // One line of a hand port often stands for several instructions.
+    std::string disassembly;        // of the first
     std::string fault;
     std::string what;
-    bool is_exact = false; // in all that is compared, not just in the first wrong value
+};
+
+// A hand port's claim that does not hold.
+struct FailedCheckpoint {
+    SourceLine line;
+    Address address = 0;
+    u64 pass = 0;
+    Difference difference;
+    std::optional<SourceLine> last_sound; // the checkpoint that ran before it
+    u64 passing_cases = 0;                // that it fails in too
+};
+
+// There is no lockstep with a hand port, so its mismatch is explained in other ways.
+struct HandPortEvidence {
+    std::optional<FailedCheckpoint> checkpoint;
+    u64 sound_checkpoints = 0;
+    std::vector<std::string> clues; // These say what tells the failing cases from those that pass.
+    std::vector<Link> chain;        // from the culprit back
+    std::vector<Lookalike> lookalikes;
+    u64 failing_cases = 0, passing_cases = 0; // that the lookalikes were tried on
 };
 
 struct Bisection {
-    std::optional<Culprit> culprit;
-    std::string reason; // why there is none
+    std::optional<Culprit> culprit; // For a hand port it is the instruction that produced the first wrong value.
+    std::string reason;             // why there is none
     std::optional<SourceLine> line;
-
-    // A hand port has no lockstep. Its culprit is the original instruction that produced the first wrong value.
-    bool is_of_hand_port = false;
-    std::vector<Link> chain; // from the culprit back
-    std::vector<Lookalike> lookalikes;
+    std::optional<Address> missing_setter; // The line reads flags that the statement for this instruction drops.
+    std::optional<HandPortEvidence> hand_port;
 };
 
 } // namespace podlift::harness

@@ -133,4 +133,27 @@ std::vector<Place> find_differences(const Side& oracle, const Side& port, const 
     return places;
 }
 
+std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
+                                    const lifter::Scratch& scratch, Address entry_esp) {
+    const Cpu& expected = oracle.result.cpu;
+    Result excused = port.result;
+    std::vector<lifter::Scratch::Memory> open = scratch.memory;
+    for (const lifter::Location& location : scratch.locations) {
+        if (location.on_stack) {
+            open.push_back({entry_esp + 4 + 4 * location.number, 4});
+        } else {
+            const auto member = general_registers[location.number].member;
+            excused.cpu.*member ^= (excused.cpu.*member ^ expected.*member) & location.mask();
+        }
+    }
+    if (scratch.x87_status) excused.cpu.fpu.status ^= (excused.cpu.fpu.status ^ expected.fpu.status) & ~x87::status::top;
+    if (!excused.outcome.returned()) excused.cpu = expected;
+
+    std::vector<Place> places = find_differences(oracle, {excused, port.memory}, {undefined.flags | scratch.flags, undefined.memory},
+                                                 PoppedRegisters::ignored, ~std::size_t{0});
+    const auto is_open = open_memory(oracle, std::move(open), entry_esp);
+    std::erase_if(places, [&](Place place) { return place.kind == memory && is_open(place.index); });
+    return places;
+}
+
 } // namespace podlift::harness

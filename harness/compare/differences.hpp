@@ -49,4 +49,8 @@ std::vector<Place> find_differences(const Side& oracle, const Side& port, const 
 std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
                                     const HandRunner& hand_ports);
 
+// This one leaves out the same for a port that has no hand port yet.
+std::vector<Place> find_differences(const Side& oracle, const Side& port, const Undefined& undefined,
+                                    const lifter::Scratch& scratch, Address entry_esp);
+
 } // namespace podlift::harness

@@ -13,8 +13,8 @@ bool pops_to_float(const lifter::Site* site) {
 
 } // namespace
 
-Tamper::Tamper(const lifter::Operation& instruction, Mislead mislead, bool keeps_flags)
-    : address(instruction.address), next(instruction.next()), mislead(std::move(mislead)), keeps_flags(keeps_flags) {}
+Tamper::Tamper(const lifter::Operation& instruction, Mislead mislead, bool is_undone)
+    : address(instruction.address), next(instruction.next()), mislead(std::move(mislead)), is_undone(is_undone) {}
 
 Tamper::Tamper(const lifter::Operation& instruction, Alter alter)
     : address(instruction.address), next(instruction.next()), alter(std::move(alter)) {
@@ -25,8 +25,9 @@ Tamper::Tamper(const lifter::Operation& instruction, Alter alter)
     }
 }
 
-std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Address>& instructions,
+std::vector<Fault> faults_in(const Subject& subject, const std::set<Address>& instructions,
                              std::span<const u16> control_words) {
+    const lifter::Program& program = subject.program();
     std::vector<Fault> faults;
     const lifter::Blocks blocks = lifter::find_blocks(program, instructions);
     const KnownBits known(program, blocks);
@@ -37,7 +38,7 @@ std::vector<Fault> faults_in(const lifter::Program& program, const std::set<Addr
         if (address >= lifter::import_area || !site.instruction || !site.instruction->is_supported()) continue;
         if (site.patched_opcode || site.raises || site.instruction->needs_io_privilege()) continue;
         const lifter::Operation& instruction = *site.instruction;
-        add_condition_faults(program, known, instruction, faults);
+        add_condition_faults(subject, known, instruction, faults);
         if (site.flow != lifter::Flow::next || site.patched_displacement) continue;
         instruction.is_x87() ? add_x87_faults(instruction, control_words, faults)
                              : add_integer_faults(known, needed, site, faults);
@@ -68,7 +69,7 @@ std::vector<Fault> faults_of(const Subject& subject, const ListedRoutine& routin
             }
         }
     }
-    return faults_in(subject.program(), instructions, control_words);
+    return faults_in(subject, instructions, control_words);
 }
 
 } // namespace podlift::harness

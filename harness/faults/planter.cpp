@@ -59,7 +59,7 @@ bool Planter::is_watched(std::size_t fault) const {
 
 // An instruction's result is there when the next one is about to run.
 const Meddler::Quiet* Planter::before(Cpu& cpu) {
-    for (const Planted& planted : pending_) finish(planted, cpu);
+    for (const Pending& pending : pending_) finish(pending, cpu);
     pending_.clear();
     for (const Planted& planted : planted_at(cpu.eip)) {
         if (is_watched(planted.fault)) begin(planted, cpu);
@@ -67,47 +67,56 @@ const Meddler::Quiet* Planter::before(Cpu& cpu) {
     return pending_.empty() ? quiet_.get() : nullptr;
 }
 
+Planter::Pending Planter::state_for(const Planted& planted, const Cpu& cpu) {
+    const Tamper& tamper = *planted.tamper;
+    Pending pending{planted, {cpu}};
+    if (tamper.implied) pending.before.cpu.flags = tamper.implied->of(cpu, engine_.memory());
+    if (tamper.memory) pending.operand_address = tamper.memory->evaluate(RegistersOf{cpu});
+    engine_.memory().read(pending.operand_address, operand_of(tamper, pending.before));
+    return pending;
+}
+
 void Planter::begin(const Planted& planted, Cpu& cpu) {
     const Tamper& tamper = *planted.tamper;
     if (!active_) contacts[planted.fault] = Contact::reached;
-    if (tamper.mislead) {
-        Flags misled = cpu.flags;
-        if (!tamper.mislead(misled)) return;
-        if (!active_) {
-            contacts[planted.fault] = Contact::took_effect;
-            return;
-        }
-        before_.cpu.flags = std::exchange(cpu.flags, misled);
-        if (tamper.keeps_flags) pending_.push_back(planted);
+    Pending pending = state_for(planted, cpu);
+    if (!tamper.mislead) return pending_.push_back(pending);
+
+    TamperedState misled = pending.before;
+    if (!tamper.mislead(misled)) return;
+    if (!active_) {
+        contacts[planted.fault] = Contact::took_effect;
         return;
     }
-    if (pending_.empty()) {
-        before_ = {cpu};
-        if (tamper.memory) operand_address_ = tamper.memory->evaluate(RegistersOf{cpu});
-        engine_.memory().read(operand_address_, operand_of(tamper, before_));
-    }
-    pending_.push_back(planted);
+    pending.before.cpu.flags = cpu.flags;
+    put(pending, misled, cpu);
+    if (tamper.is_undone) pending_.push_back(pending);
 }
 
-void Planter::finish(const Planted& planted, Cpu& cpu) {
-    const Tamper& tamper = *planted.tamper;
-    if (tamper.mislead) {
-        cpu.flags = before_.cpu.flags;
-        return;
-    }
+// The operand may be read-only.
+void Planter::put(const Pending& pending, TamperedState state, Cpu& cpu) {
+    state.cpu.eip = cpu.eip;
+    cpu = state.cpu;
+    const std::span<u8> bytes = operand_of(*pending.planted.tamper, state);
+    if (!bytes.empty()) engine_.memory().apply({pending.operand_address, {bytes.begin(), bytes.end()}});
+}
+
+void Planter::finish(const Pending& pending, Cpu& cpu) {
+    const Tamper& tamper = *pending.planted.tamper;
+    if (tamper.mislead) return put(pending, pending.before, cpu);
     if (cpu.eip != tamper.next) return; // an edited port has left out a mark
 
-    TamperedState after{cpu, before_.operand};
-    if (tamper.stores) engine_.memory().read(operand_address_, operand_of(tamper, after));
+    TamperedState after{cpu, pending.before.operand};
+    if (tamper.stores) engine_.memory().read(pending.operand_address, operand_of(tamper, after));
     TamperedState altered = after;
-    tamper.alter(before_, altered);
+    tamper.alter(pending.before, altered);
     if (!active_) {
-        if (!is_same(after, altered)) contacts[planted.fault] = Contact::took_effect;
+        if (!is_same(after, altered)) contacts[pending.planted.fault] = Contact::took_effect;
         return;
     }
     if (altered.overflows) stop(Reason::divide);
     cpu = altered.cpu;
-    if (tamper.stores) engine_.memory().write(operand_address_, operand_of(tamper, altered));
+    if (tamper.stores) engine_.memory().write(pending.operand_address, operand_of(tamper, altered));
 }
 
 u64 mutant_budget(const Path& path, const lifter::RoutineEntry& entry) {

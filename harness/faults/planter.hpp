@@ -29,20 +29,27 @@ private:
         const Tamper* tamper;
     };
 
+    // A tamper whose instruction is running.
+    struct Pending {
+        Planted planted;
+        TamperedState before;
+        Address operand_address = 0;
+    };
+
     Result run(const Case& start, std::size_t last_call, u64 budget);
     const Quiet* before(Cpu& cpu) override;
     bool is_watched(std::size_t fault) const;
     void begin(const Planted& planted, Cpu& cpu);
-    void finish(const Planted& planted, Cpu& cpu);
+    void finish(const Pending& pending, Cpu& cpu);
+    Pending state_for(const Planted& planted, const Cpu& cpu);
+    void put(const Pending& pending, TamperedState state, Cpu& cpu);
     std::vector<Planted>& planted_at(Address address);
 
     LiftedEngine& engine_;
     AddressTable<std::vector<Planted>> sites_;
     std::unique_ptr<Quiet> quiet_ = std::make_unique<Quiet>();
     std::optional<std::size_t> active_;
-    std::vector<Planted> pending_; // of the instruction that is running
-    TamperedState before_;
-    Address operand_address_ = 0;
+    std::vector<Pending> pending_;
 };
 
 // How far a mutant may run before it counts as endless, if the original has followed this path.

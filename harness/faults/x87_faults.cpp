@@ -19,22 +19,6 @@ bool is_one_of(std::string_view method, std::initializer_list<std::string_view> 
     return std::ranges::count(methods, method) != 0;
 }
 
-// Runs the instruction again, from a state that `prepare` has changed.
-Tamper::Alter again(const X87Step& step, void (*prepare)(x87::State&)) {
-    return [step, prepare](const TamperedState& before, TamperedState& after) {
-        TamperedState changed = before;
-        prepare(changed.cpu.fpu);
-        try {
-            step.apply(changed.cpu, changed.operand);
-        } catch (const x87::UnmaskedException&) {
-            return;
-        }
-        changed.cpu.fpu.control = after.cpu.fpu.control;
-        after.cpu.fpu = changed.cpu.fpu;
-        after.operand = changed.operand;
-    };
-}
-
 void ignore_precision(x87::State& fpu) {
     fpu.control = (fpu.control & ~precision_field) | (x87::precision_of(fpu.control) == 64 ? bits_53 : bits_64);
 }
@@ -109,6 +93,21 @@ bool is_arithmetic(const X87Step& step) {
 }
 
 } // namespace
+
+Tamper::Alter again(const X87Step& step, const std::function<void(x87::State&)>& prepare) {
+    return [step, prepare](const TamperedState& before, TamperedState& after) {
+        TamperedState changed = before;
+        prepare(changed.cpu.fpu);
+        try {
+            step.apply(changed.cpu, changed.operand);
+        } catch (const x87::UnmaskedException&) {
+            return;
+        }
+        changed.cpu.fpu.control = after.cpu.fpu.control;
+        after.cpu.fpu = changed.cpu.fpu;
+        after.operand = changed.operand;
+    };
+}
 
 void add_x87_faults(const Operation& instruction, std::span<const u16> control_words, std::vector<Fault>& faults) {
     const auto step = X87Step::of(instruction);

@@ -18,9 +18,10 @@ using lifter::HandLanguage;
 
 void append(Command& command, const Command& words) { command.insert(command.end(), words.begin(), words.end()); }
 
-Command compiler_for(HandLanguage language, const fs::path& root) {
+Command compiler_for(HandLanguage language, const fs::path& root, bool has_checkpoints) {
     if (language == HandLanguage::rust) {
         Command command{"env", "PODLIFT_HAND_PORT=" + (root / "runtime/hand_port.rs").string()};
+        if (has_checkpoints) command.emplace_back("PODLIFT_CHECKPOINTS=1");
         append(command, words_of("RUSTC", "rustc"));
         append(command, {"--edition=2021", "--crate-type=cdylib", "--crate-name=hand_port", "-O", "-Cpanic=abort"});
         append(command, words_of("RUSTFLAGS"));
@@ -29,6 +30,7 @@ Command compiler_for(HandLanguage language, const fs::path& root) {
     const bool is_c = language == HandLanguage::c;
     Command command = is_c ? words_of("CC", "cc") : words_of("CXX", "c++");
     append(command, {is_c ? "-std=gnu17" : "-std=c++20", "-O2", "-ffp-contract=off", "-fPIC", "-shared", "-I", root});
+    if (has_checkpoints) command.emplace_back("-DPODLIFT_CHECKPOINTS");
     append(command, words_of(is_c ? "CFLAGS" : "CXXFLAGS"));
     return command;
 }
@@ -48,7 +50,7 @@ fs::path HandCompiler::compile(const fs::path& file) {
     if (language == HandLanguage::shared_library) return fs::absolute(file);
     if (!folder_) folder_ = std::make_unique<Drafts>(Cache());
     const fs::path library = folder_->path() / fmt::format("hand{}.so", built_.size());
-    Command command = compiler_for(language, root_);
+    Command command = compiler_for(language, root_, has_checkpoints_);
     append(command, {fs::absolute(file), "-o", library, "-lm"});
     if (const ProgramResult result = run_program(command); result.status != 0)
         throw Error("{} does not compile:{}", file.string(), first_lines(result.output));

@@ -16,7 +16,8 @@ namespace podlift::harness {
 class HandCompiler {
 public:
     // `root` holds the runtime/ that they include.
-    explicit HandCompiler(std::filesystem::path root) : root_(std::move(root)) {}
+    explicit HandCompiler(std::filesystem::path root, bool has_checkpoints = false)
+        : root_(std::move(root)), has_checkpoints_(has_checkpoints) {}
 
     // Those of the symbols that the file defines. Throws Error if it does not compile or load.
     std::set<std::string> symbols_in(const std::filesystem::path& file, const std::set<std::string>& symbols);
@@ -34,6 +35,7 @@ private:
     std::filesystem::path compile(const std::filesystem::path& file);
 
     std::filesystem::path root_;
+    bool has_checkpoints_;
     std::map<std::filesystem::path, Built> built_;
     std::unique_ptr<Drafts> folder_;
 };

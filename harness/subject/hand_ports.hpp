@@ -29,6 +29,7 @@ struct HandPortChoice {
     bool replaces_routines = false;              // imports have their bodies either way
     std::vector<std::filesystem::path> files;    // these go before all others
     std::optional<std::filesystem::path> folder; // its own hand ports are used, and not the manifest's
+    bool has_checkpoints = false;
 };
 
 struct HandPorts {

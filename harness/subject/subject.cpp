@@ -43,7 +43,7 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
     for (RoutineEntry& entry : manifest_.routines) {
         if (!entry.has_control_words && image_.format == lifter::ImageFormat::elf)
             entry.control_words = {lifter::linux_control_word};
-        if (const auto address = locate_routine(entry, image_).address) named_.push_back({entry.name, *address});
+        if (const auto address = locate_routine(entry, image_).address) named_.push_back({entry.name, *address, entry.signature});
     }
     for (const RoutineEntry& entry : manifest_.routines) all_routines_.push_back(place(entry));
     for (const RoutineEntry* entry : manifest_.select(names))
@@ -130,8 +130,14 @@ void Subject::recover() {
         has_whole_program_ = false;
         return recover();
     }
+    flag_uses_.reset();
     describe_imports();
     if (snapshot_) snapshot_->fit_to(program_);
+}
+
+const lifter::FlagPlan::Uses& Subject::flag_uses() const {
+    if (!flag_uses_) flag_uses_ = lifter::FlagPlan(program_).in_any_function();
+    return *flag_uses_;
 }
 
 void Subject::describe_imports() {

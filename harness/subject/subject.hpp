@@ -12,6 +12,7 @@
 #include "lifter/emit/hand_ports.hpp"
 #include "lifter/emit/port_sources.hpp"
 #include "lifter/flow/program.hpp"
+#include "lifter/analysis/flag_plan.hpp"
 
 namespace podlift::harness {
 
@@ -51,6 +52,8 @@ public:
     const lifter::Image& image() const { return image_; }
     const std::vector<ListedRoutine>& routines() const { return routines_; }
     const lifter::Program& program() const { return program_; }
+    // What its port does about the flags at each instruction.
+    const lifter::FlagPlan::Uses& flag_uses() const;
     const Snapshot* snapshot() const { return snapshot_.get(); }
     const lifter::CodeHints& learned() const { return learned_; }
 
@@ -107,6 +110,7 @@ private:
     ImportBodies import_bodies_;
     bool has_whole_program_ = true;
     lifter::Program program_;
+    mutable std::optional<lifter::FlagPlan::Uses> flag_uses_; // It is made when it is first needed.
 };
 
 } // namespace podlift::harness

@@ -48,6 +48,12 @@ BuiltPort TestedPort::build(PortBuild build, const std::set<Address>& instructio
     return build_with(options_for(build, std::move(unneeded)));
 }
 
+BuiltPort TestedPort::with_checkpoints(BuiltPort built) const {
+    built.hand_ports = std::make_shared<const HandPorts>(
+        subject_, HandPortChoice{choice_.uses_hand_ports, choice_.hand_files, choice_.folder, true}, built);
+    return built;
+}
+
 const edits::Edits& TestedPort::edits(const BuiltPort& built) const {
     if (!edits_) edits_ = std::make_shared<const edits::Edits>(users_->without_edits(), built);
     return *edits_;

@@ -30,6 +30,9 @@ public:
     BuiltPort build(PortBuild build) const;
     BuiltPort build(PortBuild build, const std::set<Address>& instructions) const;
 
+    // The same build, whose hand ports report their checkpoints.
+    BuiltPort with_checkpoints(BuiltPort built) const;
+
     const SourceIndex& index() const { return index_; }
     bool is_the_users() const { return choice_.folder.has_value(); }
     unsigned jobs() const { return choice_.jobs; }

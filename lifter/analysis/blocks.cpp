@@ -51,4 +51,27 @@ Blocks find_blocks(const Program& program, const std::set<Address>& instructions
     return blocks;
 }
 
+Blocks single_instructions(const Program& program, const Function& function) {
+    Blocks blocks;
+    blocks[function.entry].has_other_way_in = true;
+    for (const Address address : function.body) {
+        const Site& site = program.sites.at(address);
+        Block& block = blocks[address];
+        block.sites = {&site};
+        const bool is_direct = site.flow == Flow::next || (site.instruction && site.instruction->direct_target() &&
+                                                           !site.patched_immediate);
+        const bool is_foreseen = site.flow == Flow::call ? site.continues : is_direct || site.flow == Flow::stop;
+        block.has_other_way_out = !is_foreseen || site.patched_opcode || site.raises;
+        for (const Address next : site.successors()) {
+            if (function.body.contains(next)) {
+                block.successors.push_back(next);
+                blocks[next].predecessors.push_back(address);
+            } else {
+                block.has_other_way_out = true;
+            }
+        }
+    }
+    return blocks;
+}
+
 } // namespace podlift::lifter

@@ -22,6 +22,9 @@ using Blocks = std::map<Address, Block>;
 
 Blocks find_blocks(const Program& program, const std::set<Address>& instructions);
 
+// A block for each instruction of the function, which also goes on after a call.
+Blocks single_instructions(const Program& program, const Function& function);
+
 enum class Direction { forward, backward };
 
 // Spreads facts along the edges until they are the same on every pass, and gives those that meet each instruction:

@@ -131,6 +131,14 @@ Signature propose_signature(const Interface& interface, const std::optional<X87D
     return signature;
 }
 
+RegisterBytes clobbered(const Interface& interface, const Signature& signature) {
+    RegisterBytes changed = RegisterBytes::all().without(interface.kept | bytes_of(reg::esp));
+    for (const Parameter& result : signature.results) {
+        for (const Location& location : registers_of(result)) changed = changed.without(RegisterBytes::of(location.number));
+    }
+    return changed;
+}
+
 std::vector<std::string> contradictions(const Signature& signature, const Interface& interface,
                                         const std::optional<X87Depth>& x87) {
     Clauses clauses;

@@ -20,6 +20,9 @@ RegisterBytes without_stale_bytes(RegisterBytes reads);
 // The code shows locations and widths. The names, and which integers are signed or pointers, are the user's to give.
 Signature propose_signature(const Interface& interface, const std::optional<X87Depth>& x87);
 
+// The registers that it may change, but for esp and those that hold its results.
+RegisterBytes clobbered(const Interface& interface, const Signature& signature);
+
 // Each is a clause such as "it reads ebx, which holds no argument".
 std::vector<std::string> contradictions(const Signature& signature, const Interface& interface,
                                         const std::optional<X87Depth>& x87);

@@ -69,10 +69,11 @@ extern const podlift::Program program;
 extern const podlift::Image image;
 
 )";
-    for (const auto& [address, name] : names.globals()) {
-        text += fmt::format("inline constexpr podlift::Address {} = {:#x};\n", name.identifier, address);
+    for (const auto* variables : {&names.globals(), &names.symbols()}) {
+        for (const auto& [address, name] : *variables)
+            text += fmt::format("inline constexpr podlift::Address {} = {:#x};\n", name.identifier, address);
+        if (!variables->empty()) text += "\n";
     }
-    if (!names.globals().empty()) text += "\n";
     for (const auto& [entry, name] : names.functions()) {
         const std::string& first = names.function(entry);
         text +=

@@ -1,19 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 
-#include "lifter/emit/names.hpp"
-#include "lifter/flow/program.hpp"
+#include "lifter/analysis/interface.hpp"
+#include "lifter/emit/part_text.hpp"
 
 namespace podlift::lifter {
-
-// A place where the port stops although the original might go on.
-struct Trap {
-    Address address = 0;
-    std::string what;
-};
 
 // More to say in an instruction's comment.
 using Annotator = std::function<std::string(const Function&, Address)>;
@@ -24,9 +17,28 @@ struct HandPortCall {
     u16 pops = 0;
 };
 
-// The definition of one function, a statement per instruction. Adds its traps to `traps`.
-std::string function_text(const Image& image, const Program& program, const Names& names, const Function& function,
-                          const Annotator& annotate, std::vector<Trap>& traps,
-                          const std::optional<HandPortCall>& hand_port = std::nullopt);
+// Writes the definitions of a program's functions.
+class FunctionWriter {
+public:
+    FunctionWriter(const Image& image, const Program& program, const Names& names, Annotator annotate = {})
+        : image_(image), program_(program), names_(names), annotate_(std::move(annotate)) {}
+
+    std::string text(const Function& function, const std::optional<Script>& signature = std::nullopt,
+                     const std::optional<HandPortCall>& hand_port = std::nullopt);
+
+    // These are the traps of all that it has written.
+    const std::vector<Trap>& traps() const { return traps_; }
+
+private:
+    std::string lifted_text(const Function& function, const std::string& opening, std::vector<Trap>& traps) const;
+
+    const Image& image_;
+    const Program& program_;
+    const Names& names_;
+    Annotator annotate_;
+    FlagPlan flags_{program_};
+    Interfaces interfaces_{program_};
+    std::vector<Trap> traps_;
+};
 
 } // namespace podlift::lifter

@@ -143,7 +143,7 @@ std::string first_operand(const OperandText& text) {
 
 } // namespace
 
-std::optional<std::string> integer_statement(const OperandText& text) {
+std::optional<std::string> integer_statement(const OperandText& text, const std::string& condition) {
     const Operation& instruction = text.instruction;
     const char* pattern = special_pattern(text);
     if (pattern == nullptr) {
@@ -165,7 +165,7 @@ std::optional<std::string> integer_statement(const OperandText& text) {
                         : bits == 16 ? "ax"
                                      : "eax"),
         fmt::arg("width", text.stack_width()),
-        fmt::arg("condition", instruction.condition ? condition_text(*instruction.condition) : ""),
+        fmt::arg("condition", condition),
         fmt::arg("offset", has_memory ? text.offset() : ""), fmt::arg("address", has_memory ? text.address() : ""));
 }
 

@@ -84,7 +84,7 @@ std::string to_literal(std::string_view bytes) {
 
 Names::Names(const Image& image, const Program& program, const std::vector<NamedEntry>& routines,
              const std::map<std::string, Address>& globals)
-    : taken_(reserved_words()) {
+    : variables_(image, globals), taken_(reserved_words()) {
     for (const NamedEntry& routine : routines) {
         if (program.functions.contains(routine.address)) add(functions_, routine.name, routine.address);
     }
@@ -115,6 +115,21 @@ Names::Names(const Image& image, const Program& program, const std::vector<Named
             for (const Address way_in : part.ways_in) parts_[{entry, way_in}] = name;
         }
     }
+    add_symbols(program);
+}
+
+void Names::add_symbols(const Program& program) {
+    for (const auto& [address, site] : program.sites) {
+        for (const Site* form : site.forms()) {
+            if (!form->instruction) continue;
+            for (const Operand& operand : form->instruction->visible()) {
+                if (!operand.is_memory() && !operand.is_immediate()) continue;
+                const Variables::Variable* const variable = variables_.named_by(*form->instruction, operand);
+                if (variable != nullptr && !variable->is_listed && !symbols_.contains(variable->address))
+                    add(symbols_, variable->name, variable->address);
+            }
+        }
+    }
 }
 
 void Names::add(std::multimap<Address, Name>& names, const std::string& original, Address address) {
@@ -135,9 +150,11 @@ std::string Names::body_of(const std::string& identifier) {
     return identifier + (identifier.ends_with('_') ? "with" : "_with");
 }
 
-const std::string* Names::global(Address address) const {
-    const auto found = globals_.lower_bound(address);
-    return found == globals_.end() || found->first != address ? nullptr : &found->second.identifier;
+std::optional<Names::Reference> Names::reference(const Operation& instruction, const Operand& operand) const {
+    const Variables::Variable* const variable = variables_.named_by(instruction, operand);
+    if (variable == nullptr) return std::nullopt;
+    const Name& name = (variable->is_listed ? globals_ : symbols_).lower_bound(variable->address)->second;
+    return Reference{name.identifier, (operand.is_memory() ? operand.memory.displacement : operand.value) - name.address};
 }
 
 } // namespace podlift::lifter

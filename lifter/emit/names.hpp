@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "lifter/flow/program.hpp"
+#include "lifter/emit/variables.hpp"
 
 namespace podlift::lifter {
 
@@ -13,6 +14,7 @@ namespace podlift::lifter {
 struct NamedEntry {
     std::string name;
     Address address = 0;
+    std::optional<Script> signature;
 };
 
 // Letters, digits and single underscores: safe in C++, a comment or a file name, whatever `text` holds.
@@ -44,7 +46,15 @@ public:
     const std::multimap<Address, Name>& globals() const { return globals_; }
 
     const std::string& function(Address entry) const { return functions_.lower_bound(entry)->second.identifier; }
-    const std::string* global(Address address) const;
+    // These are the file's own symbols for the variables that the code uses, besides the manifest's globals.
+    const std::multimap<Address, Name>& symbols() const { return symbols_; }
+
+    struct Reference {
+        std::string identifier;
+        u32 offset = 0;
+    };
+    // The variable that an immediate, or the displacement of a memory operand, is in.
+    std::optional<Reference> reference(const Operation& instruction, const Operand& operand) const;
 
     // For a function that is written in parts, this names the part with this way in.
     const std::string& part(Address entry, Address way_in) const { return parts_.at({entry, way_in}); }
@@ -56,9 +66,12 @@ private:
     std::string take(const std::string& wanted);
     void add(std::multimap<Address, Name>& names, const std::string& original, Address address);
 
+    void add_symbols(const Program& program);
+
+    Variables variables_;
     std::set<std::string> taken_;
     std::multimap<Address, Name> functions_;
-    std::multimap<Address, Name> globals_;
+    std::multimap<Address, Name> globals_, symbols_;
     std::map<std::pair<Address, Address>, std::string> parts_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace podlift::lifter {
 namespace {
@@ -45,6 +46,22 @@ std::string OperandText::operator[](std::size_t number) const {
     return operand.reg.is_segment() ? fmt::format("cpu.selector(Segment::{})", name) : name;
 }
 
+std::string OperandText::as_signed(std::size_t number) const {
+    const Operand& operand = instruction.operands[number];
+    const unsigned bits = instruction.operands[0].bits;
+    if (operand.is_memory()) return fmt::format("mem.i{}({})", bits, address());
+    if (!operand.is_immediate() || names_.reference(instruction, operand))
+        return fmt::format("i{}({})", bits, (*this)[number]);
+    const i32 value = static_cast<i32>(operand.value << (32 - bits)) >> (32 - bits);
+    if (value == std::numeric_limits<i32>::min()) return "i32(0x80000000)";
+    return value < 0 ? "-" + number_text(-value) : number_text(value);
+}
+
+std::string OperandText::as_unsigned(std::size_t number) const {
+    const std::string text = (*this)[number];
+    return text.starts_with('-') ? number_text(instruction.operands[number].value) : text;
+}
+
 std::string OperandText::immediate(std::size_t number) const {
     const Operand& operand = instruction.operands[number];
     if (site_.patched_immediate) {
@@ -55,7 +72,9 @@ std::string OperandText::immediate(std::size_t number) const {
     }
     const unsigned bits = operand.is_signed ? instruction.operand_width : operand.bits;
     const u32 value = operand.value & (~0U >> (32 - bits));
-    if (const std::string* name = names_.global(value); name != nullptr && bits == 32) return *name;
+    if (const auto variable = names_.reference(instruction, operand); variable && bits == 32)
+        return variable->offset == 0 ? variable->identifier
+                                     : fmt::format("({} + {})", variable->identifier, number_text(variable->offset));
 
     const bool is_count =
         instruction.is_shift_or_rotate() || instruction.category == Category::bit || instruction.is_mmx();
@@ -69,9 +88,9 @@ std::string OperandText::offset(u32 extra, const std::string& last_term) const {
     std::string sum;
     const auto add = [&](const std::string& term) { sum += sum.empty() ? term : " + " + term; };
 
-    const u32 displacement = extra + (site_.patched_displacement ? 0 : place.displacement);
-    const std::string* name = names_.global(displacement);
-    if (name != nullptr) add(*name);
+    const auto variable = site_.patched_displacement ? std::nullopt : names_.reference(instruction, *memory());
+    const u32 displacement = extra + (variable ? variable->offset : site_.patched_displacement ? 0 : place.displacement);
+    if (variable) add(variable->identifier);
     if (place.base) add(place.base.name());
     if (place.index) {
         add(place.index.name() + (place.scale > 1 ? fmt::format(" * {}", place.scale) : ""));
@@ -80,9 +99,9 @@ std::string OperandText::offset(u32 extra, const std::string& last_term) const {
         const auto& field = instruction.encoding.displacement;
         add(code_bytes(instruction.address + field.offset, field.bits, true));
     }
-    if (name == nullptr && !sum.empty() && displacement > 0x80000000) {
+    if (!sum.empty() && displacement > 0x80000000) {
         sum += " - " + number_text(0 - displacement);
-    } else if (name == nullptr && (sum.empty() || displacement != 0)) {
+    } else if (sum.empty() || displacement != 0) {
         add(number_text(displacement));
     }
     if (!last_term.empty()) add(last_term);

@@ -15,6 +15,10 @@ public:
     // A register, a cell of memory or an immediate.
     std::string operator[](std::size_t number) const;
 
+    // These are for a comparison, in which both sides must have the same signedness.
+    std::string as_signed(std::size_t number) const;
+    std::string as_unsigned(std::size_t number) const;
+
     // The instruction's explicit memory operand, if it has one.
     const Operand* memory() const { return instruction.visible_memory(); }
     // Gives the operand's offset, as lea would, with `extra` added to the displacement.

@@ -100,18 +100,22 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
         if (!entries.empty()) first_functions.insert(names.function(entries.front()));
     }
     const auto files = routine_files(first_functions, options.users_files);
+    std::map<Address, std::optional<Script>> signatures;
+    for (const NamedEntry& routine : routines) signatures.emplace(routine.address, routine.signature);
+    FunctionWriter writer(image, program, names, options.annotate);
     for (const std::vector<Address>& entries : groups) {
         if (entries.empty()) continue;
         std::string text = fmt::format(
             "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace {} {{\nusing namespace podlift;\n\n",
             options.name);
         for (const Address entry : entries) {
-            text += function_text(image, program, names, program.functions.at(entry), options.annotate, port.traps,
+            text += writer.text(program.functions.at(entry), signatures[entry],
                                   hand_port_call(options.hand_ports, entry, options.name)) +
                     "\n";
         }
         port.sources[files.at(names.function(entries.front()))] = text + "} // namespace " + options.name + "\n";
     }
+    port.traps = writer.traps();
     std::ranges::stable_sort(port.traps, {}, &Trap::address);
     const auto repeats = std::ranges::unique(port.traps, {}, &Trap::address);
     port.traps.erase(repeats.begin(), repeats.end());

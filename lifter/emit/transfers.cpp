@@ -14,34 +14,22 @@ std::string far_pointer(const OperandText& operands) {
     return fmt::format("FarPointer{{{:#x}, {:#x}}}", pointer.value, pointer.selector);
 }
 
+} // namespace
+
 std::string near_target(const Site& site, const OperandText& operands) {
     const auto direct = operands.instruction.direct_target();
     if (!direct) return operands[0];
     return site.patched_immediate ? operands.patched_target() : fmt::format("{:#x}", *direct);
 }
 
-std::string branch_condition(const Operation& instruction) {
-    const char* const counter = instruction.address_width == 16 ? "cx" : "ecx";
-    switch (instruction.kind) {
-    case Kind::jcxz:
-    case Kind::jecxz: return fmt::format("{} == 0", counter);
-    case Kind::loop: return fmt::format("count_down({})", counter);
-    case Kind::loope: return fmt::format("count_down({}) && flags.zf", counter);
-    case Kind::loopne: return fmt::format("count_down({}) && !flags.zf", counter);
-    default: return condition_text(*instruction.condition);
-    }
-}
-
-} // namespace
-
 std::string Transfers::statement(const Site& site, const OperandText& operands) {
     const Operation& instruction = operands.instruction;
     switch (site.flow) {
     case Flow::ret: return ret(site, operands);
-    case Flow::branch: return fmt::format("if ({}) {}", branch_condition(instruction), jump(site, operands));
+    case Flow::branch: return jump(site, operands);
     case Flow::call:
         if (site.continues) return call(site, operands);
-        return fmt::format("{}\n    return cpu.jump({:#x}); // not known to come back", call(site, operands),
+        return fmt::format("{}\nreturn cpu.jump({:#x}); // not known to come back", call(site, operands),
                            instruction.next());
     default:
         if (instruction.flow() != Flow::call) return jump(site, operands);
@@ -54,7 +42,7 @@ std::string Transfers::divide_error(const Site& site, const OperandText& operand
     const char* const dividend = bits == 8 ? "ah, al" : bits == 16 ? "dx, ax" : "edx, eax";
     const std::string raise =
         fmt::format("cpu.raise_divide_error({}, {})", names_.function(dispatcher::entry), operands[0]);
-    return fmt::format("if ({}_fails({}, {}) && has_handler(mem))\n    {}", operands.instruction.name(), dividend,
+    return fmt::format("if ({}_fails({}, {}) && has_handler(mem)) {}", operands.instruction.name(), dividend,
                        operands[0], dispatch(site, raise));
 }
 
@@ -108,10 +96,10 @@ std::string Transfers::ret(const Site& site, const OperandText& operands) {
 std::string Transfers::dispatch(const Site& site, const std::string& target) {
     std::string cases;
     for (const Address label : site.targets) {
-        if (function_.body.contains(label)) cases += fmt::format("        case {:#x}: {}\n", label, go_to(label));
+        if (function_.body.contains(label)) cases += fmt::format("    case {:#x}: {}\n", label, go_to(label));
     }
     if (cases.empty()) return fmt::format("return cpu.jump({});", target);
-    return fmt::format("switch (const Address target = {}) {{\n{}        default: return cpu.jump(target);\n    }}",
+    return fmt::format("switch (const Address target = {}) {{\n{}    default: return cpu.jump(target);\n}}",
                        target, cases);
 }
 

@@ -14,7 +14,7 @@ public:
     Transfers(const Names& names, const Function& function, const Part& part)
         : names_(names), function_(function), part_(part) {}
 
-    // It may run to several lines.
+    // It may run to several lines. For a branch, it is what happens if the condition holds.
     std::string statement(const Site& site, const OperandText& operands);
 
     // What comes before a division that raises: if it would fail, the handlers run, and say where to go on.
@@ -23,8 +23,8 @@ public:
     // A goto, unless the target is another function or in another part of this one.
     std::string go_to(Address target);
 
-    // Whether a statement made so far goes to this address.
-    bool is_label(Address address) const { return labels_.contains(address); }
+    // The addresses that the statements made so far go to.
+    const std::set<Address>& labels() const { return labels_; }
 
 private:
     std::string call(const Site& site, const OperandText& operands) const;
@@ -37,5 +37,8 @@ private:
     const Part& part_;
     std::set<Address> labels_;
 };
+
+// Where a near jump or call goes.
+std::string near_target(const Site& site, const OperandText& operands);
 
 } // namespace podlift::lifter

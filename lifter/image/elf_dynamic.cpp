@@ -175,7 +175,9 @@ std::optional<Symbol> defined_symbol(const Elf32_Sym& entry, std::string name, c
     return Symbol{.name = std::move(name),
                   .address = address,
                   .code = type != STT_OBJECT && image.in_code_section(address),
-                  .ifunc = type == STT_GNU_IFUNC};
+                  .ifunc = type == STT_GNU_IFUNC,
+                  .size = entry.st_size,
+                  .is_local = ELF32_ST_BIND(entry.st_info) == STB_LOCAL};
 }
 
 void link_elf(ImageBuilder& builder, const ElfLayout& layout) { DynamicLinker(builder, layout).link(); }

@@ -66,6 +66,8 @@ struct Symbol {
     bool ifunc = false;
     std::string version; // ELF only
     bool default_version = true;
+    u32 size = 0;          // if the file gives one
+    bool is_local = false; // It is private to its source file, so the table is more than a list of public names.
 };
 
 // What an import does in place of the real function.

@@ -161,7 +161,10 @@ private:
             const Section& section = image_.sections[symbol.section - 1];
             if (name.starts_with('.') || symbol.value >= section.size) continue;
             if (name.starts_with('_')) name.erase(0, 1); // the compiler's prefix, which exports do not have
-            builder_.add_symbol({std::move(name), section.address + symbol.value, section.code});
+            builder_.add_symbol({.name = std::move(name),
+                                 .address = section.address + symbol.value,
+                                 .code = section.code,
+                                 .is_local = symbol.storage_class == pe::symbol_static});
         }
     }
 

@@ -17,8 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {
 
     lifter::match::Matcher(image, image, {entry}).find(entry);
     const lifter::Names names(image, program, {}, {});
-    std::vector<lifter::Trap> traps;
-    for (const auto& [address, function] : program.functions)
-        function_text(image, program, names, function, nullptr, traps);
+    lifter::FunctionWriter writer(image, program, names);
+    for (const auto& [address, function] : program.functions) writer.text(function);
     return 0;
 }

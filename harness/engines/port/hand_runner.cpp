@@ -91,11 +91,15 @@ void HandRunner::excuse_call(const RecordedCall& oracle, RecordedCall& port) con
 std::function<bool(Address)> HandRunner::open_memory(const Side& oracle) const {
     std::vector<lifter::Scratch::Memory> open = scratch_memory_;
     for (const Address argument : call_.scratch_arguments) open.push_back({argument, 4});
+    return harness::open_memory(oracle, std::move(open), call_.entry_esp);
+}
+
+std::function<bool(Address)> open_memory(const Side& oracle, std::vector<lifter::Scratch::Memory> open, Address entry_esp) {
     for (const Mapping& stack : oracle.memory.mappings()) {
         const auto holds = [&](Address address) { return address - stack.address < stack.size; };
         const Address last_esp = oracle.result.cpu.esp;
-        const Address top = oracle.result.outcome.returned() && holds(last_esp) ? last_esp : call_.entry_esp;
-        if (holds(call_.entry_esp)) open.push_back({stack.address, top - stack.address});
+        const Address top = oracle.result.outcome.returned() && holds(last_esp) ? last_esp : entry_esp;
+        if (holds(entry_esp)) open.push_back({stack.address, top - stack.address});
     }
     return [ranges = std::move(open)](Address byte) {
         return std::ranges::any_of(ranges, [&](const auto& range) { return byte - range.address < range.size; });

@@ -41,6 +41,11 @@ public:
 
     Outcome call(const char* name, Cpu& cpu) override { return engine_.call(name, cpu); }
 
+    void check(const podlift_checkpoint& checkpoint) override {
+        const GuardPause pause;
+        if (engine_.on_checkpoint) engine_.on_checkpoint(checkpoint);
+    }
+
 private:
     LiftedEngine& engine_;
 };

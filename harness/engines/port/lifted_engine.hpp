@@ -60,6 +60,7 @@ public:
     void use_own_import_bodies(const ImportBodies& bodies);
 
     Meddler* meddler = nullptr;
+    std::function<void(const podlift_checkpoint&)> on_checkpoint;
     std::shared_ptr<HandRunner> hand_runner; // null unless hand ports replace some routines
 
 private:

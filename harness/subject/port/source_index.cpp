@@ -11,12 +11,15 @@ SourceIndex::SourceIndex(const lifter::Sources& sources) {
         if (!file.starts_with("routines/")) continue;
         std::istringstream lines(text);
         int number = 0;
+        Address address = 0;
         for (std::string line; ++number, std::getline(lines, line);) {
-            const std::string_view code = std::string_view(line).substr(0, line.find("//"));
-            for (std::size_t place = 0; (place = code.find(mark, place)) != std::string_view::npos;
-                 place += mark.size()) {
-                Address address = 0;
-                std::from_chars(code.data() + place + mark.size(), code.data() + code.size(), address, 16);
+            std::string_view code = std::string_view(line).substr(0, line.find("//"));
+            while (true) {
+                const std::size_t place = code.find(mark);
+                if (code.substr(0, place).find("flags") != std::string_view::npos) with_flags_.insert(address);
+                if (place == std::string_view::npos) break;
+                code.remove_prefix(place + mark.size());
+                std::from_chars(code.data(), code.data() + code.size(), address, 16);
                 const std::size_t first = line.find_first_not_of(" \t");
                 lines_.emplace(address,
                                SourceLine{file, number, line.substr(first, line.find_last_not_of(" \r") + 1 - first)});

@@ -16,6 +16,9 @@ public:
 
     bool marks(Address address) const { return lines_.contains(address); }
 
+    // Whether the code from this mark to the next names the flags.
+    bool mentions_flags(Address address) const { return with_flags_.contains(address); }
+
     // Shared tails are in several functions: this prefers the file of the routine that holds `nearby`.
     const SourceLine* find(Address address, Address nearby) const;
 
@@ -24,6 +27,7 @@ public:
 
 private:
     std::multimap<Address, SourceLine> lines_;
+    std::set<Address> with_flags_;
 };
 
 } // namespace podlift::harness

@@ -76,6 +76,7 @@ private:
     }
 
     std::optional<Origin> compare_ends(const Result& result) {
+        meaningless_flags_ = 0;
         advance_oracle();
         // One side can fault at an instruction that the other has yet to try.
         if (!stepper_->has_ended() && stepper_->state().cpu.eip == result.cpu.eip) advance_oracle();
@@ -104,6 +105,7 @@ private:
             return true;
         }
         port_state_.cpu = port.cpu();
+        meaningless_flags_ = marks_.flags.complete(port_state_.cpu, port_.memory());
         if (std::exchange(is_striding_, false)) {
             stride(*stepper_, marks_, [this](Address each) { pass(each); });
         } else if (!std::exchange(is_at_start_, false) || !marks_.contains(stepper_->state().cpu.eip)) {
@@ -186,7 +188,7 @@ private:
     CpuCells compare_cpus(const Cpu& port, bool has_whole_state) {
         const Cpu& expected = stepper_->state().cpu;
         found_.clear();
-        CpuMask mask{.flags = ~path_.undefined.flags, .popped = popped_};
+        CpuMask mask{.flags = ~(path_.undefined.flags | meaningless_flags_), .popped = popped_};
         mask.leave_out({eip});
         if (!has_whole_state) mask.leave_out_flags_and_x87();
         find_cpu_differences(expected, port, mask, found_);
@@ -293,6 +295,7 @@ private:
     std::optional<Stepper> stepper_;
     std::optional<Result> ending_;
     Result port_state_;
+    u32 meaningless_flags_ = 0; // in that state
     std::vector<Event> events_; // The first event_count_ have run since the last comparison.
     std::size_t event_count_ = 0;
     std::size_t call_ = 0;
@@ -312,9 +315,10 @@ private:
 
 } // namespace
 
-Bisection bisect(const Environment& environment, Oracle& oracle, LiftedEngine& traced, const SourceIndex& index,
-                 const Case& failing, u64 budget, PoppedRegisters popped) {
-    Marks marks(environment, index);
+Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPort& port, const Case& failing, u64 budget,
+                 PoppedRegisters popped) {
+    const auto& [traced, index, flag_uses] = port;
+    Marks marks(environment, index, flag_uses);
     const std::vector<u64> strides = count_alike_strides(environment, oracle, traced, marks, failing, budget, popped);
     Lockstep lockstep(environment, oracle, traced, marks, budget, popped);
     const std::optional<Origin> found = lockstep.run(failing, strides);
@@ -327,7 +331,7 @@ Bisection bisect(const Environment& environment, Oracle& oracle, LiftedEngine& t
 
     if (origin->is_in_doubt && origin->mark) {
         const std::size_t wrong_call = lockstep.last_call();
-        HandoverJudge judge(oracle, traced, failing, wrong_call, lockstep.ending(), budget, popped);
+        HandoverJudge judge(oracle, traced, marks.flags, failing, wrong_call, lockstep.ending(), budget, popped);
         if (const std::optional<Handover> handover = judge.last_sound_from(*origin->mark)) {
             Lockstep again(environment, oracle, traced, marks, budget, popped);
             if (const Origin later = again.run_from(*handover, failing, std::span(strides).first(wrong_call)))
@@ -335,7 +339,9 @@ Bisection bisect(const Environment& environment, Oracle& oracle, LiftedEngine& t
         }
     }
     const SourceLine* line = index.find(origin->culprit.address, failing.cpu.eip);
-    return {origin->culprit, "", line == nullptr ? std::nullopt : std::optional(*line)};
+    return {.culprit = origin->culprit,
+            .line = line == nullptr ? std::nullopt : std::optional(*line),
+            .missing_setter = marks.flags.missing_setter_of(origin->culprit.address)};
 }
 
 } // namespace podlift::harness

@@ -28,9 +28,9 @@ private:
 
 } // namespace
 
-HandoverJudge::HandoverJudge(Oracle& oracle, LiftedEngine& traced, const Case& failing, std::size_t call,
+HandoverJudge::HandoverJudge(Oracle& oracle, LiftedEngine& traced, PortFlags& flags, const Case& failing, std::size_t call,
                              const std::optional<Result>& ending, u64 budget, PoppedRegisters popped)
-    : oracle_(oracle), port_(traced), failing_(failing), budget_(budget), popped_(popped) {
+    : oracle_(oracle), port_(traced), flags_(flags), failing_(failing), budget_(budget), popped_(popped) {
     failing_.next_calls.resize(call);
     expected_ = ending ? *ending : oracle_.run(failing_, budget_);
     undefined_ = oracle_.path().undefined;
@@ -83,6 +83,7 @@ std::optional<Handover> HandoverJudge::run_port_to(u64 mark) {
 
     Handover handover{mark, failing_, std::move(result.calls)};
     handover.state.cpu = *stop.state;
+    flags_.complete(handover.state.cpu, port_.memory());
     handover.state.next_calls.clear();
     for (Patch& patch : port_.memory().changes(failing_)) handover.state.memory.patches.push_back(std::move(patch));
     return handover;

@@ -5,6 +5,7 @@
 #include "harness/compare/differences.hpp"
 #include "harness/compare/oracle.hpp"
 #include "harness/engines/port/lifted_engine.hpp"
+#include "harness/subject/port/port_flags.hpp"
 
 namespace podlift::harness {
 
@@ -20,7 +21,7 @@ struct Handover {
 class HandoverJudge {
 public:
     // With `ending`, the oracle has just run the case to the end of that call, and need not do so again.
-    HandoverJudge(Oracle& oracle, LiftedEngine& traced, const Case& failing, std::size_t call,
+    HandoverJudge(Oracle& oracle, LiftedEngine& traced, PortFlags& flags, const Case& failing, std::size_t call,
                   const std::optional<Result>& ending, u64 budget, PoppedRegisters popped);
 
     // Nothing if the call is already lost at `mark`. Otherwise a mark from there on at which it is not, but is at the
@@ -34,6 +35,7 @@ private:
 
     Oracle& oracle_;
     LiftedEngine& port_;
+    PortFlags& flags_;
     Case failing_; // It ends with the call in question.
     u64 budget_;
     PoppedRegisters popped_;

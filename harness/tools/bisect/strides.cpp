@@ -15,7 +15,7 @@ public:
         const Result result = port_.execute(~u64{0}, this);
         if (!result.outcome.returned()) return false;
         stepper_.run_until([](Address) { return false; });
-        return is_alike(result);
+        return is_alike(result, 0);
     }
 
     u64 alike_strides = 0;
@@ -31,15 +31,18 @@ private:
         }
         if (stepper_.has_ended() || stepper_.state().cpu.eip != address) return false;
         // What a stub was given is compared only at the end, so a difference can live on there unseen.
-        if (!has_run_stub_ && is_alike({.cpu = port.cpu()})) alike_strides = strides_;
+        Result state{.cpu = port.cpu()};
+        const u32 meaningless = marks_.flags.complete(state.cpu, port_.memory());
+        if (!has_run_stub_ && is_alike(state, meaningless)) alike_strides = strides_;
         ++strides_;
         port_.pass_over(stride_length - 1);
         return true;
     }
 
-    bool is_alike(const Result& port) const {
-        return find_differences({stepper_.state(), oracle_.engine().memory()}, {port, port_.memory()},
-                                oracle_.path().undefined, popped_, 1)
+    bool is_alike(const Result& port, u32 meaningless_flags) const {
+        Undefined open = oracle_.path().undefined;
+        open.flags |= meaningless_flags;
+        return find_differences({stepper_.state(), oracle_.engine().memory()}, {port, port_.memory()}, open, popped_, 1)
             .empty();
     }
 

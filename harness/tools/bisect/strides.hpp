@@ -5,19 +5,23 @@
 #include "harness/engines/port/lifted_engine.hpp"
 #include "harness/subject/port/source_index.hpp"
 #include "harness/trace/stepper.hpp"
+#include "harness/subject/port/port_flags.hpp"
 
 // Lockstep is slow, and is not needed before a point at which the two sides are still wholly alike.
 namespace podlift::harness {
 
-// The instructions at which a traced port reports.
+// The instructions at which a traced port reports, and what its flags mean there.
 class Marks {
 public:
-    Marks(const Environment& environment, const SourceIndex& index) : environment_(environment), index_(index) {}
+    Marks(const Environment& environment, const SourceIndex& index, const lifter::FlagPlan::Uses& uses)
+        : flags(uses, index), environment_(environment), index_(index) {}
 
     bool contains(Address address) {
         return known_.find_or_make(
             address, [this, address] { return index_.marks(address) && !environment_.stubs.contains(address); });
     }
+
+    PortFlags flags;
 
 private:
     const Environment& environment_;

@@ -17,6 +17,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
+#include "harness/tools/fuzz/dropped_flags.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -178,6 +179,9 @@ void check_edit_coverage(const Subject& subject, const ListedRoutine& routine, c
     Indexes probes, by_address;
     for (const std::size_t index : edits.within(reach_of(subject, routine, built)))
         (changes[index].kind == Change::Kind::lost ? by_address : probes).insert(index);
+
+    if (std::ranges::any_of(probes, [&](std::size_t index) { return changes[index].mentions_flags; }))
+        check_dropped_flags(subject, port, cases, report);
 
     Indexes missed;
     const BuiltPort* const probed = probes.empty() ? nullptr : port.probed(built);

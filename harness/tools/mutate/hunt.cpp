@@ -56,7 +56,7 @@ public:
             const u64 budget = mutant_budget(oracle_.path(), entry_);
             for (std::size_t fault = 0; fault < scores_.size(); ++fault) {
                 if (planter_.contacts[fault] != Contact::took_effect || scores_[fault].killer.value <= index) continue;
-                if (differs(expected, planter_.run_with(fault, start, call, budget)))
+                if (is_noticed(expected, planter_.run_with(fault, start, call, budget), start.cpu_of(call).esp))
                     scores_[fault].killer.offer(index);
             }
             if (!expected.outcome.returned()) break;
@@ -72,6 +72,14 @@ private:
     bool differs(const Result& expected, const Result& actual) {
         return !find_differences({expected, oracle_.engine().memory()}, {actual, port_.memory()},
                                  oracle_.path().undefined, popped_, 1)
+                    .empty();
+    }
+
+    // An entry with `scratch` is for a hand port, so a fault counts only if it shows in what that must reproduce.
+    bool is_noticed(const Result& expected, const Result& actual, Address entry_esp) {
+        if (entry_.scratch.names.empty()) return differs(expected, actual);
+        return !find_differences({expected, oracle_.engine().memory()}, {actual, port_.memory()}, oracle_.path().undefined,
+                                 entry_.scratch, entry_esp)
                     .empty();
     }
 

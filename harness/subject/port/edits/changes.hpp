@@ -19,6 +19,7 @@ struct Change {
     Kind kind = Kind::statement;
     std::optional<Address> address; // of the instruction that it belongs to
     std::size_t position = 0;       // among its function's statements, which tells apart those of one line
+    bool mentions_flags = false;
 
     auto operator<=>(const Change&) const = default;
 };

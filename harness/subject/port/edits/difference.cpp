@@ -63,7 +63,8 @@ private:
     void add_deleted(const Statement& deleted, const Stretch& stretch, std::size_t place) {
         const std::size_t first = index_of(stretch.statements.front());
         difference.witnesses.insert(first);
-        if (deleted.goto_target) difference.lost.emplace(*deleted.goto_target, first);
+        if (deleted.mark) difference.lost.emplace(*deleted.mark, first);
+        for (const Address target : deleted.leads_to) difference.lost.emplace(target, first);
         std::optional<std::size_t> neighbour;
         for (const Statement& statement : stretch.statements) {
             if (statement.context == deleted.context && (!neighbour || *neighbour < place))

@@ -15,7 +15,11 @@ constexpr std::string_view way_in = "PortExport";
 // It must also be allowed in a constexpr function. Before a body without braces it takes no `else` away from its `if`.
 std::string probe_text(const std::string& symbol, const Statement& statement) {
     const std::string store = fmt::format("(__builtin_is_constant_evaluated() ? void() : void(::{} = 1))", symbol);
-    return statement.is_alone ? fmt::format(" if ({}, false) {{}} else ", store) : fmt::format(" {}; ", store);
+    switch (statement.setting) {
+    case Statement::Setting::alone: return fmt::format(" if ({}, false) {{}} else ", store);
+    case Statement::Setting::after_do: return fmt::format(" {}, ", store);
+    default: return fmt::format(" {}; ", store);
+    }
 }
 
 } // namespace

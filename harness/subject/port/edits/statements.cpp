@@ -1,5 +1,7 @@
 #include "harness/subject/port/edits/statements.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -7,6 +9,9 @@
 
 namespace podlift::harness::edits {
 namespace {
+
+// These are the tokens of `at(ADDRESS);`.
+constexpr std::size_t mark_length = 5;
 
 // The text has been compiled, so this need only tell statements apart. It finds no errors.
 class StatementReader {
@@ -49,8 +54,9 @@ public:
             for (std::size_t next = labels_.at(at(first + 1)); next < statements_.size(); ++next) {
                 const Statement& following = statements_[next];
                 destinations[i] += following.text;
-                statements_[i].goto_target = following.mark;
-                if (following.mark) break;
+                if (!following.mark) continue;
+                statements_[i].leads_to = {*following.mark};
+                break;
             }
         }
         for (std::size_t i = 0; i < statements_.size(); ++i) {
@@ -82,12 +88,24 @@ private:
                first == "switch" || first == "try";
     }
 
+    bool is_mark(std::size_t first) const {
+        return at(first) == "at" && at(first + 1) == "(" && at(first + 3) == ")" && !tokens_[first + 2].is_name();
+    }
+
+    bool is_block_of_instructions(std::size_t brace) const {
+        for (std::size_t i = brace; at(brace) == "{" && i < tokens_[brace].last; ++i) {
+            if (is_mark(i)) return true;
+        }
+        return false;
+    }
+
     Statement& add(TokenRange range, const std::string& context, bool is_alone) {
         const std::string_view first = at(range.begin);
-        Statement statement{range, text_of(tokens_, range), context, std::to_address(first.begin()), is_alone};
-        statement.leaves = first == "goto" || first == "return";
-        if (first == "at" && range.end - range.begin == 5 && !tokens_[range.begin + 2].is_name())
-            statement.mark = std::strtoul(std::string(at(range.begin + 2)).c_str(), nullptr, 0);
+        Statement statement{range, text_of(tokens_, range), context, std::to_address(first.begin()),
+                            is_alone ? Statement::Setting::alone : Statement::Setting::in_block};
+        statement.leaves = first == "goto" || first == "return" || first == "break" || first == "continue";
+        if (range.end - range.begin == mark_length && is_mark(range.begin))
+            last_mark_ = statement.mark = std::strtoul(std::string(at(range.begin + 2)).c_str(), nullptr, 0);
         return statements_.emplace_back(std::move(statement));
     }
 
@@ -117,24 +135,37 @@ private:
         return range.end;
     }
 
+    // A changed condition is no change to the instructions under it, but the original must come to them.
     std::size_t read_headed(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
         const TokenRange head{first, tokens_[find("(", first, end)].last + 1};
-        const std::string inner = context + add(head, context, is_alone).text;
+        const std::size_t index = statements_.size();
+        const std::string text = add(head, context, is_alone).text;
+        const std::string inner = context + (is_block_of_instructions(head.end)
+                                                 ? fmt::format("{} {:#x} ", at(first), last_mark_.value_or(0))
+                                                 : text);
         read_nested(head, context);
-        const std::size_t next = read_statement(head.end, end, inner, true);
-        if (at(first) != "if" || at(next) != "else") return next;
-        return read_statement(next + 1, end, inner + "else ", true);
+        const auto read_body = [&](std::size_t begin, const std::string& body_context) {
+            const std::size_t body = statements_.size(), next = read_statement(begin, end, body_context, true);
+            const auto marked = std::find_if(statements_.begin() + static_cast<long>(body), statements_.end(),
+                                             [](const Statement& each) { return each.mark.has_value(); });
+            if (marked != statements_.end()) statements_[index].leads_to.push_back(*marked->mark);
+            return next;
+        };
+        const std::size_t next = read_body(head.end, inner);
+        return at(first) == "if" && at(next) == "else" ? read_body(next + 1, inner + "else ") : next;
     }
 
-    // The condition of a `do` counts as its head, although it comes last.
+    // The tail is `while (CONDITION);`, or `while (at(ADDRESS), CONDITION);`.
     std::size_t read_do(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
-        const std::size_t index = statements_.size();
         add({first, first + 1}, context, is_alone);
-        const std::size_t condition = read_statement(first + 1, end, context + "do ", true);
-        const TokenRange tail{condition, std::min(find(";", condition, end) + 1, end)};
-        statements_[index].tokens = tail;
-        statements_[index].text += text_of(tokens_, tail);
-        return tail.end;
+        const std::size_t bracket = read_statement(first + 1, end, context + "do ", true) + 1;
+        std::size_t condition = bracket + 1;
+        if (is_mark(condition) && at(condition + mark_length - 1) == ",") {
+            add({condition, condition + mark_length}, context, false).setting = Statement::Setting::after_do;
+            condition += mark_length;
+        }
+        add({condition, tokens_[bracket].last + 1}, context, false).setting = Statement::Setting::after_do;
+        return std::min(find(";", bracket, end) + 1, end);
     }
 
     std::size_t read_try(std::size_t brace, std::size_t end, const std::string& context) {
@@ -148,6 +179,7 @@ private:
 
     std::span<const Token> tokens_;
     std::vector<Statement> statements_;
+    std::optional<Address> last_mark_;
     std::map<std::string_view, std::size_t> labels_; // the statement that follows each
 };
 

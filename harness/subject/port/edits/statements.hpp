@@ -16,14 +16,20 @@ struct TokenRange {
 
 // A simple statement, an empty block, or the head of a compound statement, such as `if (x)`.
 struct Statement {
+    enum class Setting {
+        in_block,
+        alone,       // It is all the body of an if or a loop, without braces.
+        after_do,    // It is the condition, and so an expression.
+    };
+
     TokenRange tokens;
     std::string text;            // its tokens; a goto has the place that it leads to, whatever the label is called
     std::string context;         // the heads and the case that it stands under
     const char* start = nullptr; // where a probe can stand
-    bool is_alone = false;       // it is all the body of an if or a loop, without braces
-    bool leaves = false;         // it is a goto or a return
-    std::optional<Address> mark; // if it is `at(ADDRESS);`
-    std::optional<Address> goto_target; // the first mark after a goto's label
+    Setting setting = Setting::in_block;
+    bool leaves = false;         // it is a goto, a return, a break or a continue
+    std::optional<Address> mark; // if it is `at(ADDRESS)`
+    std::vector<Address> leads_to; // the first mark after a goto's label, or in each block under a head
 };
 
 // The tokens with one space after each.
