@@ -105,5 +105,6 @@ CommandSpec match_command();
 CommandSpec cycles_command();
 CommandSpec bench_command();
 CommandSpec selftest_command();
+CommandSpec skeleton_command();
 
 } // namespace podlift::cli

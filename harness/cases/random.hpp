@@ -31,7 +31,8 @@ public:
     }
 
     // Uniform in [0, 1).
-    double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+    double fraction() { return fraction_of(next()); }
+    static double fraction_of(u64 bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
 
 private:
     u64 state_;

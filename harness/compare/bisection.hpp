@@ -40,7 +40,8 @@ struct Link {
 // A slip that makes the original give all that the hand port gives.
 struct Lookalike {
     std::vector<Address> addresses; // One line of a hand port often stands for several instructions.
-    std::string disassembly;        // of the first
+    Address address = 0;            // the first of them that the case runs
+    std::string disassembly;
     std::string fault;
     std::string what;
 };

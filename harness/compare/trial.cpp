@@ -61,6 +61,7 @@ Finding Trial::run(const Case& start, const TrialRules& rules) {
         if (!places.empty()) {
             finding.kind = differed;
             finding.differences = describe(places, expected, actual);
+            finding.places = std::move(places);
             finding.is_timed_out = result.outcome.reason == Reason::budget;
             return finding;
         }

@@ -32,6 +32,7 @@ struct Finding {
     std::string problem;
     std::vector<Difference> differences;
     bool is_timed_out = false;          // it differed because the port did not end in time
+    std::vector<Place> places;          // in which it differed
     std::set<Address> undefined_causes; // instructions whose undefined flags or results reach the case's result
 };
 

@@ -53,6 +53,6 @@ private:
 };
 
 // How far a mutant may run before it counts as endless, if the original has followed this path.
-u64 mutant_budget(const Path& path, const lifter::RoutineEntry& entry);
+u64 mutant_budget(const Path& path, u64 budget);
 
 } // namespace podlift::harness

@@ -250,7 +250,10 @@ private:
     }
 
     void store(Slot slot, const Traced& value) {
-        if (const auto number = argument_in(slot)) now_.overwritten_arguments.insert(*number);
+        if (const auto number = argument_in(slot)) {
+            now_.overwritten_arguments.insert(*number);
+            result_.stack_writes.insert(*number);
+        }
         if (value != Traced{} || now_.slots.contains(slot)) now_.slots[slot] = value;
     }
 

@@ -18,6 +18,7 @@ struct Interface {
     RegisterBytes passes;           // Some return leaves these entry values in place.
     std::set<u32> pops;             // Its returns pop so many bytes of arguments.
     bool is_complete = true;        // It is not if it goes to unknown code, recurses, or loses track of esp.
+    std::set<unsigned> stack_writes; // It stores to these dwords of arguments.
 };
 
 class Interfaces {

@@ -24,7 +24,7 @@ constexpr auto c_words =
     "uint64_t";
 
 // What the entry points' own text uses, Rust's patterns, and the lower-case macros of Windows.
-constexpr auto parameter_words = "process call outcome Some None Ok Err near far small interface pascal cdecl hyper";
+constexpr auto parameter_words = "process call outcome guest Some None Ok Err near far small interface pascal cdecl hyper";
 
 // The port's C names are macros or functions, and capitals alone may be a macro of the host's.
 std::string parameter_stem(const std::string& name, const std::string& port) {
@@ -32,15 +32,6 @@ std::string parameter_stem(const std::string& name, const std::string& port) {
     if (stem.starts_with(port + "_") || stem.starts_with("podlift_")) return "the_" + stem;
     const bool has_lower_case = std::ranges::any_of(stem, [](unsigned char c) { return std::islower(c) != 0; });
     return has_lower_case ? stem : stem + "_";
-}
-
-// C has arguments and results in one list, so they share a scope.
-Signature with_safe_names(Signature signature, const std::string& port, Scope scope) {
-    for (auto* parameters : {&signature.arguments, &signature.results}) {
-        for (Parameter& parameter : *parameters)
-            parameter.name = scope.take(parameter.name.empty() ? "result" : parameter_stem(parameter.name, port));
-    }
-    return signature;
 }
 
 Scope scope_of_c_header(const std::string& header, const std::string& port) {
@@ -66,10 +57,18 @@ std::string Scope::take(const std::string& wanted) {
     return identifier;
 }
 
+// C has arguments and results in one list, so they share a scope.
+Signature with_safe_names(Signature signature, const std::string& port) {
+    Scope scope(fmt::format("{} {} {} {}", cpp_keywords_and_macros(), c_words, rust_keywords, parameter_words));
+    for (auto* parameters : {&signature.arguments, &signature.results}) {
+        for (Parameter& parameter : *parameters)
+            parameter.name = scope.take(parameter.name.empty() ? "result" : parameter_stem(parameter.name, port));
+    }
+    return signature;
+}
+
 EntryList list_entries(const Manifest& manifest, const Names& names, const std::string& port,
                        const std::string& c_header) {
-    const Scope parameters(
-        fmt::format("{} {} {} {}", cpp_keywords_and_macros(), c_words, rust_keywords, parameter_words));
     Scope c = scope_of_c_header(c_header, port);
     Scope cpp;
     Scope rust_routines(rust_keywords);
@@ -87,7 +86,7 @@ EntryList list_entries(const Manifest& manifest, const Names& names, const std::
         if (entry == nullptr) continue;
         list.routines.push_back({exported(name, rust_routines)});
         if (entry->signature)
-            list.routines.back().signature = with_safe_names(parse_signature(*entry->signature), port, parameters);
+            list.routines.back().signature = with_safe_names(parse_signature(*entry->signature), port);
     }
     for (const auto& [address, name] : names.globals()) list.globals.push_back(exported(name, rust_globals));
     for (const auto& [address, name] : names.functions()) {

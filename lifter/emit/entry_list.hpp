@@ -45,6 +45,9 @@ struct EntryList {
     std::vector<ExportedName> globals;
 };
 
+// Gives the parameters names that C, C++ and Rust all take, in a port of this name.
+Signature with_safe_names(Signature signature, const std::string& port);
+
 // `c_header` is the part of port.h that every port has, whose names no routine may take.
 EntryList list_entries(const Manifest& manifest, const Names& names, const std::string& port,
                        const std::string& c_header);

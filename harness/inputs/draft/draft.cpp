@@ -65,7 +65,7 @@ void Draft::finish_setup() {
 
 void Draft::start_case(u64 index) {
     junk_ = Random(scramble(routine_seed_ ^ scramble(index + golden_gamma)));
-    random = Random(junk_.next());
+    random = Choices(junk_.next(), options_.choices);
     const u16 drawn = entry_.control_words[junk_.up_to(entry_.control_words.size() - 1)];
     control_word_ = options_.control_word.value_or(drawn);
     case_ = {

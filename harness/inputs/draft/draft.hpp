@@ -7,6 +7,7 @@
 #include "harness/cases/random.hpp"
 #include "harness/inputs/draft/draft_memory.hpp"
 #include "harness/inputs/draft/options.hpp"
+#include "harness/inputs/draft/choices.hpp"
 
 namespace podlift::harness {
 
@@ -84,7 +85,7 @@ private:
     Case case_;
 
 public:
-    Random random;
+    Choices random;
     DraftMemory memory;
 };
 

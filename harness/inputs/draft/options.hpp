@@ -18,6 +18,7 @@ struct SetupCallResult {
 using CallRunner = std::function<SetupCallResult(const Case&, const lifter::RoutineEntry& callee)>;
 
 class Snapshot;
+struct ChoiceList;
 
 struct GeneratorOptions {
     u64 seed = 1;
@@ -28,6 +29,7 @@ struct GeneratorOptions {
     bool notes_junk = false;                   // fills in Case::junk
     const Snapshot* snapshot = nullptr;        // Every case lies on it.
     std::function<void(Address)> on_zero_read; // It is told where Lua reads a zero from the image.
+    ChoiceList* choices = nullptr;             // It forces and records the draws of each case.
 };
 
 } // namespace podlift::harness

@@ -30,7 +30,7 @@ int uniform_real(lua_State* state) {
     return 1;
 }
 
-u32 edgy_word(Random& random) {
+u32 edgy_word(Choices& random) {
     static constexpr u32 edges[] = {0,          0,          1,          ~0U,        ~0U,        2,
                                     ~1U,        0x7f,       0x80,       0xff,       0x100,      0x7fff,
                                     0x8000,     0xffff,     0x10000,    0x7fffffff, 0x7fffffff, 0x80000000,
@@ -78,7 +78,7 @@ int math_random(lua_State* state) {
 }
 
 int math_randomseed(lua_State* state) {
-    if (lua_gettop(state) != 0) draft_of(state).random = Random(luaL_checkinteger(state, 1));
+    if (lua_gettop(state) != 0) draft_of(state).random.reseed(luaL_checkinteger(state, 1));
     return 0;
 }
 

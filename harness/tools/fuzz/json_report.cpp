@@ -16,6 +16,31 @@ Json json_of(const InputFindings& findings) {
     return {{"runs", findings.runs}, {"kept", findings.kept}, {"inputs", inputs}};
 }
 
+void add_evidence(Json& json, const HandPortEvidence& evidence) {
+    for (const Link& link : evidence.chain) {
+        json["chain"].push_back({{"address", hex(link.address)},
+                                 {"disassembly", link.disassembly},
+                                 {"execution", link.execution},
+                                 {"step", link.step},
+                                 {"inputs", link.inputs},
+                                 {"from_case", link.from_case}});
+    }
+    for (const Lookalike& each : evidence.lookalikes) {
+        json["lookalikes"].push_back({{"address", hex(each.address)},
+                                      {"disassembly", each.disassembly},
+                                      {"fault", each.fault},
+                                      {"what", each.what},
+{"addresses", hex_list(each.addresses)},
+{"exact", true}});
+    }
+    json["clues"] = evidence.clues;
+    if (const auto& failed = evidence.checkpoint) {
+        json["checkpoint"] = {{"file", failed->line.file}, {"line", failed->line.number}, {"address", hex(failed->address)},
+                              {"pass", failed->pass}, {"place", failed->difference.what}, {"oracle", failed->difference.oracle},
+                              {"port", failed->difference.port}};
+    }
+}
+
 Json json_of(const Mismatch& mismatch, const Failure& failure) {
     const Bisection& bisection = mismatch.bisection;
     Json json{{"case", mismatch.case_file.empty() ? Json() : Json(mismatch.case_file.string())},
@@ -34,20 +59,7 @@ Json json_of(const Mismatch& mismatch, const Failure& failure) {
     }
     if (const auto& shrinkage = mismatch.shrinkage)
         json["shrunk"] = {{"from", json_of(shrinkage->before)}, {"to", json_of(shrinkage->after)}};
-    for (const Link& link : bisection.chain) {
-        json["chain"].push_back({{"address", hex(link.address)},
-                                 {"disassembly", link.disassembly},
-                                 {"execution", link.execution},
-                                 {"step", link.step},
-                                 {"inputs", link.inputs},
-                                 {"from_case", link.from_case}});
-    }
-    for (const Lookalike& each : bisection.lookalikes) {
-        json["lookalikes"].push_back({{"address", hex(each.address)},
-                                      {"disassembly", each.disassembly},
-                                      {"fault", each.fault},
-                                      {"exact", each.is_exact}});
-    }
+    if (bisection.hand_port) add_evidence(json, *bisection.hand_port);
     if (bisection.line) json.update({{"file", bisection.line->file}, {"line", bisection.line->number}});
     return json;
 }

@@ -26,21 +26,53 @@ Table table_of(const std::vector<Link>& chain) {
     return links;
 }
 
+void show_line(Document& remarks, const SourceLine& line, const std::filesystem::path& folder = {}) {
+    remarks.say("{}:{}:", (folder / line.file).string(), line.number);
+    remarks.indented().add(Code{{line.text}});
+}
+
+void show_checkpoint(Document& remarks, const FailedCheckpoint& failed, OracleKind oracle) {
+    remarks.add(Heading{fmt::format("The first checkpoint that differs is for {:#x}, on pass {}:", failed.address, failed.pass)});
+    remarks.indented().add(table_of({failed.difference}, name_of(oracle), "port"));
+    show_line(remarks, failed.line);
+    if (const auto& sound = failed.last_sound) remarks.say("The one before it, at {}:{}, holds.", sound->file, sound->number);
+    if (failed.passing_cases > 0)
+        remarks.say("It also differs in {} cases that pass, so its claim may be what is wrong.", failed.passing_cases);
+}
+
+void show_lookalikes(Document& remarks, const HandPortEvidence& evidence) {
+    if (evidence.lookalikes.empty()) return;
+    remarks.add(Heading{fmt::format("The original gives the port's results, in {} failing and {} passing cases, with {}:",
+                                    evidence.failing_cases, evidence.passing_cases,
+                                    evidence.lookalikes.size() == 1 ? "this slip" : "any one of these slips")});
+    for (const Lookalike& each : evidence.lookalikes) {
+        const std::size_t others = each.addresses.size() - 1;
+        remarks.indented().add_line(fmt::format("{:#x}: `{}` {}{}", each.address, each.disassembly, each.what,
+                                                others == 0 ? "" : fmt::format(", and so do {} more like it", others)),
+                                    Tone::bad);
+    }
+}
+
+// The most telling evidence comes last, next to the verdict.
 void explain_hand_port(Document& remarks, const Bisection& bisection, OracleKind oracle) {
+    const HandPortEvidence& evidence = *bisection.hand_port;
     remarks.add(Paragraph{bisection.reason});
     if (const auto& culprit = bisection.culprit) {
         remarks.add(Heading{"The first wrong value is"});
         remarks.indented().add(table_of(culprit->results, name_of(oracle), "port"));
         remarks.say("The original produced it at {:#x}, `{}`, {}.", culprit->address, culprit->disassembly,
                     moment_of(*culprit));
-        remarks.add(Heading{"That value came through these instructions, the latest first:"});
-        remarks.indented().add(table_of(bisection.chain));
+        const bool is_explained = evidence.checkpoint || !evidence.lookalikes.empty();
+        Document& chain = is_explained ? remarks.page_only() : remarks;
+        chain.add(Heading{"That value came through these instructions, the latest first:"});
+        chain.indented().add(table_of(evidence.chain));
     }
-    for (const Lookalike& each : bisection.lookalikes) {
-        remarks.add_line(fmt::format("The original gives {} with a fault at {:#x}: `{}` {}.",
-                                     each.is_exact ? "the port's whole result" : "the same wrong value", each.address,
-                                     each.disassembly, each.what),
-                         Tone::bad);
+    for (const std::string& clue : evidence.clues) remarks.add_line(clue);
+    show_lookalikes(remarks, evidence);
+    if (evidence.checkpoint) {
+        show_checkpoint(remarks, *evidence.checkpoint, oracle);
+    } else if (evidence.sound_checkpoints > 0) {
+        remarks.say("All {} checkpoints that ran hold.", evidence.sound_checkpoints);
     }
 }
 
@@ -60,8 +92,9 @@ void explain_port(Document& remarks, const Bisection& bisection, OracleKind orac
     remarks.say("It gave");
     remarks.indented().add(table_of(culprit.results, name_of(oracle), "port"));
     if (!bisection.line) return remarks.say("The port has no line for it.");
-    remarks.say("{}:{}:", (invocation.port_folder / bisection.line->file).string(), bisection.line->number);
-    remarks.indented().add(Code{{bisection.line->text}});
+    show_line(remarks, *bisection.line, invocation.port_folder);
+    if (bisection.missing_setter)
+        remarks.say("It reads `flags`, which the statement for {:#x} does not compute.", *bisection.missing_setter);
 }
 
 void describe_mismatch(Document& remarks, const RoutineReport& routine, OracleKind oracle,
@@ -69,7 +102,7 @@ void describe_mismatch(Document& remarks, const RoutineReport& routine, OracleKi
     const Mismatch& mismatch = *routine.mismatch;
     remarks.say("The case ends differently:");
     remarks.indented().add(table_of(routine.tally.failure->differences, name_of(oracle), "port"));
-    if (mismatch.bisection.is_of_hand_port) {
+    if (mismatch.bisection.hand_port) {
         explain_hand_port(remarks, mismatch.bisection, oracle);
     } else {
         explain_port(remarks, mismatch.bisection, oracle, invocation);
@@ -174,14 +207,19 @@ void mark_bisection(std::map<Address, Mark>& marks, const Bisection& bisection) 
     if (const auto& culprit = bisection.culprit) {
         Mark& mark = marks[culprit->address];
         mark.tone = Tone::bad;
-        mark.notes.emplace_back(bisection.is_of_hand_port ? "produces the first wrong value" : "the first to differ",
+        mark.notes.emplace_back(bisection.hand_port ? "produces the first wrong value" : "the first to differ",
                                 Tone::bad);
     }
-    for (const Link& link : bisection.chain)
+    if (!bisection.hand_port) return;
+    for (const Link& link : bisection.hand_port->chain)
         marks[link.address].notes.emplace_back(fmt::format("behind the wrong value, in run {}", link.execution),
                                                Tone::faint);
-    for (const Lookalike& each : bisection.lookalikes)
-        marks[each.address].notes.emplace_back("the original goes wrong alike if this " + each.what, Tone::bad);
+    for (const Lookalike& each : bisection.hand_port->lookalikes) {
+        for (const Address address : each.addresses)
+            marks[address].notes.emplace_back("the original goes wrong alike if this " + each.what, Tone::bad);
+    }
+    if (const auto& failed = bisection.hand_port->checkpoint)
+        marks[failed->address].notes.emplace_back("the first checkpoint that differs", Tone::bad);
 }
 
 Section section_of(const ListedRoutine& routine, const RoutineReport& found, OracleKind oracle,

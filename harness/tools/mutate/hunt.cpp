@@ -53,7 +53,7 @@ public:
             if (expected.outcome.reason == Reason::budget) break;
             if (differs(expected, planter_.survey(start, call, entry_.budget))) return false;
 
-            const u64 budget = mutant_budget(oracle_.path(), entry_);
+            const u64 budget = mutant_budget(oracle_.path(), entry_.budget);
             for (std::size_t fault = 0; fault < scores_.size(); ++fault) {
                 if (planter_.contacts[fault] != Contact::took_effect || scores_[fault].killer.value <= index) continue;
                 if (is_noticed(expected, planter_.run_with(fault, start, call, budget), start.cpu_of(call).esp))

@@ -42,19 +42,6 @@ std::vector<Word> nonzero_words(Case& start) {
     return words;
 }
 
-CaseSize size_of(Case& start, u64 steps) {
-    CaseSize size{start.call_count(), steps};
-    const auto count = [&](std::span<const u8> bytes) {
-        size.nonzero_bytes += bytes.size() - std::ranges::count(bytes, 0);
-    };
-    for (const Word& word : nonzero_words(start)) count(word.bytes);
-    for (const Patch& patch : start.setup->patches) count(patch.bytes);
-    for (const Layer* layer : {start.setup.get(), &std::as_const(start.memory)}) {
-        for (const Region& region : layer->regions) size.nonzero_bytes += region.junk == 0 ? 0 : region.size;
-    }
-    return size;
-}
-
 Case without_call(Case start, std::size_t call) {
     std::vector<NextCall>& calls = start.next_calls;
     if (call == calls.size()) {
@@ -215,6 +202,19 @@ private:
 };
 
 } // namespace
+
+CaseSize size_of(Case& start, u64 steps) {
+    CaseSize size{start.call_count(), steps};
+    const auto count = [&](std::span<const u8> bytes) {
+        size.nonzero_bytes += bytes.size() - std::ranges::count(bytes, 0);
+    };
+    for (const Word& word : nonzero_words(start)) count(word.bytes);
+    for (const Patch& patch : start.setup->patches) count(patch.bytes);
+    for (const Layer* layer : {start.setup.get(), &std::as_const(start.memory)}) {
+        for (const Region& region : layer->regions) size.nonzero_bytes += region.junk == 0 ? 0 : region.size;
+    }
+    return size;
+}
 
 Shrinkage shrink(const Environment& environment, Case& failing, const ShrinkJudge& judge, const ShrinkLimits& limits) {
     return Shrinker(environment, failing, judge, limits).run();

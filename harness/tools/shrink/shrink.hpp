@@ -15,6 +15,8 @@ struct CaseSize {
     auto operator<=>(const CaseSize&) const = default;
 };
 
+CaseSize size_of(Case& start, u64 steps);
+
 struct Shrinkage {
     CaseSize before, after;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/tools/bisect/bisect.hpp"
+#include "harness/tools/explain/bisect.hpp"
 #include "harness/trace/provenance.hpp"
 
 namespace podlift::harness {

@@ -1,4 +1,4 @@
-#include "harness/tools/bisect/dataflow.hpp"
+#include "harness/tools/explain/dataflow.hpp"
 
 #include <fmt/format.h>
 
