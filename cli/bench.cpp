@@ -6,6 +6,7 @@
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/table.hpp"
+#include "lifter/analysis/x87_model.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -22,10 +23,13 @@ Status bench(const Arguments& arguments) {
     const u64 count = arguments.number("cases", 1, 1'000'000).value_or(128);
     const auto subject = subject_of(arguments);
     const auto build = arguments.has("unchecked") ? harness::PortBuild::unchecked : harness::PortBuild::optimised;
-    const harness::BuiltPort port = harness::TestedPort(*subject, port_choice_with_hand_ports(arguments)).build(build);
+    harness::PortChoice choice = port_choice_with_hand_ports(arguments);
+    choice.further_control_word = cases.generator.control_word;
+    const harness::BuiltPort port = harness::TestedPort(*subject, choice).build(build);
     if (const auto& obstacle = harness::native_engine_obstacle()) warn(*obstacle);
 
     Json routines;
+    std::string notes;
     std::vector<harness::Row> rows{
         {"routine", "cases", "lifted ns", "native ns", "unicorn ns", "lifted / native", "unicorn / lifted"}};
     const Status status = for_each_routine(*subject, [&](const harness::ListedRoutine& routine) {
@@ -41,14 +45,21 @@ Status bench(const Arguments& arguments) {
                         time_text(timing.native_ns), time_text(timing.unicorn_ns),
                         ratio_text(timing.lifted_ns, timing.native_ns),
                         ratio_text(timing.unicorn_ns, timing.lifted_ns)});
+        std::vector<std::string> remarks = lifter::slow_x87_remarks(subject->program(), routine.start);
         routines.push_back({{"name", routine.name()},
                             {"cases", timing.cases},
                             {"lifted_ns", time_json(timing.lifted_ns)},
                             {"native_ns", time_json(timing.native_ns)},
-                            {"unicorn_ns", time_json(timing.unicorn_ns)}});
+                            {"unicorn_ns", time_json(timing.unicorn_ns)},
+                            {"slow_x87", remarks}});
+        const std::optional<u16> word = cases.generator.control_word;
+        const bool is_unlisted = word && std::ranges::count(routine.entry->control_words, *word) == 0;
+        if (is_unlisted && !choice.folder && choice.x87 == harness::X87Choice::portable)
+            remarks.push_back(fmt::format("a port gets this speed once its `control_words` list {:#x}", *word));
+        for (const std::string& remark : remarks) notes += fmt::format("{}: {}\n", routine.name(), remark);
         return Status::success;
     });
-    print(harness::table(rows, "lrrrrrr"));
+    print(harness::table(rows, "lrrrrrr") + notes);
     if (const auto path = arguments.text("json")) harness::write_report(*path, routines);
     return status;
 }
@@ -63,6 +74,7 @@ CommandSpec bench_command() {
                                                     control_word_option,
                                                     {"unchecked", nullptr, "build the port without checks on memory"},
                                                     {"cases", "N", "cases for each routine (default 128)"},
+                                                    host_x87_option,
                                                     seed_option,
                                                     port_option,
                                                     hand_option,

@@ -170,9 +170,22 @@ harness::Shard shard_of(const Arguments& arguments, const std::string& option) {
     return {parse_number(option, typed.substr(0, slash), {1, count}) - 1, count};
 }
 
+harness::X87Choice x87_choice_of(const Arguments& arguments) {
+    if (!arguments.has("host-x87")) return harness::X87Choice::portable;
+#ifdef __x86_64__
+    return harness::X87Choice::host;
+#else
+    throw Error("--host-x87 needs an x86-64 host");
+#endif
+}
+
 harness::PortChoice port_choice_of(const Arguments& arguments) {
     warn_of_outdated_port(arguments);
-    return {arguments.text("port"), jobs_of(arguments), show_progress};
+    return {.folder = arguments.text("port"),
+            .jobs = jobs_of(arguments),
+            .progress = show_progress,
+            .x87 = x87_choice_of(arguments),
+            .warn = warn};
 }
 
 harness::PortChoice port_choice_with_hand_ports(const Arguments& arguments) {

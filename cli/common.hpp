@@ -37,6 +37,7 @@ inline constexpr Option hand_option{"hand", "FILE", "hand ports in C, C++, Rust 
                                     FileUse::input};
 inline constexpr Option no_hand_option{"no-hand", nullptr,
                                        "test the lifted code, even where the manifest names a hand port"};
+inline constexpr Option host_x87_option{"host-x87", nullptr, "build the port to use this x86 host's own x87"};
 
 // Gives the options that `subject_of` reads, and --json.
 std::vector<Option> subject_options();
@@ -45,6 +46,7 @@ lifter::Manifest manifest_of(const Arguments& arguments);
 harness::CaseOptions case_options_of(const Arguments& arguments);
 harness::PortChoice port_choice_of(const Arguments& arguments);
 harness::PortChoice port_choice_with_hand_ports(const Arguments& arguments);
+harness::X87Choice x87_choice_of(const Arguments& arguments);
 harness::OracleKind oracle_of(const Arguments& arguments);
 harness::EngineKind engine_of(const Arguments& arguments);
 unsigned jobs_of(const Arguments& arguments);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
+#include "cli/early_results.hpp"
 #include "cli/file_checks.hpp"
 #include "harness/report/json.hpp"
 #include "harness/tools/fuzz/json_report.hpp"
@@ -15,11 +16,13 @@ namespace {
 
 using harness::Verdict;
 
+constexpr Option quick_option{"quick", nullptr, "test an unoptimised build, which compiles much sooner"};
 constexpr Option junit_option{"junit", "FILE", "write the verdicts as JUnit XML too", FileUse::output};
 
 harness::Invocation invocation_of(const Arguments& arguments) {
     Command command{program_name(), "bisect", arguments.required("BINARY")};
-    std::ranges::copy(arguments.words_for({"manifest", "port", "oracle", "address", "symbol", "hand", "no-hand"}),
+    std::ranges::copy(arguments.words_for(
+                          {"manifest", "port", "oracle", "address", "symbol", "hand", "no-hand", "quick", "host-x87"}),
                       std::back_inserter(command));
     return {arguments.has("case") ? "bisect" : "fuzz", command, arguments.text("port").value_or("")};
 }
@@ -60,7 +63,8 @@ harness::ShardRun shard_run_of(const Arguments& arguments, const std::string& so
         warn("the sources were edited while this shard ran, so `merge` will refuse its report");
     return {PODLIFT_VERSION,
             arguments.words_for({"routine", "address", "symbol", "cases", "time", "seed", "cw", "oracle", "search",
-                                 "no-search", "no-fallback", "no-shrink", "hand", "no-hand", "snapshot", "recorded"}),
+                                 "no-search", "no-fallback", "no-shrink", "hand", "no-hand", "snapshot", "recorded",
+                                 "quick", "host-x87"}),
             sources_now == sources_before ? std::optional(sources_now) : std::nullopt};
 }
 
@@ -76,17 +80,21 @@ Status fuzz(const Arguments& arguments, const harness::ShardFindings* shards = n
                                  .shrinks = !arguments.has("no-shrink"),
                                  .captures_frames = arguments.has("html"),
                                  .further = further_cases_of(arguments),
-                                 .falls_back = !arguments.has("no-fallback")};
+                                 .falls_back = !arguments.has("no-fallback"),
+                                 .is_quick = arguments.has("quick")};
     if (const auto seconds = arguments.number("time")) options.time = std::chrono::seconds(*seconds);
     const auto subject = subject_of(arguments, options.source);
     if (!options.source.saved && !arguments.has("dry-run")) options.recordings = recordings_of(arguments, *subject);
     if (shards != nullptr) protect_hand_ports(arguments, subject->manifest());
     const std::string sources = arguments.has("shard") ? sources_hash(options.port, subject->manifest()) : "";
     soften_interrupts(OnInterrupt::report);
+    EarlyResults early(*subject);
+    options.on_verdict = [&](const std::string& routine, Verdict verdict) { early.tell(routine, name_of(verdict)); };
     const harness::FuzzReport report = shards != nullptr          ? judge_shards(*shards, *subject, options)
                                        : arguments.has("dry-run") ? try_lua(*subject, options)
                                                                   : harness::fuzz(*subject, options);
 
+    early.finish();
     const harness::Invocation invocation = invocation_of(arguments);
     const harness::Report whole = report_of(*subject, report, invocation);
     print(whole.text);
@@ -144,6 +152,8 @@ CommandSpec fuzz_command() {
                 no_hand_option,
                 jobs_option,
                 html_option,
+                quick_option,
+                host_x87_option,
                 {"search", nullptr, "add searched cases even for a hand port, or an entry with `search = false`"},
                 {"no-search", nullptr, "run only the entries' own cases, without searched and direct ones"},
                 {"no-fallback", nullptr, "try no other inputs when an entry's own fail or give no evidence"},
@@ -161,7 +171,8 @@ CommandSpec bisect_command() {
             "Find the first instruction at which a saved case differs",
             {"BINARY"},
             subject_options() + std::vector<Option>{case_option, snapshot_option, oracle_option, port_option,
-                                                    hand_option, no_hand_option, jobs_option, html_option},
+                                                    hand_option, no_hand_option, quick_option, host_x87_option,
+                                                    jobs_option, html_option},
             "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
             [](const Arguments& arguments) {
                 arguments.required("case");

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -66,6 +67,7 @@ std::string text_of(const std::string& name, const Inspection& found, const Insp
                                               depth->inputs + depth->growth)
                                 : "its depth is not static"});
     }
+    for (const std::string& remark : found.slow_x87) add("speed", {remark});
     add("proposed", {fmt::format("signature = \"{}\"", found.proposed_signature)});
     add("calls", named(found.callees));
     add("reads", named(found.globals.read));
@@ -109,6 +111,7 @@ Json json_of(const std::string& name, const Inspection& found, const Inspector& 
             {"pops", interface.pops.size() == 1 ? Json(*interface.pops.begin()) : Json()},
             {"complete", interface.is_complete},
             {"x87_depth", depth},
+            {"slow_x87", found.slow_x87},
             {"signature", found.proposed_signature},
             {"callees", hex_list(found.callees)},
             {"globals_read", hex_list(found.globals.read)},

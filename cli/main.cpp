@@ -10,41 +10,51 @@
 namespace podlift::cli {
 namespace {
 
-std::string overview(const std::vector<CommandSpec>& commands) {
+struct CommandGroup {
+    const char* heading;
+    std::vector<CommandSpec> commands;
+};
+
+std::string overview(const std::vector<CommandGroup>& groups) {
     std::string text =
         "podlift lifts routines of a 32-bit x86 binary into C++, and tests that C++ bit for bit.\n\n"
-        "Usage: podlift COMMAND BINARY [options]\n\n";
-    for (const CommandSpec& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+        "Usage: podlift COMMAND BINARY [options]\n";
+    for (const auto& [heading, commands] : groups) {
+        text += fmt::format("\n{}\n", heading);
+        for (const CommandSpec& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+    }
     return text +
            "\n`podlift COMMAND --help` gives a command's options and an example; `podlift --version` the version.\n";
 }
 
-Status run(std::vector<std::string> words) {
-    const std::vector<CommandSpec> commands{
-        init_command(),   lift_command(),     upgrade_command(), fuzz_command(),   bisect_command(),
-        merge_command(),  run_case_command(), inspect_command(), mutate_command(), depends_command(),
-        export_command(), record_command(),   replay_command(),  match_command(),  cycles_command(),
-        bench_command(),  selftest_command(),
+Status run(const std::vector<std::string>& words) {
+    const std::vector<CommandGroup> groups{
+        {"The main three:", {lift_command(), fuzz_command(), bisect_command()}},
+        {"Writing the manifest:", {init_command(), inspect_command(), run_case_command(), match_command()}},
+        {"Working on a port:", {skeleton_command(), upgrade_command(), export_command(), replay_command()}},
+        {"Better cases:", {record_command(), mutate_command(), depends_command(), merge_command()}},
+        {"Measuring:", {bench_command(), cycles_command(), selftest_command()}},
     };
     if (words.empty()) {
-        std::fputs(overview(commands).c_str(), stderr);
+        std::fputs(overview(groups).c_str(), stderr);
         return Status::usage;
     }
     const std::string name = words.front();
     if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-        print(name == "--version" ? fmt::format("podlift {}\n", PODLIFT_VERSION) : overview(commands));
+        print(name == "--version" ? fmt::format("podlift {}\n", PODLIFT_VERSION) : overview(groups));
         return Status::success;
     }
 
-    const auto command = std::ranges::find(commands, name, &CommandSpec::name);
-    if (command == commands.end()) throw Error("'{}' is not a command; see `podlift --help`", name);
-    words.erase(words.begin());
-    return run_command(*command, words);
+    for (const CommandGroup& group : groups) {
+        const auto command = std::ranges::find(group.commands, name, &CommandSpec::name);
+        if (command != group.commands.end()) return run_command(*command, {words.begin() + 1, words.end()});
+    }
+    throw Error("'{}' is not a command; see `podlift --help`", name);
 }
 
-Status run_and_report(std::vector<std::string> words) {
+Status run_and_report(const std::vector<std::string>& words) {
     try {
-        const Status status = run(std::move(words));
+        const Status status = run(words);
         if (must_unwind()) throw Interrupted();
         check_standard_output();
         return status;

@@ -1,4 +1,5 @@
 #include "cli/common.hpp"
+#include "cli/early_results.hpp"
 #include "harness/tools/mutate/report.hpp"
 #include "support/interrupt.hpp"
 
@@ -16,7 +17,15 @@ Status mutate(const Arguments& arguments) {
                                        .is_interrupted = is_interrupted};
     const auto subject = subject_of(arguments, options.source);
     soften_interrupts(OnInterrupt::report);
-    harness::MutationReport report = harness::mutate(*subject, options);
+    EarlyResults early(*subject);
+    harness::MutationReport report = harness::mutate(*subject, options, [&](const harness::RoutineMutants& routine) {
+        const auto killed = std::ranges::count_if(
+            routine.mutants, [](const harness::Mutant& each) { return each.killed_by.has_value(); });
+        early.tell(routine.entry->name, routine.verdict == Verdict::match
+                                            ? fmt::format("{} of {} faults killed", killed, routine.mutants.size())
+                                            : name_of(routine.verdict));
+    });
+    early.finish();
     harness::Json routines;
     std::set<Verdict> verdicts; // Survivors are a finding about the cases, not a failure.
     for (harness::RoutineMutants& routine : report.routines) {

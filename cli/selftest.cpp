@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -54,7 +55,8 @@ Status run(const Arguments& arguments) {
         return Status::success;
     }
 
-    const std::filesystem::path library = selftest::compile(suite.lift(), options.jobs, options.progress);
+    const std::filesystem::path library =
+        selftest::compile(suite.lift(), options.jobs, options.progress, x87_choice_of(arguments));
     std::vector<selftest::OracleReport> reports;
     for (const OracleKind oracle : oracles) {
         reports.push_back(selftest::compare_forms(suite, library, oracle, options));
@@ -78,6 +80,7 @@ CommandSpec selftest_command() {
              {"family", "NAME", "only this family of forms, such as shifts or x87; repeatable"},
              {"slice", "I/N", "only every Nth form, starting with the Ith"},
              {"list", nullptr, "print the forms instead of testing them"},
+             host_x87_option,
              jobs_option,
              json_option},
             "podlift selftest --family x87 --oracle native --cases 10000",

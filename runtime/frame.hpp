@@ -8,6 +8,25 @@
 
 namespace podlift {
 
+// What a model of the x87 keeps outside the frame. Most keep nothing there.
+template <class Fpu>
+struct StorageOf {
+    struct Type {};
+    PODLIFT_INLINE static Fpu model(x87::State& state, Type&) { return Fpu(state); }
+};
+
+template <unsigned Control>
+struct StorageOf<x87::Ring<Control>> {
+    // A union is not initialised.
+    union Type {
+        Type() {}
+        x87::tiers::RingStorage registers;
+    };
+    PODLIFT_INLINE static x87::Ring<Control> model(x87::State& state, Type& storage) {
+        return {state, storage.registers};
+    }
+};
+
 // Ties a routine's locals to the machine: it writes them back when control leaves, by a call, a return or a fault.
 // Every method is inlined, so that the locals never have an address and stay in the host's registers.
 template <class Fpu>
@@ -22,7 +41,7 @@ struct Frame {
 
     // Not an aggregate, which g++ would clear in memory first.
     PODLIFT_INLINE Frame(Machine& machine, u32& eax, u32& ecx, u32& edx, u32& ebx, u32& esp, u32& ebp, u32& esi,
-                         u32& edi, Address& eip)
+                         u32& edi, Address& eip, typename StorageOf<Fpu>::Type& storage)
         : machine(machine),
           eax(eax),
           ecx(ecx),
@@ -34,7 +53,7 @@ struct Frame {
           edi(edi),
           eip(eip),
           flags(machine.cpu.flags),
-          fpu(machine.cpu.fpu) {}
+          fpu(StorageOf<Fpu>::model(machine.cpu.fpu, storage)) {}
 
     // The reference model is only a view of the machine, and its methods are calls: a copy keeps this frame out of
     // them.

@@ -7,9 +7,9 @@
 #include <exception>
 
 #include "runtime/float_modes.hpp"
-#include "x87/fpu.hpp"
-#include "x87/words.hpp"
+#include "x87/reference.hpp"
 #include "x87/soft/operations.hpp"
+#include "x87/words.hpp"
 
 // On Windows plain setjmp makes longjmp unwind, which fails in frames without tables. On macOS it makes a system call.
 #if defined(__MINGW64__) && defined(__x86_64__)
@@ -126,15 +126,6 @@ void fault(podlift_guest* guest, u32 kind) {
     Visit::of(guest).leave(is_known ? Outcome{static_cast<Reason>(kind)} : Outcome{Reason::crash, SIGABRT});
 }
 
-struct DoubleCell {
-    using Value = x87::Float64;
-
-    Value load() const { return value; }
-    void store(const Value& stored) const { value = stored; }
-
-    Value& value;
-};
-
 void with_fpu(podlift_guest* guest, const auto& act) {
     Visit& visit = Visit::of(guest);
     visit.take_cpu();
@@ -150,12 +141,12 @@ void with_fpu(podlift_guest* guest, const auto& act) {
 
 void push(podlift_guest* guest, double value) {
     x87::Float64 bits{std::bit_cast<u64>(value)};
-    with_fpu(guest, [&](x87::Reference& fpu) { fpu.push(DoubleCell{bits}); });
+    with_fpu(guest, [&](x87::Reference& fpu) { fpu.push(x87::Held<x87::Float64>{bits}); });
 }
 
 double pop(podlift_guest* guest) {
     x87::Float64 bits;
-    with_fpu(guest, [&](x87::Reference& fpu) { fpu.store(DoubleCell{bits}).pop(); });
+    with_fpu(guest, [&](x87::Reference& fpu) { fpu.store(x87::Kept<x87::Float64>{bits}).pop(); });
     return std::bit_cast<double>(bits.bits);
 }
 
@@ -202,12 +193,14 @@ podlift_float80 calculate(podlift_guest* guest, u32 operation, podlift_float80 a
 
 podlift_float80 widen(podlift_guest* guest, u32 format, u64 bits) {
     using x87::soft::unpack;
-    const i64 integer = format == PODLIFT_I16 ? static_cast<i16>(bits) : format == PODLIFT_I32 ? static_cast<i32>(bits) : static_cast<i64>(bits);
+    const i64 integer = format == PODLIFT_I16   ? static_cast<i16>(bits)
+                        : format == PODLIFT_I32 ? static_cast<i32>(bits)
+                                                : static_cast<i64>(bits);
     const x87::soft::Number number = format == PODLIFT_F32   ? unpack(x87::Float32{static_cast<u32>(bits)})
                                      : format == PODLIFT_F64 ? unpack(x87::Float64{bits})
                                                              : unpack(integer);
-    const auto result = with_control_word<x87::Float80>(guest, x87::status::c1,
-                                                        [&](auto& context) { return x87::soft::load(context, number); });
+    const auto result = with_control_word<x87::Float80>(
+        guest, x87::status::c1, [&](auto& context) { return x87::soft::load(context, number); });
     return {result.significand, result.sign_exponent};
 }
 

@@ -5,9 +5,9 @@
 
 #include "hand_port.h"
 
-#define PODLIFT_BINARY(name, operation)                                                                    \
+#define PODLIFT_BINARY(name, operation)                                                                        \
     static inline podlift_float80 podlift_##name(podlift_guest* guest, podlift_float80 a, podlift_float80 b) { \
-        return guest->calculate(guest, operation, a, b);                                                   \
+        return guest->calculate(guest, operation, a, b);                                                       \
     }
 PODLIFT_BINARY(fadd, PODLIFT_FADD)
 PODLIFT_BINARY(fsub, PODLIFT_FSUB)
@@ -107,14 +107,14 @@ public:
     Real cos() const { return {guest_, podlift_fcos(guest_, value_)}; }
 
     // The right side is a Real, or a number that one can be made of.
-#define PODLIFT_OPERATOR(sign, name)                                            \
-    template <class Other>                                                      \
-    Real operator sign(Other other) const {                                     \
-        return {guest_, podlift_##name(guest_, value_, Real(guest_, other))};   \
-    }                                                                           \
-    template <class Other>                                                      \
-    Real& operator sign##=(Other other) {                                       \
-        return *this = operator sign(other);                                    \
+#define PODLIFT_OPERATOR(sign, name)                                          \
+    template <class Other>                                                    \
+    Real operator sign(Other other) const {                                   \
+        return {guest_, podlift_##name(guest_, value_, Real(guest_, other))}; \
+    }                                                                         \
+    template <class Other>                                                    \
+    Real& operator sign##=(Other other) {                                     \
+        return *this = operator sign(other);                                  \
     }
     PODLIFT_OPERATOR(+, fadd)
     PODLIFT_OPERATOR(-, fsub)
@@ -124,15 +124,25 @@ public:
 
     // Gives PODLIFT_LESS or the like. Each of the operators is false for a NaN.
     template <class Other>
-    int compare(Other other) const { return podlift_fcom(guest_, value_, Real(guest_, other)); }
+    int compare(Other other) const {
+        return podlift_fcom(guest_, value_, Real(guest_, other));
+    }
     template <class Other>
-    bool operator<(Other other) const { return compare(other) == PODLIFT_LESS; }
+    bool operator<(Other other) const {
+        return compare(other) == PODLIFT_LESS;
+    }
     template <class Other>
-    bool operator>(Other other) const { return compare(other) == PODLIFT_GREATER; }
+    bool operator>(Other other) const {
+        return compare(other) == PODLIFT_GREATER;
+    }
     template <class Other>
-    bool operator<=(Other other) const { return *this < other || compare(other) == PODLIFT_EQUAL; }
+    bool operator<=(Other other) const {
+        return *this < other || compare(other) == PODLIFT_EQUAL;
+    }
     template <class Other>
-    bool operator>=(Other other) const { return *this > other || compare(other) == PODLIFT_EQUAL; }
+    bool operator>=(Other other) const {
+        return *this > other || compare(other) == PODLIFT_EQUAL;
+    }
 
 private:
     podlift_guest* guest_;

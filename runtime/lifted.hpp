@@ -13,6 +13,7 @@
 #include "runtime/instructions/plain.hpp"
 #include "runtime/instructions/shifts.hpp"
 #include "runtime/instructions/strings.hpp"
+#include "runtime/x87_choice.hpp"
 
 namespace podlift {
 
@@ -33,7 +34,8 @@ PODLIFT_INLINE void read_once(auto...) {}
     Address eip = (machine).cpu.eip;                                                                        \
     Memory mem{(machine).memory, esp};                                                                      \
     Stack stack{mem, esp};                                                                                  \
-    Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip};                                 \
+    typename StorageOf<Fpu>::Type fpu_storage;                                                              \
+    Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip, fpu_storage};                    \
     [[maybe_unused]] Flags& flags = cpu.flags;                                                              \
     [[maybe_unused]] auto&& fpu = cpu.x87_model();                                                          \
     [[maybe_unused]] InstructionMark<Fpu> at{cpu, eip};                                                     \

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// The traced build keeps its state in memory anyway, and compiles faster without forced inlining.
-#ifdef PODLIFT_TRACE
+// A traced or a quick build keeps its state in memory anyway, and compiles faster without forced inlining.
+#if defined(PODLIFT_TRACE) || defined(PODLIFT_QUICK)
 #define PODLIFT_INLINE inline
 #else
 #define PODLIFT_INLINE [[gnu::always_inline]] inline

@@ -9,7 +9,8 @@ namespace podlift::x87 {
 // The x87 for a routine that finds `Inputs` values on the stack and adds at most `Peak`. Its methods are Reference's.
 // The stack is an array that shifts, every index is a constant and every method is inlined, so the compiler keeps it
 // in registers. Nothing here may pass a member's address to a function that is not inlined.
-template <unsigned Inputs, unsigned Peak>
+// It is exact under any control word, and fastest under this one.
+template <unsigned Inputs, unsigned Peak, unsigned Control = 0x27f>
 class Fast {
     static_assert(Inputs + Peak <= 8);
 
@@ -41,8 +42,8 @@ public:
 
     PODLIFT_X87_INLINE Fast& push(const auto& source) { return push_register(read<true>(source)); }
     PODLIFT_X87_INLINE Fast& push(Constant constant) {
-        if (constant == Constant::one) return push_register({{1}, Origin::rounded, 0});
-        if (constant == Constant::zero) return push_register({{0}, Origin::rounded, 0});
+        if (constant == Constant::one) return push_register({{1}, 1, 0});
+        if (constant == Constant::zero) return push_register({{0}, 1, 0});
         return push_register({tiers::to_value(soft::constant(control_word(), constant))});
     }
     PODLIFT_X87_INLINE Fast& pop() {
@@ -118,7 +119,7 @@ public:
         const double hi = at(st0).value.hi, lo = at(st0).value.lo;
         if (tiers::size_of(hi) >= tiers::size_of_power(50)) return delegate<1, 1>(&Reference::rndint);
         const auto whole = tiers::round_to_small_whole(unit_.state, hi, lo);
-        at(st0) = {{whole.value}, Origin::rounded};
+        at(st0) = {{whole.value}, 53};
         unit_.c1 = whole.rounded_up;
         unit_.finish_fallback();
         return *this;
@@ -146,7 +147,7 @@ public:
         unit_.state.control = as_loaded(control);
         unit_.adopt_control_word();
         unit_.trap_if_unmasked();
-        forget_origins();
+        forget_widths();
         return *this;
     }
     PODLIFT_X87_INLINE Fast& clex() {
@@ -159,7 +160,6 @@ public:
     PODLIFT_X87_INLINE Fast& nop() { return *this; }
 
 private:
-    using Origin = tiers::Origin;
     using Register = tiers::Register;
     using Value = tiers::Value;
 
@@ -199,10 +199,9 @@ private:
         return clear_c1();
     }
 
-    template <Operation Op, class Source>
-    PODLIFT_X87_INLINE Fast& apply(auto to, const Source& source) {
-        constexpr bool by_float = requires(Float32 value) { value = source.load(); };
-        at(to) = unit_.template calculate<Op, by_float>(at(to), read<false>(source));
+    template <Operation Op>
+    PODLIFT_X87_INLINE Fast& apply(auto to, const auto& source) {
+        at(to) = unit_.template calculate<Op>(at(to), read<false>(source));
         return *this;
     }
     template <Operation Op>
@@ -254,11 +253,11 @@ private:
         if constexpr (I < slots) stack_[I] = {values[I]}, copy_in<I + 1>(values);
     }
     template <unsigned I = 0>
-    PODLIFT_X87_INLINE void forget_origins() {
-        if constexpr (I < slots) stack_[I] = Register(stack_[I].value), forget_origins<I + 1>();
+    PODLIFT_X87_INLINE void forget_widths() {
+        if constexpr (I < slots) stack_[I] = Register(stack_[I].value), forget_widths<I + 1>();
     }
 
-    tiers::Unit unit_;
+    tiers::Unit<Control & tiers::mode_mask> unit_;
     Register stack_[slots];
     unsigned depth_ = Inputs;
     unsigned spilled_depth_ = Inputs; // of the State's stack

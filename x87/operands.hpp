@@ -37,6 +37,21 @@ struct Image {
 template <class T>
 concept MemoryOperand = requires { typename T::Value; };
 
+// These stand for memory, where a value has already been read or is yet to be written.
+template <class T>
+struct Held {
+    using Value = T;
+    T load() const { return value; }
+    T value;
+};
+
+template <class T>
+struct Kept {
+    using Value = T;
+    void store(T stored) const { value = stored; }
+    T& value;
+};
+
 // destination = destination OPERATION source. subr and divr swap the two operands.
 enum class Operation : std::uint8_t { add, mul, sub, subr, div, divr };
 

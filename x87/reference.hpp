@@ -51,6 +51,7 @@ public:
         set_flags(flags, order(Comparison::unordered, source));
         return *this;
     }
+    unsigned order(Comparison comparison, Slot source); // fcomi, whose flags it gives as condition codes
     Reference& tst();
     Reference& xam();
 
@@ -126,7 +127,6 @@ private:
 
     Reference& calculate(Operation operation, Slot destination, Number source);
     Reference& compare_to_codes(Comparison comparison, Number source);
-    unsigned order(Comparison comparison, Slot source);
     Reference& change_sign(unsigned keep, unsigned flip);
     Reference& remainder(Rounding quotient_rounding);
     Reference& replace_top(Float80 (*function)(Context&, Number));

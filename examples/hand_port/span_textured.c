@@ -3,7 +3,7 @@
 #include "runtime/hand_port.h"
 
 enum {
-    RECIPROCALS = 0x5db7b8,       // 2^31 / n
+    RECIPROCALS = 0x5db7b8, // 2^31 / n
     TEXTURE_PAGE = 0x5f5408,
     PERSPECTIVE_TABLE = 0x5f5414, // for each ratio of depths, how far along the texture each 256th of a row is
     PITCH = 0x6213ac,
@@ -34,7 +34,9 @@ static uint32_t two_pixels(const Row* row, uint8_t u, uint8_t v, uint8_t light) 
     return podlift_load_u32(row->guest, SHADE_TABLE + 4 * (light << 8 | texel));
 }
 
-static uint32_t nearer_depth(Span span) { return span.left.depth < span.right.depth ? span.left.depth : span.right.depth; }
+static uint32_t nearer_depth(Span span) {
+    return span.left.depth < span.right.depth ? span.left.depth : span.right.depth;
+}
 
 // 256 for a row that faces the viewer, and less the more it slants.
 static uint32_t depth_ratio(Span span) {
@@ -53,7 +55,8 @@ typedef struct {
 } Point;
 
 static uint32_t pixels_at(const Row* row, Point point) {
-    return two_pixels(row, (uint8_t)(point.u_and_light >> 32), (uint8_t)(point.v >> 32), (uint8_t)(point.u_and_light >> 8));
+    return two_pixels(row, (uint8_t)(point.u_and_light >> 32), (uint8_t)(point.v >> 32),
+                      (uint8_t)(point.u_and_light >> 8));
 }
 
 static Point sum(Point a, Point b) { return (Point){a.u_and_light + b.u_and_light, a.v + b.v}; }
@@ -116,7 +119,8 @@ static Curve curve_of(const Row* row, uint32_t ratio) {
 
 // The original has this code twice, and stores the result at `address`.
 static double sample_of(podlift_guest* guest, Curve curve, uint32_t address) {
-    const podlift_float80 along = podlift_from_i16(guest, podlift_load_i16(guest, curve.table + 2 * (curve.position >> 24)));
+    const podlift_float80 along =
+        podlift_from_i16(guest, podlift_load_i16(guest, curve.table + 2 * (curve.position >> 24)));
     const podlift_float80 offset = podlift_fmul(guest, along, curve.slope);
     return podlift_to_f64(guest, PODLIFT_CHECK_X87(guest, address, st0, podlift_fadd(guest, offset, curve.origin)));
 }
@@ -131,16 +135,19 @@ static void draw_perspective(Row row, uint32_t ratio) {
         sample = sample_of(guest, curve, 0x4d73ab);
     }
 
-    // A sample serves four pixels. The second two take the sum with the next: its exponent is one more, which halves it.
+    // A sample serves four pixels. The second two take the sum with the next: its exponent is one more, which halves
+    // it.
     for (; row.out + 8 <= row.end; row.out += 8) {
         curve.position = PODLIFT_CHECK(guest, 0x4d740d, ecx, curve.position + 4 * curve.step);
         const double next = sample_of(guest, curve, 0x4d7422);
-        const podlift_float80 both = podlift_fadd(guest, podlift_from_f64(guest, sample), podlift_from_f64(guest, next));
+        const podlift_float80 both =
+            podlift_fadd(guest, podlift_from_f64(guest, sample), podlift_from_f64(guest, next));
         podlift_store_u32(guest, row.out, pixels_of(&row, sample, sample));
         podlift_store_u32(guest, row.out + 4, pixels_of(&row, podlift_to_f64(guest, both), sample));
         sample = next;
     }
-    for (; row.out < row.end; row.out += 2) podlift_store_u16(guest, row.out, (uint16_t)pixels_of(&row, sample, sample));
+    for (; row.out < row.end; row.out += 2)
+        podlift_store_u16(guest, row.out, (uint16_t)pixels_of(&row, sample, sample));
 }
 
 static Span span_at(podlift_guest* guest, uint32_t address) {
@@ -160,8 +167,12 @@ PODLIFT_HAND_PORT(span_textured_60, guest) {
         const int32_t width = span.right.x - span.left.x;
         if (width <= 0) continue;
         const uint32_t start = guest->edi + i * podlift_load_u32(guest, PITCH), ratio = depth_ratio(span);
-        const Row row = {guest, span, podlift_load_u32(guest, TEXTURE_PAGE) & 0xffff0000,
-                         podlift_load_u32(guest, RECIPROCALS + 4 * width), start + 2 * span.left.x, start + 2 * span.right.x};
+        const Row row = {guest,
+                         span,
+                         podlift_load_u32(guest, TEXTURE_PAGE) & 0xffff0000,
+                         podlift_load_u32(guest, RECIPROCALS + 4 * width),
+                         start + 2 * span.left.x,
+                         start + 2 * span.right.x};
         const int32_t shortest = nearer_depth(span) > DISTANT ? 42 : 16;
         if (slants && width >= shortest && ratio <= FLAT_RATIO) {
             draw_perspective(row, ratio);

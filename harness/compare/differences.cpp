@@ -146,11 +146,13 @@ std::vector<Place> find_differences(const Side& oracle, const Side& port, const 
             excused.cpu.*member ^= (excused.cpu.*member ^ expected.*member) & location.mask();
         }
     }
-    if (scratch.x87_status) excused.cpu.fpu.status ^= (excused.cpu.fpu.status ^ expected.fpu.status) & ~x87::status::top;
+    if (scratch.x87_status)
+        excused.cpu.fpu.status ^= (excused.cpu.fpu.status ^ expected.fpu.status) & ~x87::status::top;
     if (!excused.outcome.returned()) excused.cpu = expected;
 
-    std::vector<Place> places = find_differences(oracle, {excused, port.memory}, {undefined.flags | scratch.flags, undefined.memory},
-                                                 PoppedRegisters::ignored, ~std::size_t{0});
+    std::vector<Place> places =
+        find_differences(oracle, {excused, port.memory}, {undefined.flags | scratch.flags, undefined.memory},
+                         PoppedRegisters::ignored, ~std::size_t{0});
     const auto is_open = open_memory(oracle, std::move(open), entry_esp);
     std::erase_if(places, [&](Place place) { return place.kind == memory && is_open(place.index); });
     return places;

@@ -5,9 +5,9 @@
 
 #include "harness/engines/x87_step.hpp"
 #include "harness/subject/subject.hpp"
+#include "harness/trace/comparison.hpp"
 #include "lifter/analysis/known_bits.hpp"
 #include "lifter/analysis/liveness.hpp"
-#include "harness/trace/comparison.hpp"
 
 namespace podlift::harness {
 
@@ -31,7 +31,7 @@ struct Tamper {
     Address address, next;
     Mislead mislead;        // changes what it is about to read; false if there is no need
     bool is_undone = false; // It is a branch, and so writes nothing. The true state is put back after it.
-    Alter alter;              // changes its result
+    Alter alter;            // changes its result
     std::optional<AddressFormula> memory;
     bool stores = false;
     std::optional<ImpliedFlags> implied; // With this, the state before has the flags that its condition stands for.

@@ -119,8 +119,6 @@ void Planter::finish(const Pending& pending, Cpu& cpu) {
     if (tamper.stores) engine_.memory().write(pending.operand_address, operand_of(tamper, altered));
 }
 
-u64 mutant_budget(const Path& path, u64 budget) {
-    return std::min(budget, 10 * path.steps + 100'000);
-}
+u64 mutant_budget(const Path& path, u64 budget) { return std::min(budget, 10 * path.steps + 100'000); }
 
 } // namespace podlift::harness

@@ -10,7 +10,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <deque>
+#include <map>
 
+#include "harness/process/tasks.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
 
@@ -38,6 +41,7 @@ struct Answer {
 [[noreturn]] void work(const std::function<std::string(unsigned)>& job, unsigned number, Answer& answer) {
     namespace context = boost::context;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    tasks::forget();
     // The parent decides what an interruption means.
     for (const int signal : interrupt_signals) std::signal(signal, SIG_IGN);
     const auto run = [&](context::fiber&& caller) {
@@ -64,33 +68,38 @@ WorkerExit exit_of(const Answer& answer, int status) {
 
 std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::string(unsigned)>& job,
                                     const std::function<void()>& tick) {
-    sigset_t child_ended, before;
-    sigemptyset(&child_ended);
-    sigaddset(&child_ended, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &child_ended, &before);
-    std::fflush(nullptr);
-
-    const std::vector<Shared<Answer>> answers(count);
-    std::vector<WorkerExit> exits(count);
-    std::vector<pid_t> running(count);
-    for (unsigned number = 0; number < count; ++number) {
-        running[number] = fork();
-        if (running[number] == 0) work(job, number, *answers[number]);
-        if (running[number] < 0) exits[number].text = fmt::format("it could not be started: {}", std::strerror(errno));
-    }
-    while (std::ranges::any_of(running, [](pid_t pid) { return pid > 0; })) {
-        const timespec pause{0, 100'000'000};
-        sigtimedwait(&child_ended, nullptr, &pause);
-        for (unsigned number = 0; number < count; ++number) {
-            if (running[number] > 0 && must_unwind()) kill(running[number], SIGKILL);
+    const tasks::ChildSignalsHeld held;
+    std::deque<Shared<Answer>> answers;
+    std::vector<WorkerExit> exits;
+    std::map<unsigned, pid_t> running;
+    const auto start = [&] {
+        const auto number = static_cast<unsigned>(exits.size());
+        Answer& answer = *answers.emplace_back();
+        exits.emplace_back();
+        std::fflush(nullptr);
+        const pid_t child = fork();
+        if (child == 0) work(job, number, answer);
+        if (child < 0) exits.back().text = fmt::format("it could not be started: {}", std::strerror(errno));
+        if (child > 0) running[number] = child;
+    };
+    // Once a worker has ended there is nothing left to share out.
+    const auto may_start_another = [&] {
+        return exits.size() < count && running.size() == exits.size() && tasks::take_spare_core();
+    };
+    for (start(); !running.empty();) {
+        while (may_start_another()) start();
+        tasks::wait_for_children();
+        std::erase_if(running, [&](const auto& child) {
+            const auto& [number, pid] = child;
+            if (must_unwind()) kill(pid, SIGKILL);
             int status = 0;
-            if (running[number] <= 0 || waitpid(running[number], &status, WNOHANG) == 0) continue;
-            running[number] = 0;
+            if (waitpid(pid, &status, WNOHANG) == 0) return false;
             exits[number] = exit_of(*answers[number], status);
-        }
+            return true;
+        });
         if (tick) tick();
     }
-    sigprocmask(SIG_SETMASK, &before, nullptr);
+    for (std::size_t extra = 1; extra < exits.size(); ++extra) tasks::give_back_core();
     if (must_unwind()) throw Interrupted();
     return exits;
 }

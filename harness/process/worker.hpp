@@ -44,6 +44,7 @@ struct WorkerExit {
 };
 
 // Runs `job` in `count` forked processes, each with its number and a 1 GiB stack, and waits for all of them.
+// Within a task, all but the first start only when a core is free, and so may never. Each must take work as it comes.
 // Meanwhile `tick` is called about ten times a second. Workers die with their parent.
 std::vector<WorkerExit> run_workers(unsigned count, const std::function<std::string(unsigned)>& job,
                                     const std::function<void()>& tick = {});

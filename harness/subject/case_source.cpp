@@ -36,24 +36,6 @@ CaseOptions with_corpus(const Subject& subject, const ListedRoutine& routine, Ca
     return options;
 }
 
-void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches, unsigned jobs,
-                 const std::function<bool(u64 done)>& goes_on) {
-    const auto search = [&](unsigned number) {
-        const SearchJob& job = searches[number];
-        return pack(CaseSource(subject, *job.routine, *job.options).automatic()->corpus());
-    };
-    const auto count = static_cast<unsigned>(searches.size());
-    for (unsigned first = 0; first < count && goes_on(first); first += jobs) {
-        const auto exits =
-            run_workers(std::min(jobs, count - first), [&](unsigned each) { return search(first + each); });
-        for (unsigned each = 0; each < exits.size(); ++each) {
-            if (exits[each].kind != WorkerExit::Kind::answered) continue;
-            searches[first + each].options->corpus =
-                std::make_shared<const automatic::Corpus>(unpack<automatic::Corpus>(exits[each].text));
-        }
-    }
-}
-
 const ListedRoutine& routine_for(const Subject& subject, const ListedRoutine& routine, const Fixture& fixture) {
     if (routine.obstacle) return routine; // NOLINT(bugprone-return-const-ref-from-parameter): the subject owns it
     lifter::RoutineEntry entry = *routine.entry;

@@ -29,14 +29,6 @@ struct CaseOptions {
 // Runs the routine's search in a worker, if it needs one, so that each CaseSource need not repeat it.
 CaseOptions with_corpus(const Subject& subject, const ListedRoutine& routine, CaseOptions options);
 
-// Does the same for several at once, with up to `jobs` workers. One whose search fails gets no corpus.
-struct SearchJob {
-    const ListedRoutine* routine = nullptr;
-    CaseOptions* options = nullptr;
-};
-void add_corpora(const Subject& subject, const std::vector<SearchJob>& searches, unsigned jobs,
-                 const std::function<bool(u64 done)>& goes_on);
-
 // Gives the routine as a fixture's cases run it: where they start, and with the budget that they need.
 const ListedRoutine& routine_for(const Subject& subject, const ListedRoutine& routine, const Fixture& fixture);
 

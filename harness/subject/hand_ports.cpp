@@ -34,8 +34,8 @@ void serve_unforeseen(LiftedEngine& engine, const HandPorts& ports, const Listed
 
 HandPorts::HandPorts(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built)
     : manifest(subject.manifest()),
-      compiler_(choice.folder && fs::exists(*choice.folder / "hand_ports") ? fs::absolute(*choice.folder)
-                                                                           : data_dir(), choice.has_checkpoints) {
+      compiler_(choice.folder && fs::exists(*choice.folder / "hand_ports") ? fs::absolute(*choice.folder) : data_dir(),
+                choice.has_checkpoints) {
     add_given(subject, choice.files);
     if (choice.folder) {
         add_shipped(subject, choice, built);

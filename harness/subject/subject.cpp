@@ -8,6 +8,7 @@
 #include "lifter/analysis/stack_arguments.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "x87/words.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -19,6 +20,13 @@ using enum Obstacle::Kind;
 bool is_padding(std::span<const u8> bytes) {
     bytes = bytes.first(std::min<std::size_t>(bytes.size(), 8));
     return std::ranges::all_of(bytes, [&](u8 byte) { return byte == bytes[0] && (byte == 0 || byte == 0xcc); });
+}
+
+void add_mode_of(u16 word, std::vector<u16>& words) {
+    const auto has_that_mode = [&](u16 other) {
+        return x87::precision_of(other) == x87::precision_of(word) && x87::rounding_of(other) == x87::rounding_of(word);
+    };
+    if (std::ranges::none_of(words, has_that_mode)) words.push_back(word);
 }
 
 ListedRoutine locate_routine(const RoutineEntry& entry, const lifter::Image& image) {
@@ -43,7 +51,8 @@ Subject::Subject(lifter::Manifest manifest, lifter::Image image, const std::vect
     for (RoutineEntry& entry : manifest_.routines) {
         if (!entry.has_control_words && image_.format == lifter::ImageFormat::elf)
             entry.control_words = {lifter::linux_control_word};
-        if (const auto address = locate_routine(entry, image_).address) named_.push_back({entry.name, *address, entry.signature});
+        if (const auto address = locate_routine(entry, image_).address)
+            named_.push_back({entry.name, *address, entry.signature});
     }
     for (const RoutineEntry& entry : manifest_.routines) all_routines_.push_back(place(entry));
     for (const RoutineEntry* entry : manifest_.select(names))
@@ -175,13 +184,21 @@ lifter::HandPortFiles Subject::hand_port_files(bool includes_routines) const {
     return files;
 }
 
-lifter::PortOptions Subject::with_hand_ports(lifter::PortOptions options) const {
+lifter::PortOptions Subject::completed(lifter::PortOptions options) const {
     options.hand_ports = hand_port_files(options.replaces_routines);
+    for (const ListedRoutine& routine : all_routines_) {
+        if (!routine.address || !program_.functions.contains(*routine.address)) continue;
+        std::vector<u16> words = routine.entry->control_words;
+        if (options.further_control_word) words.push_back(*options.further_control_word);
+        for (const Address entry : program_.call_tree(*routine.address)) {
+            for (const u16 word : words) add_mode_of(word, options.control_words[entry]);
+        }
+    }
     return options;
 }
 
 lifter::Port Subject::lift(const lifter::PortOptions& options) const {
-    return lifter::emit_port(image_, program_, named_, manifest_.globals, with_hand_ports(options));
+    return lifter::emit_port(image_, program_, named_, manifest_.globals, completed(options));
 }
 
 lifter::Program Subject::selected_program() const {
@@ -202,7 +219,7 @@ lifter::Program Subject::selected_program() const {
 }
 
 lifter::Port Subject::lift_selected(const lifter::PortOptions& options) const {
-    return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, with_hand_ports(options));
+    return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, completed(options));
 }
 
 Environment Subject::environment_for(const ListedRoutine& routine) const {

@@ -9,10 +9,10 @@
 
 #include "harness/compare/differences.hpp"
 #include "harness/engines/environment.hpp"
+#include "lifter/analysis/flag_plan.hpp"
 #include "lifter/emit/hand_ports.hpp"
 #include "lifter/emit/port_sources.hpp"
 #include "lifter/flow/program.hpp"
-#include "lifter/analysis/flag_plan.hpp"
 
 namespace podlift::harness {
 
@@ -95,7 +95,7 @@ private:
     void recover();
     void describe_imports();
     void compile_import_bodies();
-    lifter::PortOptions with_hand_ports(lifter::PortOptions options) const;
+    lifter::PortOptions completed(lifter::PortOptions options) const;
 
     lifter::Manifest manifest_;
     lifter::Image image_;

@@ -27,10 +27,10 @@ TestedPort::TestedPort(const Subject& subject, PortChoice choice)
     : subject_(subject),
       choice_(std::move(choice)),
       users_(choice_.folder ? read_users_port(subject, *choice_.folder) : nullptr),
-      lifted_(users_ ? lifter::Sources() : subject.lift().sources),
+      lifted_(users_ ? lifter::Port() : subject.lift({.further_control_word = choice_.further_control_word})),
       index_(sources()) {}
 
-const lifter::Sources& TestedPort::sources() const { return users_ ? users_->sources() : lifted_; }
+const lifter::Sources& TestedPort::sources() const { return users_ ? users_->sources() : lifted_.sources; }
 
 // The user's port may come from another build, whose addresses say nothing about this one's.
 BuiltPort TestedPort::build(PortBuild build) const {
@@ -48,6 +48,11 @@ BuiltPort TestedPort::build(PortBuild build, const std::set<Address>& instructio
     return build_with(options_for(build, std::move(unneeded)));
 }
 
+BuiltPort TestedPort::traced_for(const std::set<Address>& instructions, u64 steps) const {
+    constexpr u64 longest_short_case = 50'000;
+    return build(steps <= longest_short_case ? PortBuild::quickly_traced : PortBuild::traced, instructions);
+}
+
 BuiltPort TestedPort::with_checkpoints(BuiltPort built) const {
     built.hand_ports = std::make_shared<const HandPorts>(
         subject_, HandPortChoice{choice_.uses_hand_ports, choice_.hand_files, choice_.folder, true}, built);
@@ -61,7 +66,7 @@ const edits::Edits& TestedPort::edits(const BuiltPort& built) const {
 
 const BuiltPort* TestedPort::probed(const BuiltPort& built) const {
     if (!probed_) {
-        BuildOptions options = options_for(PortBuild::optimised, {});
+        BuildOptions options = options_for(built.build, {});
         edits(built).add_probes(options);
         try {
             probed_ = build_with(options);
@@ -75,6 +80,8 @@ const BuiltPort* TestedPort::probed(const BuiltPort& built) const {
 // The engine has the binary's image already, so a library needs only the bytes in which the port's differs.
 BuildOptions TestedPort::options_for(PortBuild build, std::set<std::string> leave_out) const {
     BuildOptions options{build, choice_.jobs, std::move(leave_out), nullptr, choice_.progress};
+    options.x87 = choice_.x87;
+    options.warn = choice_.warn;
     options.leave_out.insert("image.cpp");
     if (!users_) return options;
     options.folder = &users_->folder();
@@ -87,7 +94,8 @@ BuiltPort TestedPort::build_with(const BuildOptions& options) const {
     BuiltPort port = build_port(sources(), options);
     if (!hand_ports_ && (choice_.uses_hand_ports || users_)) {
         // Only the whole of a folder shows which hand ports it calls.
-        const BuildOptions whole = options_for(PortBuild::optimised, {});
+        const BuildOptions whole =
+            options_for(options.build == PortBuild::optimised ? options.build : PortBuild::quick, {});
         const bool is_enough = !users_ || options.leave_out == whole.leave_out;
         hand_ports_ = std::make_shared<const HandPorts>(
             subject_, HandPortChoice{choice_.uses_hand_ports, choice_.hand_files, choice_.folder},

@@ -18,6 +18,9 @@ struct PortChoice {
     Progress progress;
     bool uses_hand_ports = false;
     std::vector<std::filesystem::path> hand_files; // these come before the entries' own, or the folder's
+    X87Choice x87 = X87Choice::portable;
+    std::function<void(const std::string&)> warn;
+    std::optional<u16> further_control_word; // A port that is lifted now is made fast under it too.
 };
 
 // The sources that a command tests.
@@ -32,6 +35,12 @@ public:
 
     // The same build, whose hand ports report their checkpoints.
     BuiltPort with_checkpoints(BuiltPort built) const;
+
+    // A traced build for a case of so many steps. For a short one, compiling takes longer than running.
+    BuiltPort traced_for(const std::set<Address>& instructions, u64 steps) const;
+
+    // These are the hashes of the text of its functions, if it was lifted now.
+    const std::map<Address, std::size_t>& text_hashes() const { return lifted_.text_hashes; }
 
     const SourceIndex& index() const { return index_; }
     bool is_the_users() const { return choice_.folder.has_value(); }
@@ -51,7 +60,7 @@ private:
     const Subject& subject_;
     PortChoice choice_;
     std::shared_ptr<const UsersPort> users_;
-    lifter::Sources lifted_; // empty if the port is the user's
+    lifter::Port lifted_; // empty if the port is the user's
     SourceIndex index_;
 
     // These are made when they are first needed.

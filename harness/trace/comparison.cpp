@@ -17,7 +17,9 @@ Flags ImpliedFlags::of(const Cpu& cpu, u32 in_memory) const {
     // At the top of a dword, a byte or a word gives the same CF, ZF, SF and OF.
     const auto value = [&](std::size_t index) {
         const lifter::Operand& operand = setter->operands[index];
-        const u32 low = operand.is_memory() ? in_memory : operand.is_register() ? register_value(cpu, operand.reg) : operand.value;
+        const u32 low = operand.is_memory()     ? in_memory
+                        : operand.is_register() ? register_value(cpu, operand.reg)
+                                                : operand.value;
         return low << (32 - setter->operands[0].bits);
     };
     Flags flags = cpu.flags;

@@ -58,8 +58,8 @@ Blocks single_instructions(const Program& program, const Function& function) {
         const Site& site = program.sites.at(address);
         Block& block = blocks[address];
         block.sites = {&site};
-        const bool is_direct = site.flow == Flow::next || (site.instruction && site.instruction->direct_target() &&
-                                                           !site.patched_immediate);
+        const bool is_direct = site.flow == Flow::next ||
+                               (site.instruction && site.instruction->direct_target() && !site.patched_immediate);
         const bool is_foreseen = site.flow == Flow::call ? site.continues : is_direct || site.flow == Flow::stop;
         block.has_other_way_out = !is_foreseen || site.patched_opcode || site.raises;
         for (const Address next : site.successors()) {

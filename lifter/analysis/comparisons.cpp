@@ -68,9 +68,9 @@ Sources sources_of(const Operation& setter, Comparison comparison) {
 }
 
 bool disturbs(const Operation& instruction, const Sources& sources) {
-    const bool stores = instruction.is_port_access() || std::ranges::any_of(instruction.operands, [](const Operand& each) {
-        return each.is_accessed && each.is_written;
-    });
+    const bool stores = instruction.is_port_access() ||
+                        std::ranges::any_of(instruction.operands,
+                                            [](const Operand& each) { return each.is_accessed && each.is_written; });
     return register_effect(instruction).writes.overlaps(sources.registers) || (stores && sources.has_memory);
 }
 
@@ -100,8 +100,7 @@ std::optional<Comparison> comparison_of(const Site& setter) {
     case Kind::neg: return Comparison::result;
     case Kind::shl:
     case Kind::shr:
-    case Kind::sar:
-        return constant_of(setter).value_or(0) % 32 == 0 ? std::nullopt : std::optional(Comparison::result);
+    case Kind::sar: return constant_of(setter).value_or(0) % 32 == 0 ? std::nullopt : std::optional(Comparison::result);
     default: return std::nullopt;
     }
 }
@@ -119,7 +118,9 @@ std::optional<PlainCondition> plain_condition(const Blocks& blocks, const Site& 
         const std::optional<Comparison> comparison = comparison_of(*site);
         if (!comparison || !tells(*site, *comparison, *reader.instruction->condition)) return std::nullopt;
         const Sources sources = sources_of(*site->instruction, *comparison);
-        const auto is_in_the_way = [&](Address each) { return disturbs(*blocks.at(each).sites[0]->instruction, sources); };
+        const auto is_in_the_way = [&](Address each) {
+            return disturbs(*blocks.at(each).sites[0]->instruction, sources);
+        };
         if (std::ranges::any_of(found.between, is_in_the_way)) return std::nullopt;
         found.setter = site;
         return found;

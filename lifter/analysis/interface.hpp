@@ -12,12 +12,12 @@ namespace podlift::lifter {
 
 // How a routine is called, as far as its code and its callees' show.
 struct Interface {
-    RegisterBytes reads;            // Some path uses these entry values. Saving and restoring one is no use.
-    std::set<unsigned> stack_reads; // It reads these dwords of arguments, 0 being next to the return address.
-    RegisterBytes kept;             // Every return finds these whole registers as they were at entry.
-    RegisterBytes passes;           // Some return leaves these entry values in place.
-    std::set<u32> pops;             // Its returns pop so many bytes of arguments.
-    bool is_complete = true;        // It is not if it goes to unknown code, recurses, or loses track of esp.
+    RegisterBytes reads;             // Some path uses these entry values. Saving and restoring one is no use.
+    std::set<unsigned> stack_reads;  // It reads these dwords of arguments, 0 being next to the return address.
+    RegisterBytes kept;              // Every return finds these whole registers as they were at entry.
+    RegisterBytes passes;            // Some return leaves these entry values in place.
+    std::set<u32> pops;              // Its returns pop so many bytes of arguments.
+    bool is_complete = true;         // It is not if it goes to unknown code, recurses, or loses track of esp.
     std::set<unsigned> stack_writes; // It stores to these dwords of arguments.
 };
 

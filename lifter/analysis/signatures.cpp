@@ -1,6 +1,7 @@
 #include "lifter/analysis/signatures.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -134,7 +135,8 @@ Signature propose_signature(const Interface& interface, const std::optional<X87D
 RegisterBytes clobbered(const Interface& interface, const Signature& signature) {
     RegisterBytes changed = RegisterBytes::all().without(interface.kept | bytes_of(reg::esp));
     for (const Parameter& result : signature.results) {
-        for (const Location& location : registers_of(result)) changed = changed.without(RegisterBytes::of(location.number));
+        for (const Location& location : registers_of(result))
+            changed = changed.without(RegisterBytes::of(location.number));
     }
     return changed;
 }

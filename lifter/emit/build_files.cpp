@@ -21,6 +21,7 @@ if(MSVC)
   message(FATAL_ERROR "A port needs GCC or Clang with GCC's options, such as MinGW-w64. MSVC and clang-cl cannot build it")
 endif()
 option(PODLIFT_UNCHECKED "Leave out the checks on guest memory" OFF)
+option(PODLIFT_HOST_X87 "Use the x87 of an x86-64 host in the place of the portable model" OFF)
 
 # Brackets and wildcards in the name of this folder must not act as a pattern, nor get into a list.
 string(REGEX REPLACE "[][*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -50,6 +51,9 @@ target_compile_features(@NAME@ PUBLIC cxx_std_20)
 target_compile_definitions(@NAME@ PRIVATE PODLIFT_INSIDE_PORT)
 if(PODLIFT_UNCHECKED)
   target_compile_definitions(@NAME@ PUBLIC PODLIFT_UNCHECKED)
+endif()
+if(PODLIFT_HOST_X87)
+  target_compile_definitions(@NAME@ PRIVATE PODLIFT_HOST_X87)
 endif()
 
 # A fused multiply-add rounds once where the x87 rounds twice.

@@ -24,7 +24,8 @@ constexpr auto c_words =
     "uint64_t";
 
 // What the entry points' own text uses, Rust's patterns, and the lower-case macros of Windows.
-constexpr auto parameter_words = "process call outcome guest Some None Ok Err near far small interface pascal cdecl hyper";
+constexpr auto parameter_words =
+    "process call outcome guest Some None Ok Err near far small interface pascal cdecl hyper";
 
 // The port's C names are macros or functions, and capitals alone may be a macro of the host's.
 std::string parameter_stem(const std::string& name, const std::string& port) {

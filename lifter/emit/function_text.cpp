@@ -1,36 +1,51 @@
 #include "lifter/emit/function_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "lifter/analysis/x87_model.hpp"
 #include "lifter/emit/heading.hpp"
 #include "lifter/emit/x87_notes.hpp"
 
 namespace podlift::lifter {
 namespace {
 
-// `opening` comes before all else in the function.
-std::string definition(std::string_view linkage, const std::string& name, const std::string& opening,
-                       const std::string& body, bool has_mmx, const std::optional<X87Depth>& fast_x87) {
-    if (!fast_x87) {
-        return fmt::format("{}void {}(Machine& machine) {{\n{}    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", linkage, name,
-                           opening, has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", body);
-    }
+// How a function or a part of one is defined.
+struct Definition {
+    std::string_view linkage;
+    std::string name;
+    std::string opening; // It comes before all else.
+    std::string body;
+};
+
+std::string with_reference_x87(const Definition& function, bool has_mmx) {
+    return fmt::format("{}void {}(Machine& machine) {{\n{}    PODLIFT_LOCALS(machine);\n{}\n{}}}\n", function.linkage,
+                       function.name, function.opening, has_mmx ? "    PODLIFT_MMX_LOCALS();\n" : "", function.body);
+}
+
+std::string with_choice_of_x87(const Definition& function, const std::optional<X87Depth>& depth,
+                               const std::vector<u16>& control_words) {
+    const std::string stack =
+        depth ? fmt::format("It finds {} on the x87 stack, and adds at most {}.", depth->inputs, depth->peak)
+              : "The x87 stack has no fixed depth here.";
+    const std::string choice =
+        depth ? fmt::format("PODLIFT_FAST_X87({}, {}, {}", Names::body_of(function.name), depth->inputs, depth->peak)
+              : fmt::format("PODLIFT_RING_X87({}", Names::body_of(function.name));
     return fmt::format(R"(template <class Fpu>
-static void {4}(Machine& machine) {{
+static void {}(Machine& machine) {{
     PODLIFT_LOCALS_WITH(machine, Fpu);
 
-{1}}}
+{}}}
 
-// It finds {2} on the x87 stack, and adds at most {3}.
-{5}void {0}(Machine& machine) {{
-{6}    using Fast = x87::Fast<{2}, {3}>;
-    if (Fast::can_enter(machine.cpu.fpu)) return {4}<Fast>(machine);
-    {4}<x87::Reference>(machine);
+// {} It is fastest under the control words that are listed.
+{}void {}(Machine& machine) {{
+{}    {}, {:#05x});
 }}
 )",
-                       name, body, fast_x87->inputs, fast_x87->peak, Names::body_of(name), linkage, opening);
+                       Names::body_of(function.name), function.body, stack, function.linkage, function.name,
+                       function.opening, choice, fmt::join(control_words, ", "));
 }
 
 // The user's body for an import may leave a result on the x87 stack, which no analysis can foresee.
@@ -56,8 +71,13 @@ std::string FunctionWriter::lifted_text(const Function& function, const std::str
     const FunctionFacts facts{image_, program_, names_, function, flags_.of(function), note};
     const auto define = [&](std::string_view linkage, const std::string& name, const std::string& first,
                             const Part& part) {
-        return definition(linkage, name, first, part_text(facts, part, traps), function.has_mmx,
-                          with_room_for_imports(part.fast_x87, image_, program_, function));
+        const Definition definition{linkage, name, first, part_text(facts, part, traps)};
+        const X87Model model = x87_model_of(function);
+        if (model == X87Model::none || model == X87Model::reference)
+            return with_reference_x87(definition, function.has_mmx);
+        const auto words = control_words_.find(function.entry);
+        return with_choice_of_x87(definition, with_room_for_imports(part.fast_x87, image_, program_, function),
+                                  words == control_words_.end() ? std::vector{windows_control_word} : words->second);
     };
     const std::vector<Part> parts = parts_of(program_, function);
     if (parts.size() == 1) return define("", names_.function(function.entry), opening, parts[0]);
@@ -89,8 +109,8 @@ std::string FunctionWriter::text(const Function& function, const std::optional<S
         "    if (machine.run_hand_port({:#x}, {}{})) return;\n",
         function.entry, hand_port->symbol, hand_port->pops == 0 ? "" : fmt::format(", {}", hand_port->pops));
     std::vector<Trap> never_reached;
-    return fmt::format("extern \"C\" PODLIFT_ROUTINE void {}(podlift_guest* guest);\n\n{}{}", hand_port->symbol, heading,
-                       lifted_text(function, opening, never_reached));
+    return fmt::format("extern \"C\" PODLIFT_ROUTINE void {}(podlift_guest* guest);\n\n{}{}", hand_port->symbol,
+                       heading, lifted_text(function, opening, never_reached));
 }
 
 } // namespace podlift::lifter

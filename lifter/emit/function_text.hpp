@@ -17,11 +17,19 @@ struct HandPortCall {
     u16 pops = 0;
 };
 
+// For each function's entry, these are the control words that its x87 code is compiled for. They differ in their modes.
+using ControlWords = std::map<Address, std::vector<u16>>;
+
 // Writes the definitions of a program's functions.
 class FunctionWriter {
 public:
-    FunctionWriter(const Image& image, const Program& program, const Names& names, Annotator annotate = {})
-        : image_(image), program_(program), names_(names), annotate_(std::move(annotate)) {}
+    FunctionWriter(const Image& image, const Program& program, const Names& names, Annotator annotate = {},
+                   ControlWords control_words = {})
+        : image_(image),
+          program_(program),
+          names_(names),
+          annotate_(std::move(annotate)),
+          control_words_(std::move(control_words)) {}
 
     std::string text(const Function& function, const std::optional<Script>& signature = std::nullopt,
                      const std::optional<HandPortCall>& hand_port = std::nullopt);
@@ -36,6 +44,7 @@ private:
     const Program& program_;
     const Names& names_;
     Annotator annotate_;
+    ControlWords control_words_;
     FlagPlan flags_{program_};
     Interfaces interfaces_{program_};
     std::vector<Trap> traps_;

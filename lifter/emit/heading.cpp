@@ -33,9 +33,11 @@ std::string heading_of(const Function& function, const Interface& interface, con
     if (interface.pops.size() == 1 && *interface.pops.begin() != 0)
         results += fmt::format(", and pops {} bytes", *interface.pops.begin());
     const std::string clobbers =
-        function.returns ? fmt::format("// Clobbers: {}\n", list_of(location_names(clobbered(interface, signature)))) : "";
-    return fmt::format("// Takes:    {}\n// Returns:  {}\n{}{}", places_of(signature.arguments, listed.has_value()), results,
-                       clobbers, interface.is_complete ? "" : "// Not all of its code could be followed, so there may be more.\n");
+        function.returns ? fmt::format("// Clobbers: {}\n", list_of(location_names(clobbered(interface, signature))))
+                         : "";
+    return fmt::format(
+        "// Takes:    {}\n// Returns:  {}\n{}{}", places_of(signature.arguments, listed.has_value()), results, clobbers,
+        interface.is_complete ? "" : "// Not all of its code could be followed, so there may be more.\n");
 }
 
 } // namespace podlift::lifter

@@ -85,7 +85,8 @@ std::string InstructionText::disassembly(const Site& site) const {
 void InstructionText::note_if_open(const Site& site) {
     if (!site.is_open) return;
     const bool is_handler = site.address == dispatcher::handler_call;
-    traps_.push_back({site.address, is_handler ? "an unknown exception handler" : "unknown pointer: " + disassembly(site)});
+    traps_.push_back(
+        {site.address, is_handler ? "an unknown exception handler" : "unknown pointer: " + disassembly(site)});
 }
 
 std::string InstructionText::statement(const Site& site) {
@@ -117,7 +118,8 @@ std::string InstructionText::stop_at(const Site& site, std::string_view reason) 
     const auto list = [&](std::string what) { traps_.push_back({site.address, std::move(what)}); };
     const Import* const variable = site.instruction ? unset_variable_used_by(facts_.image, *site.instruction) : nullptr;
     if (reason == "import" && variable != nullptr) {
-        list(fmt::format("the import {}, a variable that has no value: {}", toml_key(variable->name), disassembly(site)));
+        list(fmt::format("the import {}, a variable that has no value: {}", toml_key(variable->name),
+                         disassembly(site)));
     } else if (reason == "import") {
         list(disassembly(site));
     } else if (reason == "protection" && site.instruction->needs_io_privilege()) {

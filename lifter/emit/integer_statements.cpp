@@ -164,8 +164,7 @@ std::optional<std::string> integer_statement(const OperandText& text, const std:
         fmt::arg("low", bits == 8    ? "al"
                         : bits == 16 ? "ax"
                                      : "eax"),
-        fmt::arg("width", text.stack_width()),
-        fmt::arg("condition", condition),
+        fmt::arg("width", text.stack_width()), fmt::arg("condition", condition),
         fmt::arg("offset", has_memory ? text.offset() : ""), fmt::arg("address", has_memory ? text.address() : ""));
 }
 

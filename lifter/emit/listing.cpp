@@ -22,7 +22,8 @@ std::size_t column_for(std::vector<std::size_t> widths, std::size_t least) {
 } // namespace
 
 void Listing::add_line(int depth, const std::string& code, const Comment& comment) {
-    lines_.push_back({std::string(indent_width * depth, ' ') + code.substr(0, code.find_last_not_of(' ') + 1), comment});
+    lines_.push_back(
+        {std::string(indent_width * depth, ' ') + code.substr(0, code.find_last_not_of(' ') + 1), comment});
 }
 
 void Listing::add(const std::string& code, const Comment& comment) {
@@ -64,7 +65,8 @@ std::string Listing::text(const std::set<Address>& used_labels) const {
         } else if (comment.note.empty()) {
             text += fmt::format("{:<{}} // {}\n", code, code_width, comment.disassembly);
         } else {
-            text += fmt::format("{:<{}} // {:<{}}  {}\n", code, code_width, comment.disassembly, disassembly_width, comment.note);
+            text += fmt::format("{:<{}} // {:<{}}  {}\n", code, code_width, comment.disassembly, disassembly_width,
+                                comment.note);
         }
     }
     return text;

@@ -33,7 +33,8 @@ constexpr auto instructions =
 constexpr auto vocabulary =
     "Address Fast Fpu Image Machine Program Range Reason Routine RoutineInfo Segment Flags Memory Stack Frame LowByte "
     "HighByte LowWord InstructionMark MmxRegister FarPointer above and_ at below_or_equal cmov cmps code_selector "
-    "count_down cpu far_pointer far_target flags fpu fs_base greater greater_or_equal gs_base i8 i16 i32 i64 image "
+    "count_down cpu far_pointer far_target flags fpu fpu_storage fs_base greater greater_or_equal gs_base i8 i16 i32 "
+    "i64 image "
     "less "
     "less_or_equal load_far lods machine mem more movs or_ podlift pop_far_return pop_interrupt_return port program "
     "rep repe repne scas sign_extend sign_of stack std stop stos tables target u8 u16 u32 u64 word_of_bit x87 xor_";
@@ -154,7 +155,8 @@ std::optional<Names::Reference> Names::reference(const Operation& instruction, c
     const Variables::Variable* const variable = variables_.named_by(instruction, operand);
     if (variable == nullptr) return std::nullopt;
     const Name& name = (variable->is_listed ? globals_ : symbols_).lower_bound(variable->address)->second;
-    return Reference{name.identifier, (operand.is_memory() ? operand.memory.displacement : operand.value) - name.address};
+    return Reference{name.identifier,
+                     (operand.is_memory() ? operand.memory.displacement : operand.value) - name.address};
 }
 
 } // namespace podlift::lifter

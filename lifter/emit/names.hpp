@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "lifter/flow/program.hpp"
 #include "lifter/emit/variables.hpp"
+#include "lifter/flow/program.hpp"
 
 namespace podlift::lifter {
 

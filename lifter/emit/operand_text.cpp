@@ -89,7 +89,9 @@ std::string OperandText::offset(u32 extra, const std::string& last_term) const {
     const auto add = [&](const std::string& term) { sum += sum.empty() ? term : " + " + term; };
 
     const auto variable = site_.patched_displacement ? std::nullopt : names_.reference(instruction, *memory());
-    const u32 displacement = extra + (variable ? variable->offset : site_.patched_displacement ? 0 : place.displacement);
+    const u32 displacement = extra + (variable                     ? variable->offset
+                                      : site_.patched_displacement ? 0
+                                                                   : place.displacement);
     if (variable) add(variable->identifier);
     if (place.base) add(place.base.name());
     if (place.index) {

@@ -19,7 +19,8 @@ std::string indexes_of(const Image& image, const Site& jump, Address target) {
     if (operand == nullptr || operand->memory.base || operand->memory.scale != 4) return "";
     const Address table = operand->memory.displacement;
     std::vector<u32> indexes;
-    for (u32 i = 0; jump.tables.contains(table) && jump.targets.contains(image.dword_at(table + 4 * i).value_or(0)); ++i) {
+    for (u32 i = 0; jump.tables.contains(table) && jump.targets.contains(image.dword_at(table + 4 * i).value_or(0));
+         ++i) {
         if (image.dword_at(table + 4 * i) == target) indexes.push_back(i);
     }
     const bool has_more = indexes.size() > most_shown;
@@ -69,7 +70,8 @@ private:
         }
         const bool ends_do = position.role == Role::closes_loop && site.flow == Flow::branch;
         listing_.add_label(site.address, ends_do && position.loop_ends.empty());
-        for (const Site* last : position.loop_ends) listing_.open(last->flow == Flow::branch ? "do {" : "while (true) {");
+        for (const Site* last : position.loop_ends)
+            listing_.open(last->flow == Flow::branch ? "do {" : "while (true) {");
     }
 
     void add(const Position& position) {
@@ -89,7 +91,8 @@ private:
         case Role::opens_switch: return open_switch(position, mark, comment);
         case Role::closes_loop:
             if (site.flow == Flow::branch)
-                return listing_.close(fmt::format("}} while (at({:#x}), {});", site.address, text_.condition(site)), comment);
+                return listing_.close(fmt::format("}} while (at({:#x}), {});", site.address, text_.condition(site)),
+                                      comment);
             listing_.add(mark, comment);
             return listing_.close();
         case Role::breaks: return listing_.add(mark + if_taken("break;"), comment);
@@ -111,10 +114,10 @@ private:
         listing_.open(fmt::format("{}switch ({}) {{", mark, target), comment);
         listing_.add_case(fmt::format("default: return cpu.jump({});", target));
         for (const Address each : jump.targets) {
-            const auto labelled = std::ranges::lower_bound(positions_, each, {}, [](const Position& other) {
-                return other.site->address;
-            });
-            const bool has_label = labelled != positions_.end() && labelled->site->address == each && labelled->case_of == jump.address;
+            const auto labelled = std::ranges::lower_bound(positions_, each, {},
+                                                           [](const Position& other) { return other.site->address; });
+            const bool has_label =
+                labelled != positions_.end() && labelled->site->address == each && labelled->case_of == jump.address;
             if (has_label || !facts_.function.body.contains(each)) continue;
             const std::string way = position.breaking_targets.contains(each) ? "break;" : transfers_.go_to(each);
             listing_.add_case(fmt::format("case {:#x}: {}", each, way), {indexes_of(facts_.image, jump, each)});

@@ -102,16 +102,17 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
     const auto files = routine_files(first_functions, options.users_files);
     std::map<Address, std::optional<Script>> signatures;
     for (const NamedEntry& routine : routines) signatures.emplace(routine.address, routine.signature);
-    FunctionWriter writer(image, program, names, options.annotate);
+    FunctionWriter writer(image, program, names, options.annotate, options.control_words);
     for (const std::vector<Address>& entries : groups) {
         if (entries.empty()) continue;
         std::string text = fmt::format(
             "#include \"port.hpp\"\n#include \"runtime/lifted.hpp\"\n\nnamespace {} {{\nusing namespace podlift;\n\n",
             options.name);
         for (const Address entry : entries) {
-            text += writer.text(program.functions.at(entry), signatures[entry],
-                                  hand_port_call(options.hand_ports, entry, options.name)) +
-                    "\n";
+            const std::string function = writer.text(program.functions.at(entry), signatures[entry],
+                                                     hand_port_call(options.hand_ports, entry, options.name));
+            port.text_hashes[entry] = std::hash<std::string>()(function);
+            text += function + "\n";
         }
         port.sources[files.at(names.function(entries.front()))] = text + "} // namespace " + options.name + "\n";
     }

@@ -21,14 +21,17 @@ struct PortOptions {
     std::string name = "port"; // of the namespace and the library
     // For a folder that has routines already: the identifiers of those, and the paths that no new file may have.
     std::set<std::string> users_functions = {}, users_files = {};
-    bool replaces_routines = true; // with their hand ports; imports have theirs either way
-    HandPortFiles hand_ports = {}; // Subject fills it in
+    bool replaces_routines = true;                // with their hand ports; imports have theirs either way
+    HandPortFiles hand_ports = {};                // Subject fills it in
+    ControlWords control_words = {};              // and this too
+    std::optional<u16> further_control_word = {}; // Every routine is compiled for it as well.
 };
 
 struct Port {
     Sources sources;
     std::vector<Trap> traps; // ascending
     std::shared_ptr<const Names> names;
+    std::map<Address, std::size_t> text_hashes; // of each function
 };
 
 // The code of a port: port.hpp, port.cpp, routines/, and the runtime/ and x87/ that they need.

@@ -1,6 +1,7 @@
 #include "lifter/emit/project.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

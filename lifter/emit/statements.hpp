@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "lifter/emit/operand_text.hpp"
 #include "lifter/analysis/comparisons.hpp"
+#include "lifter/emit/operand_text.hpp"
 
 // The C++ statement for an instruction that goes on to the next. It only picks the call: meaning is in runtime/.
 // Each family gives nothing for an instruction that is not its own.

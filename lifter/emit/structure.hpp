@@ -24,10 +24,10 @@ struct Position {
     Role role = Role::plain;
 
     // These come before it, in this order.
-    int ends = 0;                         // the number of closing braces
-    bool starts_else = false;             // The last of them is followed by `else {`.
-    std::optional<Address> case_of;       // the jump for which it has a case label
-    std::vector<const Site*> loop_ends;   // for each loop that starts here, the outermost first, its last jump
+    int ends = 0;                       // the number of closing braces
+    bool starts_else = false;           // The last of them is followed by `else {`.
+    std::optional<Address> case_of;     // the jump for which it has a case label
+    std::vector<const Site*> loop_ends; // for each loop that starts here, the outermost first, its last jump
 
     std::set<Address> breaking_targets; // For a switch, these are its targets that follow its end.
 };

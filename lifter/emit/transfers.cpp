@@ -99,8 +99,8 @@ std::string Transfers::dispatch(const Site& site, const std::string& target) {
         if (function_.body.contains(label)) cases += fmt::format("    case {:#x}: {}\n", label, go_to(label));
     }
     if (cases.empty()) return fmt::format("return cpu.jump({});", target);
-    return fmt::format("switch (const Address target = {}) {{\n{}    default: return cpu.jump(target);\n}}",
-                       target, cases);
+    return fmt::format("switch (const Address target = {}) {{\n{}    default: return cpu.jump(target);\n}}", target,
+                       cases);
 }
 
 } // namespace podlift::lifter

@@ -7,13 +7,14 @@
 
 namespace podlift::lifter {
 
-// Tells which variable a number in an instruction refers to. A wrong name is worse than none, so in doubt it gives none.
+// Tells which variable a number in an instruction refers to. A wrong name is worse than none, so in doubt it gives
+// none.
 class Variables {
 public:
     struct Variable {
         std::string name;
         Address address = 0;
-        u32 size = 0; // 0 if nothing shows it
+        u32 size = 0;           // 0 if nothing shows it
         bool is_listed = false; // in the manifest
     };
 

@@ -1,6 +1,7 @@
 #include "lifter/flow/assumption.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -34,13 +34,18 @@ public:
         while (consistent_ && !work_.empty()) {
             const Address address = work_.back();
             work_.pop_back();
+            last_ = address;
             for (const Site* form : program_.sites.at(address).forms()) step(*form, heights_.at(address));
+            if (depth_.inputs + depth_.peak > 8) consistent_ = false;
         }
         depth_.growth = exit_height_.value_or(0);
-        return consistent_ && depth_.inputs + depth_.peak <= 8 ? std::optional(depth_) : std::nullopt;
+        return consistent_ ? std::optional(depth_) : std::nullopt;
     }
 
     const X87Heights& heights() const { return heights_; }
+
+    // If there is no depth, this is the instruction at which that showed.
+    Address last() const { return last_; }
 
 private:
     void step(const Site& site, int height) {
@@ -97,6 +102,7 @@ private:
     std::vector<Address> work_;
     std::optional<int> exit_height_;
     X87Depth depth_;
+    Address last_ = 0;
     bool consistent_ = true;
 };
 
@@ -144,6 +150,11 @@ void analyse_x87_depth(Program& program) {
         for (const Address caller : callers[function.entry]) {
             if (may_use_x87.contains(caller) && --callees_left[caller] == 0) ready.push_back(caller);
         }
+    }
+    for (auto& [entry, function] : program.functions) {
+        if (!function.has_x87 || function.fast_x87) continue;
+        HeightWalk walk(program, function);
+        if (!walk.run()) function.x87_obstacle = walk.last();
     }
 }
 

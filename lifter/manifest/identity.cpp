@@ -1,6 +1,7 @@
 #include "lifter/manifest/identity.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "lifter/match/address_map.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

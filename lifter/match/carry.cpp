@@ -1,6 +1,7 @@
 #include "lifter/match/carry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lifter/match/lua_uses.hpp"
 #include "support/error.hpp"

@@ -1,6 +1,7 @@
 #include "lifter/match/matcher.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -11,11 +11,11 @@ template <class Operand>
 concept StandIn = requires { typename std::remove_cvref_t<Operand>::Value; };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): its arguments are operators
-#define PODLIFT_COMPOUND_ASSIGNMENT(assignment, operation)                                 \
-    template <StandIn Operand>                                                             \
-    PODLIFT_INLINE void operator assignment(Operand&& operand, u32 other) {                \
-        const ValueOf<Operand> value = operand;                                            \
-        operand = static_cast<ValueOf<Operand>>(value operation other);                    \
+#define PODLIFT_COMPOUND_ASSIGNMENT(assignment, operation)                  \
+    template <StandIn Operand>                                              \
+    PODLIFT_INLINE void operator assignment(Operand&& operand, u32 other) { \
+        const ValueOf<Operand> value = operand;                             \
+        operand = static_cast<ValueOf<Operand>>(value operation other);     \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 PODLIFT_COMPOUND_ASSIGNMENT(+=, +)

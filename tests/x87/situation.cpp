@@ -1,6 +1,7 @@
 #include "tests/x87/situation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace podlift::x87::test {
 

@@ -4,46 +4,10 @@
 #endif
 
 #include "x87/tiers/fallback.hpp"
+#include "x87/tiers/stores.hpp"
 
 namespace podlift::x87::tiers {
 namespace {
-
-// A value rounded for memory, and a double of the sign of what that took from it.
-template <class T>
-struct Attempt {
-    T value{};
-    double lost = 0;
-    bool succeeded = false;
-};
-
-PODLIFT_X87_INLINE Attempt<Float64> attempt(Value value, Rounding rounding, Float64) {
-    if (is_boxed(value) || rounding != Rounding::nearest) return {};
-    if (is_narrow(value)) return {{bits_of(value.hi)}, 0, true};
-    const Value nearest = ordered_two_sum(value.hi, value.lo);
-    return {{bits_of(nearest.hi)}, nearest.lo, true};
-}
-
-PODLIFT_X87_INLINE Attempt<Float32> attempt(Value value, Rounding rounding, Float32) {
-    if (!(fits_float(value.hi) || is_zero(value.hi)) || rounding != Rounding::nearest) return {};
-    const double odd = rounded_to_odd(value);
-    const auto nearest = static_cast<float>(odd);
-    return {{__builtin_bit_cast(std::uint32_t, nearest)}, odd - nearest, true};
-}
-
-template <class Integer>
-    requires requires(Integer integer) { integer + 1; }
-PODLIFT_X87_INLINE Attempt<Integer> attempt(Value value, Rounding rounding, Integer) {
-    if (size_of(value.hi) >= size_of_power(50)) return {};
-    const double odd = rounded_to_odd(value);
-    double whole = (odd + 0x1.8p52) - 0x1.8p52;
-    if (rounding == Rounding::chop) whole = static_cast<double>(static_cast<std::int64_t>(odd));
-    if (rounding == Rounding::down) whole -= whole > odd;
-    if (rounding == Rounding::up) whole += whole < odd;
-    const auto integer = static_cast<std::int64_t>(whole);
-    return {static_cast<Integer>(integer), odd - whole, static_cast<Integer>(integer) == integer};
-}
-
-PODLIFT_X87_INLINE Attempt<Bcd> attempt(Value, Rounding, Bcd) { return {}; }
 
 template <class T>
 [[gnu::noinline]] Converted<T> convert_softly(State& state, double hi, double lo) noexcept {
@@ -61,8 +25,7 @@ Converted<T> convert(State& state, double hi, double lo) noexcept {
     const Attempt<T> quick = attempt({hi, lo}, rounding_of(state.control), T{});
     if (!quick.succeeded || (state.control & status::inexact) == 0) return convert_softly<T>(state, hi, lo);
     if ((state.status & status::inexact) == 0 && quick.lost != 0) state.status |= status::inexact;
-    const bool opposite_signs = (bits_of(quick.lost) ^ bits_of(hi)) >> 63 != 0;
-    return {quick.value, static_cast<bool>(opposite_signs & !is_zero(quick.lost))};
+    return {quick.value, quick.has_grown(hi)};
 }
 
 template Converted<Float32> convert(State&, double, double) noexcept;

@@ -13,11 +13,10 @@ struct DepthExceeded {};
 
 namespace tiers {
 
-// Whether rounding is to nearest at this precision, and PE is masked and set, so that no one need look for it.
-PODLIFT_X87_INLINE bool is_settled_at(const State& state, int precision) {
+// Whether precision and rounding are these, and PE is masked and set, so that no one need look for it.
+PODLIFT_X87_INLINE bool is_settled_in(const State& state, unsigned mode) {
     const std::uint32_t words = state.control | std::uint32_t{state.status} << 16;
-    const std::uint32_t field = precision == 24 ? 0 : precision == 53 ? 0x200 : 0x300;
-    return (words & (status::inexact << 16 | 0xf20)) == (status::inexact << 16 | field | status::inexact);
+    return (words & (status::inexact << 16 | 0xf20)) == (status::inexact << 16 | mode | status::inexact);
 }
 
 PODLIFT_X87_INLINE std::uint16_t unmasked_exceptions(const State& state) {

@@ -1,4 +1,4 @@
-#include "x87/tiers/fallback.hpp"
+#include "x87/ring.hpp"
 
 namespace podlift::x87::tiers {
 
@@ -36,6 +36,18 @@ unsigned read_stack(const State& state, unsigned bottom, Value* values, unsigned
     if (count > capacity || !has_shape(state, count, capacity - count)) exceed_depth();
     for (unsigned i = 0; i < count; ++i) values[i] = to_value(state.st(i));
     return count;
+}
+
+void read_ring(const State& state, RingStorage& storage) noexcept {
+    for (unsigned left = state.occupied; left != 0; left &= left - 1)
+        storage.values[__builtin_ctz(left)] = to_value(state.registers[__builtin_ctz(left)]);
+}
+
+void write_ring(State& state, const RingStorage& storage, unsigned changed) noexcept {
+    for (; changed != 0; changed &= changed - 1) {
+        const Value& value = storage.values[__builtin_ctz(changed)];
+        state.registers[__builtin_ctz(changed)] = to_float80(value.hi, value.lo);
+    }
 }
 
 } // namespace podlift::x87::tiers

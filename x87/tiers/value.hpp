@@ -3,11 +3,13 @@
 #include "x87/soft/number.hpp"
 #include "x87/tiers/host_doubles.hpp"
 
-// A traced build keeps its state in memory anyway, and compiles faster without forced inlining.
-#ifdef PODLIFT_TRACE
+// A traced or a quick build keeps its state in memory anyway, and compiles faster without forced inlining.
+#if defined(PODLIFT_TRACE) || defined(PODLIFT_QUICK)
 #define PODLIFT_X87_INLINE inline
+#define PODLIFT_X87_LAMBDA
 #else
 #define PODLIFT_X87_INLINE [[gnu::always_inline]] inline
+#define PODLIFT_X87_LAMBDA __attribute__((always_inline))
 #endif
 
 // Stronger than [[likely]]: a compiler must not give up a register on the inline path for the sake of a call.

@@ -94,7 +94,8 @@ std::function<bool(Address)> HandRunner::open_memory(const Side& oracle) const {
     return harness::open_memory(oracle, std::move(open), call_.entry_esp);
 }
 
-std::function<bool(Address)> open_memory(const Side& oracle, std::vector<lifter::Scratch::Memory> open, Address entry_esp) {
+std::function<bool(Address)> open_memory(const Side& oracle, std::vector<lifter::Scratch::Memory> open,
+                                         Address entry_esp) {
     for (const Mapping& stack : oracle.memory.mappings()) {
         const auto holds = [&](Address address) { return address - stack.address < stack.size; };
         const Address last_esp = oracle.result.cpu.esp;

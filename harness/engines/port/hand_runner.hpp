@@ -55,6 +55,7 @@ private:
 };
 
 // Whether a byte is in one of the ranges, or on the stack below where the call has left it.
-std::function<bool(Address)> open_memory(const Side& oracle, std::vector<lifter::Scratch::Memory> open, Address entry_esp);
+std::function<bool(Address)> open_memory(const Side& oracle, std::vector<lifter::Scratch::Memory> open,
+                                         Address entry_esp);
 
 } // namespace podlift::harness

@@ -1,6 +1,7 @@
 #include "harness/inputs/automatic/findings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/inputs/automatic/corpus.hpp"
 #include "runtime/cpu.hpp"

@@ -29,7 +29,8 @@ private:
     u64 noted(u64 drawn, u64 highest) {
         if (list_ == nullptr) return drawn;
         const std::size_t position = list_->made.size();
-        return list_->made.emplace_back(position < list_->forced.size() ? std::min(list_->forced[position], highest) : drawn);
+        return list_->made.emplace_back(position < list_->forced.size() ? std::min(list_->forced[position], highest)
+                                                                        : drawn);
     }
 
     Random random_;

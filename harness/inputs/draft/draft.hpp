@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "harness/cases/random.hpp"
+#include "harness/inputs/draft/choices.hpp"
 #include "harness/inputs/draft/draft_memory.hpp"
 #include "harness/inputs/draft/options.hpp"
-#include "harness/inputs/draft/choices.hpp"
 
 namespace podlift::harness {
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "harness/subject/port/cache.hpp"
+#include "harness/subject/port/groups.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
@@ -42,12 +43,27 @@ struct Unit {
     fs::path object;
 };
 
+// One run of the compiler. The files of a group are all podlift's own text.
+using Job = std::vector<Unit*>;
+
+// An object does not change with the declarations of routines, of which a lesson often adds some.
+std::string without_declarations(const std::string& header) {
+    std::istringstream lines(header);
+    std::string rest;
+    for (std::string line; std::getline(lines, line);) {
+        if (!line.starts_with("PODLIFT_ROUTINE void ")) rest += line + "\n";
+    }
+    return rest;
+}
+
 class Builder {
 public:
     Builder(const lifter::Sources& sources, const BuildOptions& options) : sources_(sources), options_(options) {
         for (const auto& [name, text] : sources) {
             if (name.ends_with(".cpp")) continue;
-            if (is_own(name)) (is_library_file(name) ? library_headers_ : port_headers_) += name + sha256(text);
+            if (is_own(name))
+                (is_library_file(name) ? library_headers_ : port_headers_) +=
+                    name + sha256(name == "port.hpp" ? without_declarations(text) : text);
             has_users_headers_ |= !is_own(name);
         }
     }
@@ -58,8 +74,7 @@ public:
         std::erase_if(units_, [&](const Unit& unit) {
             return port_.failures.contains(unit.name) || (unit.name == process_file && !unit.is_edited);
         });
-        for (Unit& unit : units_) unit.object = cache_.path_of(sha256(recipe_of(unit)) + ".o");
-        compile();
+        compile(compile(jobs_to_do()));
         for (const auto& [name, message] : port_.failures) {
             if (name == "port.cpp" || (is_library_file(name) && name != process_file))
                 throw Error("the port does not compile:\n{}", message);
@@ -118,7 +133,7 @@ private:
             if (unit.preprocessed || (is_own(unit.name) && !has_users_headers_ && !has_users_flags())) continue;
             if (options_.folder == nullptr) write_own_files();
             const fs::path file = (options_.generated.contains(unit.name) ? drafts_.path() : root) / unit.name;
-            Command command = compiler_.compile(unit.name, options_.build, {"-I", root, "-E", file});
+            Command command = compiler_.compile(unit.name, options_.build, options_.x87, {"-I", root, "-E", file});
             if (options_.folder != nullptr)
                 command.insert(command.end(), options_.folder->flags.begin(), options_.folder->flags.end());
             doubtful.push_back(&unit);
@@ -147,7 +162,7 @@ private:
     // The probes of a replaced text are looked for among its object's symbols, which -flto would hide.
     Command compile_command(const Unit& unit, Command arguments = {}) const {
         if (options_.replaced.contains(unit.name)) arguments.emplace_back("-fno-lto");
-        return compiler_.compile(unit.name, options_.build, arguments);
+        return compiler_.compile(unit.name, options_.build, options_.x87, arguments);
     }
 
     std::string recipe_of(const Unit& unit) const {
@@ -161,47 +176,104 @@ private:
         return command + text;
     }
 
+    std::filesystem::path object_of(const Job& job) const {
+        std::string recipes;
+        for (const Unit* unit : job) recipes += sha256(recipe_of(*unit));
+        return cache_.path_of(sha256(recipes) + ".o");
+    }
+
     // The path that the compiler is given.
-    fs::path write_source_of(const Unit& unit) {
-        if (!unit.preprocessed) {
-            write_own_files();
-            return drafts_.path() / unit.name;
+    fs::path write_source_of(const Job& job) {
+        const Unit& first = *job.front();
+        fs::path file = drafts_.draft_of(first.object).replace_extension(first.preprocessed ? ".ii" : ".cpp");
+        if (first.preprocessed) {
+            write_file(file, first.preprocessed->text);
+            return file;
         }
-        fs::path file = drafts_.draft_of(unit.object).replace_extension(".ii");
-        write_file(file, unit.preprocessed->text);
+        write_own_files();
+        if (job.size() == 1) return drafts_.path() / first.name;
+        std::string includes;
+        for (const Unit* unit : job) includes += fmt::format("#include \"{}\"\n", unit->name);
+        write_file(file, includes);
         return file;
     }
 
-    void compile() {
-        std::vector<const Unit*> missing;
-        for (const Unit& unit : units_) {
-            if (!cache_.has(unit.object)) missing.push_back(&unit);
+    // A file that is edited or left out leaves its group.
+    std::vector<Job> jobs_to_do() {
+        std::map<std::string, Unit*> alone;
+        for (Unit& unit : units_) alone[unit.name] = &unit;
+        std::vector<Job> jobs;
+        for (const std::vector<std::string>& group : groups_of_routine_files(sources_)) {
+            Job job;
+            for (const std::string& name : group) {
+                if (alone.contains(name) && !alone.at(name)->preprocessed) job.push_back(alone.extract(name).mapped());
+            }
+            if (!job.empty()) jobs.push_back(std::move(job));
         }
+        for (const auto& [name, unit] : alone) jobs.push_back({unit});
+        return jobs;
+    }
+
+    std::size_t size_of(const Job& job) const {
+        std::size_t size = 0;
+        for (const Unit* unit : job) size += sources_.contains(unit->name) ? sources_.at(unit->name).size() : 0;
+        return size;
+    }
+
+    void warn_if_long(const std::vector<Job>& jobs) const {
+        constexpr std::size_t bytes_a_minute = 1'200'000; // of lifted text, on one core
+        std::size_t size = 0;
+        for (const Job& job : jobs) size += job.front()->name.starts_with("routines/") ? size_of(job) : 0;
+        const std::size_t minutes = size / bytes_a_minute / options_.jobs;
+        if (minutes < 2 || options_.build != PortBuild::optimised || !options_.warn) return;
+        options_.warn(
+            fmt::format("compiling this port will take some {} minutes, once. -r chooses fewer routines, and "
+                        "`fuzz --quick` tests an unoptimised build much sooner",
+                        minutes));
+    }
+
+    // Gives a job for each file of a group that has failed, so that only the faulty ones are lost.
+    std::vector<Job> compile(std::vector<Job> jobs) {
+        for (const Job& job : jobs) {
+            const fs::path object = object_of(job);
+            for (Unit* unit : job) unit->object = object;
+        }
+        std::erase_if(jobs, [&](const Job& job) { return cache_.has(job.front()->object); });
+        if (jobs.empty()) return {};
+        warn_if_long(jobs);
         // The longest first, so that the last ones to finish are short.
-        std::ranges::stable_sort(missing, std::greater(), [&](const Unit* unit) {
-            return sources_.contains(unit->name) ? sources_.at(unit->name).size() : 0;
-        });
+        std::ranges::stable_sort(jobs, std::greater(), [&](const Job& job) { return size_of(job); });
         std::vector<Command> commands;
-        for (const Unit* unit : missing) {
-            commands.push_back(compile_command(
-                *unit, {"-I", drafts_.path(), "-c", write_source_of(*unit), "-o", drafts_.draft_of(unit->object)}));
+        for (const Job& job : jobs) {
+            commands.push_back(compile_command(*job.front(), {"-I", drafts_.path(), "-c", write_source_of(job), "-o",
+                                                              drafts_.draft_of(job.front()->object)}));
         }
         std::size_t compiled = 0;
         const auto show_progress = [&] {
-            if (options_.progress) options_.progress("compiling the port", compiled, missing.size());
+            if (options_.progress) options_.progress("compiling the port", compiled, jobs.size());
         };
         show_progress();
+        std::vector<Job> again;
         run_programs(commands, options_.jobs, [&](std::size_t index, const ProgramResult& result) {
-            if (result.status == 0) drafts_.publish(missing[index]->object);
-            if (result.status != 0) port_.failures[missing[index]->name] = message_of(result);
+            const Job& job = jobs[index];
+            if (result.status == 0) {
+                drafts_.publish(job.front()->object);
+            } else if (job.size() == 1) {
+                port_.failures[job.front()->name] = message_of(result);
+            } else {
+                for (Unit* unit : job) again.push_back({unit});
+            }
             ++compiled;
             show_progress();
         });
+        return again;
     }
 
     void link() {
         Command arguments;
-        for (const auto& [name, object] : port_.objects) arguments.push_back(object);
+        for (const auto& [name, object] : port_.objects) {
+            if (std::ranges::count(arguments, object.string()) == 0) arguments.push_back(object);
+        }
         port_.library = cache_.path_of(sha256(quote_command(compiler_.link(arguments))) + ".so");
         // The user's flags may name libraries and objects, which no key covers.
         if (cache_.has(port_.library) && !compiler_.may_read_other_files()) return;
@@ -230,7 +302,7 @@ private:
     bool has_users_headers_ = false;
     bool has_written_own_files_ = false;
     std::vector<Unit> units_;
-    BuiltPort port_;
+    BuiltPort port_{options_.build, options_.x87};
 };
 
 } // namespace
@@ -239,7 +311,7 @@ BuiltPort build_port(const lifter::Sources& sources, const BuildOptions& options
     return Builder(sources, options).build();
 }
 
-Preprocessed preprocess_together(const lifter::Sources& sources) {
+Preprocessed preprocess_together(const lifter::Sources& sources, const BuiltPort& like) {
     const Drafts drafts{Cache()};
     std::string all;
     for (const auto& [name, text] : sources) {
@@ -249,7 +321,7 @@ Preprocessed preprocess_together(const lifter::Sources& sources) {
     const fs::path file = drafts.path() / "podlift-all.cpp";
     write_file(file, all);
     ProgramResult result =
-        run_program(Compiler::host().compile("", PortBuild::optimised, {"-I", drafts.path(), "-E", file}));
+        run_program(Compiler::host().compile("routines/", like.build, like.x87, {"-I", drafts.path(), "-E", file}));
     if (result.status != 0)
         throw Error("the port as it was lifted cannot be preprocessed:\n{}", excerpt(result.output));
     return {std::move(result.output), drafts.path()};

@@ -38,13 +38,17 @@ struct BuildOptions {
     Progress progress;
     lifter::Sources generated;  // more files to compile, which may include the port's
     PreprocessedUnits replaced; // these texts are compiled in the place of the files
+    X87Choice x87 = X87Choice::portable;
+    std::function<void(const std::string&)> warn;
 };
 
 struct HandPorts;
 
 struct BuiltPort {
+    PortBuild build = PortBuild::optimised;
+    X87Choice x87 = X87Choice::portable;
     std::filesystem::path library;
-    std::map<std::string, std::filesystem::path> objects; // by the name of their source
+    std::map<std::string, std::filesystem::path> objects; // by the name of their source; several may share one
     // What the compiler said of each file that it refused, and without which some routines may still run.
     std::map<std::string, std::string> failures;
     std::shared_ptr<const PreprocessedUnits> edited; // those that hold any text of the user's
@@ -54,7 +58,7 @@ struct BuiltPort {
 // Throws Error if there is no compiler, or the port as a whole does not build.
 BuiltPort build_port(const lifter::Sources& sources, const BuildOptions& options);
 
-// All the sources as one text, in which each header stands once. Throws Error.
-Preprocessed preprocess_together(const lifter::Sources& sources);
+// All the sources as one text, in which each header stands once, with the macros of that build. Throws Error.
+Preprocessed preprocess_together(const lifter::Sources& sources, const BuiltPort& like);
 
 } // namespace podlift::harness

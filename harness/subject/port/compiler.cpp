@@ -15,6 +15,16 @@ Command operator+(Command first, const Command& second) {
     return first;
 }
 
+Command flags_of(PortBuild build) {
+    switch (build) {
+    case PortBuild::unchecked: return {"-DPODLIFT_UNCHECKED"};
+    case PortBuild::quick: return {"-O0", "-DPODLIFT_QUICK"};
+    case PortBuild::traced: return {"-O1", "-DPODLIFT_TRACE"};
+    case PortBuild::quickly_traced: return {"-O0", "-DPODLIFT_TRACE"};
+    default: return {};
+    }
+}
+
 bool names_no_file(const std::string& flag) {
     return flag.starts_with("-O") || flag.starts_with("-g") || flag.starts_with("-m") || flag.starts_with("-D") ||
            (flag.starts_with("-f") && flag.find('=') == std::string::npos);
@@ -40,12 +50,12 @@ Compiler::Compiler() : command_(words_of("CXX")), users_flags_(words_of("CXXFLAG
 }
 
 // Only the routines differ between the builds, so the rest is shared.
-Command Compiler::compile(const std::string& name, PortBuild build, const Command& arguments) const {
+Command Compiler::compile(const std::string& name, PortBuild build, X87Choice x87, const Command& arguments) const {
     Command flags{"-std=c++20", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-DPODLIFT_HARNESS", "-w", "-O2"};
     // These are as in the port's CMakeLists.txt.
     flags = flags + Command{"-fno-tree-slp-vectorize", "-DPODLIFT_INSIDE_PORT"};
-    if (name.starts_with("routines/") && build == PortBuild::traced) flags = flags + Command{"-O1", "-DPODLIFT_TRACE"};
-    if (name.starts_with("routines/") && build == PortBuild::unchecked) flags.emplace_back("-DPODLIFT_UNCHECKED");
+    if (name.starts_with("routines/")) flags = flags + flags_of(build);
+    if (name.starts_with("routines/") && x87 == X87Choice::host) flags.emplace_back("-DPODLIFT_HOST_X87");
     return command_ + flags + users_flags_ + arguments;
 }
 

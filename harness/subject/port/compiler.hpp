@@ -6,7 +6,10 @@
 
 namespace podlift::harness {
 
-enum class PortBuild { optimised, unchecked, traced };
+// A quick build has the same text as the one that ships, but is not optimised.
+enum class PortBuild { optimised, unchecked, quick, traced, quickly_traced };
+
+enum class X87Choice { portable, host };
 
 // Whether a file of a port belongs to runtime/ or x87/, which are the same for every binary.
 bool is_library_file(const std::string& name);
@@ -18,7 +21,7 @@ public:
     static const Compiler& host();
 
     // The start of a command that compiles or preprocesses this file of a port.
-    Command compile(const std::string& name, PortBuild build, const Command& arguments = {}) const;
+    Command compile(const std::string& name, PortBuild build, X87Choice x87, const Command& arguments = {}) const;
     Command link(const Command& arguments) const;
 
     const std::string& version() const { return version_; }

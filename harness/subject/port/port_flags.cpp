@@ -29,7 +29,8 @@ u32 PortFlags::dropped_at(const lifter::Site& site) const {
 
 std::optional<Address> PortFlags::missing_setter_of(Address condition) const {
     const auto use = uses_.find(condition);
-    if (use == uses_.end() || !use->second.has_plain_condition || !index_.mentions_flags(condition)) return std::nullopt;
+    if (use == uses_.end() || !use->second.has_plain_condition || !index_.mentions_flags(condition))
+        return std::nullopt;
     return dropped_at(*use->second.setter) != 0 ? std::optional(use->second.setter->address) : std::nullopt;
 }
 

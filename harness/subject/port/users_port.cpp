@@ -5,6 +5,7 @@
 #include <boost/core/demangle.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <sstream>
 
 #include "harness/engines/symbols.hpp"
@@ -62,6 +63,18 @@ lifter::Sources UsersPort::without_edits() const {
     return lifted;
 }
 
+// An object may be that of several files.
+std::string UsersPort::file_that_defines(const std::string& symbol, const BuiltPort& built,
+                                         const fs::path& object) const {
+    const std::string function = boost::core::demangle(symbol.c_str()).substr(name_.size() + 2);
+    const std::string head = "void " + function.substr(0, function.find('(') + 1);
+    std::string found;
+    for (const auto& [name, own] : built.objects) {
+        if (own == object && (found.empty() || sources_.at(name).find(head) != std::string::npos)) found = name;
+    }
+    return found;
+}
+
 // In the harness routines are weak symbols, so the linker objects neither to a missing one nor to a second one.
 std::optional<std::string> UsersPort::build_problem(const BuiltPort& built) const {
     const std::string heading = "the port does not compile:\n";
@@ -74,9 +87,13 @@ std::optional<std::string> UsersPort::build_problem(const BuiltPort& built) cons
             return fmt::format("the port does not link: no file defines {}", boost::core::demangle(symbol.c_str()));
     }
     std::map<std::string, std::string> defined_in;
-    for (const auto& [name, object] : built.objects) {
+    std::set<fs::path> objects;
+    for (const fs::path& object : built.objects | std::views::values) {
+        if (!objects.insert(object).second) continue;
         for (const std::string& symbol : read_symbols(object).defined) {
-            if (!is_in_namespace(name_, symbol) || defined_in.emplace(symbol, name).second) continue;
+            if (!is_in_namespace(name_, symbol)) continue;
+            const std::string name = file_that_defines(symbol, built, object);
+            if (defined_in.emplace(symbol, name).second) continue;
             return fmt::format("the port does not link: both {} and {} define {}", path_of(defined_in.at(symbol)),
                                path_of(name), boost::core::demangle(symbol.c_str()));
         }

@@ -32,6 +32,9 @@ public:
     std::string path_of(const std::string& name) const;
 
 private:
+    std::string file_that_defines(const std::string& symbol, const BuiltPort& built,
+                                  const std::filesystem::path& object) const;
+
     lifter::Sources sources_, lifted_now_;
     std::string name_;
     const lifter::Image& binary_;

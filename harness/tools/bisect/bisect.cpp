@@ -315,8 +315,8 @@ private:
 
 } // namespace
 
-Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPort& port, const Case& failing, u64 budget,
-                 PoppedRegisters popped) {
+Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPort& port, const Case& failing,
+                 u64 budget, PoppedRegisters popped) {
     const auto& [traced, index, flag_uses] = port;
     Marks marks(environment, index, flag_uses);
     const std::vector<u64> strides = count_alike_strides(environment, oracle, traced, marks, failing, budget, popped);

@@ -23,7 +23,7 @@ struct TracedPort {
 // Runs a traced port in lockstep with the oracle. Each difference is followed from the instruction that made it to
 // those that read it, so that one which dies unread is passed over. The suspect that this leaves is cleared if the
 // oracle, given the port's state just after it, still ends as it should.
-Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPort& port, const Case& failing, u64 budget,
-                 PoppedRegisters popped);
+Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPort& port, const Case& failing,
+                 u64 budget, PoppedRegisters popped);
 
 } // namespace podlift::harness

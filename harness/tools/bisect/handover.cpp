@@ -28,8 +28,8 @@ private:
 
 } // namespace
 
-HandoverJudge::HandoverJudge(Oracle& oracle, LiftedEngine& traced, PortFlags& flags, const Case& failing, std::size_t call,
-                             const std::optional<Result>& ending, u64 budget, PoppedRegisters popped)
+HandoverJudge::HandoverJudge(Oracle& oracle, LiftedEngine& traced, PortFlags& flags, const Case& failing,
+                             std::size_t call, const std::optional<Result>& ending, u64 budget, PoppedRegisters popped)
     : oracle_(oracle), port_(traced), flags_(flags), failing_(failing), budget_(budget), popped_(popped) {
     failing_.next_calls.resize(call);
     expected_ = ending ? *ending : oracle_.run(failing_, budget_);

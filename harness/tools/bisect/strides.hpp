@@ -3,9 +3,9 @@
 #include "harness/compare/differences.hpp"
 #include "harness/compare/oracle.hpp"
 #include "harness/engines/port/lifted_engine.hpp"
+#include "harness/subject/port/port_flags.hpp"
 #include "harness/subject/port/source_index.hpp"
 #include "harness/trace/stepper.hpp"
-#include "harness/subject/port/port_flags.hpp"
 
 // Lockstep is slow, and is not needed before a point at which the two sides are still wholly alike.
 namespace podlift::harness {

@@ -1,6 +1,7 @@
 #include "harness/tools/cycles/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <vector>

@@ -48,7 +48,9 @@ public:
         return location_ ? x87::Float80{value.significand & location_->extract(~0U)} : value;
     }
 
-    std::string text(x87::Float80 value) const { return slot_ ? float_text(value) : fmt::format("{:#x}", value.significand); }
+    std::string text(x87::Float80 value) const {
+        return slot_ ? float_text(value) : fmt::format("{:#x}", value.significand);
+    }
 
 private:
     std::optional<lifter::Location> location_;
@@ -63,7 +65,8 @@ public:
         const Spot spot{checkpoint.address, checkpoint.place};
         auto& [known, record] = *records_.try_emplace(spot, Record{PlaceReader(spot.place)}).first;
         record.last_pass = checkpoint.pass != 0 ? checkpoint.pass : record.last_pass + 1;
-        claims.push_back({&known, record.last_pass, record.reader.cut({checkpoint.value.significand, checkpoint.value.sign_exponent}),
+        claims.push_back({&known, record.last_pass,
+                          record.reader.cut({checkpoint.value.significand, checkpoint.value.sign_exponent}),
                           checkpoint.file, checkpoint.line});
     }
 
@@ -91,7 +94,8 @@ private:
     };
 
     bool before(Address address, const Paused& engine) override {
-        for (auto each = records_.lower_bound({address}); each != records_.end() && each->first.address == address; ++each)
+        for (auto each = records_.lower_bound({address}); each != records_.end() && each->first.address == address;
+             ++each)
             each->second.values.push_back(each->second.reader.read(engine));
         return true;
     }
@@ -120,7 +124,8 @@ void check_checkpoints(LiftedEngine& engine, SampleRunner& runner, const std::ve
     const auto oracle = make_unicorn_engine(runner.environment);
     Ledger ledger;
     fill(ledger, engine, *oracle, samples.front());
-    const auto wrong = std::ranges::find_if(ledger.claims, [&](const Claim& each) { return ledger.refute(each).has_value(); });
+    const auto wrong =
+        std::ranges::find_if(ledger.claims, [&](const Claim& each) { return ledger.refute(each).has_value(); });
     evidence.sound_checkpoints = wrong - ledger.claims.begin();
     if (wrong == ledger.claims.end()) return;
 

@@ -38,7 +38,8 @@ void follow_back(SampleRunner& runner, const Sample& sample, Bisection& found) {
         return;
     }
     found.hand_port->chain =
-        Dataflow(runner.environment, runner.oracle, sample.start, sample.last_call(), sample.budget, flow.behind(first)).links();
+        Dataflow(runner.environment, runner.oracle, sample.start, sample.last_call(), sample.budget, flow.behind(first))
+            .links();
     const Link& link = found.hand_port->chain.at(0);
     found.culprit = {link.address, link.disassembly, link.execution, link.step, link.inputs, values};
 }
@@ -66,7 +67,8 @@ Bisection explain_here(const Subject& subject, const ListedRoutine& routine, con
     // The host CPU confines the worker when it first runs, so all libraries are loaded before that.
     std::optional<CaseSource> source = source_of(subject, routine, cases);
     SampleRunner runner(subject, routine, builds.shipped, oracle);
-    LiftedEngine checking(runner.environment, builds.with_checkpoints.library), traced(runner.environment, builds.traced.library);
+    LiftedEngine checking(runner.environment, builds.with_checkpoints.library),
+        traced(runner.environment, builds.traced.library);
     bind_routine(checking, builds.with_checkpoints, routine);
     BuiltPort lifted = builds.traced;
     lifted.hand_ports = nullptr;
@@ -75,7 +77,8 @@ Bisection explain_here(const Subject& subject, const ListedRoutine& routine, con
     Bisection found{.hand_port = HandPortEvidence()};
     const std::optional<Sample> sample = runner.run(failing);
     if (!sample || !sample->fails) {
-        found.reason = "the case does not differ again: the hand port may keep state, or read memory that it has not set";
+        found.reason =
+            "the case does not differ again: the hand port may keep state, or read memory that it has not set";
         return found;
     }
     HandPortEvidence& evidence = *found.hand_port;
@@ -94,8 +97,8 @@ Bisection explain_here(const Subject& subject, const ListedRoutine& routine, con
     check_checkpoints(checking, runner, samples, evidence);
     const Contrast told = contrast(samples, subject.program());
     evidence.clues = told.clues;
-    evidence.lookalikes =
-        find_lookalikes(subject, replaced_instructions(subject, routine, builds.shipped), runner, traced, samples, told.suspects);
+    evidence.lookalikes = find_lookalikes(subject, replaced_instructions(subject, routine, builds.shipped), runner,
+                                          traced, samples, told.suspects);
     return found;
 }
 

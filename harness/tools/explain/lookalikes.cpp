@@ -24,8 +24,8 @@ public:
         if (result.outcome.reason != runner_.actual.outcome.reason) return false;
         const auto is_the_patch = [&](Place place) {
             return place.kind == Place::Kind::memory && std::ranges::any_of(slip.patches, [&](const Patch& patch) {
-                return place.index - patch.address < patch.bytes.size();
-            });
+                       return place.index - patch.address < patch.bytes.size();
+                   });
         };
         return std::ranges::all_of(runner_.differences_from({result, engine.memory()}, sample.undefined), is_the_patch);
     }
@@ -69,16 +69,22 @@ std::vector<Lookalike> find_lookalikes(const Subject& subject, const std::set<Ad
     for (const Sample& sample : samples) {
         if (sample.fails) std::erase_if(slips, [&](const Slip& slip) { return !touches(slip, sample.reached); });
     }
-    std::ranges::stable_sort(slips, {}, [&](const Slip& slip) { return std::pair(slip.addresses.size(), !touches(slip, suspects)); });
+    std::ranges::stable_sort(
+        slips, {}, [&](const Slip& slip) { return std::pair(slip.addresses.size(), !touches(slip, suspects)); });
 
     std::vector<Lookalike> found;
     for (const Slip& slip : slips) {
         if (trier.steps > most_steps) break;
-        const auto is_no_news = [&](const Lookalike& known) { return std::ranges::includes(slip.addresses, known.addresses); };
+        const auto is_no_news = [&](const Lookalike& known) {
+            return std::ranges::includes(slip.addresses, known.addresses);
+        };
         if (std::ranges::any_of(found, is_no_news)) continue;
-        if (!std::ranges::all_of(samples, [&](const Sample& sample) { return trier.reproduces(slip, sample); })) continue;
-        const auto first = std::ranges::find_if(slip.addresses, [&](Address each) { return failing.reached.contains(each); });
-        found.push_back({slip.addresses, *first, subject.program().sites.at(*first).instruction->text(), slip.kind, slip.what});
+        if (!std::ranges::all_of(samples, [&](const Sample& sample) { return trier.reproduces(slip, sample); }))
+            continue;
+        const auto first =
+            std::ranges::find_if(slip.addresses, [&](Address each) { return failing.reached.contains(each); });
+        found.push_back(
+            {slip.addresses, *first, subject.program().sites.at(*first).instruction->text(), slip.kind, slip.what});
     }
     // Many explanations are none.
     return found.size() > most_lookalikes ? std::vector<Lookalike>() : found;

@@ -25,7 +25,8 @@ public:
     std::optional<std::size_t> passing_with(const auto& has) const {
         const std::size_t passing = count_with(samples_, false, has);
         const double share = static_cast<double>(passing + 1) / static_cast<double>(passing_ + 1);
-        const bool is_clue = count_with(samples_, true, has) == failing_ && std::pow(share, failing_) < chance_of_a_clue;
+        const bool is_clue =
+            count_with(samples_, true, has) == failing_ && std::pow(share, failing_) < chance_of_a_clue;
         return is_clue ? std::optional(passing) : std::nullopt;
     }
 
@@ -42,7 +43,8 @@ private:
 
 } // namespace
 
-SampleRunner::SampleRunner(const Subject& subject, const ListedRoutine& routine, const BuiltPort& built, OracleKind kind)
+SampleRunner::SampleRunner(const Subject& subject, const ListedRoutine& routine, const BuiltPort& built,
+                           OracleKind kind)
     : environment(subject.environment_for(routine)),
       port(environment, built.library),
       oracle(kind, environment, subject.program()),
@@ -63,8 +65,9 @@ std::optional<Sample> SampleRunner::run(Case start) {
         if (fails || !expected.outcome.returned() || call + 1 == start.call_count()) break;
     }
     start.next_calls.resize(call);
-    return Sample{std::move(start), fails, {path.reached.begin(), path.reached.end()}, path.steps, mutant_budget(path, budget_),
-                  path.undefined};
+    return Sample{
+        std::move(start), fails, {path.reached.begin(), path.reached.end()}, path.steps, mutant_budget(path, budget_),
+        path.undefined};
 }
 
 void SampleRunner::run_port_alone(const Sample& sample) { actual = port.run(sample.start, sample.budget); }
@@ -80,12 +83,14 @@ std::vector<Sample> gather_samples(SampleRunner& runner, const Sample& failing, 
     std::size_t failures = 1;
     u64 steps = 0;
     for (u64 index = 0; source != nullptr && index < most_cases && steps < most_steps; ++index) {
-        if (failures == failing_wanted && (samples.size() - failures == passing_wanted || index > 2 * passing_wanted)) break;
+        if (failures == failing_wanted && (samples.size() - failures == passing_wanted || index > 2 * passing_wanted))
+            break;
         std::optional<Sample> sample = runner.run(source->make(index));
         steps += runner.oracle.path().steps;
         // Each case in which the hand port does not end takes its whole time limit.
         if (runner.actual.outcome.reason == Reason::budget) break;
-        if (!sample || (sample->fails ? failures == failing_wanted : samples.size() - failures == passing_wanted)) continue;
+        if (!sample || (sample->fails ? failures == failing_wanted : samples.size() - failures == passing_wanted))
+            continue;
         failures += sample->fails;
         samples.push_back(std::move(*sample));
     }
@@ -101,13 +106,16 @@ Contrast contrast(const std::vector<Sample>& samples, const lifter::Program& pro
     for (const Sample& each : samples) {
         if (each.fails) words.insert(each.start.cpu.fpu.control);
     }
-    if (const auto passing = contraster.passing_with([&](const Sample& each) { return words.contains(each.start.cpu.fpu.control); }))
-        found.clues.push_back(contraster.sentence(fmt::format("has the control word {:#x}", fmt::join(words, " or ")), *passing));
+    if (const auto passing =
+            contraster.passing_with([&](const Sample& each) { return words.contains(each.start.cpu.fpu.control); }))
+        found.clues.push_back(
+            contraster.sentence(fmt::format("has the control word {:#x}", fmt::join(words, " or ")), *passing));
 
     std::size_t fewest = samples.size();
     for (const Address address : samples.front().reached) {
         const lifter::Site* const site = program.find(address);
-        const auto passing = contraster.passing_with([&](const Sample& each) { return each.reached.contains(address); });
+        const auto passing =
+            contraster.passing_with([&](const Sample& each) { return each.reached.contains(address); });
         if (site == nullptr || !site->instruction || !passing || *passing > fewest) continue;
         if (std::exchange(fewest, *passing) != *passing) found.suspects.clear();
         found.suspects.insert(address);

@@ -15,7 +15,8 @@ void add_groups(const lifter::Program& program, std::vector<Slip>& slips) {
         const lifter::Site& site = program.sites.at(slip.addresses[0]);
         const std::string mnemonic = fmt::format("{} {}", site.instruction->name(), constant_of(site).value_or(0));
         for (const std::string& likeness : {"text " + site.instruction->text(), "name " + mnemonic}) {
-            Slip& group = groups.try_emplace(likeness + slip.kind + slip.what, Slip{slip.kind, slip.what}).first->second;
+            Slip& group =
+                groups.try_emplace(likeness + slip.kind + slip.what, Slip{slip.kind, slip.what}).first->second;
             group.addresses.push_back(site.address);
             std::ranges::copy(slip.tampers, std::back_inserter(group.tampers));
             std::ranges::copy(slip.patches, std::back_inserter(group.patches));
@@ -23,7 +24,8 @@ void add_groups(const lifter::Program& program, std::vector<Slip>& slips) {
     }
     std::set<std::pair<std::string, std::vector<Address>>> added;
     for (auto& [key, group] : groups) {
-        if (group.addresses.size() > 1 && added.emplace(group.what, group.addresses).second) slips.push_back(std::move(group));
+        if (group.addresses.size() > 1 && added.emplace(group.what, group.addresses).second)
+            slips.push_back(std::move(group));
     }
 }
 
@@ -35,7 +37,8 @@ std::vector<Slip> slips_in(const Subject& subject, const std::set<Address>& inst
     std::vector<const lifter::Operation*> x87;
     for (const Address address : instructions) {
         const lifter::Site& site = subject.program().sites.at(address);
-        if (address >= lifter::import_area || site.flow != lifter::Flow::next || !site.instruction->is_supported()) continue;
+        if (address >= lifter::import_area || site.flow != lifter::Flow::next || !site.instruction->is_supported())
+            continue;
         if (site.patched_opcode || site.patched_displacement) continue;
         add_constant_slips(site, memory, slips);
         add_reciprocal_slips(*site.instruction, slips);

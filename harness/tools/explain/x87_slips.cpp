@@ -74,9 +74,9 @@ public:
     explicit Calculation(const Operation& instruction)
         : step_(*X87Step::of(instruction)),
           to_(instruction.computes_into_named_register() ? *step_.slot : 0),
-          operation(step_.form->method == "mul"                ? Arithmetic::mul
+          operation(step_.form->method == "mul"             ? Arithmetic::mul
                     : step_.form->method.starts_with("div") ? Arithmetic::div
-                                                               : Arithmetic::add) {}
+                                                            : Arithmetic::add) {}
 
     Term term(const TamperedState& before, const TamperedState& after) const {
         const x87::State& fpu = before.cpu.fpu;
@@ -100,7 +100,8 @@ private:
 
     Float80 source(const TamperedState& state) const {
         if (!step_.memory) return state.cpu.fpu.st(to_ == 0 ? *step_.slot : 0);
-        if (step_.form->operands == integer_arithmetic) return step_.memory->size() == 2 ? widened<i16>(state) : widened<i32>(state);
+        if (step_.form->operands == integer_arithmetic)
+            return step_.memory->size() == 2 ? widened<i16>(state) : widened<i32>(state);
         return step_.memory->size() == 4 ? widened<x87::Float32>(state) : widened<x87::Float64>(state);
     }
 
@@ -131,7 +132,8 @@ struct Rewriting {
 
 template <Arithmetic Op, bool JoinsRight>
 Float80 regrouped(const Calculator& calculate, const Term& earlier, Float80 other) {
-    return calculate(Op, JoinsRight ? earlier.left : earlier.right, calculate(Op, JoinsRight ? earlier.right : earlier.left, other));
+    return calculate(Op, JoinsRight ? earlier.left : earlier.right,
+                     calculate(Op, JoinsRight ? earlier.right : earlier.left, other));
 }
 
 Float80 divided(const Calculator& calculate, const Term& quotient, Float80 other) {
@@ -139,18 +141,24 @@ Float80 divided(const Calculator& calculate, const Term& quotient, Float80 other
 }
 
 constexpr Rewriting rewritings[] = {
-    {"reordered", "adds in another order: a + (b + c) for (a + b) + c", Arithmetic::add, Arithmetic::add, regrouped<Arithmetic::add, true>},
-    {"reordered", "adds in another order: (a + c) + b for (a + b) + c", Arithmetic::add, Arithmetic::add, regrouped<Arithmetic::add, false>},
-    {"reordered", "multiplies in another order: a * (b * c) for (a * b) * c", Arithmetic::mul, Arithmetic::mul, regrouped<Arithmetic::mul, true>},
-    {"reordered", "multiplies in another order: (a * c) * b for (a * b) * c", Arithmetic::mul, Arithmetic::mul, regrouped<Arithmetic::mul, false>},
+    {"reordered", "adds in another order: a + (b + c) for (a + b) + c", Arithmetic::add, Arithmetic::add,
+     regrouped<Arithmetic::add, true>},
+    {"reordered", "adds in another order: (a + c) + b for (a + b) + c", Arithmetic::add, Arithmetic::add,
+     regrouped<Arithmetic::add, false>},
+    {"reordered", "multiplies in another order: a * (b * c) for (a * b) * c", Arithmetic::mul, Arithmetic::mul,
+     regrouped<Arithmetic::mul, true>},
+    {"reordered", "multiplies in another order: (a * c) * b for (a * b) * c", Arithmetic::mul, Arithmetic::mul,
+     regrouped<Arithmetic::mul, false>},
     {"division", "divides, in the place of multiplying by a reciprocal", Arithmetic::mul, Arithmetic::div, divided},
 };
 
 // An operand is traced to an earlier calculation by its value, wherever it has been kept in between.
-Slip rewritten(const Rewriting& rewriting, const Operation& instruction, const std::vector<const Operation*>& arithmetic) {
+Slip rewritten(const Rewriting& rewriting, const Operation& instruction,
+               const std::vector<const Operation*>& arithmetic) {
     constexpr std::size_t remembered = 16;
     const auto history = std::make_shared<std::deque<Term>>();
-    const auto alter = [&rewriting, history, own = Calculation(instruction)](const TamperedState& before, TamperedState& after) {
+    const auto alter = [&rewriting, history, own = Calculation(instruction)](const TamperedState& before,
+                                                                             TamperedState& after) {
         const Term term = own.term(before, after);
         for (Term earlier : *history) {
             const bool is_subtracted = earlier.operation == Arithmetic::add && term.right == negated(earlier.result);
@@ -179,13 +187,18 @@ Slip with_reciprocal(const Operation& instruction) {
         const Term term = own.term(before, after);
         const Calculator calculate{before.cpu.fpu.control};
         const Float80 reciprocal = calculate(Arithmetic::div, soft::one(false), term.right);
-        if (term.operation == Arithmetic::div) return own.give(calculate(Arithmetic::mul, term.left, reciprocal), before, after);
+        if (term.operation == Arithmetic::div)
+            return own.give(calculate(Arithmetic::mul, term.left, reciprocal), before, after);
         soft::Context nearest{lifter::linux_control_word};
-        own.give(calculate(Arithmetic::div, term.left, soft::round_to_whole(nearest, soft::unpack(reciprocal))), before, after);
+        own.give(calculate(Arithmetic::div, term.left, soft::round_to_whole(nearest, soft::unpack(reciprocal))), before,
+                 after);
     };
-    return {"division", own.operation == Arithmetic::div ? "multiplies by a reciprocal, in the place of dividing"
-                                                         : "divides by a whole number, in the place of multiplying by its reciprocal",
-            {instruction.address}, {{instruction, alter}}};
+    return {"division",
+            own.operation == Arithmetic::div
+                ? "multiplies by a reciprocal, in the place of dividing"
+                : "divides by a whole number, in the place of multiplying by its reciprocal",
+            {instruction.address},
+            {{instruction, alter}}};
 }
 
 } // namespace

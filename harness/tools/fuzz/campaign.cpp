@@ -69,6 +69,7 @@ public:
 private:
     void count(const Case& start, const Finding& finding) {
         ++tally_.cases;
+        tally_.has_stored_among_code |= has_stored_among_code();
         tally_.lessons.merge(finding.lessons);
         tally_.undefined_causes.insert(finding.undefined_causes.begin(), finding.undefined_causes.end());
         if (finding.kind == Finding::Kind::exhausted) {
@@ -105,6 +106,12 @@ private:
         if (reason == Reason::memory && result.outcome.detail == eip) return {.reason = reason, .handler = handler};
         const lifter::Import* const import = import_that_stopped(subject_.image(), result.outcome, eip);
         return {reason, eip, import == nullptr ? 0 : import->address, handler};
+    }
+
+    bool has_stored_among_code() {
+        return std::ranges::any_of(trial_.oracle.engine().memory().touched_pages(), [&](Address page) {
+            return subject_.image().in_code_section(page) || subject_.image().in_code_section(page + page_size - 1);
+        });
     }
 
     bool has_changed_memory(const Case& start) {
@@ -165,11 +172,15 @@ Tally run_turns(const Subject& subject, const ListedRoutine& routine, const Buil
     };
 
     Tally total;
+    bool has_lost_worker = false;
     try {
         for (const Tally& tally : in_workers(jobs, work, tick)) total.add(tally);
     } catch (const WorkerDied& death) {
         if (!may_repeat) throw Error("case {}: {}", current_cases[death.number]->load(), death.what());
-        // The worker's counts died with it. If it was killed from outside, the same cases will do better a second time.
+        has_lost_worker = true;
+    }
+    // The worker's counts died with it. If it was killed from outside, the same cases will do better a second time.
+    if (has_lost_worker) {
         CampaignOptions again = options;
         if (turns.is_stopping()) again.should_stop = nullptr;
         total = run_turns(subject, routine, port, again, turns.is_stopping() ? turns.begun() : count, false);

@@ -14,10 +14,10 @@
 #include "harness/subject/hand_ports.hpp"
 #include "harness/subject/port/edits/edits.hpp"
 #include "harness/subject/port/users_port.hpp"
+#include "harness/tools/fuzz/dropped_flags.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
-#include "harness/tools/fuzz/dropped_flags.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -11,6 +11,7 @@
 #include "harness/tools/fuzz/assumptions.hpp"
 #include "harness/tools/fuzz/constant_inputs.hpp"
 #include "harness/tools/fuzz/fallbacks.hpp"
+#include "harness/tools/fuzz/no_inputs.hpp"
 #include "harness/tools/fuzz/port_checks.hpp"
 
 namespace podlift::harness {
@@ -21,6 +22,8 @@ using Clock = std::chrono::steady_clock;
 constexpr u64 max_cases_to_repeat = 1'000'000, max_direct_cases = 200;
 // Variations of long calls are fewer, so that all of them together take about this many instructions.
 constexpr u64 steps_of_variations = 200'000'000, min_variations = 8;
+constexpr u64 patience_with_quick_builds = 4;
+
 // More than any run reaches. The further cases of a timed run are numbered from here.
 constexpr u64 cases_of_a_timed_run = 1'000'000'000'000'000;
 
@@ -58,7 +61,8 @@ Examination::Examination(const Setting& setting, const ListedRoutine& routine, c
       listed_(routine),
       routine_(as_first_run(setting, routine)),
       own_{&routine_, setting.options.source},
-      of_shards_(of_shards) {
+      of_shards_(of_shards),
+      patience_(setting.built.build == PortBuild::quick ? patience_with_quick_builds : 1) {
     own_.source.recording = recording_of(setting.options, routine);
 }
 
@@ -71,10 +75,13 @@ void Examination::run_own_cases() {
     const u64 listed = options.time ? cases_of_a_timed_run : routine_.entry->cases;
     own_.source = with_corpus(setting_.subject, routine_, own_.source);
     own_.count = options.source.saved ? 1 : is_recorded() ? routine_.entry->cases : options.cases.value_or(listed);
+    has_ignored_count_ =
+        options.cases && own_.count > routine_.entry->cases && !has_inputs(setting_.subject, routine_, own_.source);
+    if (has_ignored_count_) own_.count = routine_.entry->cases;
     if (of_shards_ == nullptr) {
         const auto start = Clock::now();
         tally_ = run(own_, [&] {
-            return is_interrupted() || (options.time && Clock::now() - start >= *options.time / setting_.routines);
+            return is_interrupted() || (options.time && Clock::now() - start >= *options.time / setting_.turns);
         });
         if (own_.count == cases_of_a_timed_run) tally_.is_cut_short = is_interrupted();
         return;
@@ -95,8 +102,8 @@ bool Examination::wants_further_cases() const {
            (routine_.entry->searches && hand_ports_of(setting_.built, routine_).empty());
 }
 
-std::vector<SearchJob> Examination::plan_further_cases() {
-    if (!tally_.lessons.empty() || (tally_.failure && tally_.failure->index < own_.count)) return {};
+void Examination::plan_further_cases() {
+    if (!tally_.lessons.empty() || (tally_.failure && tally_.failure->index < own_.count)) return;
     const CaseOptions searched = selecting(setting_.options.source, CaseOptions::Selection::searched);
     if (is_recorded()) {
         plan_after_recording();
@@ -106,11 +113,14 @@ std::vector<SearchJob> Examination::plan_further_cases() {
         if (direct != nullptr && hand_ports_of(setting_.built, routine_).empty())
             further_.push_back({direct, searched, &Tally::direct, true});
     }
-    std::vector<SearchJob> searches;
     for (Stage& stage : further_) {
-        if (stage.needs_corpus) searches.push_back({stage.routine, &stage.source});
+        try {
+            if (stage.needs_corpus && !is_interrupted())
+                stage.source = with_corpus(setting_.subject, *stage.routine, stage.source);
+        } catch (const Error&) {
+            stage.source.corpus.reset(); // The report says that the search has failed.
+        }
     }
-    return searches;
 }
 
 void Examination::plan_after_recording() {
@@ -148,6 +158,7 @@ u64 Examination::count_of(const Stage& stage) const {
 }
 
 void Examination::run_further_cases() {
+    plan_further_cases();
     u64 next_index = own_.count;
     for (Stage& stage : further_) {
         if (stage.needs_corpus && !stage.source.corpus) continue;
@@ -204,12 +215,16 @@ Examination::Found Examination::find_case(u64 index) const {
     Case start = CaseSource(setting_.subject, *stage->routine, stage->source).make(index - stage->first_index);
     start.index = index;
     return {*stage->routine, std::move(start),
-            stage != &own_ && !(stage->returned == &Tally::after_recorded && !stage->needs_corpus)};
+            stage != &own_ && !(stage->returned == &Tally::after_recorded && !stage->needs_corpus), stage->source};
 }
 
 void Examination::add_remarks_on_cases(RoutineReport& report) const {
     const FuzzOptions& options = setting_.options;
     const auto assume = [&](const char* kind, std::string text) { report.assumes.push_back({kind, std::move(text)}); };
+    if (setting_.built.build == PortBuild::quick)
+        assume("quick", "an unoptimised build; run without --quick to test the one that ships");
+    if (setting_.built.x87 == X87Choice::host)
+        assume("host_x87", "a port that is built with PODLIFT_HOST_X87, on this processor");
     if (options.source.saved) return assume("cut_short", "one saved case");
     if (options.shard.count > 1)
         assume("cut_short",
@@ -267,6 +282,8 @@ RoutineReport Examination::report() const {
     note_hand_ports(hand_ports_of(setting_.built, routine_), report);
     add_assumptions(subject, routine_, report);
     if (!tally_.lessons.empty()) return report;
+    if (has_ignored_count_)
+        report.warnings.push_back(fmt::format("it has no inputs, so --cases does not raise its {} cases", own_.count));
     if (!tally_.failure) add_remarks_on_cases(report);
 
     std::vector<CaseRange> ranges{

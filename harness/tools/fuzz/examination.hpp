@@ -18,7 +18,7 @@ public:
         const FuzzOptions& options;
         const TestedPort& port;
         const BuiltPort& built;
-        long routines = 0; // that share the time
+        long turns = 1; // The time is shared among so many routines, one after another.
     };
 
     // A case, and where it starts.
@@ -26,6 +26,7 @@ public:
         const ListedRoutine& routine;
         Case start;
         bool is_further = false;
+        const CaseOptions& source;
     };
 
     // `of_shards` is what the shards of this campaign have found, which then need not run again.
@@ -33,8 +34,6 @@ public:
 
     // The steps, in order. They throw Error.
     void run_own_cases();
-    // The searches that the further cases need, which the caller runs for all routines at once.
-    std::vector<SearchJob> plan_further_cases();
     void run_further_cases();
     RoutineReport report() const;
 
@@ -57,6 +56,7 @@ private:
     };
 
     bool is_interrupted() const;
+    void plan_further_cases();
     void plan_after_recording();
     u64 count_of(const Stage& stage) const;
     Tally run(const Stage& stage, const std::function<bool()>& should_stop);
@@ -72,6 +72,7 @@ private:
     const Tally* of_shards_;
     bool has_all_cases_ = false; // the tally is the shards'
     u64 patience_ = 1;
+    bool has_ignored_count_ = false;
 };
 
 } // namespace podlift::harness

@@ -24,6 +24,8 @@ struct FuzzOptions {
     bool falls_back = false; // An entry whose own inputs fail or give no evidence is tried with others.
     std::map<std::string, std::shared_ptr<const Fixture>> recordings; // These are by the names of their routines.
     std::vector<Tally> of_shards; // Each routine has what this campaign's shards found, and is not run again.
+    bool is_quick = false;        // The port is built without optimisation.
+    std::function<void(const std::string& routine, Verdict)> on_verdict; // A lesson may bring a second for a routine.
 };
 
 struct FuzzReport {
@@ -33,7 +35,8 @@ struct FuzzReport {
 };
 
 // Lifts, builds and compares, and saves and bisects each routine's first failing case. When the oracle does what the
-// port has not foreseen, the subject learns it, the lesson is saved beside the manifest, and all starts again.
+// port has not foreseen, the subject learns it, the lesson is saved beside the manifest, and what it touches is run
+// again.
 FuzzReport fuzz(Subject& subject, const FuzzOptions& options);
 
 // Makes a few cases of every entry that has Lua, in this binary or not, and runs none.

@@ -30,13 +30,14 @@ void add_evidence(Json& json, const HandPortEvidence& evidence) {
                                       {"disassembly", each.disassembly},
                                       {"fault", each.fault},
                                       {"what", each.what},
-{"addresses", hex_list(each.addresses)},
-{"exact", true}});
+                                      {"addresses", hex_list(each.addresses)},
+                                      {"exact", true}});
     }
     json["clues"] = evidence.clues;
     if (const auto& failed = evidence.checkpoint) {
-        json["checkpoint"] = {{"file", failed->line.file}, {"line", failed->line.number}, {"address", hex(failed->address)},
-                              {"pass", failed->pass}, {"place", failed->difference.what}, {"oracle", failed->difference.oracle},
+        json["checkpoint"] = {{"file", failed->line.file},        {"line", failed->line.number},
+                              {"address", hex(failed->address)},  {"pass", failed->pass},
+                              {"place", failed->difference.what}, {"oracle", failed->difference.oracle},
                               {"port", failed->difference.port}};
     }
 }

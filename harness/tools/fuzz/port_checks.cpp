@@ -1,6 +1,7 @@
 #include "harness/tools/fuzz/port_checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

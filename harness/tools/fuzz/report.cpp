@@ -1,6 +1,7 @@
 #include "harness/tools/fuzz/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -32,19 +33,21 @@ void show_line(Document& remarks, const SourceLine& line, const std::filesystem:
 }
 
 void show_checkpoint(Document& remarks, const FailedCheckpoint& failed, OracleKind oracle) {
-    remarks.add(Heading{fmt::format("The first checkpoint that differs is for {:#x}, on pass {}:", failed.address, failed.pass)});
+    remarks.add(Heading{
+        fmt::format("The first checkpoint that differs is for {:#x}, on pass {}:", failed.address, failed.pass)});
     remarks.indented().add(table_of({failed.difference}, name_of(oracle), "port"));
     show_line(remarks, failed.line);
-    if (const auto& sound = failed.last_sound) remarks.say("The one before it, at {}:{}, holds.", sound->file, sound->number);
+    if (const auto& sound = failed.last_sound)
+        remarks.say("The one before it, at {}:{}, holds.", sound->file, sound->number);
     if (failed.passing_cases > 0)
         remarks.say("It also differs in {} cases that pass, so its claim may be what is wrong.", failed.passing_cases);
 }
 
 void show_lookalikes(Document& remarks, const HandPortEvidence& evidence) {
     if (evidence.lookalikes.empty()) return;
-    remarks.add(Heading{fmt::format("The original gives the port's results, in {} failing and {} passing cases, with {}:",
-                                    evidence.failing_cases, evidence.passing_cases,
-                                    evidence.lookalikes.size() == 1 ? "this slip" : "any one of these slips")});
+    remarks.add(Heading{fmt::format(
+        "The original gives the port's results, in {} failing and {} passing cases, with {}:", evidence.failing_cases,
+        evidence.passing_cases, evidence.lookalikes.size() == 1 ? "this slip" : "any one of these slips")});
     for (const Lookalike& each : evidence.lookalikes) {
         const std::size_t others = each.addresses.size() - 1;
         remarks.indented().add_line(fmt::format("{:#x}: `{}` {}{}", each.address, each.disassembly, each.what,

@@ -1,6 +1,7 @@
 #include "harness/tools/fuzz/shards.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <set>

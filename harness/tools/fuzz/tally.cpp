@@ -24,6 +24,7 @@ void Tally::add_discoveries(const Tally& other) {
     undefined_causes.insert(other.undefined_causes.begin(), other.undefined_causes.end());
     control_words.insert(other.control_words.begin(), other.control_words.end());
     is_cut_short |= other.is_cut_short;
+    has_stored_among_code |= other.has_stored_among_code;
     corrections += other.corrections;
     lessons.merge(other.lessons);
     if (other.failure && (!failure || other.failure->index < failure->index)) failure = other.failure;

@@ -48,8 +48,9 @@ struct Tally {
     std::vector<u64> expectations; // how often each of the entry's held
     Corrections corrections;
     lifter::CodeHints lessons;
-    std::optional<Failure> failure; // the one with the lowest index
-    bool is_cut_short = false;      // by an interruption
+    std::optional<Failure> failure;     // the one with the lowest index
+    bool is_cut_short = false;          // by an interruption
+    bool has_stored_among_code = false; // A port that has more code built in may refuse such a store.
 
     u64 further() const { return searched + direct + varied + after_recorded; }
 

@@ -1,10 +1,12 @@
 #include "harness/tools/inspect/inspection.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "lifter/analysis/signatures.hpp"
+#include "lifter/analysis/x87_model.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "support/error.hpp"
 #include "support/sha256.hpp"
@@ -103,6 +105,7 @@ void Inspector::read_code(Inspection& inspection) {
     inspection.instructions = own.size();
     inspection.interface = interfaces_.of(function.entry);
     inspection.x87_depth = function.x87_depth;
+    inspection.slow_x87 = lifter::slow_x87_remarks(program, function.entry);
     inspection.proposed_signature = to_text(propose_signature(inspection.interface, inspection.x87_depth));
     inspection.callees = function.callees;
     inspection.callees.insert(function.tail_callees.begin(), function.tail_callees.end());

@@ -19,6 +19,7 @@ struct Inspection {
     std::size_t instructions = 0;
     lifter::Interface interface;
     std::optional<lifter::X87Depth> x87_depth;
+    std::vector<std::string> slow_x87; // It says which functions do not get the fast model, and why.
     std::string proposed_signature;
     std::set<Address> callees; // tail calls too
     lifter::Globals globals;

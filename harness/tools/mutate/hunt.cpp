@@ -78,8 +78,8 @@ private:
     // An entry with `scratch` is for a hand port, so a fault counts only if it shows in what that must reproduce.
     bool is_noticed(const Result& expected, const Result& actual, Address entry_esp) {
         if (entry_.scratch.names.empty()) return differs(expected, actual);
-        return !find_differences({expected, oracle_.engine().memory()}, {actual, port_.memory()}, oracle_.path().undefined,
-                                 entry_.scratch, entry_esp)
+        return !find_differences({expected, oracle_.engine().memory()}, {actual, port_.memory()},
+                                 oracle_.path().undefined, entry_.scratch, entry_esp)
                     .empty();
     }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/engines/native/native_engine.hpp"
+#include "harness/process/tasks.hpp"
 #include "harness/tools/mutate/hunt.hpp"
 #include "support/error.hpp"
 
@@ -60,7 +61,7 @@ RoutineMutants mutate_routine(const Subject& subject, const ListedRoutine& routi
     return report;
 }
 
-std::vector<RoutineMutants> mutate_all(const Subject& subject, const FuzzOptions& options) {
+std::vector<RoutineMutants> mutate_all(const Subject& subject, const FuzzOptions& options, const OnMutants& on_result) {
     const TestedPort port(subject, options.port);
     BuiltPort traced;
     std::optional<std::string> problem;
@@ -72,31 +73,34 @@ std::vector<RoutineMutants> mutate_all(const Subject& subject, const FuzzOptions
     } catch (const Error& error) {
         problem = error.what();
     }
-    std::vector<RoutineMutants> reports;
-    for (const ListedRoutine& routine : subject.routines()) {
-        try {
-            if (routine.obstacle && routine.obstacle->kind == Obstacle::Kind::skipped) {
-                reports.push_back({routine.entry, Verdict::skipped, routine.obstacle->reason});
-                continue;
-            }
-            if (routine.obstacle || problem) throw Error("{}", routine.obstacle ? routine.obstacle->reason : *problem);
-            reports.push_back(mutate_routine(subject, routine, port, traced, options));
-        } catch (const Error& error) {
-            reports.push_back({routine.entry, Verdict::error, error.what()});
+    std::vector<RoutineMutants> reports(subject.routines().size());
+    run_tasks(reports.size(), options.port.jobs, [&](std::size_t position) {
+        const ListedRoutine& routine = subject.routines()[position];
+        RoutineMutants& report = reports[position];
+        if (routine.obstacle && routine.obstacle->kind == Obstacle::Kind::skipped) {
+            report = {routine.entry, Verdict::skipped, routine.obstacle->reason};
+            return;
         }
-    }
+        try {
+            if (routine.obstacle || problem) throw Error("{}", routine.obstacle ? routine.obstacle->reason : *problem);
+            report = mutate_routine(subject, routine, port, traced, options);
+        } catch (const Error& error) {
+            report = {routine.entry, Verdict::error, error.what()};
+        }
+        if (on_result && report.verdict != Verdict::skipped) on_result(report);
+    });
     return reports;
 }
 
 } // namespace
 
-MutationReport mutate(Subject& subject, const FuzzOptions& options) {
-    MutationReport report{mutate_all(subject, options)};
+MutationReport mutate(Subject& subject, const FuzzOptions& options, const OnMutants& on_result) {
+    MutationReport report{mutate_all(subject, options, on_result)};
     if (std::ranges::count(report.routines, Verdict::mismatch, &RoutineMutants::verdict) == 0) return report;
 
     // The port may only lack what fuzzing learns.
     const FuzzReport fuzzed = fuzz(subject, options);
-    if (!fuzzed.lessons.empty()) report = {mutate_all(subject, options), fuzzed.lessons};
+    if (!fuzzed.lessons.empty()) report = {mutate_all(subject, options, on_result), fuzzed.lessons};
     for (std::size_t i = 0; i < report.routines.size(); ++i) {
         RoutineMutants& routine = report.routines[i];
         const RoutineReport& known = fuzzed.routines[i];

@@ -32,7 +32,10 @@ struct MutationReport {
     lifter::CodeHints lessons; // those that this run has saved
 };
 
+// It is told of each routine as soon as that is done.
+using OnMutants = std::function<void(const RoutineMutants&)>;
+
 // Plants one fault at a time in the traced port, and runs each routine's cases until one notices it.
-MutationReport mutate(Subject& subject, const FuzzOptions& options);
+MutationReport mutate(Subject& subject, const FuzzOptions& options, const OnMutants& on_result = {});
 
 } // namespace podlift::harness

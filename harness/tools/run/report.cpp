@@ -1,6 +1,7 @@
 #include "harness/tools/run/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/engines/state_text.hpp"
 #include "lifter/manifest/toml_text.hpp"

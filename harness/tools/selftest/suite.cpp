@@ -105,12 +105,19 @@ Suite::Suite(const std::vector<Form>& forms) {
 
 lifter::Sources Suite::lift() const {
     std::vector<lifter::NamedEntry> names;
-    for (const FormRoutine& routine : routines_) names.push_back({routine.name, routine.entry});
-    lifter::Sources sources = lifter::emit_port(image_, program_, names, {}, {routines_per_file}).sources;
+    lifter::PortOptions options{routines_per_file};
+    for (const FormRoutine& routine : routines_) {
+        names.push_back({routine.name, routine.entry});
+        // Each form would take too long to compile for all the modes, so they take turns.
+        constexpr u16 control_words[] = {0x27f, 0x37f, 0xc7f, 0x07f, 0x27f, 0xe7f, 0x77f, 0x87f, 0x47f};
+        options.control_words[routine.entry] = {control_words[names.size() % std::size(control_words)]};
+    }
+    lifter::Sources sources = lifter::emit_port(image_, program_, names, {}, options).sources;
     for (auto& [name, text] : sources) {
         if (!name.starts_with("routines/")) continue;
-        boost::replace_all(text, "Fast::can_enter(machine.cpu.fpu)",
-                           fmt::format("Fast::can_enter(machine.cpu.fpu) && ++{}", fast_entries_symbol));
+        boost::replace_all(text, "PODLIFT_LOCALS_WITH(machine, Fpu);",
+                           fmt::format("PODLIFT_LOCALS_WITH(machine, Fpu); {} += !std::is_same_v<Fpu, x87::Reference>;",
+                                       fast_entries_symbol));
     }
     sources["port.hpp"] +=
         fmt::format("extern \"C\" [[gnu::visibility(\"default\")]] podlift::u64 {};\n", fast_entries_symbol);
@@ -118,8 +125,8 @@ lifter::Sources Suite::lift() const {
     return sources;
 }
 
-std::filesystem::path compile(const lifter::Sources& sources, unsigned jobs, const Progress& progress) {
-    const BuiltPort port = build_port(sources, {.jobs = jobs, .progress = progress});
+std::filesystem::path compile(const lifter::Sources& sources, unsigned jobs, const Progress& progress, X87Choice x87) {
+    const BuiltPort port = build_port(sources, {.jobs = jobs, .progress = progress, .x87 = x87});
     if (!port.failures.empty()) throw Error("the port does not compile:\n{}", port.failures.begin()->second);
     return port.library;
 }

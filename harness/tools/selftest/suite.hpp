@@ -45,6 +45,7 @@ private:
 };
 
 // The library. Throws Error unless all of it compiles.
-std::filesystem::path compile(const lifter::Sources& sources, unsigned jobs, const Progress& progress = {});
+std::filesystem::path compile(const lifter::Sources& sources, unsigned jobs, const Progress& progress = {},
+                              X87Choice x87 = X87Choice::portable);
 
 } // namespace podlift::harness::selftest

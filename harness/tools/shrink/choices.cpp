@@ -37,7 +37,9 @@ private:
             Case smaller = make_();
             const ShrinkTrial trial = judge_(smaller, steps_);
             all_steps_ += trial.steps;
-            const auto rank = [](u64 steps, const Draws& made) { return std::tuple<u64, std::size_t, const Draws&>(steps, made.size(), made); };
+            const auto rank = [](u64 steps, const Draws& made) {
+                return std::tuple<u64, std::size_t, const Draws&>(steps, made.size(), made);
+            };
             if (!trial.fails_alike || rank(trial.steps, list_.made) >= rank(steps_, best_)) return false;
             case_ = std::move(smaller);
             best_ = list_.made;
@@ -92,8 +94,8 @@ private:
 
 } // namespace
 
-Shrinkage shrink_by_choices(Case& failing, ChoiceList& list, const std::function<Case()>& make, const ShrinkJudge& judge,
-                            const ShrinkLimits& limits) {
+Shrinkage shrink_by_choices(Case& failing, ChoiceList& list, const std::function<Case()>& make,
+                            const ShrinkJudge& judge, const ShrinkLimits& limits) {
     return ChoiceShrinker(failing, list, make, judge, limits).run();
 }
 

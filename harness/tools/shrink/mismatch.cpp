@@ -1,8 +1,8 @@
 #include "harness/tools/shrink/mismatch.hpp"
 
 #include "harness/compare/trial.hpp"
-#include "harness/process/pool.hpp"
 #include "harness/inputs/draft/choices.hpp"
+#include "harness/process/pool.hpp"
 #include "harness/tools/shrink/choices.hpp"
 
 namespace podlift::harness {
@@ -20,7 +20,8 @@ Visibility visibility_of(Place place, const Case& start, ByteRange dead_stack) {
     case outcome:
     case eip:
     case call: return Visibility::memory_or_course;
-    case general: return place.index == lifter::reg::eax.number ? Visibility::result_register : Visibility::other_register;
+    case general:
+        return place.index == lifter::reg::eax.number ? Visibility::result_register : Visibility::other_register;
     case x87_register:
     case x87_tags: return Visibility::result_register;
     case memory: break;
@@ -124,7 +125,9 @@ ShrunkMismatch shrink_for_hand_port(const Subject& subject, const ListedRoutine&
         Likeness likeness(subject, routine, built, oracle);
         ShrunkMismatch shrunk{failing};
         if (!likeness.learn(failing)) return shrunk;
-        const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) { return likeness.judge(smaller, step_limit); };
+        const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) {
+            return likeness.judge(smaller, step_limit);
+        };
         const auto make = [&] { return source->make(failing.index); };
         shrunk.shrinkage = source ? shrink_by_choices(shrunk.failing, list, make, judge, likeness.limits)
                                   : shrink(likeness.environment, shrunk.failing, judge, likeness.limits);

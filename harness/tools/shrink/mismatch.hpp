@@ -1,9 +1,9 @@
 #pragma once
 
+#include "harness/subject/case_source.hpp"
 #include "harness/subject/tested_port.hpp"
 #include "harness/tools/bisect/bisect.hpp"
 #include "harness/tools/shrink/shrink.hpp"
-#include "harness/subject/case_source.hpp"
 
 namespace podlift::harness {
 

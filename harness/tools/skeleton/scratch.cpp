@@ -72,7 +72,8 @@ std::set<Address> temporary_bytes(const Subject& subject, const ListedRoutine& r
         CaseSource source(subject, routine, cases);
         Temporaries temporaries(environment, instructions);
         const auto engine = make_unicorn_engine(environment);
-        for (u64 index = 0; index < case_count; ++index) engine->run(source.make(index), routine.entry->budget, &temporaries);
+        for (u64 index = 0; index < case_count; ++index)
+            engine->run(source.make(index), routine.entry->budget, &temporaries);
         return temporaries.bytes();
     });
 }
@@ -91,7 +92,8 @@ void remove_results(const Subject& subject, const std::set<Address>& own_functio
     }
 }
 
-void add_memory(const Subject& subject, const ListedRoutine& routine, const CaseOptions& cases, HandPortOutline& outline) {
+void add_memory(const Subject& subject, const ListedRoutine& routine, const CaseOptions& cases,
+                HandPortOutline& outline) {
     std::set<Address> instructions = subject.program().own_instructions(*routine.address);
     instructions.merge(subject.program().callee_instructions(*routine.address));
     std::set<Address> bytes = temporary_bytes(subject, routine, cases, instructions);
@@ -112,8 +114,9 @@ void add_memory(const Subject& subject, const ListedRoutine& routine, const Case
         outline.scratch.push_back(fmt::format("{{ address = {:#x}, size = {} }}", address, size));
     }
     if (!shared.empty())
-        outline.warnings.push_back(fmt::format("other code also uses {:#x}. Take out of `scratch` what it needs from this routine",
-                                               fmt::join(shared, ", ")));
+        outline.warnings.push_back(
+            fmt::format("other code also uses {:#x}. Take out of `scratch` what it needs from this routine",
+                        fmt::join(shared, ", ")));
 }
 
 // The registers that the instructions just after the routine's calls read before they set them.
@@ -139,10 +142,12 @@ RegisterBytes read_by_callers(const lifter::Program& program, Address entry) {
 HandPortOutline outline_hand_port(const Subject& subject, const ListedRoutine& routine, const CaseOptions& cases) {
     const lifter::Program& program = subject.program();
     const lifter::Interface interface = lifter::Interfaces(program).of(*routine.address);
-    HandPortOutline outline{routine.entry->signature ? parse_signature(*routine.entry->signature)
-                                                     : propose_signature(interface, program.functions.at(*routine.address).x87_depth),
+    HandPortOutline outline{routine.entry->signature
+                                ? parse_signature(*routine.entry->signature)
+                                : propose_signature(interface, program.functions.at(*routine.address).x87_depth),
                             interface.pops.empty() ? 0 : *interface.pops.begin()};
-    if (!interface.is_complete) outline.warnings.emplace_back("not all of its code could be followed, so it may have more arguments");
+    if (!interface.is_complete)
+        outline.warnings.emplace_back("not all of its code could be followed, so it may have more arguments");
 
     const RegisterBytes wanted = read_by_callers(program, *routine.address);
     for (const std::string& name : location_names(clobbered(interface, outline.signature))) {
@@ -155,7 +160,8 @@ HandPortOutline outline_hand_port(const Subject& subject, const ListedRoutine& r
     }
     outline.scratch.emplace_back("\"flags\"");
     const auto has_x87 = [&](Address entry) { return program.functions.at(entry).has_x87; };
-    if (std::ranges::any_of(program.call_tree(*routine.address), has_x87)) outline.scratch.emplace_back("\"x87_status\"");
+    if (std::ranges::any_of(program.call_tree(*routine.address), has_x87))
+        outline.scratch.emplace_back("\"x87_status\"");
     for (const unsigned number : interface.stack_writes) outline.scratch.push_back(fmt::format("\"stack{}\"", number));
     add_memory(subject, routine, cases, outline);
     return outline;

@@ -26,8 +26,9 @@ public:
                             : fmt::format("const podlift_float80 {} = podlift_fpop(guest);", parameter.name);
         const auto* const stack = std::get_if<lifter::OnStack>(&parameter.place);
         const std::string type = type_of(parameter);
-        const std::string value = stack != nullptr ? load(type, fmt::format("{} + {}", member("esp"), 4 + 4 * stack->first))
-                                                   : read(std::get<lifter::InRegisters>(parameter.place).parts);
+        const std::string value = stack != nullptr
+                                      ? load(type, fmt::format("{} + {}", member("esp"), 4 + 4 * stack->first))
+                                      : read(std::get<lifter::InRegisters>(parameter.place).parts);
         return is_rust_ ? fmt::format("let {} = {};", parameter.name, value)
                         : fmt::format("const {} {} = {};", c_type(type), parameter.name, value);
     }
@@ -36,10 +37,12 @@ public:
         const auto* const registers = std::get_if<lifter::InRegisters>(&parameter.place);
         if (registers == nullptr) {
             return (is_rust_ ? "let zero = guest.real(0);\n    guest.push_real(zero); // "
-                             : "podlift_fpush(guest, podlift_from_i32(guest, 0)); // ") + parameter.name;
+                             : "podlift_fpush(guest, podlift_from_i32(guest, 0)); // ") +
+                   parameter.name;
         }
         std::string text;
-        for (const Location& part : registers->parts) text += fmt::format("{} = 0; ", member(general_registers[part.number].name));
+        for (const Location& part : registers->parts)
+            text += fmt::format("{} = 0; ", member(general_registers[part.number].name));
         return fmt::format("{}// {}, in {}", text, parameter.name, to_text(parameter.place));
     }
 
@@ -47,7 +50,8 @@ public:
 
 private:
     static std::string type_of(const Parameter& parameter) {
-        const bool is_float = parameter.type.kind == ValueType::Kind::floating && std::holds_alternative<lifter::OnStack>(parameter.place);
+        const bool is_float = parameter.type.kind == ValueType::Kind::floating &&
+                              std::holds_alternative<lifter::OnStack>(parameter.place);
         return fmt::format("{}{}", is_float ? 'f' : 'u', std::max(parameter.type.bits, 32U));
     }
 
@@ -56,7 +60,8 @@ private:
     }
 
     std::string load(const std::string& type, const std::string& address) const {
-        return is_rust_ ? fmt::format("guest.load::<{}>({})", type, address) : fmt::format("podlift_load_{}(guest, {})", type, address);
+        return is_rust_ ? fmt::format("guest.load::<{}>({})", type, address)
+                        : fmt::format("podlift_load_{}(guest, {})", type, address);
     }
 
     std::string read(const Location& location) const {
@@ -69,7 +74,8 @@ private:
         if (parts.size() == 1) return read(parts[0]);
         const std::string high = read(parts[0]), low = read(parts[1]);
         if (parts[0].bits < 32) return fmt::format("{} << {} | {}", high, parts[0].bits, low);
-        return is_rust_ ? fmt::format("u64::from({}) << 32 | u64::from({})", high, low) : fmt::format("(uint64_t){} << 32 | {}", high, low);
+        return is_rust_ ? fmt::format("u64::from({}) << 32 | u64::from({})", high, low)
+                        : fmt::format("(uint64_t){} << 32 | {}", high, low);
     }
 
     bool is_rust_;
@@ -89,7 +95,8 @@ std::vector<Parameter> in_stack_order(std::vector<Parameter> parameters, int dir
 std::string manifest_lines(const HandPortOutline& outline, const std::string& file) {
     constexpr std::size_t longest_line = 100;
     const std::string one_line = fmt::format("[{}]", fmt::join(outline.scratch, ", "));
-    const auto memory = std::ranges::find_if(outline.scratch, [](const std::string& item) { return item.starts_with('{'); });
+    const auto memory =
+        std::ranges::find_if(outline.scratch, [](const std::string& item) { return item.starts_with('{'); });
     const std::string list = one_line.size() <= longest_line || memory == outline.scratch.end()
                                  ? one_line
                                  : fmt::format("[\n  {},\n  {},\n]", fmt::join(outline.scratch.begin(), memory, ", "),
@@ -103,19 +110,25 @@ std::string skeleton_text(const ListedRoutine& routine, const HandPortOutline& o
     const Statements statements(is_rust);
     const lifter::Signature signature = lifter::with_safe_names(outline.signature, "guest");
     std::string body;
-    for (const Parameter& each : in_stack_order(signature.arguments, 1)) body += fmt::format("    {}\n", statements.argument(each));
+    for (const Parameter& each : in_stack_order(signature.arguments, 1))
+        body += fmt::format("    {}\n", statements.argument(each));
     body += fmt::format("{}    // The routine's work goes here.\n\n", body.empty() ? "" : "\n");
-    for (const Parameter& each : in_stack_order(signature.results, -1)) body += fmt::format("    {}\n", statements.result(each));
+    for (const Parameter& each : in_stack_order(signature.results, -1))
+        body += fmt::format("    {}\n", statements.result(each));
     if (outline.pops != 0) body += fmt::format("    {} += {};\n", statements.member("esp"), outline.pops);
     if (body.ends_with("\n\n")) body.pop_back();
 
     const std::string symbol = lifter::hand_port_symbol(routine.name());
-    const std::string opening =
-        is_rust ? fmt::format("include!(env!(\"PODLIFT_HAND_PORT\"));\n\n#[no_mangle]\npub extern \"C\" fn {}(guest: &mut podlift::Guest)", symbol)
-                : fmt::format("#include \"runtime/hand_port.h\"\n\nPODLIFT_HAND_PORT({}, guest)",
-                              symbol.substr(std::string_view(PODLIFT_HAND_PORT_PREFIX).size()));
-    return fmt::format("// A hand port of the routine at {:#x}. Its entry in the manifest needs these lines:\n//   {}\n{} {{\n{}}}\n",
-                       *routine.address, boost::replace_all_copy(manifest_lines, "\n", "\n//   "), opening, body);
+    const std::string opening = is_rust
+                                    ? fmt::format(
+                                          "include!(env!(\"PODLIFT_HAND_PORT\"));\n\n#[no_mangle]\npub extern \"C\" fn "
+                                          "{}(guest: &mut podlift::Guest)",
+                                          symbol)
+                                    : fmt::format("#include \"runtime/hand_port.h\"\n\nPODLIFT_HAND_PORT({}, guest)",
+                                                  symbol.substr(std::string_view(PODLIFT_HAND_PORT_PREFIX).size()));
+    return fmt::format(
+        "// A hand port of the routine at {:#x}. Its entry in the manifest needs these lines:\n//   {}\n{} {{\n{}}}\n",
+        *routine.address, boost::replace_all_copy(manifest_lines, "\n", "\n//   "), opening, body);
 }
 
 } // namespace podlift::harness

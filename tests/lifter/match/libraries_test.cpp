@@ -1,5 +1,6 @@
 // Real builds, with their symbols as the judge. The matcher is given images without them.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

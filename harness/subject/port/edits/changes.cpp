@@ -92,7 +92,9 @@ std::vector<ChangedStatement> list_changes(const Outline& unit, const Definition
     const auto add = [&](std::size_t index, Change::Kind kind, std::optional<Address> address) {
         const Statement& statement = definition.statements[index];
         const Token& first = unit.tokens()[statement.tokens.begin];
-        changes.push_back({{*first.file, first.line, kind, address, index, statement.text.find("flags ") != std::string::npos}, &statement});
+        changes.push_back(
+            {{*first.file, first.line, kind, address, index, statement.text.find("flags ") != std::string::npos},
+             &statement});
     };
     Names changed_locals;
     std::optional<Address> address;

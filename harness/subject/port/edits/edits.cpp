@@ -25,7 +25,7 @@ std::string probe_text(const std::string& symbol, const Statement& statement) {
 } // namespace
 
 Edits::Edits(const lifter::Sources& lifted, const BuiltPort& built)
-    : lifted_(preprocess_together(lifted)), edited_(built.edited) {
+    : lifted_(preprocess_together(lifted, built)), edited_(built.edited) {
     std::set<std::string> lifted_files;
     for (const auto& [name, text] : lifted) lifted_files.insert(name);
     const Baseline baseline(units_.emplace_back("", lifted_).outline, lifted_files);

@@ -140,9 +140,9 @@ private:
         const TokenRange head{first, tokens_[find("(", first, end)].last + 1};
         const std::size_t index = statements_.size();
         const std::string text = add(head, context, is_alone).text;
-        const std::string inner = context + (is_block_of_instructions(head.end)
-                                                 ? fmt::format("{} {:#x} ", at(first), last_mark_.value_or(0))
-                                                 : text);
+        const std::string inner =
+            context +
+            (is_block_of_instructions(head.end) ? fmt::format("{} {:#x} ", at(first), last_mark_.value_or(0)) : text);
         read_nested(head, context);
         const auto read_body = [&](std::size_t begin, const std::string& body_context) {
             const std::size_t body = statements_.size(), next = read_statement(begin, end, body_context, true);

@@ -18,8 +18,8 @@ struct TokenRange {
 struct Statement {
     enum class Setting {
         in_block,
-        alone,       // It is all the body of an if or a loop, without braces.
-        after_do,    // It is the condition, and so an expression.
+        alone,    // It is all the body of an if or a loop, without braces.
+        after_do, // It is the condition, and so an expression.
     };
 
     TokenRange tokens;
@@ -27,8 +27,8 @@ struct Statement {
     std::string context;         // the heads and the case that it stands under
     const char* start = nullptr; // where a probe can stand
     Setting setting = Setting::in_block;
-    bool leaves = false;         // it is a goto, a return, a break or a continue
-    std::optional<Address> mark; // if it is `at(ADDRESS)`
+    bool leaves = false;           // it is a goto, a return, a break or a continue
+    std::optional<Address> mark;   // if it is `at(ADDRESS)`
     std::vector<Address> leads_to; // the first mark after a goto's label, or in each block under a head
 };
 

@@ -147,8 +147,8 @@ public:
             const Case start = cases_.make(index);
             if (!switch_on_a_pair(start)) continue;
             ++done;
-            const Bisection found =
-                bisect(environment_, trial_.oracle, trial_.port, index_, start, rules_.budget, rules_.popped);
+            const Bisection found = bisect(environment_, trial_.oracle, {trial_.port, index_, subject_.flag_uses()},
+                                           start, rules_.budget, rules_.popped);
             if (found.culprit && found.culprit->address == switches_.slip.line) continue;
             wrong += fmt::format("{}, case {}: blamed {}; the slip is {}, after {}\n", routine_.name(), index,
                                  found.culprit ? hex(found.culprit->address) : found.reason, text_of(switches_.slip),

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <boost/algorithm/string/replace.hpp>
+#include <regex>
 
 #include <algorithm>
 
@@ -70,10 +70,10 @@ const Evidence evidence[] = {
      {0xd9, 0x03, 0xd9, 0x33},
      Kind::memory,
      "{0} mem.u8(ebx + 12) = 1;",
-     2}, // fld, fnstenv
-    {Deviation::native_selector_push, {0x06}, Kind::memory, "{0} mem.u8(esp + 2) = 1;"},             // push es
-    {Deviation::native_bit_scan, {0xf3, 0x0f, 0xbc, 0xca}, Kind::flag, "{0} flags.zf = ecx == 0;"},  // rep bsf
-    {Deviation::native_partial_access, {0xdb, 0x3b}, Kind::memory, "mem.u8(ebx) = 1; {0}"},          // fstp tbyte
+     2},                                                                                            // fld, fnstenv
+    {Deviation::native_selector_push, {0x06}, Kind::memory, "{0} mem.u8(esp + 2) = 1;"},            // push es
+    {Deviation::native_bit_scan, {0xf3, 0x0f, 0xbc, 0xca}, Kind::flag, "{0} flags.zf = ecx == 0;"}, // rep bsf
+    {Deviation::native_partial_access, {0xdb, 0x3b}, Kind::memory, "mem.u8(ebx) = 1; {0}"},         // fstp tbyte
 };
 static_assert(std::extent_v<decltype(evidence)> == std::size(deviations));
 
@@ -98,7 +98,7 @@ const std::filesystem::path& faulty_port() {
             const std::size_t start = text.find(mark) + mark.size(), length = text.find("//", start) - start;
             text.replace(start, length, fmt::format(fmt::runtime(evidence[i].fault), text.substr(start, length)));
         }
-        boost::replace_all(text, "Fast::can_enter", "false && Fast::can_enter");
+        text = std::regex_replace(text, std::regex(R"(PODLIFT_\w+_X87\((\w+),.*)"), "$1<x87::Reference>(machine);");
         return compile(sources, 1);
     }();
     return library;
@@ -155,8 +155,9 @@ protected:
             const Result corrected = host.run(start, case_budget, &path);
             if (host.take_corrections()[row.deviation] == 0) return false;
             if (row.shows_in == Kind::memory) return stored != host.memory().changes(start);
-            return row.shows_in == Kind::flag ? bare.cpu.flags.zf != corrected.cpu.flags.zf
-                                              : bare.outcome.returned() && bare.cpu.fpu.st(0) != corrected.cpu.fpu.st(0);
+            return row.shows_in == Kind::flag
+                       ? bare.cpu.flags.zf != corrected.cpu.flags.zf
+                       : bare.outcome.returned() && bare.cpu.fpu.st(0) != corrected.cpu.fpu.st(0);
         });
     }
 
