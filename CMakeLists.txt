@@ -15,7 +15,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(CheckPIESupported)
 check_pie_supported()
 
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Werror;-ffp-contract=off>")
+option(PODLIFT_WERROR "Make warnings errors, as CI does" OFF)
+set(warnings -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${PODLIFT_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings};-ffp-contract=off>")
 # clang 19 warns of a function that libstdc++ 12 uses inside std::stable_sort.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 

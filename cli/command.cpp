@@ -64,7 +64,9 @@ u64 parse_number(const std::string& option, const std::string& typed, Range rang
     u64 value = 0;
     const auto [stop, error] = std::from_chars(typed.data() + (is_hex ? 2 : 0), end, value, is_hex ? 16 : 10);
     if (error != std::errc() || stop != end || value < range.lowest || value > range.highest) {
-        throw Error("--{}: '{}' is not a number from {} to {:#x}", option, typed, range.lowest, range.highest);
+        const bool lacks_prefix = !is_hex && stop != end && parse_hex(typed);
+        throw Error("--{}: '{}' is not a number from {} to {:#x}{}", option, typed, range.lowest, range.highest,
+                    lacks_prefix ? "; if it is hex, write 0x" + typed : "");
     }
     return value;
 }

@@ -11,6 +11,7 @@
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/import_keys.hpp"
 #include "support/files.hpp"
+#include "support/addresses.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -38,8 +39,10 @@ bool is_at(const lifter::RoutineEntry& entry, const lifter::Image& image, Addres
 
 std::vector<Address> addresses_of(const Arguments& arguments) {
     std::vector<Address> addresses;
-    for (const std::string& typed : arguments.all("address"))
-        addresses.push_back(parse_number("address", typed, {0, ~Address{0}}));
+    for (const std::string& typed : arguments.all("address")) {
+        const auto address = parse_hex_address(typed);
+        addresses.push_back(address ? *address : parse_number("address", typed, {0, ~Address{0}}));
+    }
     return addresses;
 }
 

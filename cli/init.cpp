@@ -28,7 +28,9 @@ Status init(const Arguments& arguments) {
 
     std::vector<lifter::Symbol> symbols;
     if (const auto list = arguments.text("symbols")) {
-        symbols = read_symbol_list(*list, image);
+        lifter::SymbolList listed = read_symbol_list(*list, image);
+        for (const std::string& omission : listed.omissions) warn(omission);
+        symbols = std::move(listed.symbols);
     } else {
         std::ranges::copy_if(image.symbols, std::back_inserter(symbols), [&](const lifter::Symbol& symbol) {
             const bool is_wanted = symbol.exported || (arguments.has("discover") && symbol.code);
@@ -60,7 +62,7 @@ CommandSpec init_command() {
     return {"init",
             "Write a first manifest from the exports, a list of symbols or the code",
             {"BINARY"},
-            {{"symbols", "FILE", "Ghidra's CSV export, a linker map, or lines of \"address name\"", FileUse::input},
+            {{"symbols", "FILE", "a table from Ghidra or IDA, a linker map, or lines of \"address name\"", FileUse::input},
              {"discover", nullptr, "also list the routines that only the code shows"},
              {"output,o", "FILE", "the manifest to write (default: routines.toml)", FileUse::output},
              {"force", nullptr, "overwrite it if it is there"},

@@ -2,6 +2,7 @@
 
 #include "cli/common.hpp"
 #include "support/files.hpp"
+#include "harness/report/json.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -1,3 +1,7 @@
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW) # Boost describes itself to CMake.
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Zydis 4 REQUIRED)
 find_package(asmjit REQUIRED)
@@ -7,7 +11,11 @@ find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context program_options)
 pkg_check_modules(UNICORN REQUIRED IMPORTED_TARGET unicorn)
-pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4-c++)
+pkg_search_module(LUA IMPORTED_TARGET lua5.4-c++ lua++5.4)
+if(NOT LUA_FOUND)
+  # Compiled as C, Lua leaves a function by longjmp, which skips destructors.
+  message(FATAL_ERROR "podlift needs Lua 5.4 compiled as C++, known to pkg-config as lua5.4-c++ or lua++5.4")
+endif()
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 find_program(NASM nasm REQUIRED)

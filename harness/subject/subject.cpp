@@ -9,6 +9,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "x87/words.hpp"
+#include "lifter/image/mistyped_address.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -37,8 +38,9 @@ ListedRoutine locate_routine(const RoutineEntry& entry, const lifter::Image& ima
         routine.address = address;
     } catch (const Error& problem) {
         const auto is_its_symbol = [&](const lifter::Symbol& symbol) { return symbol.name == entry.symbol; };
-        routine.obstacle = {!entry.not_placed && std::ranges::any_of(image.symbols, is_its_symbol) ? error : skipped,
-                            problem.what()};
+        const bool is_mistyped = entry.address && image_address_lacking_prefix(*entry.address, image);
+        const bool is_there = is_mistyped || std::ranges::any_of(image.symbols, is_its_symbol);
+        routine.obstacle = {is_there && !entry.not_placed ? error : skipped, problem.what()};
     }
     return routine;
 }

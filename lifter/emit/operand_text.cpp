@@ -52,8 +52,8 @@ std::string OperandText::as_signed(std::size_t number) const {
     if (operand.is_memory()) return fmt::format("mem.i{}({})", bits, address());
     if (!operand.is_immediate() || names_.reference(instruction, operand))
         return fmt::format("i{}({})", bits, (*this)[number]);
-    const i32 value = static_cast<i32>(operand.value << (32 - bits)) >> (32 - bits);
-    if (value == std::numeric_limits<i32>::min()) return "i32(0x80000000)";
+    const int value = static_cast<int>(operand.value << (32 - bits)) >> (32 - bits);
+    if (value == std::numeric_limits<int>::min()) return "i32(0x80000000)";
     return value < 0 ? "-" + number_text(-value) : number_text(value);
 }
 

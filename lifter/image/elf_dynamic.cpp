@@ -7,6 +7,9 @@ namespace podlift::lifter {
 
 namespace {
 
+// DT_RELRSZ and DT_RELR, which glibc declares only from 2.36 on.
+constexpr int packed_relocations_size = 35, packed_relocations = 36;
+
 constexpr Elf32_Versym hidden_version = 0x8000;
 
 class DynamicLinker {
@@ -84,8 +87,8 @@ private:
     // RELR: an even word is an address, and an odd one is a bitmap of the 31 dwords that follow the last.
     void apply_packed() {
         u64 next = 0;
-        for (u64 offset = 0; offset + 4 <= value(DT_RELRSZ); offset += 4) {
-            const auto word = builder_.from_memory<u32>(address(DT_RELR) + offset, "the relocation table");
+        for (u64 offset = 0; offset + 4 <= value(packed_relocations_size); offset += 4) {
+            const auto word = builder_.from_memory<u32>(address(packed_relocations) + offset, "the relocation table");
             if ((word & 1) == 0) {
                 next = u64{word} + layout_.bias;
                 builder_.relocate(next, layout_.bias);

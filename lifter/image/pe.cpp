@@ -18,6 +18,7 @@ public:
         read_headers();
         find_coff_tables();
         map_sections();
+        refuse_other_contents();
         relocate();
         read_exports();
         read_coff_symbols();
@@ -27,13 +28,45 @@ public:
     }
 
 private:
-    void read_headers() {
-        const u64 start = builder_.from_file<u32>(pe::signature_pointer, "the DOS header");
-        const std::string_view signature =
-            builder_.file_bytes(start, 4, "the PE signature (unless it is a DOS program)");
-        if (signature != std::string_view("PE\0\0", 4)) {
-            builder_.fail("not a PE, LE or LX file but a DOS or NE executable; podlift can load it only as a raw dump");
+    u64 find_signature() const {
+        // A DOS program has its relocations, or its code, where later formats say where their header is.
+        constexpr u64 dos_relocations = 0x18, extended_header_size = 0x40;
+        const bool is_extended = builder_.from_file<u16>(dos_relocations, "the DOS header") >= extended_header_size;
+        if (is_extended || image_.file.size() >= extended_header_size) {
+            const u64 start = builder_.from_file<u32>(pe::signature_pointer, "the DOS header");
+            if (is_extended || start + 4 <= image_.file.size()) {
+                const std::string_view signature = builder_.file_bytes(start, 4, "the PE signature (unless it is a DOS program)");
+                if (signature == std::string_view("PE\0\0", 4)) return start;
+                if (signature.starts_with("NE"))
+                    builder_.fail("a 16-bit Windows or OS/2 program (NE); podlift reads only 32-bit x86");
+            }
         }
+        builder_.fail("a 16-bit DOS program, with no PE, LE or LX part; podlift reads only 32-bit x86");
+    }
+
+    // Such a file holds no x86 code to lift, though it has sections that claim to.
+    void refuse_other_contents() const {
+        constexpr u32 flags_offset = 16, is_only_il = 1;
+        const u32 header = directory(pe::DirectoryKind::dotnet).address;
+        if (header != 0 && (image_.dword_at(base_ + header + flags_offset).value_or(0) & is_only_il) != 0)
+            builder_.fail("a .NET assembly, whose code is IL and not x86");
+        for (const Section& section : image_.sections) {
+            // Microsoft's incremental linker also begins a file with empty room for code.
+            const bool is_room_to_unpack = &section == image_.sections.data() && section.code && !section.file_offset &&
+                                           section.name != ".textbss" && image_.sections.size() > 1;
+            const bool is_unpacker = std::set<std::string>{".aspack", ".petite", ".MPRESS2"}.contains(section.name) &&
+                                     base_ + optional_.entry - section.address < section.size;
+            if (is_room_to_unpack || is_unpacker) {
+                builder_.fail(
+                    "a packed file, as its section {} shows: its code is only there once it runs. Unpack it first, "
+                    "as with `upx -d`",
+                    section.name);
+            }
+        }
+    }
+
+    void read_headers() {
+        const u64 start = find_signature();
         header_ = builder_.from_file<pe::FileHeader>(start + 4, "the PE header");
         optional_offset_ = start + 4 + sizeof header_;
         optional_ = builder_.from_file<pe::OptionalHeader>(optional_offset_, "the PE header");
@@ -80,7 +113,10 @@ private:
             // Watcom's linker leaves VirtualSize 0, and gives .bss a raw size but no place in the file.
             const u32 size = section.virtual_size != 0 ? section.virtual_size : section.raw_size;
             const u64 mapped = (size + alignment - 1) / alignment * alignment;
-            const u64 stored = section.raw_offset == 0 ? 0 : std::min(u64{section.raw_size}, mapped);
+            u64 stored = section.raw_offset == 0 ? 0 : std::min(u64{section.raw_size}, mapped);
+            // The file may end without the padding of its last section.
+            if (u64{section.raw_offset} + size <= image_.file.size())
+                stored = std::min(stored, image_.file.size() - section.raw_offset);
             const bool code = (section.flags & (pe::section_code | pe::section_executable)) != 0;
             pieces.push_back({base_ + section.address, mapped,
                               builder_.file_bytes(section.raw_offset, stored, "section " + name),
@@ -99,6 +135,8 @@ private:
             builder_.fail("it has no relocations, so it loads only at {:#x}, not at {:#x}", u32{optional_.image_base},
                           base_);
         }
+        // Windows does not read the table at the linked base, and tools that strip it may leave its address.
+        if (shift == 0 && image_.bytes_at(base_ + table.address).empty()) return;
         const u64 end = base_ + table.address + table.size;
         for (u64 at = base_ + table.address; at + sizeof(pe::RelocationBlock) <= end;) {
             const auto block = builder_.from_memory<pe::RelocationBlock>(at, "the relocation table");
@@ -181,9 +219,14 @@ private:
             for (u64 offset = 0;; offset += 4) {
                 const auto entry = builder_.from_memory<u32>(lookup + offset, "an import");
                 if (entry == 0) break;
+                // Binding has overwritten the only table with the addresses on one version of Windows.
+                const bool is_name_lost = library.lookup_table == 0 && library.time_stamp != 0 &&
+                                          image_.bytes_at(base_ + entry).empty() && entry >> 16 != 0x8000;
+                const std::string stem = file.substr(0, file.rfind('.'));
                 constexpr u32 hint_size = 2;
-                const std::string name = (entry & pe::import_by_ordinal) != 0
-                                             ? fmt::format("{}#{}", file.substr(0, file.rfind('.')), entry & 0xffff)
+                const std::string name = is_name_lost ? fmt::format("{}@{:x}", stem, entry)
+                                         : (entry & pe::import_by_ordinal) != 0
+                                             ? fmt::format("{}#{}", stem, entry & 0xffff)
                                              : builder_.name_at(base_ + entry + hint_size, "an import's name");
                 builder_.bind_import(name, base_ + library.slots + offset, 0, origin);
             }

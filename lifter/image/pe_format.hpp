@@ -14,7 +14,7 @@ inline constexpr unsigned relocation_padding = 0, relocation_dword = 3;
 inline constexpr u8 symbol_external = 2, symbol_static = 3;
 inline constexpr u16 symbol_function = 0x20;
 
-enum class DirectoryKind : u32 { exports = 0, imports = 1, relocations = 5, thread_storage = 9 };
+enum class DirectoryKind : u32 { exports = 0, imports = 1, relocations = 5, thread_storage = 9, dotnet = 14 };
 
 #pragma pack(push, 1)
 

@@ -9,10 +9,20 @@
 #include "lifter/manifest/toml_text.hpp"
 #include "support/files.hpp"
 #include "support/spelling.hpp"
+#include "support/addresses.hpp"
 
 namespace podlift::lifter {
 
 namespace {
+
+// For a line such as `address = 004D7120`, which is not TOML.
+std::string address_hint(const std::string& line) {
+    const std::string statement = line.substr(0, line.find('#'));
+    const std::size_t equals = statement.find('=');
+    const auto address = equals == std::string::npos ? std::nullopt : parse_hex_address(statement.substr(equals + 1));
+    const bool is_toml = statement.find("0x") != std::string::npos;
+    return address && !is_toml ? fmt::format("; if the value is hex, write {:#x}", *address) : "";
+}
 
 constexpr std::size_t max_manifest_size = std::size_t{16} << 20;
 constexpr unsigned max_dots = 16;
@@ -42,14 +52,15 @@ Document::Document(const std::filesystem::path& path) : file(path.string()) {
     std::string text = normalise_text(read_file(path, max_manifest_size));
     if (!text.ends_with('\n')) text += '\n';
     prepare_for_parser(text, file);
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);) lines.push_back(line);
     try {
         table_ = toml::parse(text);
     } catch (const toml::parse_error& error) {
         const toml::source_position at = error.source().begin;
-        throw Error("{}:{}:{}: {}", file, at.line, at.column, error.description());
+        const std::string hint = at.line - 1 < lines.size() ? address_hint(lines[at.line - 1]) : "";
+        throw Error("{}:{}:{}: {}{}", file, at.line, at.column, error.description(), hint);
     }
-    std::istringstream stream(text);
-    for (std::string line; std::getline(stream, line);) lines.push_back(line);
 
     const auto format = root().find("format");
     if (format && format->number(1, UINT32_MAX) > current_format) {
@@ -130,11 +141,10 @@ Address Field::key_as_address() const { return parse_address(key_); }
 
 Address Field::parse_address(const std::string& text) const {
     if (const auto global = document_->globals.find(text); global != document_->globals.end()) return global->second;
-    if (has_hex_prefix(text)) {
-        const auto value = parse_hex(text);
-        if (!value || *value > UINT32_MAX) fail("'{}' is not a 32-bit address", text);
-        return static_cast<Address>(*value);
-    }
+    if (const auto address = parse_hex_address(text)) return *address;
+    if (has_hex_prefix(text)) fail("'{}' is not a 32-bit address", text);
+    if (!text.empty() && text.find_first_not_of("0123456789") == std::string::npos)
+        fail("'{0}' could be decimal or hex; write 0x{0} for hex, or leave out the quotes for decimal", text);
     std::vector<std::string> names;
     for (const auto& [name, address] : document_->globals) names.push_back(name);
     fail("'{}' is neither an address such as 0x401000 nor a global{}", text, nearest_hint(text, names));

@@ -5,6 +5,7 @@
 
 #include "support/error.hpp"
 #include "support/spelling.hpp"
+#include "lifter/image/mistyped_address.hpp"
 
 namespace podlift::lifter {
 
@@ -62,12 +63,23 @@ bool hash_matches(std::string_view pattern, std::string_view hash) {
 
 bool Manifest::accepts_hash(std::string_view hash) const { return !sha256 || hash_matches(*sha256, hash); }
 
+namespace {
+
+Address find_symbol(const std::string& name, const Image& image) {
+    const auto labelled = address_in_label(name);
+    if (labelled && std::ranges::count(image.symbols, name, &Symbol::name) == 0) return *labelled;
+    return image.resolve_symbol(name);
+}
+
+} // namespace
+
 Address locate(const RoutineEntry& entry, const Image& image) {
     if (entry.not_placed) throw Error("routine '{}' has no address in this build: {}", entry.name, *entry.not_placed);
-    const Address address = entry.address ? *entry.address : image.resolve_symbol(entry.symbol.value_or(entry.name));
+    const Address address = entry.address ? *entry.address : find_symbol(entry.symbol.value_or(entry.name), image);
     if (image.bytes_at(address).empty()) {
-        throw Error("{}: {:#x}, the address of routine '{}', is outside the image", image.path.string(), address,
-                    entry.name);
+        const auto meant = image_address_lacking_prefix(address, image);
+        throw Error("{}: {:#x}, the address of routine '{}', is outside the image{}", image.path.string(), address,
+                    entry.name, meant ? fmt::format("; {} is read as decimal, so write {:#x}", address, *meant) : "");
     }
     return address;
 }

@@ -1,11 +1,10 @@
 #include "lifter/manifest/toml_text.hpp"
 
 #include <fmt/format.h>
-#include <boost/locale/utf.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 #include <algorithm>
 #include <cctype>
-#include <iterator>
 
 #include "support/types.hpp"
 
@@ -29,18 +28,7 @@ std::size_t end_of_toml_string(std::string_view text, std::size_t offset) {
     return text.size();
 }
 
-std::string to_utf8(std::string_view text) {
-    namespace utf = boost::locale::utf;
-    std::string result;
-    while (!text.empty()) {
-        auto next = text.begin();
-        const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
-        const bool is_valid = code != utf::illegal && code != utf::incomplete;
-        utf::utf_traits<char>::encode(is_valid ? code : static_cast<u8>(text[0]), std::back_inserter(result));
-        text.remove_prefix(is_valid ? next - text.begin() : 1);
-    }
-    return result;
-}
+std::string to_utf8(std::string_view text) { return boost::locale::conv::utf_to_utf<char>(std::string(text)); }
 
 std::string toml_string(std::string_view text) {
     std::string result = "\"";

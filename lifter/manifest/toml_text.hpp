@@ -9,7 +9,7 @@ namespace podlift::lifter {
 // Just past the string whose opening quote is at `offset`. One that is not closed ends with its line, or the text.
 std::size_t end_of_toml_string(std::string_view text, std::size_t offset);
 
-// TOML must be UTF-8, so a byte that is not is taken for Latin-1.
+// TOML must be UTF-8, so bytes that are not are left out.
 std::string to_utf8(std::string_view text);
 
 // Puts a key or a value in quotes.

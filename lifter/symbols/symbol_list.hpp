@@ -1,14 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "lifter/image/image.hpp"
 
 namespace podlift::lifter {
 
-// Reads Ghidra's CSV export, a map of the Microsoft, Watcom or GNU linker, or lines of "address name" as nm prints
-// them. Symbols outside the image are left out. Throws Error, with the file, if that leaves none.
-std::vector<Symbol> read_symbol_list(const std::filesystem::path& path, const Image& image);
+struct SymbolList {
+    std::vector<Symbol> symbols;
+    std::vector<std::string> omissions; // For each cause, a message names the lines that gave no symbol.
+};
+
+// Reads a table from Ghidra or IDA, a map of IDA or of the Microsoft, Watcom, GNU or LLVM linker, or lines of an
+// address and a name. Throws Error, with the file, if it has no symbol in the image.
+SymbolList read_symbol_list(const std::filesystem::path& path, const Image& image);
 
 } // namespace podlift::lifter

@@ -3,7 +3,10 @@
 # Routines must fit between documented addresses, so the compiler is always GCC, whatever builds podlift.
 find_program(STANDIN_CC NAMES i686-linux-gnu-gcc gcc REQUIRED)
 find_program(STANDIN_LD NAMES i686-linux-gnu-ld ld.bfd REQUIRED)
-set(target_flags -m32 -march=pentium -std=c17 -ffreestanding -fno-pic -Wall -Wextra -Werror)
+set(target_flags -m32 -march=pentium -std=c17 -ffreestanding -fno-pic -Wall -Wextra)
+if(PODLIFT_WERROR)
+  list(APPEND target_flags -Werror)
+endif()
 set(gcc_flags ${target_flags} -Os -fomit-frame-pointer -mpreferred-stack-boundary=2 -ffunction-sections -fdata-sections
     -fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables -fno-strict-aliasing -fwrapv
     -fno-math-errno -fno-ipa-icf -fno-optimize-sibling-calls

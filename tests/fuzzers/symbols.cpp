@@ -9,7 +9,7 @@ using namespace podlift;
 extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {
     static const lifter::Image image = lifter::load_image("code.bin", {.base = 0x401000, .raw = true});
     std::vector<lifter::Symbol> symbols;
-    if (testing::accepts(bytes, size, [&](const auto& path) { symbols = read_symbol_list(path, image); }))
+    if (testing::accepts(bytes, size, [&](const auto& path) { symbols = read_symbol_list(path, image).symbols; }))
         lifter::read_manifest(testing::file_with(first_manifest(image, {}, symbols).text, "output"));
     return 0;
 }

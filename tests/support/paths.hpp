@@ -24,7 +24,8 @@ private:
 
 // Real binaries from Debian's packages, which scripts/packages installs.
 inline const std::filesystem::path zlib_dll = "/usr/i686-w64-mingw32/lib/zlib1.dll";
-inline const std::filesystem::path libgcc_dll = "/usr/lib/gcc/i686-w64-mingw32/12-win32/libgcc_s_dw2-1.dll";
+std::filesystem::path libgcc_dll_for(const std::string& threads); // "win32" or "posix"
+inline const std::filesystem::path libgcc_dll = libgcc_dll_for("win32");
 inline const std::filesystem::path t32_exe = "/usr/lib/python3/dist-packages/distlib/t32.exe";
 inline const std::filesystem::path libm_so = "/lib32/libm.so.6";
 

@@ -1,11 +1,22 @@
 #include "tests/support/podlift.hpp"
 
+#include <gtest/gtest.h>
+
 #include <cstdlib>
 
 #include "support/files.hpp"
 #include "support/process.hpp"
 
 namespace podlift::testing {
+namespace {
+
+// GoogleTest takes this exception to mean that the test's result has been reported.
+void skip_test(const std::string& reason) {
+    [&] { GTEST_SKIP() << reason; }();
+    throw ::testing::AssertionException({::testing::TestPartResult::kSkip, __FILE__, __LINE__, reason.c_str()});
+}
+
+} // namespace
 
 const nlohmann::json& Ran::routine(const std::string& name) const {
     if (report.contains("routines")) {
@@ -22,6 +33,7 @@ Ran Workspace::podlift(Words arguments, const Words& environment) const {
     arguments.insert(arguments.begin(), podlift_program());
     arguments.insert(arguments.end(), {"--json", report});
     Ran ran = run(arguments, environment);
+    if (ran.output.find("this host cannot run the native engine") != std::string::npos) skip_test(ran.output);
     if (exists(report)) ran.report = nlohmann::json::parse(read_file(report));
     return ran;
 }

@@ -25,7 +25,8 @@ struct Ran {
 // A folder in which a test uses podlift as its user would. All share one build cache.
 class Workspace : public ScratchDir {
 public:
-    // Runs a command here, with --json added. `environment` holds NAME=value.
+    // Runs a command here, with --json added. `environment` holds NAME=value. The rest of the test is skipped if
+    // the command needs the native engine, and this host cannot run it.
     Ran podlift(Words arguments, const Words& environment = {}) const;
     // Runs any program here.
     Ran run(const Words& command, const Words& environment = {}) const;

@@ -1,70 +1,17 @@
 #include <gtest/gtest.h>
 
-#include "tests/x87/generator.hpp"
-#include "tests/x87/host.hpp"
-#include "tests/x87/judge.hpp"
+#include "tests/x87/lockstep.hpp"
 
 namespace podlift::x87::test {
 namespace {
 
-constexpr unsigned inputs = 3, capacity = 6;
-
-Situation without_popped_registers(Situation situation) {
-    for (unsigned i = 0; i < 8; ++i) {
-        if (situation.fpu.is_empty(i)) situation.fpu.st(i) = {};
-    }
-    return situation;
-}
-
-// One fast model, kept through a run of instructions, beside what the host makes of them.
-class Lockstep {
+// The table of forms has the statements for this model.
+class Lockstep : public LockstepOf<TestedFast> {
 public:
-    Lockstep(Generator& generator, std::uint16_t control) : Lockstep(generator, generator.situation(control, inputs)) {}
-    Lockstep(Generator& generator, const Situation& start)
-        : generator_(generator), expected_(start), ours_(start), fpu_(ours_.fpu) {}
+    using LockstepOf::LockstepOf;
 
-    bool can_run(const Form& form) const {
-        const int depth = __builtin_popcount(expected_.fpu.occupied);
-        return form.fast != nullptr && static_cast<int>(form.reads) <= depth && depth + form.growth <= int{capacity};
-    }
-
-    // The registers are compared only if `spills`, since values must also be right when they never leave the model.
-    testing::AssertionResult step(const Form& form, bool spills) {
-        const Situation before = prepare(form);
-        form.fast(fpu_, ours_);
-        if (spills) fpu_.spill();
-        Situation seen = ours_;
-        if (!spills) {
-            seen.fpu = expected_.fpu;
-            seen.fpu.status = fpu_.status_word();
-            seen.fpu.control = fpu_.control_word();
-        }
-        if (without_popped_registers(seen) == without_popped_registers(expected_)) return testing::AssertionSuccess();
-        return testing::AssertionFailure() << form.name << ' ' << form.operands << "\nbefore " << describe(before)
-                                           << "host   " << describe(expected_) << "ours   " << describe(seen);
-    }
-
-    // As if a callee ran it.
-    void call(const Form& form) {
-        prepare(form);
-        fpu_.spill();
-        ours_ = on_reference(form, ours_);
-        fpu_.reload();
-    }
-
-private:
-    Situation prepare(const Form& form) {
-        generator_.fill_memory(form.memory, expected_);
-        ours_.memory = expected_.memory;
-        const Situation before = expected_;
-        expected_ = on_reference(form, before);
-        if (host_has_x87) expected_ = judge(form, before, expected_);
-        return before;
-    }
-
-    Generator& generator_;
-    Situation expected_, ours_;
-    TestedFast fpu_;
+    bool can_run(const Form& form) const { return form.fast != nullptr && has_room_for(form); }
+    testing::AssertionResult step(const Form& form, bool spills) { return LockstepOf::step(form, form.fast, spills); }
 };
 
 TEST(FastModel, MatchesTheHostInEveryFormAndMode) {

@@ -18,6 +18,15 @@ constexpr Gp guest_registers[] = {eax, ecx, edx, ebx, esp, ebp, esi, edi};
 constexpr Gp callee_saved[] = {rbx, rbp, r12, r13, r14, r15};
 constexpr unsigned esp_number = 4;
 
+// asmjit has renamed this function.
+asmjit::Label new_label(auto& assembler) {
+    if constexpr (requires { assembler.new_label(); }) {
+        return assembler.new_label();
+    } else {
+        return assembler.newLabel();
+    }
+}
+
 class ThunkWriter {
 public:
     ThunkWriter(asmjit::JitRuntime& runtime, GuestContext& context) : runtime_(runtime), context_(context) {
@@ -28,9 +37,8 @@ public:
     template <class Function>
     Function finish() {
         Function function = nullptr;
-        if (const asmjit::Error error = runtime_.add(&function, &code_)) {
-            throw Error("cannot make code that enters 32-bit mode: {}", asmjit::DebugUtils::errorAsString(error));
-        }
+        if (const asmjit::Error error = runtime_.add(&function, &code_); error != asmjit::Error{})
+            throw Error("cannot make code that enters 32-bit mode: error {} of asmjit", static_cast<u32>(error));
         return function;
     }
 
@@ -88,7 +96,7 @@ public:
         for (const Gp& argument : {rsi, rdi}) a_.pop(argument);
         a_.mov(rax, dispatch_signal);
         a_.call(rax);
-        const asmjit::Label done = a_.newLabel();
+        const asmjit::Label done = new_label(a_);
         a_.pop(rax);
         a_.test(eax, eax);
         a_.jz(done);

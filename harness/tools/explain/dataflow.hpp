@@ -1,7 +1,9 @@
 #pragma once
 
-#include "harness/tools/explain/bisect.hpp"
+#include "harness/compare/bisection.hpp"
+#include "harness/subject/subject.hpp"
 #include "harness/trace/provenance.hpp"
+#include "harness/compare/oracle.hpp"
 
 namespace podlift::harness {
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <algorithm>
 
 #include "harness/faults/planter.hpp"
 

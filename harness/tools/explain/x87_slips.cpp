@@ -174,7 +174,7 @@ Slip rewritten(const Rewriting& rewriting, const Operation& instruction,
         if (earlier.operation != rewriting.of_earlier || each == &instruction) continue;
         slip.tampers.emplace_back(*each, [history, earlier](const TamperedState& before, TamperedState& after) {
             history->push_front(earlier.term(before, after));
-            history->resize(std::min(history->size(), remembered));
+            history->resize(std::min(history->size(), std::size_t{remembered}));
         });
     }
     return slip;

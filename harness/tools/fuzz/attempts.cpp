@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/subject/hand_ports.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 

@@ -7,6 +7,7 @@
 #include "harness/subject/hand_ports.hpp"
 #include "harness/tools/fuzz/attempts.hpp"
 #include "harness/tools/fuzz/explanation.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -16,7 +16,7 @@ std::string moment_of(const Culprit& culprit) {
     return fmt::format("in its run number {}, at step {}", culprit.execution, culprit.step);
 }
 
-Table table_of(const std::vector<Link>& chain) {
+Table chain_table(const std::vector<Link>& chain) {
     Table links{.alignment = "llll", .max_rows_in_text = 20};
     for (const Link& link : chain) {
         links.rows.push_back(
@@ -68,7 +68,7 @@ void explain_hand_port(Document& remarks, const Bisection& bisection, OracleKind
         const bool is_explained = evidence.checkpoint || !evidence.lookalikes.empty();
         Document& chain = is_explained ? remarks.page_only() : remarks;
         chain.add(Heading{"That value came through these instructions, the latest first:"});
-        chain.indented().add(table_of(evidence.chain));
+        chain.indented().add(chain_table(evidence.chain));
     }
     for (const std::string& clue : evidence.clues) remarks.add_line(clue);
     show_lookalikes(remarks, evidence);

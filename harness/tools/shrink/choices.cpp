@@ -1,6 +1,7 @@
 #include "harness/tools/shrink/choices.hpp"
 
 #include "harness/inputs/draft/choices.hpp"
+#include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -178,8 +178,7 @@ TEST_F(Hand, ALibraryThatTheEntryNames) {
     EXPECT_EQ(fuzz({"-r", "remainder", "--no-hand"}).status, 0);
 
     const Ran native = fuzz({"-r", "quotient", "--oracle", "native"});
-    if (native.output.find("--oracle unicorn still works") == std::string::npos)
-        expect(native, 0, "the hand port of quotient ran");
+    expect(native, 0, "the hand port of quotient ran");
 }
 
 TEST_F(Hand, FixturesReplayOnItWithTheSameScratch) {

@@ -87,7 +87,6 @@ TEST_F(ImportBodies, ServeBothOracles) {
               "[routine.blended]");
     for (const char* oracle : {"unicorn", "native"}) {
         const Ran ran = fuzz({"-r", "rounded", "--oracle", oracle});
-        if (ran.output.find("cannot run the native engine") != std::string::npos) GTEST_SKIP() << ran.output;
         EXPECT_EQ(ran.verdict("blended") + " " + ran.verdict("rounded"), "match match") << ran.output;
         EXPECT_THAT(ran.output, HasSubstr("the hand port of the import blend"));
     }

@@ -86,7 +86,7 @@ TEST(MatchDistlib, CarriesT32ToW32) {
 
 TEST(MatchLibgcc, TurnsSymbolsIntoAddresses) {
     const Workspace here;
-    const std::filesystem::path posix = libgcc_dll.parent_path() / "../12-posix" / libgcc_dll.filename();
+    const std::filesystem::path posix = libgcc_dll_for("posix");
     ASSERT_EQ(here.podlift({"match", libgcc_dll, posix, "-m", manifest_for("libgcc"), "-o", "posix.toml"}).status, 0);
     const lifter::Manifest carried = lifter::read_manifest(here / "posix.toml");
     const lifter::Image image = lifter::load_image(posix);

@@ -75,7 +75,8 @@ TEST_F(BadFiles, EachGetsItsOwnMessage) {
     EXPECT_THAT(refusal(read_file(libm_so).substr(0, 5000)), HasSubstr("truncated"));
     EXPECT_THAT(refusal(read_file(t32_exe.parent_path() / "t64.exe")), HasSubstr("64-bit PE"));
     EXPECT_THAT(refusal(read_file(libm_so).replace(4, 1, "\2")), HasSubstr("64-bit ELF"));
-    EXPECT_THAT(refusal(kernels_with(0x80, 0x454e)), HasSubstr("a DOS or NE executable"));
+    EXPECT_THAT(refusal(kernels_with(0x80, 0x454e)), HasSubstr("a 16-bit Windows or OS/2 program"));
+    EXPECT_THAT(refusal("MZ" + std::string(32, '\0') + "\xb8\x01\x4c\xcd\x21"), HasSubstr("a 16-bit DOS program"));
     EXPECT_THAT(refusal(kernels_with(0x84, 0x301c0)), HasSubstr("machine 0x1c0"));
     EXPECT_THAT(refusal(kernels_with(0xb4, 0xfcf00000)), HasSubstr("must end below 0xfd000000")); // ImageBase
     EXPECT_THAT(refusal(kernels_with(0x1d8, 0x70000000)), HasSubstr("limit of 256 MiB"));         // the size of .bss

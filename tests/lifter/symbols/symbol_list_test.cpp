@@ -18,7 +18,7 @@ protected:
     // Of the routines in the manifest that the list gives, as it is read back.
     std::vector<std::string> names_from(std::string_view list) const {
         write_file(path, list);
-        write_file(folder / "routines.toml", first_manifest(image, {}, read_symbol_list(path, image)).text);
+        write_file(folder / "routines.toml", first_manifest(image, {}, read_symbol_list(path, image).symbols).text);
         std::vector<std::string> names;
         for (const RoutineEntry& entry : read_manifest(folder / "routines.toml").routines) names.push_back(entry.name);
         return names;
@@ -29,10 +29,46 @@ protected:
     std::filesystem::path path = folder / "symbols.txt";
 };
 
-TEST_F(SymbolList, TakesWhatIsNotUtf8ForLatin1) {
-    EXPECT_THAT(names_from("401000 caf\xe9\n401001 caf\xe8\n401002 café\n401003 \xed\xb0\xb1\n401004 \xc1\xa9\n"
-                           "401005 €\U0001d11e\"\\\x01\n"),
-                ::testing::ElementsAre("café", "cafè", "café_401002", "í°±", "Á©", "€\U0001d11e\"\\\x01"));
+TEST_F(SymbolList, KeepsNamesThatAreUtf8AndRefusesOtherEncodings) {
+    EXPECT_THAT(names_from("401002 café\n401005 €\U0001d11e\"\\\x01\n"),
+                ::testing::ElementsAre("café", "€\U0001d11e\"\\\x01"));
+    EXPECT_THAT(error_of([&] { names_from("401000 a\n401001 caf\xe9\n"); }), ::testing::HasSubstr(":2: the name is not UTF-8"));
+    EXPECT_THAT(error_of([&] { names_from({"\xff\xfe" "4\0" "0\0", 6}); }), ::testing::HasSubstr("it is UTF-16"));
+}
+
+TEST_F(SymbolList, ReadsWhatDisassemblersLinkersAndPeopleWrite) {
+    for (const char* list : {
+             "401010h draw\n",
+             "401010 draw ; the filler\n",
+             "401010,draw\n",
+             "draw 00401010\n",
+             "Function name\tSegment\tStart\tLength\r\ndraw\t.text\t00401010\t00000020\r\n",
+             "Name\tAddress\tPublic\r\ndraw\t.text:00401010\tP\r\n",
+             " 0001:00000010       draw\r\n",
+             " 0001:00000010       draw                       0000000000401010     a.obj\n",
+             "Address  Size     Align Out     In      Symbol\n"
+             "00001000 00000020  4096 .text\n"
+             "00001000 00000020    16         a.obj:(.text)\n"
+             "00001010 00000000     0                 draw\n",
+             "     VMA      LMA     Size Align Out     In      Symbol\n"
+             "  401000   401000       20    16 .text\n"
+             "  401010   401010        4     1                 draw\n",
+         }) {
+        write_file(path, list);
+        const std::vector<Symbol> symbols = read_symbol_list(path, image).symbols;
+        ASSERT_EQ(symbols.size(), 1) << list;
+        EXPECT_EQ(symbols[0].name, "draw") << list;
+        EXPECT_EQ(symbols[0].address, 0x401010) << list;
+    }
+    EXPECT_THAT(names_from("    0x00401010    V::dot(int, int)\n    0x00401020    . = ALIGN (0x4)\n"),
+                ::testing::ElementsAre("V::dot(int, int)"));
+}
+
+TEST_F(SymbolList, NamesEveryLineThatGivesNoSymbol) {
+    write_file(path, "# a comment\n401010 draw\n1010 relative\n\nwhat is this\n900000 far\n");
+    EXPECT_THAT(read_symbol_list(path, image).omissions,
+                ::testing::ElementsAre(::testing::EndsWith("an address outside the image: lines 3, 6"),
+                                       ::testing::EndsWith("no address and name to be seen: line 5")));
 }
 
 TEST_F(SymbolList, ACorruptListGivesAManifestOrIsRefused) {

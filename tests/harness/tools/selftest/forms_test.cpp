@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "harness/tools/selftest/form_cases.hpp"
 #include "harness/tools/selftest/layout.hpp"
@@ -43,6 +44,29 @@ TEST(Forms, EveryMnemonicInScopeHasOne) {
         if (form.instruction) missing.erase(form.instruction->name());
     }
     EXPECT_THAT(missing, IsEmpty());
+}
+
+// A version of the decoder may file an instruction under another set, and so put it out of scope.
+TEST(Forms, TheDecoderKnowsEveryInstructionOfIntelsManual) {
+    std::istringstream listed(
+        "aaa aad aam aas adc add and bound bsf bsr bswap bt btc btr bts call cbw cdq clc cld cmc cmp cmpsb cmpsd cmpsw "
+        "cmpxchg cmpxchg8b cwd cwde daa das dec div enter idiv imul inc jb jbe jcxz jecxz jl jle jmp jnb jnbe jnl jnle "
+        "jno jnp jns jnz jo jp js jz lahf lea leave lodsb lodsd lodsw loop loope loopne mov movsb movsd movsw movsx "
+        "movzx mul neg nop not or pop popa popad popf popfd push pusha pushad pushf pushfd rcl rcr ret rol ror sahf sar "
+        "sbb scasb scasd scasw setb setbe setl setle setnb setnbe setnl setnle setno setnp setns setnz seto setp sets "
+        "setz shl shld shr shrd stc std stosb stosd stosw sub test xadd xchg xlat xor "
+        "cmovb cmovbe cmovl cmovle cmovnb cmovnbe cmovnl cmovnle cmovno cmovnp cmovns cmovnz cmovo cmovp cmovs cmovz "
+        "f2xm1 fabs fadd faddp fbld fbstp fchs fcmovb fcmovbe fcmove fcmovnb fcmovnbe fcmovne fcmovnu fcmovu fcom fcomi "
+        "fcomip fcomp fcompp fcos fdecstp fdiv fdivp fdivr fdivrp ffree fiadd ficom ficomp fidiv fidivr fild fimul "
+        "fincstp fist fistp fisub fisubr fld fld1 fldcw fldenv fldl2e fldl2t fldlg2 fldln2 fldpi fldz fmul fmulp fnclex "
+        "fninit fnop fnsave fnstcw fnstenv fnstsw fpatan fprem fprem1 fptan frndint frstor fscale fsin fsincos fsqrt fst "
+        "fstp fsub fsubp fsubr fsubrp ftst fucom fucomi fucomip fucomp fucompp fwait fxam fxch fxtract fyl2x fyl2xp1 "
+        "emms movd movq packssdw packsswb packuswb paddb paddd paddsb paddsw paddusb paddusw paddw pand pandn pcmpeqb "
+        "pcmpeqd pcmpeqw pcmpgtb pcmpgtd pcmpgtw pmaddwd pmulhw pmullw por pslld psllq psllw psrad psraw psrld psrlq "
+        "psrlw psubb psubd psubsb psubsw psubusb psubusw psubw punpckhbw punpckhdq punpckhwd punpcklbw punpckldq "
+        "punpcklwd pxor");
+    const std::set<std::string_view> scope = mnemonics_in_scope();
+    for (std::string name; listed >> name;) EXPECT_TRUE(scope.contains(name)) << name;
 }
 
 TEST(Forms, IncludeTheUndocumentedAliases) {
