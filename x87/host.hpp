@@ -248,9 +248,9 @@ private:
         asm volatile(".byte %c0, %c1" : : "i"(Opcode), "i"(ModRm));
     }
 
-    // The operand is at rsi.
+    // The operand is at rsi. It is a copy, since a compiler keeps in memory all that such an address could lead to.
     template <unsigned Digit, class T>
-    PODLIFT_X87_INLINE static void with_memory(const T& value) {
+    PODLIFT_X87_INLINE static void with_memory(T value) {
         constexpr unsigned opcode = std::is_same_v<T, Float32>   ? 0xd8
                                     : std::is_same_v<T, Float64> ? 0xdc
                                     : sizeof(T) == 4             ? 0xda

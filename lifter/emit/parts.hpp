@@ -7,7 +7,7 @@
 namespace podlift::lifter {
 
 // A compiler's time grows with the square of a function's length, so a longer routine is written in parts.
-inline constexpr std::size_t longest_whole_routine = 1000;
+inline constexpr std::size_t longest_whole_routine = 4000;
 
 // What becomes one C++ function.
 struct Part {

@@ -166,9 +166,12 @@ private:
         const auto add = [&](std::string name, u32 index) {
             const auto offset = export_field<u32>(table.addresses, index);
             const bool forwarded = offset - where.address < where.size;
-            if (offset == 0 || forwarded) return;
             const auto address = static_cast<Address>(base_ + offset);
-            builder_.add_symbol({std::move(name), address, image_.in_code_section(address), true});
+            if (forwarded) {
+                image_.forwarded_exports.emplace_back(std::move(name), builder_.name_at(address, "a forwarded export"));
+            } else if (offset != 0) {
+                builder_.add_symbol({std::move(name), address, image_.in_code_section(address), true});
+            }
         };
         constexpr u32 max_ordinals = 0x10000;
         std::set<u32> named;

@@ -65,11 +65,12 @@ template <Operation Op>
 PODLIFT_X87_INLINE bool try_53_bits(const Register& a, const Register& b, double& result) {
     const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
     if (takes_long_integer<Op>(a, b)) {
-        const Value wide = a.is_long_integer ? x : y;
+        // Each choice is between numbers. One between two objects takes their addresses, which keeps them in memory.
+        const Value wide{a.is_long_integer ? x.hi : y.hi, a.is_long_integer ? x.lo : y.lo};
         const double narrow = a.is_long_integer ? y.hi : x.hi;
         result = Op == Operation::mul ? wide_product(wide.hi, wide.lo, narrow) : wide_sum(wide.hi, wide.lo, narrow);
         // These lose the sign of a zero.
-        return PODLIFT_X87_USUALLY(!is_zero(result)) && (a.is_long_integer ? b : a).is_not_wide();
+        return PODLIFT_X87_USUALLY(!is_zero(result)) && (a.is_long_integer ? b.is_not_wide() : a.is_not_wide());
     }
     result = Op == Operation::mul ? rounded_product(x.hi, y.hi) : Op == Operation::div ? x.hi / y.hi : x.hi + y.hi;
     return a.is_not_wide() && b.is_not_wide();
@@ -118,7 +119,7 @@ PODLIFT_X87_INLINE Estimate estimate_of(const Register& a, const Register& b) {
     const bool a_is_narrow = a.width <= 53, b_is_narrow = b.width <= 53;
     const Value x = a.value, y = Op == Operation::sub ? Value{-b.value.hi, -b.value.lo} : b.value;
     if (Op == Operation::mul && (a.width <= 26 || b.width <= 26)) {
-        const Value other = b.width <= 26 ? x : y;
+        const Value other{b.width <= 26 ? x.hi : y.hi, b.width <= 26 ? x.lo : y.lo};
         const double factor = b.width <= 26 ? y.hi : x.hi;
         const Value high = short_product(other.hi, factor);
         return {

@@ -12,11 +12,11 @@ using ::testing::HasSubstr;
 class Example : public ::testing::Test {
 protected:
     Example() {
-        for (const char* file : {"routines.toml", "span_cloud.c"})
+        for (const char* file : {"routines.toml", "span_cloud.c", "span_textured.c"})
             here.write(file, read_file(source_dir() / "examples/hand_port" / file));
     }
 
-    Ran fuzz() const { return here.podlift({"fuzz", standin, "--cases", "300"}); }
+    Ran fuzz() const { return here.podlift({"fuzz", standin, "-r", "span_cloud", "--cases", "300"}); }
 
     // What bisect says of the case that fuzz saves for this slip.
     nlohmann::json slip(const std::string& from, const std::string& to, const std::string& after = "") const {

@@ -1,0 +1,55 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/guest.hpp"
+
+namespace podlift::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+// The division is started early on one path only, so the stack has two depths where the paths meet.
+const GuestRoutine overlapped{
+    "overlapped",
+    "fld dword [esi] | test ecx, ecx | jz .joined | fld1 | fdiv st0, st1 | .joined: inc eax | test ecx, ecx | "
+    "jz .done | fmulp st1, st0 | .done: fstp dword [esi] | ret",
+    "reg.esi, reg.ecx = buffer(4), rand(0, 1) f32[reg.esi] = one(0, real(-9, 9), real(-9, 9))",
+    "control_words = [0x27f, 0xc7f]"};
+
+TEST(Modes, ADepthThatDiffersByPathStillGetsFastArithmetic) {
+    const Workspace here;
+    write_guest(here, {overlapped});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    EXPECT_THAT(here.read("port/routines/overlapped.cpp"), HasSubstr("PODLIFT_RING_X87"));
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port", "--oracle", "native"}).verdict("overlapped"), "match");
+}
+
+#ifdef __x86_64__
+TEST(Modes, TheHostsX87MatchesAndTheVerdictSaysThatItWasUsed) {
+    const Ran ran = Workspace().podlift({"fuzz", kernels_exe(), "-m", manifest_for("kernels"), "--host-x87", "--oracle",
+                                         "native", "--cases", "300"});
+    EXPECT_EQ(ran.status, 0) << ran.output;
+    EXPECT_THAT(ran.output, HasSubstr("PODLIFT_HOST_X87"));
+}
+#endif
+
+TEST(Modes, AQuickVerdictSaysSoAndStillFindsASlip) {
+    const Workspace here;
+    write_guest(here, {{"f", "lea eax, [ecx+7] | ret", "reg.ecx = word()"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    const Words command{"fuzz", "guest.exe", "--port", "port", "--quick"};
+    const Ran ran = here.podlift(command);
+    EXPECT_EQ(ran.verdict("f"), "match");
+    EXPECT_THAT(ran.output, HasSubstr("an unoptimised build"));
+    here.edit("port/routines/f.cpp", "ecx + 7", "ecx + 8");
+    EXPECT_EQ(here.podlift(command).routine("f").at("mismatch").at("address"), "0x401000");
+}
+
+TEST(Modes, EachVerdictIsPrintedBeforeTheReport) {
+    const Workspace here;
+    write_guest(here, {{"f", "inc eax | ret", "reg.eax = word()"}, {"g", "dec eax | ret", "reg.eax = word()"}});
+    EXPECT_THAT(here.podlift({"fuzz", "guest.exe"}).output,
+                ::testing::ContainsRegex(R"(^\[1/2\] [fg] - match.\[2/2\] [fg] - match.*routine +verdict)"));
+}
+
+} // namespace
+} // namespace podlift::testing
