@@ -10,8 +10,8 @@
 #include "lifter/emit/existing_port.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/import_keys.hpp"
-#include "support/files.hpp"
 #include "support/addresses.hpp"
+#include "support/files.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -59,18 +59,19 @@ Status init(const Arguments& arguments) {
 } // namespace
 
 CommandSpec init_command() {
-    return {"init",
-            "Write a first manifest from the exports, a list of symbols or the code",
-            {"BINARY"},
-            {{"symbols", "FILE", "a table from Ghidra or IDA, a linker map, or lines of \"address name\"", FileUse::input},
-             {"discover", nullptr, "also list the routines that only the code shows"},
-             {"output,o", "FILE", "the manifest to write (default: routines.toml)", FileUse::output},
-             {"force", nullptr, "overwrite it if it is there"},
-             {"base", "ADDRESS", "where an ELF library or a raw dump loads", Range{0, 0xffffffff}},
-             {"raw", nullptr, "the file is a raw dump"},
-             {"json", "FILE", "list the routines as JSON too", FileUse::output}},
-            "podlift init GAME.EXE --symbols functions.csv",
-            init};
+    return {
+        "init",
+        "Write a first manifest from the exports, a list of symbols or the code",
+        {"BINARY"},
+        {{"symbols", "FILE", "a table from Ghidra or IDA, a linker map, or lines of \"address name\"", FileUse::input},
+         {"discover", nullptr, "also list the routines that only the code shows"},
+         {"output,o", "FILE", "the manifest to write (default: routines.toml)", FileUse::output},
+         {"force", nullptr, "overwrite it if it is there"},
+         {"base", "ADDRESS", "where an ELF library or a raw dump loads", Range{0, 0xffffffff}},
+         {"raw", nullptr, "the file is a raw dump"},
+         {"json", "FILE", "list the routines as JSON too", FileUse::output}},
+        "podlift init GAME.EXE --symbols functions.csv",
+        init};
 }
 
 } // namespace podlift::cli

@@ -1,8 +1,8 @@
 #include "harness/tools/skeleton/skeleton.hpp"
 
 #include "cli/common.hpp"
-#include "support/files.hpp"
 #include "harness/report/json.hpp"
+#include "support/files.hpp"
 
 namespace podlift::cli {
 namespace {

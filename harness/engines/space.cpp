@@ -29,13 +29,16 @@ public:
         : start_(mmap(where, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0)),
           size_(size) {
         if (start_ == MAP_FAILED) {
-            throw Error("cannot reserve address space: {}. podlift needs 32 GiB of it, though little memory; see `ulimit -v`",
-                        std::strerror(errno));
+            throw Error(
+                "cannot reserve address space: {}. podlift needs 32 GiB of it, though little memory; see `ulimit -v`",
+                std::strerror(errno));
         }
         // Each page of the guest has rights of its own, which the host must enforce.
         if (const long host_page = sysconf(_SC_PAGESIZE); host_page != page_size) {
-            throw Error("this host has pages of {} KiB, and routines can be tested only with pages of 4 KiB. `lift` "
-                        "and the ports that it writes do work here", host_page / 1024);
+            throw Error(
+                "this host has pages of {} KiB, and routines can be tested only with pages of 4 KiB. `lift` "
+                "and the ports that it writes do work here",
+                host_page / 1024);
         }
     }
     ~Reservation() { munmap(start_, size_); }

@@ -78,21 +78,21 @@ private:
         const Site& site = *position.site;
         const std::string mark = fmt::format("at({:#x}); ", site.address);
         const Listing::Comment comment{text_.disassembly(site), facts_.note(site.address)};
-        const auto if_taken = [&](const char* statement) {
-            return site.flow == Flow::branch ? fmt::format("if ({}) {}", text_.condition(site), statement) : statement;
+        const auto condition = [&](bool jumps) { return text_.condition(site, jumps == position.is_turned_round); };
+        const auto if_taken = [&](const std::string& statement) {
+            return site.flow == Flow::branch ? fmt::format("if ({}) {}", condition(true), statement) : statement;
         };
         switch (position.role) {
         case Role::plain:
             if (site.patched_opcode) return add_forms(site);
+            if (position.is_turned_round) return listing_.add(mark + if_taken(transfers_.go_to(site.after())), comment);
             listing_.add(mark + text_.statement(site), comment);
             return go_on_from(site);
-        case Role::opens_if:
-            return listing_.open(fmt::format("{}if ({}) {{", mark, text_.condition(site, true)), comment);
+        case Role::opens_if: return listing_.open(fmt::format("{}if ({}) {{", mark, condition(false)), comment);
         case Role::opens_switch: return open_switch(position, mark, comment);
         case Role::closes_loop:
             if (site.flow == Flow::branch)
-                return listing_.close(fmt::format("}} while (at({:#x}), {});", site.address, text_.condition(site)),
-                                      comment);
+                return listing_.close(fmt::format("}} while (at({:#x}), {});", site.address, condition(true)), comment);
             listing_.add(mark, comment);
             return listing_.close();
         case Role::breaks: return listing_.add(mark + if_taken("break;"), comment);
@@ -114,10 +114,9 @@ private:
         listing_.open(fmt::format("{}switch ({}) {{", mark, target), comment);
         listing_.add_case(fmt::format("default: return cpu.jump({});", target));
         for (const Address each : jump.targets) {
-            const auto labelled = std::ranges::lower_bound(positions_, each, {},
-                                                           [](const Position& other) { return other.site->address; });
-            const bool has_label =
-                labelled != positions_.end() && labelled->site->address == each && labelled->case_of == jump.address;
+            const bool has_label = std::ranges::any_of(positions_, [&](const Position& other) {
+                return other.site->address == each && other.case_of == jump.address;
+            });
             if (has_label || !facts_.function.body.contains(each)) continue;
             const std::string way = position.breaking_targets.contains(each) ? "break;" : transfers_.go_to(each);
             listing_.add_case(fmt::format("case {:#x}: {}", each, way), {indexes_of(facts_.image, jump, each)});

@@ -1,4 +1,5 @@
 #include "lifter/emit/structure.hpp"
+#include "lifter/emit/side_blocks.hpp"
 
 #include <algorithm>
 #include <map>
@@ -10,7 +11,7 @@ namespace {
 using Index = std::size_t;
 
 // A chain of early exits would otherwise drift off the page.
-constexpr std::size_t deepest_nesting = 8;
+constexpr std::size_t deepest_nesting = 10;
 
 // A pair of braces. Each instruction has two places for one: before its `at`, and after it.
 struct Braces {
@@ -33,10 +34,15 @@ struct Braces {
 
 class Structurer {
 public:
-    Structurer(const Program& program, const Part& part) {
-        for (const Address address : part.body) {
+    Structurer(const Program& program, const Part& part, const std::vector<Address>& order) {
+        for (const Address address : order) {
             index_[address] = positions_.size();
             positions_.push_back({&program.sites.at(address)});
+        }
+        for (Index i = 0; i + 1 < positions_.size(); ++i) {
+            const Address next = site(i + 1).address;
+            positions_[i].is_turned_round = site(i).flow == Flow::branch && fixed_target(site(i)) == next &&
+                                            site(i).after() != next && index_.contains(site(i).after());
         }
         sources_.resize(positions_.size());
         for (Index i = 0; i < positions_.size(); ++i) {
@@ -65,16 +71,15 @@ private:
         for (const Address next : site(i).successors()) {
             if (index_.contains(next)) found.push_back(index_.at(next));
         }
+        std::ranges::sort(found);
         return found;
     }
 
     // Of a direct jump within the part, or of a branch that also falls into the next position.
     std::optional<Index> target_of(Index i) const {
         const Site& jump = site(i);
-        if ((jump.flow != Flow::jump && jump.flow != Flow::branch) || jump.patched_immediate || jump.patched_opcode ||
-            jump.instruction->flow() != jump.flow)
-            return std::nullopt;
-        const auto target = jump.instruction->direct_target();
+        if (positions_[i].is_turned_round) return index_.at(jump.after());
+        const auto target = fixed_target(jump);
         if (!target || !index_.contains(*target)) return std::nullopt;
         const bool is_followed = i + 1 < positions_.size() && site(i + 1).address == jump.after();
         return jump.flow == Flow::jump || is_followed ? std::optional(index_.at(*target)) : std::nullopt;
@@ -93,7 +98,10 @@ private:
         return is_reached.back();
     }
 
-    bool is_entered_only_from(const Braces& braces, Index source) const {
+    // Nothing else may lead into it. A side block that several places share is the exception: the others go to its
+    // label.
+    bool may_be_side_of(const Braces& braces, Index source) const {
+        if (positions_[source].is_turned_round) return true;
         for (Index i = (braces.open + 1) / 2; braces.holds(i); ++i) {
             if (std::ranges::any_of(sources_[i], [&](Index from) { return from != source && !braces.holds(from); }))
                 return false;
@@ -109,7 +117,7 @@ private:
                 found.push_back({Braces::Kind::loop, Braces::before(*target), Braces::after(i), i});
             } else if (target && *target > i + 1 && site(i).flow == Flow::branch) {
                 const Braces then{Braces::Kind::then, Braces::after(i), Braces::before(*target), i};
-                if (is_entered_only_from(then, i)) found.push_back(then);
+                if (may_be_side_of(then, i)) found.push_back(then);
             }
         }
         return found;
@@ -213,7 +221,7 @@ private:
             if (site(i).flow == Flow::jump) positions_[i].role = Role::falls_through;
         } else if (end && site(i).flow == Flow::branch) {
             const Braces then{Braces::Kind::then, Braces::after(i), *end, i};
-            if (is_entered_only_from(then, i) && fits(then)) add(then, Role::opens_if);
+            if (may_be_side_of(then, i) && fits(then)) add(then, Role::opens_if);
         }
     }
 
@@ -230,7 +238,7 @@ private:
         const std::optional<std::size_t> end = place_leading_to(*target, branch);
         if (!end || *end <= then.close) return;
         const Braces otherwise{Braces::Kind::otherwise, then.close, *end, jump};
-        if (is_entered_only_from(otherwise, branch) && fits({then.kind, then.open, *end}) && fits(otherwise))
+        if (may_be_side_of(otherwise, branch) && fits({then.kind, then.open, *end}) && fits(otherwise))
             add(otherwise, Role::opens_else);
     }
 
@@ -263,8 +271,21 @@ private:
     std::vector<Braces> braces_;
 };
 
+std::size_t count_gotos(const std::vector<Position>& positions) {
+    return std::ranges::count_if(positions, [](const Position& position) {
+        return position.role == Role::plain && fixed_target(*position.site);
+    });
+}
+
 } // namespace
 
-std::vector<Position> structure_of(const Program& program, const Part& part) { return Structurer(program, part).run(); }
+std::vector<Position> structure_of(const Program& program, const Part& part) {
+    std::vector<Position> as_they_lie = Structurer(program, part, {part.body.begin(), part.body.end()}).run();
+    const std::size_t jumps = std::ranges::count_if(
+        part.body, [&](Address address) { return fixed_target(program.sites.at(address)).has_value(); });
+    if (count_gotos(as_they_lie) * 3 <= jumps) return as_they_lie;
+    std::vector<Position> moved = Structurer(program, part, with_side_blocks_in_place(program, part)).run();
+    return count_gotos(moved) < count_gotos(as_they_lie) ? moved : as_they_lie;
+}
 
 } // namespace podlift::lifter

@@ -18,10 +18,12 @@ enum class Role {
     falls_through, // Control gets to its target anyway.
 };
 
-// An instruction, and what stands round it in the text. They are in the order of their addresses.
+// An instruction, and what stands round it in the text.
 struct Position {
     const Site* site = nullptr;
     Role role = Role::plain;
+    bool is_turned_round =
+        false; // This branch is followed by its target, so in the text it jumps when it is not taken.
 
     // These come before it, in this order.
     int ends = 0;                       // the number of closing braces
@@ -32,7 +34,8 @@ struct Position {
     std::set<Address> breaking_targets; // For a switch, these are its targets that follow its end.
 };
 
-// Finds the loops, ifs and switches that the instructions form as they stand. It moves and copies none.
+// Finds the loops, ifs and switches that the instructions form, and copies none. They keep the order of their
+// addresses, unless over a third of the jumps would then be gotos: in that case side blocks move to their branches.
 std::vector<Position> structure_of(const Program& program, const Part& part);
 
 } // namespace podlift::lifter

@@ -93,7 +93,8 @@ Address Image::resolve_symbol(std::string_view name) const {
     }
     if (found.empty()) {
         for (const auto& [forwarded, target] : forwarded_exports) {
-            if (forwarded == name) throw Error("{}: '{}' is forwarded to {}, so its code is there", path.string(), name, target);
+            if (forwarded == name)
+                throw Error("{}: '{}' is forwarded to {}, so its code is there", path.string(), name, target);
         }
         std::vector<std::string> names(symbols.size());
         std::ranges::transform(symbols, names.begin(), &Symbol::name);

@@ -35,7 +35,8 @@ private:
         if (is_extended || image_.file.size() >= extended_header_size) {
             const u64 start = builder_.from_file<u32>(pe::signature_pointer, "the DOS header");
             if (is_extended || start + 4 <= image_.file.size()) {
-                const std::string_view signature = builder_.file_bytes(start, 4, "the PE signature (unless it is a DOS program)");
+                const std::string_view signature =
+                    builder_.file_bytes(start, 4, "the PE signature (unless it is a DOS program)");
                 if (signature == std::string_view("PE\0\0", 4)) return start;
                 if (signature.starts_with("NE"))
                     builder_.fail("a 16-bit Windows or OS/2 program (NE); podlift reads only 32-bit x86");

@@ -119,7 +119,8 @@ Category category_of(const ZydisDecodedInstruction& info) {
 
 InstructionSet set_of(Kind kind, const ZydisDecodedInstruction& info) {
     // Zydis 4.1 has a set of their own for these, which 4.0 does not know.
-    for (const auto mnemonic : {ZYDIS_MNEMONIC_FCOMI, ZYDIS_MNEMONIC_FCOMIP, ZYDIS_MNEMONIC_FUCOMI, ZYDIS_MNEMONIC_FUCOMIP}) {
+    for (const auto mnemonic :
+         {ZYDIS_MNEMONIC_FCOMI, ZYDIS_MNEMONIC_FCOMIP, ZYDIS_MNEMONIC_FUCOMI, ZYDIS_MNEMONIC_FUCOMIP}) {
         if (info.mnemonic == mnemonic) return InstructionSet::pentium_pro;
     }
     switch (info.meta.isa_set) {

@@ -7,9 +7,9 @@
 #include <sstream>
 
 #include "lifter/manifest/toml_text.hpp"
+#include "support/addresses.hpp"
 #include "support/files.hpp"
 #include "support/spelling.hpp"
-#include "support/addresses.hpp"
 
 namespace podlift::lifter {
 

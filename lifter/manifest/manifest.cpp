@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lifter/image/mistyped_address.hpp"
 #include "support/error.hpp"
 #include "support/spelling.hpp"
-#include "lifter/image/mistyped_address.hpp"
 
 namespace podlift::lifter {
 

@@ -7,16 +7,16 @@
 #include <boost/tokenizer.hpp>
 
 #include <algorithm>
-#include <iterator>
-#include <sstream>
-#include <map>
 #include <cctype>
+#include <iterator>
+#include <map>
 #include <span>
+#include <sstream>
 
+#include "lifter/manifest/toml_text.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/spelling.hpp"
-#include "lifter/manifest/toml_text.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -203,9 +203,10 @@ private:
 
     std::string omission(const std::string& cause, std::span<const int> numbers) const {
         const auto shown = numbers.first(std::min<std::size_t>(numbers.size(), 20));
-        return fmt::format("{}: left out, with {}: line{} {}{}", path_.string(), cause, numbers.size() > 1 ? "s" : "",
-                           fmt::join(shown, ", "),
-                           shown.size() < numbers.size() ? fmt::format(" and {} more", numbers.size() - shown.size()) : "");
+        return fmt::format(
+            "{}: left out, with {}: line{} {}{}", path_.string(), cause, numbers.size() > 1 ? "s" : "",
+            fmt::join(shown, ", "),
+            shown.size() < numbers.size() ? fmt::format(" and {} more", numbers.size() - shown.size()) : "");
     }
 
     static constexpr const char* no_symbol = "no address and name to be seen";

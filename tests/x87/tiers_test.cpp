@@ -53,8 +53,9 @@ using FastUnder = Under<Fast<inputs, capacity - inputs, Control>, Control>;
 template <class Tier>
 class Tiers : public testing::Test {};
 
-using TestedTiers = testing::Types<FastUnder<0x07f>, FastUnder<0x47f>, FastUnder<0xc7f>, FastUnder<0xe7f>, FastUnder<0x37f>,
-                                   FastUnder<0xf7f>, Under<Ring<0x27f>, 0x27f>, Under<Ring<0xc7f>, 0xc7f>>;
+using TestedTiers =
+    testing::Types<FastUnder<0x07f>, FastUnder<0x47f>, FastUnder<0xc7f>, FastUnder<0xe7f>, FastUnder<0x37f>,
+                   FastUnder<0xf7f>, Under<Ring<0x27f>, 0x27f>, Under<Ring<0xc7f>, 0xc7f>>;
 TYPED_TEST_SUITE(Tiers, TestedTiers);
 
 TYPED_TEST(Tiers, MatchTheHostThroughRandomPrograms) {
@@ -74,7 +75,8 @@ TYPED_TEST(Tiers, MatchTheHostThroughRandomPrograms) {
     }
 }
 
-// The exact result misses a float, or the midpoint of two, by less than a double can show. Rounding twice is wrong there.
+// The exact result misses a float, or the midpoint of two, by less than a double can show. Rounding twice is wrong
+// there.
 TYPED_TEST(Tiers, MatchTheHostWhereADoubleLandsOnABoundary) {
     using Model = typename TypeParam::Model;
     Generator generator(13);

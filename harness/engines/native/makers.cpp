@@ -26,13 +26,15 @@ bool may_be_accessed_in_part(const Operation& instruction) {
     const bool is_push_or_pop = instruction.kind == Kind::push || instruction.kind == Kind::pop;
     const lifter::Operand* const memory = instruction.visible_memory();
     return (is_push_or_pop && instruction.operands[0].reg.is_segment()) || instruction.kind == Kind::bound ||
-           (instruction.kind == Kind::ret && instruction.is_far) || (memory != nullptr && memory->bits == extended_bits);
+           (instruction.kind == Kind::ret && instruction.is_far) ||
+           (memory != nullptr && memory->bits == extended_bits);
 }
 
 } // namespace
 
 bool pushes_selector_as_dword(const Operation& instruction) {
-    return instruction.kind == Kind::push && instruction.operands[0].reg.is_segment() && instruction.operand_width == 32;
+    return instruction.kind == Kind::push && instruction.operands[0].reg.is_segment() &&
+           instruction.operand_width == 32;
 }
 
 bool clear_rest_of_selector_slot(const Cpu& after, Space& memory) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "harness/engines/exceptions.hpp"
+#include "harness/engines/native/makers.hpp"
 #include "harness/engines/native/native_cpu.hpp"
 #include "harness/process/worker.hpp"
 #include "support/error.hpp"
-#include "harness/engines/native/makers.hpp"
 
 namespace podlift::harness {
 namespace {

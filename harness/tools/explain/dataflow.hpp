@@ -1,9 +1,9 @@
 #pragma once
 
 #include "harness/compare/bisection.hpp"
+#include "harness/compare/oracle.hpp"
 #include "harness/subject/subject.hpp"
 #include "harness/trace/provenance.hpp"
-#include "harness/compare/oracle.hpp"
 
 namespace podlift::harness {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
 #include <algorithm>
+#include <cmath>
 
 #include "harness/faults/planter.hpp"
 

@@ -62,7 +62,10 @@ const Slip slips[] = {
     {"constant", "? 0xffff0000 : 0", "? 0xff000000 : 0", {"mov ecx, 0xffff0000"}},
     {"factor", "4 * curve.step", "2 * curve.step", {"shl dword ptr [0x4f0be8], 0x2"}},
     {"either_shift", "right.light) >> 8", "right.light) >> 9", {"shl eax, 0x9", "sar edx, 0x8"}},
-    {"float_constant", "distance, scale)", "distance, podlift_from_f32(guest, 1.0F / 255))", {"fmul dword ptr [0x4f0c0c]"}},
+    {"float_constant",
+     "distance, scale)",
+     "distance, podlift_from_f32(guest, 1.0F / 255))",
+     {"fmul dword ptr [0x4f0c0c]"}},
     {"narrowed", "podlift_from_i64(guest, from)", "podlift_from_f32(guest, (float)from)", {}},
     {"sign", "podlift_fadd(guest, offset, curve.origin)", "podlift_fsub(guest, curve.origin, offset)", {}},
 };

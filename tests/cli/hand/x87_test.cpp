@@ -11,11 +11,12 @@ class HandX87 : public ::testing::Test {
 protected:
     // eax = the integer of (a + b + c) / d, for the four floats at esi
     HandX87() {
-        write_guest(here, {{"f",
-                            "fld dword [esi] | fadd dword [esi+4] | fadd dword [esi+8] | fdiv dword [esi+12] | "
-                            "fst qword [esi+16] | fistp dword [esi] | mov eax, [esi] | ret",
-                            "reg.esi = buffer(24) for i = 0, 12, 4 do f32[reg.esi + i] = real(1, 9) * one(1e-6, 1, 1e3) end",
-                            "control_words = [0x27f, 0x37f, 0xc7f]\nscratch = ['x87_status']"}});
+        write_guest(here,
+                    {{"f",
+                      "fld dword [esi] | fadd dword [esi+4] | fadd dword [esi+8] | fdiv dword [esi+12] | "
+                      "fst qword [esi+16] | fistp dword [esi] | mov eax, [esi] | ret",
+                      "reg.esi = buffer(24) for i = 0, 12, 4 do f32[reg.esi + i] = real(1, 9) * one(1e-6, 1, 1e3) end",
+                      "control_words = [0x27f, 0x37f, 0xc7f]\nscratch = ['x87_status']"}});
     }
 
     Ran fuzz(const std::string& file, const std::string& text) const {
@@ -69,7 +70,8 @@ TEST(Skeleton, CompilesInEachLanguageAndListsWhatTheRoutineLeaves) {
     write_guest(here, {{"f", "mov ecx, [esp+4] | mov [0x4f0000], ecx | lea eax, [ecx+1] | ret 4", "stack(word())"}});
     for (const char* file : {"f.c", "f.cpp", "f.rs"}) {
         const Ran written = here.podlift({"skeleton", "guest.exe", "-r", "f", "-o", file});
-        EXPECT_THAT(written.output, ::testing::AllOf(HasSubstr("\"ecx\""), HasSubstr("{ address = 0x4f0000, size = 4 }")));
+        EXPECT_THAT(written.output,
+                    ::testing::AllOf(HasSubstr("\"ecx\""), HasSubstr("{ address = 0x4f0000, size = 4 }")));
         // It does no work yet.
         EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--hand", file}).verdict("f"), "mismatch") << file;
     }
@@ -82,7 +84,8 @@ TEST(HandShrinking, StaysWithinWhatTheInputsAllow) {
     const Workspace here;
     write_guest(here, {{"f", "xor eax, eax | .next: add eax, 3 | loop .next | ret", "reg.ecx = rand(5, 900)",
                         "scratch = ['ecx', 'flags']"}});
-    here.write("f.c", "#include \"runtime/hand_port.h\"\nPODLIFT_HAND_PORT(f, guest) { guest->eax = 2 * guest->ecx; }\n");
+    here.write("f.c",
+               "#include \"runtime/hand_port.h\"\nPODLIFT_HAND_PORT(f, guest) { guest->eax = 2 * guest->ecx; }\n");
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--hand", "f.c"});
     EXPECT_THAT(ran.output, ::testing::ContainsRegex("eax +0xf +0xa\n"));
 }

@@ -27,7 +27,9 @@ public:
 
 private:
     unsigned between(unsigned low, unsigned high) { return low + random_() % (high - low + 1); }
-    std::string one_of(std::initializer_list<std::string> choices) { return choices.begin()[random_() % choices.size()]; }
+    std::string one_of(std::initializer_list<std::string> choices) {
+        return choices.begin()[random_() % choices.size()];
+    }
 
     std::string condition() {
         return one_of({"o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"});
@@ -45,9 +47,10 @@ private:
     std::string place() { return one_of({dword(), dword(), byte(), "cx", "dword " + memory()}); }
 
     std::string flag_setter() {
-        return one_of({one_of({"cmp ", "cmp ", "test ", "sub ", "add ", "and ", "or ", "xor ", "adc ", "sbb "}) + operands(),
-                       one_of({"cmp ", "test "}) + operands(), one_of({"inc ", "dec ", "neg "}) + place(),
-                       one_of({"shl ", "shr ", "sar ", "rcl "}) + place() + ", 1"});
+        return one_of(
+            {one_of({"cmp ", "cmp ", "test ", "sub ", "add ", "and ", "or ", "xor ", "adc ", "sbb "}) + operands(),
+             one_of({"cmp ", "test "}) + operands(), one_of({"inc ", "dec ", "neg "}) + place(),
+             one_of({"shl ", "shr ", "sar ", "rcl "}) + place() + ", 1"});
     }
 
     std::string statement() {
@@ -57,7 +60,9 @@ private:
                        one_of({"shl ", "shr ", "sar ", "rol "}) + place() + ", 5\ncmp " + operands()});
     }
 
-    std::string ahead_of(unsigned block) { return fmt::format(".b{}", between(block + 1, std::min(blocks_, block + 5))); }
+    std::string ahead_of(unsigned block) {
+        return fmt::format(".b{}", between(block + 1, std::min(blocks_, block + 5)));
+    }
 
     std::string ending(unsigned block) {
         const std::string back = fmt::format(".b{}", between(block < 3 ? 0 : block - 3, block));
@@ -71,7 +76,9 @@ private:
             tables_ += fmt::format(".t{}: dd {}, {}\n", block, ahead_of(block), ahead_of(block));
             return fmt::format("mov edi, {}\nand edi, 1\njmp [.t{} + edi*4]", dword(), block);
         case 6: return fmt::format("j{} {}", condition(), ahead_of(block));
-        default: return fmt::format("{}\n{}\nj{} {}", flag_setter(), one_of({"", statement()}), condition(), ahead_of(block));
+        default:
+            return fmt::format("{}\n{}\nj{} {}", flag_setter(), one_of({"", statement()}), condition(),
+                               ahead_of(block));
         }
     }
 
@@ -102,7 +109,8 @@ u32[reg.esi], u32[reg.esi + 4] = value(), value()
     assemble_pe(here / "guest.exe", code);
     here.write("routines.toml", manifest);
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-fallback"});
-    for (unsigned seed = 0; seed < count; ++seed) ASSERT_EQ(ran.verdict(fmt::format("random{}", seed)), "match") << ran.output;
+    for (unsigned seed = 0; seed < count; ++seed)
+        ASSERT_EQ(ran.verdict(fmt::format("random{}", seed)), "match") << ran.output;
 }
 
 } // namespace

@@ -60,8 +60,9 @@ TEST_F(Readable, AnEditThatReadsADroppedFlagIsNoMatch) {
     EXPECT_THAT(ran.output, AllOf(HasSubstr("an edit reads flags"), HasSubstr("eax += 1;")));
 }
 
-TEST_F(Readable, TheStandInHasFewGotosAndFewFlags) {
-    ASSERT_EQ(here.podlift({"lift", build_dir() / "standin/WINPOD.EXE", "-o", "port"}).status, 0);
+void expect_few_gotos_and_few_flags(const Words& lift) {
+    const Workspace here;
+    ASSERT_EQ(here.podlift(lift).status, 0);
     int statements = 0, jumps = 0, gotos = 0, with_flags = 0;
     for (const auto& file : std::filesystem::directory_iterator(here / "port/routines")) {
         std::istringstream lines(read_file(file.path()));
@@ -76,6 +77,11 @@ TEST_F(Readable, TheStandInHasFewGotosAndFewFlags) {
     ASSERT_GT(jumps, 500);
     EXPECT_LE(gotos * 2, jumps);
     EXPECT_LE(with_flags * 100, statements * 15);
+}
+
+TEST_F(Readable, WrittenAndCompiledCodeHaveFewGotosAndFewFlags) {
+    expect_few_gotos_and_few_flags({"lift", build_dir() / "standin/WINPOD.EXE", "-o", "port"});
+    expect_few_gotos_and_few_flags({"lift", zlib_dll, "--symbol", "inflate", "-o", "port"});
 }
 
 } // namespace

@@ -11,8 +11,8 @@ using ::testing::HasSubstr;
 
 TEST(Selftest, ASliceAgreesWithTheOracles) {
     const Workspace here;
-    const Ran ran = here.podlift({"selftest", "--slice", wants_long_tests() ? "1/1" : "5/9", "--seed", "7", "--cases",
-                                  "500"});
+    const Ran ran =
+        here.podlift({"selftest", "--slice", wants_long_tests() ? "1/1" : "5/9", "--seed", "7", "--cases", "500"});
     ASSERT_EQ(ran.status, 0) << ran.output;
     EXPECT_THAT(ran.output, HasSubstr("Unicorn keeps no x87 exception flags"));
     ASSERT_FALSE(ran.report.at("oracles").empty());

@@ -20,13 +20,14 @@ TEST(Modes, ADepthThatDiffersByPathStillGetsFastArithmetic) {
     write_guest(here, {overlapped});
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
     EXPECT_THAT(here.read("port/routines/overlapped.cpp"), HasSubstr("PODLIFT_RING_X87"));
-    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port", "--oracle", "native"}).verdict("overlapped"), "match");
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port", "--oracle", "native"}).verdict("overlapped"),
+              "match");
 }
 
 #ifdef __x86_64__
 TEST(Modes, TheHostsX87MatchesAndTheVerdictSaysThatItWasUsed) {
-    const Ran ran = Workspace().podlift({"fuzz", kernels_exe(), "-m", manifest_for("kernels"), "--host-x87", "--oracle",
-                                         "native", "--cases", "300"});
+    const Ran ran = Workspace().podlift(
+        {"fuzz", kernels_exe(), "-m", manifest_for("kernels"), "--host-x87", "--oracle", "native", "--cases", "300"});
     EXPECT_EQ(ran.status, 0) << ran.output;
     EXPECT_THAT(ran.output, HasSubstr("PODLIFT_HOST_X87"));
 }

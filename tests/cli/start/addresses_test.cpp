@@ -21,10 +21,12 @@ protected:
 
 TEST_F(Addresses, AreTakenAsDisassemblersWriteThem) {
     for (const std::string typed : {"40100Ah", "FUN_0040100a", "sub_40100A", ".text:0040100A", "40100a", "$40100A"}) {
-        EXPECT_EQ(here.podlift({"inspect", "guest.exe", "--address", typed}).routine("sub_40100a").at("address"), "0x40100a");
+        EXPECT_EQ(here.podlift({"inspect", "guest.exe", "--address", typed}).routine("sub_40100a").at("address"),
+                  "0x40100a");
         EXPECT_EQ(inspect_entry('"' + typed + '"').routine("f").at("address"), "0x40100a");
     }
-    EXPECT_EQ(here.podlift({"inspect", "guest.exe", "--symbol", "FUN_0040100a"}).routine("FUN_0040100a").at("address"), "0x40100a");
+    EXPECT_EQ(here.podlift({"inspect", "guest.exe", "--symbol", "FUN_0040100a"}).routine("FUN_0040100a").at("address"),
+              "0x40100a");
 }
 
 TEST_F(Addresses, HexDigitsWithoutAPrefixGetAHintAndAFailingStatus) {

@@ -106,18 +106,17 @@ address = 0x401300
 // What a renderer built with Microsoft's compiler needs.
 TEST(AnotherGame, EachNeedWorks) {
     const Workspace here;
-    write_guest(
-        here,
-        {{"fastcall", "mov eax, [ecx] | add eax, edx | add eax, [esp + 4] | ret 4",
-          "reg.ecx = buffer(4); stack(word())", "uses = ['ecx', 'edx', 'stack0']\npops = 4"},
-         {"stdcall_floats", "fld dword [esp + 4] | fdiv dword [esp + 8] | ret 8",
-          "stack(string.pack('<ff', real(-9, 9), one(0.0, 0 / 0, real(-9, 9))))"},
-         {"behind_a_pointer", "call [0x4f0000] | ret | .kernel: inc eax | ret", "u32[0x4f0000] = 0x401207"},
-         {"exception_frame",
-          "push .handler | push dword [fs:0] | mov [fs:0], esp | inc eax | pop dword [fs:0] | pop ecx | ret | "
-          ".handler: ud2"},
-         {"split_in_two", "times 0x100 inc eax"},
-         {"second_half", "ret"}});
+    write_guest(here,
+                {{"fastcall", "mov eax, [ecx] | add eax, edx | add eax, [esp + 4] | ret 4",
+                  "reg.ecx = buffer(4); stack(word())", "uses = ['ecx', 'edx', 'stack0']\npops = 4"},
+                 {"stdcall_floats", "fld dword [esp + 4] | fdiv dword [esp + 8] | ret 8",
+                  "stack(string.pack('<ff', real(-9, 9), one(0.0, 0 / 0, real(-9, 9))))"},
+                 {"behind_a_pointer", "call [0x4f0000] | ret | .kernel: inc eax | ret", "u32[0x4f0000] = 0x401207"},
+                 {"exception_frame",
+                  "push .handler | push dword [fs:0] | mov [fs:0], esp | inc eax | pop dword [fs:0] | pop ecx | ret | "
+                  ".handler: ud2"},
+                 {"split_in_two", "times 0x100 inc eax"},
+                 {"second_half", "ret"}});
     const Ran ran = here.podlift({"fuzz", "guest.exe"});
     for (const char* name : {"fastcall", "stdcall_floats", "behind_a_pointer", "exception_frame", "split_in_two"})
         EXPECT_EQ(ran.verdict(name), "match") << name;

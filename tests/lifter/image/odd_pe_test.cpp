@@ -23,7 +23,8 @@ protected:
     std::size_t offset_of(u32 relative) const {
         const Address address = plain.segments.front().address + relative;
         for (const Section& section : plain.sections) {
-            if (address - section.address < section.size) return section.file_offset.value() + address - section.address;
+            if (address - section.address < section.size)
+                return section.file_offset.value() + address - section.address;
         }
         throw std::out_of_range("no section has it");
     }

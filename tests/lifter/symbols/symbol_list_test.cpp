@@ -32,8 +32,16 @@ protected:
 TEST_F(SymbolList, KeepsNamesThatAreUtf8AndRefusesOtherEncodings) {
     EXPECT_THAT(names_from("401002 café\n401005 €\U0001d11e\"\\\x01\n"),
                 ::testing::ElementsAre("café", "€\U0001d11e\"\\\x01"));
-    EXPECT_THAT(error_of([&] { names_from("401000 a\n401001 caf\xe9\n"); }), ::testing::HasSubstr(":2: the name is not UTF-8"));
-    EXPECT_THAT(error_of([&] { names_from({"\xff\xfe" "4\0" "0\0", 6}); }), ::testing::HasSubstr("it is UTF-16"));
+    EXPECT_THAT(error_of([&] { names_from("401000 a\n401001 caf\xe9\n"); }),
+                ::testing::HasSubstr(":2: the name is not UTF-8"));
+    EXPECT_THAT(error_of([&] {
+                    names_from(
+                        {"\xff\xfe"
+                         "4\0"
+                         "0\0",
+                         6});
+                }),
+                ::testing::HasSubstr("it is UTF-16"));
 }
 
 TEST_F(SymbolList, ReadsWhatDisassemblersLinkersAndPeopleWrite) {

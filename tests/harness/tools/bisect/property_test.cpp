@@ -127,7 +127,8 @@ std::string text_of(const Edit& edit) {
 class Experiment {
 public:
     Experiment(const Subject& subject, const ListedRoutine& routine, const SwitchablePort& port)
-        : routine_(routine),
+        : subject_(subject),
+          routine_(routine),
           port_(port),
           index_(port.sources),
           environment_(subject.environment_for(routine)),
@@ -211,6 +212,7 @@ private:
 
     u64 below(u64 limit) { return random_() % limit; }
 
+    const Subject& subject_;
     const ListedRoutine& routine_;
     const SwitchablePort& port_;
     SourceIndex index_;
