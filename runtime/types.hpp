@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// A traced or a quick build keeps its state in memory anyway, and compiles faster without forced inlining.
-#if defined(PODLIFT_TRACE) || defined(PODLIFT_QUICK)
+// A traced or unoptimised build keeps its state in memory anyway, and compiles faster without forced inlining.
+#if defined(PODLIFT_TRACE) || !defined(__OPTIMIZE__)
 #define PODLIFT_INLINE inline
 #else
 #define PODLIFT_INLINE [[gnu::always_inline]] inline

@@ -75,9 +75,10 @@ private:
 } // namespace
 
 std::optional<Address> fixed_target(const Site& site) {
-    const bool is_patched = site.patched_immediate || site.patched_opcode;
-    if ((site.flow != Flow::jump && site.flow != Flow::branch) || is_patched || site.instruction->flow() != site.flow)
-        return std::nullopt;
+    if (site.flow != Flow::jump && site.flow != Flow::branch) return std::nullopt;
+    // A far jump must still have its selector checked.
+    if (site.patched_immediate || site.patched_opcode || site.instruction->is_far) return std::nullopt;
+    if (site.instruction->flow() != site.flow) return std::nullopt;
     return site.instruction->direct_target();
 }
 

@@ -119,7 +119,7 @@ struct Image {
     std::vector<Section> sections;
     std::vector<Symbol> symbols;
     std::vector<std::pair<std::string, std::string>> forwarded_exports; // PE: each name, and its DLL.NAME
-    std::vector<Import> imports;      // ascending
+    std::vector<Import> imports;                                        // ascending
     std::vector<Address> relocations; // the dwords that hold an absolute address, ascending
     std::optional<Address> entry;
     std::optional<Address> got;         // ELF: the address that position-independent code keeps in a register

@@ -7,15 +7,13 @@
 namespace podlift {
 
 // `al += 1` and `mem.u32(address) >>= 4`. A temporary can be assigned to, since it only stands for the operand.
-template <class Operand>
-concept StandIn = requires { typename std::remove_cvref_t<Operand>::Value; };
-
+// clang looks at a concept too late to keep these away from built-in types, so they name a member.
 // NOLINTBEGIN(bugprone-macro-parentheses): its arguments are operators
-#define PODLIFT_COMPOUND_ASSIGNMENT(assignment, operation)                  \
-    template <StandIn Operand>                                              \
-    PODLIFT_INLINE void operator assignment(Operand&& operand, u32 other) { \
-        const ValueOf<Operand> value = operand;                             \
-        operand = static_cast<ValueOf<Operand>>(value operation other);     \
+#define PODLIFT_COMPOUND_ASSIGNMENT(assignment, operation)                         \
+    template <class Operand, class = typename std::remove_cvref_t<Operand>::Value> \
+    PODLIFT_INLINE void operator assignment(Operand&& operand, u32 other) {        \
+        const ValueOf<Operand> value = operand;                                    \
+        operand = static_cast<ValueOf<Operand>>(value operation other);            \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 PODLIFT_COMPOUND_ASSIGNMENT(+=, +)

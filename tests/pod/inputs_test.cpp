@@ -37,7 +37,7 @@ const std::vector<Slip> slips{
     {"build_shade_row", R"(mem\.u32\(track_colour\))", "u32(0)"},
     {"place_sun_marker", R"(mem\.u8\(is_32_bit\))", "u8(0)"},
     // This compares a row's ends, where the original tests their difference.
-    {"span_cloud", R"(test\(flags, ebp, ebp\);)", "cmp(flags, mem.u32(esi + 0x10), mem.u32(esi));"},
+    {"span_cloud", R"(i32\(ebp\) > 0)", "mem.i32(esi + 0x10).load() > mem.i32(esi).load()"},
 };
 
 TEST(PodInputs, TheWrittenCasesExposeEachSlip) {

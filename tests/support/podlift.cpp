@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <sstream>
 
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -25,6 +26,15 @@ const nlohmann::json& Ran::routine(const std::string& name) const {
         }
     }
     throw std::runtime_error("no report on " + name + ":\n" + output);
+}
+
+std::string Ran::final_output() const {
+    std::istringstream lines(output);
+    std::string kept;
+    for (std::string line; std::getline(lines, line);) {
+        if (!line.starts_with('[') && !line.empty()) kept += line + '\n';
+    }
+    return kept;
 }
 
 Ran Workspace::podlift(Words arguments, const Words& environment) const {

@@ -20,6 +20,8 @@ struct Ran {
     // Throws, with the output, if the report lacks it.
     const nlohmann::json& routine(const std::string& name) const;
     std::string verdict(const std::string& name) const { return routine(name).at("verdict"); }
+    // The output without the early verdicts, whose order varies.
+    std::string final_output() const;
 };
 
 // A folder in which a test uses podlift as its user would. All share one build cache.

@@ -38,8 +38,8 @@ PODLIFT_X87_INLINE Value two_product(double a, double b) {
 PODLIFT_X87_INLINE Estimate sum(Value a, Value b) {
     const Value high = two_sum(a.hi, b.hi);
     // The three small terms span 13 bits more than the distance between the exponents.
-    constexpr std::uint32_t near = 38 << 21;
-    const bool exact = size_of(a.hi) - size_of(b.hi) + near <= 2 * near || (a.lo == 0 && b.lo == 0);
+    constexpr std::uint32_t overlap = 38 << 21;
+    const bool exact = size_of(a.hi) - size_of(b.hi) + overlap <= 2 * overlap || (a.lo == 0 && b.lo == 0);
     return {ordered_two_sum(high.hi, high.lo + (a.lo + b.lo)), exact};
 }
 

@@ -3,8 +3,8 @@
 #include "x87/soft/number.hpp"
 #include "x87/tiers/host_doubles.hpp"
 
-// A traced or a quick build keeps its state in memory anyway, and compiles faster without forced inlining.
-#if defined(PODLIFT_TRACE) || defined(PODLIFT_QUICK)
+// A traced or unoptimised build keeps its state in memory anyway, and compiles faster without forced inlining.
+#if defined(PODLIFT_TRACE) || !defined(__OPTIMIZE__)
 #define PODLIFT_X87_INLINE inline
 #define PODLIFT_X87_LAMBDA
 #else

@@ -18,7 +18,7 @@ Command operator+(Command first, const Command& second) {
 Command flags_of(PortBuild build) {
     switch (build) {
     case PortBuild::unchecked: return {"-DPODLIFT_UNCHECKED"};
-    case PortBuild::quick: return {"-O0", "-DPODLIFT_QUICK"};
+    case PortBuild::quick: return {"-O0"};
     case PortBuild::traced: return {"-O1", "-DPODLIFT_TRACE"};
     case PortBuild::quickly_traced: return {"-O0", "-DPODLIFT_TRACE"};
     default: return {};

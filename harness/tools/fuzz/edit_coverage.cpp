@@ -15,6 +15,7 @@
 #include "harness/subject/port/edits/edits.hpp"
 #include "harness/subject/port/users_port.hpp"
 #include "harness/tools/fuzz/dropped_flags.hpp"
+#include "harness/tools/fuzz/spelled_out.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
@@ -150,7 +151,7 @@ std::string code_at(const std::filesystem::path& file, int number) {
     std::istringstream lines(is_regular_file(file) ? read_file(file) : "");
     std::string line;
     while (number > 0 && std::getline(lines, line)) --number;
-    return boost::trim_copy(line.substr(0, std::min<std::size_t>(line.find("//"), 120)));
+    return boost::trim_copy(line.substr(0, line.find("//")));
 }
 
 // Each line is named once, by its first change.
@@ -163,7 +164,7 @@ std::string list_of(const UsersPort& users, const std::vector<Change>& changes, 
     for (const auto& [place, change] : lines) {
         if (shown++ == lines_shown) return text + fmt::format("\nand {} more", lines.size() - lines_shown);
         text += fmt::format("\n{}:{}: {}", users.path_of(change->file), change->line,
-                            code_at(users.folder().path / change->file, change->line));
+                            code_at(users.folder().path / change->file, change->line).substr(0, 120));
         if (change->kind == Change::Kind::lost)
             text += fmt::format("  (the code for {:#x}, or the way to it, is gone)", *change->address);
     }
@@ -177,7 +178,8 @@ void check_edit_coverage(const Subject& subject, const ListedRoutine& routine, c
     const Edits& edits = port.edits(built);
     const std::vector<Change>& changes = edits.changes();
     Indexes probes, by_address;
-    for (const std::size_t index : edits.within(reach_of(subject, routine, built)))
+    const edits::Reach reach = reach_of(subject, routine, built);
+    for (const std::size_t index : edits.within(reach))
         (changes[index].kind == Change::Kind::lost ? by_address : probes).insert(index);
 
     if (std::ranges::any_of(probes, [&](std::size_t index) { return changes[index].mentions_flags; }))
@@ -198,6 +200,12 @@ void check_edit_coverage(const Subject& subject, const ListedRoutine& routine, c
         const auto address = changes[index].address;
         if (address && !report.tally.reached.contains(*address)) missed.insert(index);
     }
+    if (missed.empty()) return;
+    const SpelledOut spelled_out(subject, port, reach.functions, report.tally.reached);
+    std::erase_if(missed, [&](std::size_t index) {
+        const Change& change = changes[index];
+        return spelled_out.excuses(change, code_at(port.users().folder().path / change.file, change.line));
+    });
     if (missed.empty()) return;
 
     const std::string lines = list_of(port.users(), changes, missed);

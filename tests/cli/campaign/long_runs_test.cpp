@@ -34,7 +34,7 @@ protected:
         merge.insert(merge.end(), port.begin(), port.end());
         const Ran merged = here.podlift(merge);
         EXPECT_EQ(merged.status, whole.status);
-        EXPECT_EQ(merged.output, whole.output);
+        EXPECT_EQ(merged.final_output(), whole.final_output());
         EXPECT_EQ(here.read("report.json"), here.read("whole.json"));
     }
 
@@ -89,7 +89,7 @@ constexpr auto start_endless_run = R"(set -m
 TEST_F(LongRuns, CtrlCPrintsAndSavesWhatWasFound) {
     const Ran ran = shell(std::string(start_endless_run) + "kill -INT -$run; wait $run");
     EXPECT_EQ(ran.status, 130) << ran.output;
-    EXPECT_THAT(ran.output, HasSubstr("interrupted"));
+    EXPECT_THAT(ran.output, HasSubstr("a run that was cut short"));
     EXPECT_EQ(nlohmann::json::parse(here.read("endless.json"))["routines"].size(), 3);
 }
 
@@ -129,10 +129,13 @@ TEST_F(LongRuns, AnEditRecompilesOnlyItsOwnFile) {
     permissions(here / "compiler", std::filesystem::perms::owner_all);
     const Words environment{"CXX=./compiler", "CXXFLAGS=-O0"};
     ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
-    here.write("port/routines/rare.cpp",
-               here.read("port/routines/rare.cpp") + "auto* unique = \"" + here.path().filename().string() + "\";");
-    here.write("compiled", "");
-    ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
+    // The first edit takes the file out of its group, whose rest is then compiled too.
+    for (const std::string name : {"first", "second"}) {
+        const std::string unique = "auto* " + name + " = \"" + here.path().filename().string() + "\";";
+        here.write("port/routines/rare.cpp", here.read("port/routines/rare.cpp") + unique);
+        here.write("compiled", "");
+        ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
+    }
     EXPECT_EQ(shell("grep -c -e ' -c ' compiled").output, "1\n") << here.read("compiled");
 }
 

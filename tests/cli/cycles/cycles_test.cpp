@@ -30,7 +30,7 @@ TEST(Cycles, ALoopAndItsComments) {
 
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port", "--cycles"}).status, 0);
     EXPECT_THAT(here.read("port/routines/negate.cpp"), HasSubstr("// mov [edi], eax  [U 1]"));
-    EXPECT_THAT(here.read("port/routines/negate.cpp"), HasSubstr("// add edi, 0x4  [V 0"));
+    EXPECT_THAT(here.read("port/routines/negate.cpp"), HasSubstr("// add edi, 0x4    [V 0"));
     EXPECT_EQ(here.podlift({"cycles", "guest.exe", "--cpu", "p6"}).status, 2);
 }
 

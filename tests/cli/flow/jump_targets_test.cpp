@@ -72,7 +72,7 @@ TEST(JumpTargets, ALearnedTargetLeavesACallOpen) {
     ASSERT_THAT(here.read("routines.learned.toml"), HasSubstr("0x401100")) << learning.output;
     const Ran lifted = here.podlift({"lift", "guest.exe", "-o", "port"});
     EXPECT_THAT(traps_of(lifted), ::testing::ElementsAre(HasSubstr("unknown pointer: call [eax+0x20]")));
-    EXPECT_THAT(here.read("port/routines/caller.cpp"), Not(HasSubstr("x87::Fast")));
+    EXPECT_THAT(here.read("port/routines/caller.cpp"), Not(HasSubstr("PODLIFT_FAST_X87")));
 
     write_guest(here, caller_of("one(routine.more, routine.chop)"));
     const Ran others =
@@ -81,7 +81,7 @@ TEST(JumpTargets, ALearnedTargetLeavesACallOpen) {
 
     write_guest(here, caller_of("routine.none"), "[code]\ntargets = { '0x401005' = [0x401100] }\n");
     EXPECT_THAT(traps_of(here.podlift({"lift", "guest.exe", "-o", "stated"})), IsEmpty());
-    EXPECT_THAT(here.read("stated/routines/caller.cpp"), HasSubstr("x87::Fast"));
+    EXPECT_THAT(here.read("stated/routines/caller.cpp"), HasSubstr("PODLIFT_FAST_X87"));
 }
 
 } // namespace

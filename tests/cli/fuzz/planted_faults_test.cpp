@@ -99,7 +99,7 @@ TEST_F(PlantedFault, AStoreBehindTheChecks) {
 TEST_F(PlantedFault, ADifferenceThatIsNeverReadIsPassedOver) {
     here.edit("port/routines/span_affine.cpp", "ch = al;", "ch = al; esi = 7;");
     EXPECT_EQ(fuzz("span_affine").verdict("span_affine"), "match");
-    here.edit("port/routines/span_affine.cpp", "edi = add(flags, edi, 4);", "edi = add(flags, edi, 2);");
+    here.edit("port/routines/span_affine.cpp", "edi += 4;", "edi += 2;");
     expect_mismatch_at(fuzz("span_affine"), "0x401175");
 }
 
@@ -136,8 +136,7 @@ TEST_F(PlantedFault, AFileThatDoesNotCompileLeavesNoMatch) {
 }
 
 TEST_F(PlantedFault, TheReportDoesNotDependOnTheJobs) {
-    here.edit("port/routines/span_affine.cpp", "ebp = sar(flags, ebp, 1);",
-              "ebp = sar(flags, ebp == 0x13f ? 0 : ebp, 1);");
+    here.edit("port/routines/span_affine.cpp", "i32(ebp) >> 1;", "i32(ebp == 0x13f ? 0 : ebp) >> 1;");
     const auto run_with = [&](const char* jobs) {
         return here.podlift({"fuzz", kernels_exe(), "-m", manifest_for("kernels"), "--port", "port", "--cases", "300",
                              "--seed", "7", "--jobs", jobs});
@@ -146,7 +145,7 @@ TEST_F(PlantedFault, TheReportDoesNotDependOnTheJobs) {
     ASSERT_EQ(alone.verdict("span_affine"), "mismatch");
     EXPECT_GT(alone.routine("span_affine")["cases"], 5);
     EXPECT_EQ(alone.report, together.report);
-    EXPECT_EQ(alone.output, together.output);
+    EXPECT_EQ(alone.final_output(), together.final_output());
 }
 
 } // namespace

@@ -72,7 +72,11 @@ TEST_F(Example, AForgottenMask) {
     expect_in_chain(mismatch);
 }
 
-TEST_F(Example, AThresholdOffByOne) { expect_lookalike(slip("width <= 5", "width < 5"), "threshold", "jnle"); }
+// Another constant and another condition come to the same.
+TEST_F(Example, AThresholdOffByOne) {
+    EXPECT_EQ(column(slip("width <= 5", "width < 5").at("lookalikes"), "what"),
+              (Words{"has the constant 0x4", "tests for `ge` instead of `g`"}));
+}
 
 TEST_F(Example, AStaleLight) {
     const auto mismatch = slip("light = light_at(point);", "", "out + 8 <= end");

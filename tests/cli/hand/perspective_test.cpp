@@ -53,7 +53,8 @@ TEST_P(Perspective, ASlipIsTracedToItsLineAndToNoWrongInstruction) {
     const auto& mismatch = ran.routine("span_textured_60").at("mismatch");
     EXPECT_EQ(mismatch.at("checkpoint").at("line"), std::ranges::count(before, '\n') + 1) << ran.output;
     Words causes;
-    for (const auto& lookalike : mismatch.at("lookalikes")) causes.push_back(lookalike.at("disassembly"));
+    for (const auto& lookalike : mismatch.value("lookalikes", nlohmann::json::array()))
+        causes.push_back(lookalike.at("disassembly"));
     EXPECT_EQ(causes, GetParam().causes) << ran.output;
 }
 

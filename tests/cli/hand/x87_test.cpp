@@ -67,7 +67,8 @@ TEST_F(HandX87, SlipsOfArithmeticAreFoundByTheirResults) {
 
 TEST(Skeleton, CompilesInEachLanguageAndListsWhatTheRoutineLeaves) {
     const Workspace here;
-    write_guest(here, {{"f", "mov ecx, [esp+4] | mov [0x4f0000], ecx | lea eax, [ecx+1] | ret 4", "stack(word())"}});
+    write_guest(here,
+                {{"f", "mov ecx, [esp+4] | mov [0x4f0000], ecx | imul eax, [0x4f0000], 3 | ret 4", "stack(word())"}});
     for (const char* file : {"f.c", "f.cpp", "f.rs"}) {
         const Ran written = here.podlift({"skeleton", "guest.exe", "-r", "f", "-o", file});
         EXPECT_THAT(written.output,
@@ -87,7 +88,7 @@ TEST(HandShrinking, StaysWithinWhatTheInputsAllow) {
     here.write("f.c",
                "#include \"runtime/hand_port.h\"\nPODLIFT_HAND_PORT(f, guest) { guest->eax = 2 * guest->ecx; }\n");
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--hand", "f.c"});
-    EXPECT_THAT(ran.output, ::testing::ContainsRegex("eax +0xf +0xa\n"));
+    EXPECT_THAT(ran.output, ::testing::ContainsRegex("eax +0x0+f +0x0+a\n"));
 }
 
 } // namespace

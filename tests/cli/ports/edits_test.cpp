@@ -55,13 +55,13 @@ protected:
     }
 };
 
-constexpr auto run = "eax = add(flags, eax, 0x1111);";
-constexpr auto unrun = "edx = add(flags, edx, 0x2222);";
+constexpr auto run = "eax += 0x1111;";
+constexpr auto unrun = "edx += 0x2222;";
 
 TEST_F(EditedStatements, MustHaveBeenRun) {
     const std::string kept = run;
     expect_verdicts({
-        {"constant", "0x2222)", "0x9999)", "edx = add(flags, edx, 0x9999);"},
+        {"constant", "0x2222;", "0x9999;", "edx += 0x9999;"},
         {"inner", run, kept + "\nif (ecx * ecx == 5)\neax = 0;", "eax = 0;"},
         {"in_else", run, "if (ecx * ecx != 5) " + kept + "\nelse eax = 1;", "else eax = 1;"},
         {"deleted", unrun, "", "at(0x4013"},
@@ -77,16 +77,36 @@ TEST_F(EditedStatements, MustHaveBeenRun) {
 TEST_F(EditedStatements, CostNoMatchIfTheyRanOrAreNoCode) {
     const std::string kept = run;
     expect_verdicts({
-        {"ran", "0x1111)", "0x1110 + 1)", ""},
-        {"layout", unrun, "edx =\r\n  add( flags, /* at(0x1); */ edx,\t0x2222 ) ;", ""},
+        {"ran", "0x1111;", "0x1110 + 1;", ""},
+        {"layout", unrun, "edx\r\n  += /* at(0x1); */\t0x2222 ;", ""},
         {"disabled", unrun, std::string(unrun) + "\n#if 0\n{ eax = 0;\n#endif\n", ""},
         {"dead", run, kept + " if (sizeof eax == 8) eax = 0;", ""},
         {"unused", run, run, "", "[[maybe_unused]] static u32 spare(u32 x) { return x + 1; }"},
         {"text", run, kept + " static_assert(sizeof R\"x(\n};\"at(0x1);)x\" > 1'0 && '}' != 0);", ""},
-        {"computed", "0x1111)", "Sum<0x1110>{}(one))", "",
+        {"computed", "0x1111;", "Sum<0x1110>{}(one);", "",
          "constexpr u32 unit() { return 1; }\nconstexpr u32 one = unit();\n"
          "template <u32 N> struct Sum { u32 n; Sum() : n{N} {} u32 operator()(u32 x) const { return n + x; } };"},
     });
+}
+
+TEST_F(EditedStatements, AreNotThoseThatOnlySpellOutTheFlagsAndGotos) {
+    lift({{"f", "test edi, edi | jz .out | add edx, 0x2222 | sub esi, edx | .out: ret", "reg.edi = 0",
+           "coverage = 50"}});
+    const std::string lifted = here.read(file_of("f"));
+    here.write(file_of("f"), lifted.substr(0, lifted.find("at(0x401000)")) + R"(at(0x401000); test(flags, edi, edi);
+        at(0x401002); if (flags.zf) goto loc_40100c;
+        at(0x401004); edx = add(flags, edx, 0x2222); // add edx, 0x2222
+        at(0x40100a); esi = sub(flags, esi, edx);
+    loc_40100c:
+        at(0x40100c); return cpu.ret();
+    }})");
+    const Ran ran = fuzz();
+    EXPECT_EQ(ran.verdict("f"), "match") << ran.output;
+    here.edit(file_of("f"), "0x2222)", "0x9999)");
+    EXPECT_EQ(fuzz().verdict("f"), "inconclusive");
+    here.edit(file_of("f"), "0x9999)", "0x2222)");
+    here.edit(file_of("f"), "at(0x401004)", "\n#define sub add\nat(0x401004)");
+    EXPECT_EQ(fuzz().verdict("f"), "inconclusive");
 }
 
 TEST_F(EditedStatements, CountInCalleesButNotInStubsOrOtherRoutines) {
@@ -98,7 +118,7 @@ TEST_F(EditedStatements, CountInCalleesButNotInStubsOrOtherRoutines) {
     here.edit(file_of("callee"), "0x2222)", "0x9999)");
     const Ran ran = fuzz();
     EXPECT_EQ(ran.verdict("caller"), "inconclusive");
-    EXPECT_THAT(ran.output, HasSubstr("port/routines/callee.cpp:10: at(0x401100); edx = add(flags, edx, 0x9999);"));
+    EXPECT_THAT(ran.output, HasSubstr("port/routines/callee.cpp:13: at(0x401100); edx = add(flags, edx, 0x9999);"));
     EXPECT_EQ(ran.verdict("stubbing"), "match");
     EXPECT_EQ(ran.verdict("unrelated"), "match");
 }

@@ -187,7 +187,7 @@ protected:
 
     // The routine was lifted for a callee that leaves the x87 alone. It divides st0, which was 1, by 10.
     void expect_no_wrong_value_after_a_surprising_callee() const {
-        EXPECT_THAT(here.read("port/routines/divide_late.cpp"), HasSubstr("Fast<"));
+        EXPECT_THAT(here.read("port/routines/divide_late.cpp"), HasSubstr("PODLIFT_FAST_X87"));
         const std::string trap = "x87 stack beyond its declared depth\n", indefinite = "fff8000000000000\n";
         EXPECT_EQ(host({"callback", "nothing"}), "3fb999999999999a\n");
         EXPECT_EQ(host({"callback", "chop"}), "3fb9999999999999\n");

@@ -89,21 +89,29 @@ std::optional<std::string_view> declared_by(const Statement& statement, const st
 std::vector<ChangedStatement> list_changes(const Outline& unit, const Definition& definition,
                                            const FunctionDifference& difference, const Names& changed_names) {
     std::vector<ChangedStatement> changes;
+    Names changed_locals;
+    const auto has_changed_name = [&](const Statement& statement) {
+        return mentions(unit, statement.tokens, changed_names) || mentions(unit, statement.tokens, changed_locals);
+    };
     const auto add = [&](std::size_t index, Change::Kind kind, std::optional<Address> address) {
         const Statement& statement = definition.statements[index];
         const Token& first = unit.tokens()[statement.tokens.begin];
-        changes.push_back(
-            {{*first.file, first.line, kind, address, index, statement.text.find("flags ") != std::string::npos},
-             &statement});
+        const Change change{*first.file,
+                            first.line,
+                            kind,
+                            address,
+                            index,
+                            statement.text.find("flags ") != std::string::npos,
+                            has_changed_name(statement) ? "" : text_of(unit.tokens(), statement.tokens),
+                            statement.leads_to};
+        changes.push_back({change, &statement});
     };
-    Names changed_locals;
     std::optional<Address> address;
     for (std::size_t i = 0; i < definition.statements.size(); ++i) {
         const Statement& statement = definition.statements[i];
         if (statement.mark) address = statement.mark;
         const bool is_edited = difference.changed.contains(i);
-        if (is_edited || mentions(unit, statement.tokens, changed_names) ||
-            mentions(unit, statement.tokens, changed_locals)) {
+        if (is_edited || has_changed_name(statement)) {
             add(i, Change::Kind::statement, address);
         } else if (difference.witnesses.contains(i)) {
             add(i, Change::Kind::witness, address);

@@ -20,6 +20,8 @@ struct Change {
     std::optional<Address> address; // of the instruction that it belongs to
     std::size_t position = 0;       // among its function's statements, which tells apart those of one line
     bool mentions_flags = false;
+    std::string own_text;          // It is empty if a name in the statement has changed its meaning.
+    std::vector<Address> leads_to; // as the statement's
 
     auto operator<=>(const Change&) const = default;
 };
