@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PODLIFT = ROOT / "build/podlift"
 T32 = Path("/usr/lib/python3/dist-packages/distlib/t32.exe")
 FIRST_ADDRESS = 0x401000
-PORT_FLAGS = ["-std=c++20", "-O2", "-ffp-contract=off", "-fno-tree-slp-vectorize"]
+PORT_FLAGS = ["-std=c++20", "-O2", "-ffp-contract=off", "-fno-tree-slp-vectorize", "-DPODLIFT_INSIDE_PORT"]
 
 Words = list[str | Path]
 KERNELS: Words = [ROOT / "build/kernels.exe", "-m", ROOT / "tests/manifests/kernels.toml"]
@@ -107,6 +108,21 @@ def bisect() -> None:
               f" with {ours.megabytes:.0f} MB")
 
 
+def modes() -> None:
+    """Each kernel's time over the host CPU's, as the median of five runs."""
+    builds: list[Words] = [[], ["--host-x87"]]
+    for options in builds:
+        for word in ["0x27f", "0x07f", "0xc7f", "0x37f"]:
+            runs = []
+            for _ in range(5):
+                cost_of([PODLIFT, "bench", *KERNELS, "--cases", "32", "--cw", word, "--json", "times.json", *options])
+                routines = json.loads(Path("times.json").read_text())["routines"]
+                runs.append([routine["lifted_ns"] / routine["native_ns"] for routine in routines])
+            ratios = [statistics.median(kernel) for kernel in zip(*runs)]
+            mean = statistics.geometric_mean(ratios)
+            print(word, *options, *(f"{ratio:.2f}" for ratio in ratios), f"mean {mean:.2f}")
+
+
 def copy_of_kernels(number: int) -> str:
     """A routine that calls the four kernels, and they."""
     names = ["span_affine", "span_persp", "transform_axis", "clip_edges"]
@@ -139,7 +155,7 @@ def one_routine() -> None:
         lift_and_compile(f"one{copies}", code + "ret", range(FIRST_ADDRESS, FIRST_ADDRESS + 1))
 
 
-MEASURES: list[Callable[[], None]] = [share, native, jobs, memory, bisect, many_routines, one_routine]
+MEASURES: list[Callable[[], None]] = [modes, share, native, jobs, memory, bisect, many_routines, one_routine]
 
 if __name__ == "__main__":
     known = {measure.__name__: measure for measure in MEASURES}

@@ -1,5 +1,7 @@
 #include "harness/tools/fuzz/spelled_out.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 
