@@ -269,9 +269,6 @@ std::set<Address> Subject::runnable_instructions() const {
         entries.merge(program_.call_tree(*routine.address));
         for (const auto& [address, stub] : environment_for(routine).stubs) entries.insert(address);
     }
-    for (const lifter::Import& import : image_.imports) {
-        if (import.stubbed) entries.insert(import.address);
-    }
     for (const Address entry : entries) {
         const std::set<Address>& body = program_.functions.at(entry).body;
         instructions.insert(body.begin(), body.end());

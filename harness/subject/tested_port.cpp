@@ -21,6 +21,22 @@ std::shared_ptr<const UsersPort> read_users_port(const Subject& subject, const s
     return std::make_shared<const UsersPort>(folder, subject.lift(options).sources, subject.image(), control_words);
 }
 
+// A hand port, or a call through a pointer, can come to any import that has a body.
+std::set<Address> needed_instructions(const Subject& subject, const PortChoice& choice) {
+    std::set<Address> needed = subject.runnable_instructions();
+    const auto is_open = [&](Address address) { return subject.program().sites.at(address).is_open; };
+    const auto has_hand_port = [](const lifter::RoutineEntry& entry) { return entry.hand_port.has_value(); };
+    const bool has_hand_ports =
+        !choice.hand_files.empty() || std::ranges::any_of(subject.manifest().routines, has_hand_port);
+    if (!has_hand_ports && std::ranges::none_of(needed, is_open)) return needed;
+    for (const lifter::Import& import : subject.image().imports) {
+        if (!import.stubbed) continue;
+        const std::set<Address>& body = subject.program().functions.at(import.address).body;
+        needed.insert(body.begin(), body.end());
+    }
+    return needed;
+}
+
 } // namespace
 
 TestedPort::TestedPort(const Subject& subject, PortChoice choice)
@@ -34,8 +50,9 @@ const lifter::Sources& TestedPort::sources() const { return users_ ? users_->sou
 
 // The user's port may come from another build, whose addresses say nothing about this one's.
 BuiltPort TestedPort::build(PortBuild build) const {
-    return build_with(options_for(
-        build, is_the_users() ? std::set<std::string>() : index_.files_without(subject_.runnable_instructions())));
+    return build_with(options_for(build, is_the_users()
+                                             ? std::set<std::string>()
+                                             : index_.files_without(needed_instructions(subject_, choice_))));
 }
 
 BuiltPort TestedPort::build(PortBuild build, const std::set<Address>& instructions) const {

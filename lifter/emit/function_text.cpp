@@ -8,6 +8,7 @@
 #include "lifter/analysis/x87_model.hpp"
 #include "lifter/emit/heading.hpp"
 #include "lifter/emit/x87_notes.hpp"
+#include "lifter/isa/x87_forms.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -58,6 +59,15 @@ std::optional<X87Depth> with_room_for_imports(std::optional<X87Depth> depth, con
     return depth;
 }
 
+// Such code is not worth compiling again for each control word.
+bool has_little_x87(const Program& program, const Part& part) {
+    const std::size_t count = std::ranges::count_if(part.body, [&](Address address) {
+        const Site& site = program.sites.at(address);
+        return site.instruction && x87_form(*site.instruction) != nullptr;
+    });
+    return count * 25 < part.body.size();
+}
+
 } // namespace
 
 std::string FunctionWriter::lifted_text(const Function& function, const std::string& opening,
@@ -75,9 +85,10 @@ std::string FunctionWriter::lifted_text(const Function& function, const std::str
         const X87Model model = x87_model_of(function);
         if (model == X87Model::none || model == X87Model::reference)
             return with_reference_x87(definition, function.has_mmx);
-        const auto words = control_words_.find(function.entry);
-        return with_choice_of_x87(definition, with_room_for_imports(part.fast_x87, image_, program_, function),
-                                  words == control_words_.end() ? std::vector{windows_control_word} : words->second);
+        const auto listed = control_words_.find(function.entry);
+        std::vector<u16> words = listed == control_words_.end() ? std::vector{windows_control_word} : listed->second;
+        if (has_little_x87(program_, part)) words.resize(1);
+        return with_choice_of_x87(definition, with_room_for_imports(part.fast_x87, image_, program_, function), words);
     };
     const std::vector<Part> parts = parts_of(program_, function);
     if (parts.size() == 1) return define("", names_.function(function.entry), opening, parts[0]);

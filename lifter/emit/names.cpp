@@ -109,9 +109,10 @@ Names::Names(const Image& image, const Program& program, const std::vector<Named
     for (const auto& [entry, function] : program.functions) add_unlisted(fmt::format("sub_{:x}", entry), entry);
 
     for (const auto& [entry, code] : program.functions) {
-        if (code.body.size() <= longest_whole_routine) continue;
+        const std::vector<Part> parts = parts_of(program, code);
+        if (parts.size() == 1) continue;
         int number = 0;
-        for (const Part& part : parts_of(program, code)) {
+        for (const Part& part : parts) {
             const std::string name = take(fmt::format("{}_part{}", function(entry), ++number));
             for (const Address way_in : part.ways_in) parts_[{entry, way_in}] = name;
         }

@@ -9,7 +9,8 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr std::size_t longest_stretch = longest_whole_routine * 4 / 5, shortest_stretch = longest_stretch / 2;
+// A compiler's time grows with the square of a function's length, and x87 code is many times longer to it.
+std::size_t longest_whole(const Function& function) { return function.has_x87 ? 1000 : 4000; }
 
 // What a cut before each instruction would cost the loops that it goes through. A short loop would feel it most.
 std::vector<u64> costs_to_loops(const Program& program, const std::vector<Address>& body) {
@@ -35,8 +36,9 @@ std::set<Address> choose_cuts(const Program& program, const Function& function, 
     // Values on the x87 stack would have to be handed over.
     const auto cost_of = [&](std::size_t cut) { return std::pair(costs[cut], std::abs(heights[body[cut]])); };
 
+    const std::size_t longest_stretch = longest_whole(function) * 4 / 5, shortest_stretch = longest_stretch / 2;
     std::set<Address> cuts{body.front()};
-    for (std::size_t first = 0; body.size() - first > longest_whole_routine;) {
+    for (std::size_t first = 0; body.size() - first > longest_whole(function);) {
         std::size_t best = first + shortest_stretch;
         for (std::size_t cut = best; cut <= first + longest_stretch; ++cut) {
             if (cost_of(cut) <= cost_of(best)) best = cut;
@@ -50,7 +52,7 @@ std::set<Address> choose_cuts(const Program& program, const Function& function, 
 } // namespace
 
 std::vector<Part> parts_of(const Program& program, const Function& function) {
-    if (function.body.size() <= longest_whole_routine)
+    if (function.body.size() <= longest_whole(function))
         return {{{function.entry}, function.body, function.fast_x87 ? function.x87_depth : std::nullopt}};
     const X87Heights heights = x87_heights(program, function);
     const std::set<Address> cuts = choose_cuts(program, function, heights);

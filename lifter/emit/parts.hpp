@@ -6,10 +6,7 @@
 
 namespace podlift::lifter {
 
-// A compiler's time grows with the square of a function's length, so a longer routine is written in parts.
-inline constexpr std::size_t longest_whole_routine = 4000;
-
-// What becomes one C++ function.
+// What becomes one C++ function. A long routine is written in several.
 struct Part {
     std::set<Address> ways_in;        // each belongs to one part only
     std::set<Address> body;           // a tail that several parts share is in each

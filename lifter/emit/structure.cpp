@@ -133,6 +133,9 @@ private:
                 continue;
             const std::vector<Index> cases = successors(i);
             if (cases.size() < 2 || cases.back() <= i + 1) continue;
+            // A default case may come first, but not a stretch of unrelated code.
+            constexpr Index longest_default = 16;
+            if (*std::ranges::upper_bound(cases, i) > i + 1 + longest_default) continue;
             std::map<Index, int> votes{{cases.back(), 0}};
             for (Index within = i + 1; within < cases.back(); ++within) {
                 if (const auto target = target_of(within); target && *target >= cases.back()) ++votes[*target];

@@ -43,7 +43,8 @@ const std::vector<Slip> slips{
 TEST(PodInputs, TheWrittenCasesExposeEachSlip) {
     const Workspace here;
     Words lift{"lift", standin(), "-o", "port"};
-    Words fuzz{"fuzz", standin(), "--port", "port", "--cases", "60", "--jobs", "1", "--no-shrink", "--no-search"};
+    Words fuzz{"fuzz",   standin(), "--port",      "port",        "--cases", "60",
+               "--jobs", "1",       "--no-shrink", "--no-search", "--quick"};
     for (const Slip& slip : slips) {
         lift.insert(lift.end(), {"-r", slip.routine});
         fuzz.insert(fuzz.end(), {"-r", slip.routine});

@@ -40,6 +40,7 @@ std::string manifest_without_inputs() {
 }
 
 TEST(LiveHost, ADumpAtItsSecondFrameGivesCasesForEveryRoutineReached) {
+    if (!wants_long_tests()) GTEST_SKIP() << "set PODLIFT_LONG=1";
     const Workspace here;
     here.write("routines.toml", manifest_without_inputs());
     here.edit("routines.toml", "[binary]",

@@ -38,9 +38,10 @@ int enough_cases(const lifter::RoutineEntry& entry) {
 
 class StandInVerdicts : public ::testing::TestWithParam<std::string> {
 protected:
-    // The host CPU's short run leaves out the routines that the others' cases pass through anyway.
+    // Unicorn's short run leaves out the routines that the others' cases pass through anyway.
     static bool is_fuzzed(const lifter::RoutineEntry& entry) {
-        return wants_long_tests() || GetParam() == "unicorn" || (entry.inputs && !entry.enter_at);
+        return wants_long_tests() || GetParam() == "native" ||
+               (entry.inputs && !entry.enter_at && enough_cases(entry) > 4);
     }
 
     std::vector<nlohmann::json> fuzz() const {

@@ -13,7 +13,7 @@ struct Attempt {
     bool succeeded = false;
 
     PODLIFT_X87_INLINE bool has_grown(double from) const {
-        return ((bits_of(lost) ^ bits_of(from)) >> 63 != 0) & !is_zero(lost);
+        return (bits_of(lost) ^ bits_of(from)) >> 63 != 0 && !is_zero(lost);
     }
 };
 

@@ -165,6 +165,7 @@ std::string list_of(const UsersPort& users, const std::vector<Change>& changes, 
         if (shown++ == lines_shown) return text + fmt::format("\nand {} more", lines.size() - lines_shown);
         text += fmt::format("\n{}:{}: {}", users.path_of(change->file), change->line,
                             code_at(users.folder().path / change->file, change->line).substr(0, 120));
+        if (change->kind == Change::Kind::jump) text += "  (no case takes its jump, which now leads elsewhere)";
         if (change->kind == Change::Kind::lost)
             text += fmt::format("  (the code for {:#x}, or the way to it, is gone)", *change->address);
     }

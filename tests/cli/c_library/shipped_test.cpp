@@ -59,6 +59,7 @@ std::string megabyte_of_text() {
 
 // Levels 0, 1 and 6 each have their own function in deflate's table.
 TEST(ShippedPort, OfZlibCompressesAsTheHostsDoes) {
+    if (!wants_long_tests()) GTEST_SKIP() << "set PODLIFT_LONG=1";
     const Workspace here;
     here.write("routines.toml", "routine.compress2.symbol = 'compress2'\nroutine.uncompress.symbol = 'uncompress'\n");
     const Ran lifted = here.podlift({"lift", zlib_dll, "-o", "port"});

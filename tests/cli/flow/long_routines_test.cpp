@@ -3,7 +3,7 @@
 #include "tests/support/assemble.hpp"
 #include "tests/support/podlift.hpp"
 
-// A routine of over 4,000 instructions is written in parts.
+// A routine of over 1,000 instructions with x87 code, or 4,000 without, is written in parts.
 namespace podlift::testing {
 namespace {
 
@@ -12,16 +12,12 @@ using ::testing::Not;
 
 // The entry is in the last part. A carry and two x87 values cross every cut, as do a loop and a jump table.
 constexpr auto crossing = R"(
-low:    times 1200 lea ebx, [ebx+eax]
-        adc ebx, eax
+low:    times 300 adc ebx, eax
         fmul st0, st1
-second: times 1200 lea ebx, [ebx+eax]
-        adc ebx, eax
-third:  times 1200 lea ebx, [ebx+eax]
-        adc ebx, eax
+second: times 300 adc ebx, eax
+third:  times 300 adc ebx, eax
         fdiv st0, st1
-fourth: times 1600 lea ebx, [ebx+eax]
-        adc ebx, eax
+fourth: times 400 adc ebx, eax
         sar ebx, 1
         dec ecx
         jnz again
@@ -29,7 +25,7 @@ fourth: times 1600 lea ebx, [ebx+eax]
         xor edx, edx
         div edi
         ret
-at_address 0x405000
+at_address 0x402000
         mov dword [0x4f0000], 3
         fild dword [0x4f0000]
         fldpi
@@ -58,7 +54,7 @@ protected:
 
 TEST_F(LongRoutine, MatchesAcrossItsPartsAndIsBisected) {
     const std::string text = lift(crossing,
-                                  "address = 0x405000\nfaults = [0x404d01]\n"
+                                  "address = 0x402000\nfaults = [0x401a35]\n"
                                   "inputs = 'reg.ecx = rand(1, 4); reg.edi = rand(0, 9)'\n");
     EXPECT_THAT(text, HasSubstr("cpu.go_on(whole_part3, "));
     EXPECT_THAT(text, HasSubstr("_with, 2, 0, 0x27f)"));
@@ -67,15 +63,15 @@ TEST_F(LongRoutine, MatchesAcrossItsPartsAndIsBisected) {
         EXPECT_EQ(ran.verdict("whole"), "match") << ran.output;
         EXPECT_LT(ran.routine("whole").at("returned"), 200);
     }
-    here.edit("port/routines/whole.cpp", "sar(flags", "shr(flags");
-    EXPECT_EQ(fuzz("unicorn").routine("whole").at("mismatch").at("address"), "0x404cfc");
+    here.edit("port/routines/whole.cpp", "i32(ebx) >> 1", "ebx >> 1");
+    EXPECT_EQ(fuzz("unicorn").routine("whole").at("mismatch").at("address"), "0x401a2c");
 }
 
 TEST_F(LongRoutine, KeepsTheFastX87ModelWhereJumpsComeAtTwoHeights) {
     const std::string text = lift(R"(test al, 1
             jz empty
             fldpi
-            times 4100 inc ebx
+            times 1100 inc ebx
             fsqrt
             fstp qword [0x4f0000]
      empty: ret)",

@@ -92,7 +92,7 @@ stack(file)
     const Ran ran = here.podlift({"fuzz", zlib_dll, "--no-fallback", "--quick"});
     EXPECT_THAT(ran.output, HasSubstr("4 ended in the import _close. Give it a stub with [import._close]"));
     EXPECT_EQ(ran.routine("gzclose_r").at("faults").at(0).at("import"), "_close");
-    EXPECT_EQ(here.podlift({"run", zlib_dll}).routine("gzclose_r").at("import"), "_close");
+    EXPECT_EQ(here.podlift({"run", zlib_dll, "--engine", "unicorn"}).routine("gzclose_r").at("import"), "_close");
 
     here.write("routines.toml", entry + "[import._close]\n");
     EXPECT_EQ(here.podlift({"fuzz", zlib_dll, "--quick"}).verdict("gzclose_r"), "match");

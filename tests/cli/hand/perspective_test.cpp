@@ -58,6 +58,7 @@ TEST_P(Perspective, ASlipIsTracedToItsLineAndToNoWrongInstruction) {
     EXPECT_EQ(causes, GetParam().causes) << ran.output;
 }
 
+// Without PODLIFT_LONG only the first two are tried.
 const Slip slips[] = {
     {"shift", "reciprocal >> 15", "reciprocal >> 16", {"shr ebx, 0xf"}},
     {"constant", "? 0xffff0000 : 0", "? 0xff000000 : 0", {"mov ecx, 0xffff0000"}},
@@ -71,7 +72,9 @@ const Slip slips[] = {
     {"sign", "podlift_fadd(guest, offset, curve.origin)", "podlift_fsub(guest, curve.origin, offset)", {}},
 };
 
-INSTANTIATE_TEST_SUITE_P(Example, Perspective, ::testing::ValuesIn(slips), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Example, Perspective,
+                         ::testing::ValuesIn(slips, slips + (wants_long_tests() ? std::size(slips) : 2)),
+                         ::testing::PrintToStringParamName());
 
 } // namespace
 } // namespace podlift::testing

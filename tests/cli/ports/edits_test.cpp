@@ -91,7 +91,7 @@ TEST_F(EditedStatements, CostNoMatchIfTheyRanOrAreNoCode) {
 
 TEST_F(EditedStatements, AreNotThoseThatOnlySpellOutTheFlagsAndGotos) {
     lift({{"f", "test edi, edi | jz .out | add edx, 0x2222 | sub esi, edx | .out: ret", "reg.edi = 0",
-           "coverage = 50"}});
+           "coverage = 50\nsearch = false"}});
     const std::string lifted = here.read(file_of("f"));
     here.write(file_of("f"), lifted.substr(0, lifted.find("at(0x401000)")) + R"(at(0x401000); test(flags, edi, edi);
         at(0x401002); if (flags.zf) goto loc_40100c;
@@ -107,6 +107,22 @@ TEST_F(EditedStatements, AreNotThoseThatOnlySpellOutTheFlagsAndGotos) {
     here.edit(file_of("f"), "0x9999)", "0x2222)");
     here.edit(file_of("f"), "at(0x401004)", "\n#define sub add\nat(0x401004)");
     EXPECT_EQ(fuzz().verdict("f"), "inconclusive");
+}
+
+// Every instruction runs in these cases, but no branch is ever taken.
+TEST_F(EditedStatements, IncludeTheJumpsThatAMovedBraceRedirects) {
+    const std::string keys = "search = false";
+    lift({{"skips", "test edi, edi | jz .on | inc ecx | .on: mov edx, 2 | cmp eax, eax | ret", "reg.edi = 1", keys},
+          {"repeats", "mov edx, 2 | .next: inc edx | dec edi | jnz .next | cmp eax, eax | ret", "reg.edi = 1", keys}});
+    here.edit(file_of("skips"), "    }\n", "");
+    here.edit(file_of("skips"), "edx = 2;", "edx = 2; }");
+    here.edit(file_of("repeats"), "do {", "");
+    here.edit(file_of("repeats"), "at(0x401100);", "do { at(0x401100);");
+    const Ran ran = fuzz();
+    for (const char* name : {"skips", "repeats"}) {
+        EXPECT_EQ(ran.verdict(name), "inconclusive") << ran.output;
+        EXPECT_THAT(ran.routine(name).dump(), HasSubstr("no case takes its jump"));
+    }
 }
 
 TEST_F(EditedStatements, CountInCalleesButNotInStubsOrOtherRoutines) {

@@ -73,7 +73,7 @@ struct Toolchain {
 };
 
 const std::vector<Toolchain> toolchains{
-    {"gcc_O0_sanitized", {"g++", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"}, "kernels"},
+    {"gcc_O0_sanitized", {"g++", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"}},
     {"clang_O2_native", {"clang++-19", "-O2", "-march=native"}, "kernels"},
     {"aarch64", {"aarch64-linux-gnu-g++", "-O2", "-static"}, "libm", {"qemu-aarch64"}},
     {"gcc_O2_native", {"g++", "-O2", "-march=native"}},

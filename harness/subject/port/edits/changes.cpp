@@ -112,7 +112,9 @@ std::vector<ChangedStatement> list_changes(const Outline& unit, const Definition
         if (statement.mark) address = statement.mark;
         const bool is_edited = difference.changed.contains(i);
         if (is_edited || has_changed_name(statement)) {
-            add(i, Change::Kind::statement, address);
+            using enum Statement::Setting;
+            const bool is_jump = statement.setting == when_false || statement.setting == when_true;
+            add(i, is_jump ? Change::Kind::jump : Change::Kind::statement, address);
         } else if (difference.witnesses.contains(i)) {
             add(i, Change::Kind::witness, address);
         }

@@ -11,6 +11,7 @@ namespace podlift::harness::edits {
 struct Change {
     enum class Kind {
         statement, // the port must run it
+        jump,      // the port must take the way round a block, or back to its start, which now leads elsewhere
         witness,   // the same, for what was deleted or moved there
         lost,      // the original must run the instruction at `address`, whose code or way in is gone
     };

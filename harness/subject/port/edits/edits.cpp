@@ -18,6 +18,8 @@ std::string probe_text(const std::string& symbol, const Statement& statement) {
     switch (statement.setting) {
     case Statement::Setting::alone: return fmt::format(" if ({}, false) {{}} else ", store);
     case Statement::Setting::after_do: return fmt::format(" {}, ", store);
+    case Statement::Setting::when_false: return fmt::format(" || ({}, false)", store);
+    case Statement::Setting::when_true: return fmt::format(" && ({}, true)", store);
     default: return fmt::format(" {}; ", store);
     }
 }

@@ -13,6 +13,8 @@ namespace {
 // These are the tokens of `at(ADDRESS);`.
 constexpr std::size_t mark_length = 5;
 
+bool has_mark(const Statement& statement) { return statement.mark.has_value(); }
+
 // The text has been compiled, so this need only tell statements apart. It finds no errors.
 class StatementReader {
 public:
@@ -47,6 +49,12 @@ public:
     }
 
     std::vector<Statement> finish() {
+        // Moving a brace changes where control goes, as moving a label does.
+        for (const auto& [jump, target] : jumps_by_braces_) {
+            const auto marked =
+                std::find_if(statements_.begin() + static_cast<long>(target), statements_.end(), has_mark);
+            if (marked != statements_.end()) statements_[jump].text += fmt::format("to {:#x} ", *marked->mark);
+        }
         std::vector<std::string> destinations(statements_.size());
         for (std::size_t i = 0; i < statements_.size(); ++i) {
             const std::size_t first = statements_[i].tokens.begin;
@@ -130,6 +138,7 @@ private:
         if (word == "try") return read_try(first + 1, end, context);
 
         const TokenRange range{first, std::min(find(";", first, end) + 1, end)};
+        if (word == "break") breaks_.push_back(statements_.size());
         add(range, context, is_alone);
         read_nested(range, context);
         return range.end;
@@ -146,17 +155,45 @@ private:
         read_nested(head, context);
         const auto read_body = [&](std::size_t begin, const std::string& body_context) {
             const std::size_t body = statements_.size(), next = read_statement(begin, end, body_context, true);
-            const auto marked = std::find_if(statements_.begin() + static_cast<long>(body), statements_.end(),
-                                             [](const Statement& each) { return each.mark.has_value(); });
+            const auto marked =
+                std::find_if(statements_.begin() + static_cast<long>(body), statements_.end(), has_mark);
             if (marked != statements_.end()) statements_[index].leads_to.push_back(*marked->mark);
             return next;
         };
-        const std::size_t next = read_body(head.end, inner);
-        return at(first) == "if" && at(next) == "else" ? read_body(next + 1, inner + "else ") : next;
+        const bool is_lifted = is_block_of_instructions(head.end);
+        if (at(first) != "if") {
+            const std::size_t outer_breaks = breaks_.size(), next = read_body(head.end, inner);
+            if (is_lifted && at(first) != "switch") lead_last_mark_to(index, statements_.size());
+            lead_breaks_here(outer_breaks, is_lifted);
+            return next;
+        }
+        const std::size_t skip = statements_.size();
+        if (is_lifted) add({head.end - 1, head.end}, context, false).setting = Statement::Setting::when_false;
+        std::size_t next = read_body(head.end, inner);
+        const std::size_t end_of_then = statements_.size();
+        if (is_lifted) jumps_by_braces_.emplace_back(skip, end_of_then);
+        if (at(next) != "else") return next;
+        next = read_body(next + 1, inner + "else ");
+        if (is_lifted) lead_last_mark_to(statements_.size(), end_of_then);
+        return next;
+    }
+
+    // The last mark before `end` is that of the jump which closes a block.
+    void lead_last_mark_to(std::size_t target, std::size_t end) {
+        while (end > 0 && !has_mark(statements_[end - 1])) --end;
+        if (end > 0) jumps_by_braces_.emplace_back(end - 1, target);
+    }
+
+    void lead_breaks_here(std::size_t outer_breaks, bool is_lifted) {
+        for (; breaks_.size() > outer_breaks; breaks_.pop_back()) {
+            if (is_lifted) jumps_by_braces_.emplace_back(breaks_.back(), statements_.size());
+        }
     }
 
     // The tail is `while (CONDITION);`, or `while (at(ADDRESS), CONDITION);`.
     std::size_t read_do(std::size_t first, std::size_t end, const std::string& context, bool is_alone) {
+        const std::size_t index = statements_.size(), outer_breaks = breaks_.size();
+        const bool is_lifted = is_block_of_instructions(first + 1);
         add({first, first + 1}, context, is_alone);
         const std::size_t bracket = read_statement(first + 1, end, context + "do ", true) + 1;
         std::size_t condition = bracket + 1;
@@ -165,6 +202,12 @@ private:
             condition += mark_length;
         }
         add({condition, tokens_[bracket].last + 1}, context, false).setting = Statement::Setting::after_do;
+        if (is_lifted) {
+            jumps_by_braces_.emplace_back(statements_.size(), index);
+            add({tokens_[bracket].last, tokens_[bracket].last + 1}, context, false).setting =
+                Statement::Setting::when_true;
+        }
+        lead_breaks_here(outer_breaks, is_lifted);
         return std::min(find(";", bracket, end) + 1, end);
     }
 
@@ -180,7 +223,9 @@ private:
     std::span<const Token> tokens_;
     std::vector<Statement> statements_;
     std::optional<Address> last_mark_;
-    std::map<std::string_view, std::size_t> labels_; // the statement that follows each
+    std::map<std::string_view, std::size_t> labels_;                   // the statement that follows each
+    std::vector<std::size_t> breaks_;                                  // whose loop or switch has not ended yet
+    std::vector<std::pair<std::size_t, std::size_t>> jumps_by_braces_; // each from a statement to another
 };
 
 } // namespace

@@ -20,6 +20,10 @@ struct Statement {
         in_block,
         alone,    // It is all the body of an if or a loop, without braces.
         after_do, // It is the condition, and so an expression.
+        // These stand for the jump of a lifted branch, where that is only a brace. They are the condition's last
+        // bracket.
+        when_false,
+        when_true,
     };
 
     TokenRange tokens;
