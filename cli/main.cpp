@@ -39,7 +39,7 @@ Status run(const std::vector<std::string>& words) {
         std::fputs(overview(groups).c_str(), stderr);
         return Status::usage;
     }
-    const std::string name = words.front();
+    const std::string& name = words.front();
     if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
         print(name == "--version" ? fmt::format("podlift {}\n", PODLIFT_VERSION) : overview(groups));
         return Status::success;

@@ -87,12 +87,13 @@ public:
         return *this;
     }
 
-#define PODLIFT_RING_ARITHMETIC(name, operation, is_reversed)                                                \
-    PODLIFT_X87_INLINE Ring& name(Slot to, const auto& source) {                                             \
-        const auto held = hold(source);                                                                      \
-        if (!has(to, held)) return on_reference([=](Reference& fpu) { fpu.name(to, held); });                \
-        const Register a = get(to), b = get(held);                                                           \
-        return set(to, unit_.template calculate<operation>(is_reversed ? b : a, is_reversed ? a : b).value); \
+#define PODLIFT_RING_ARITHMETIC(name, operation, is_reversed)                                       \
+    PODLIFT_X87_INLINE Ring& name(Slot to, const auto& source) {                                    \
+        const auto held = hold(source);                                                             \
+        if (!has(to, held)) return on_reference([=](Reference& fpu) { fpu.name(to, held); });       \
+        const Register a = get(to), b = get(held);                                                  \
+        if constexpr (is_reversed) return set(to, unit_.template calculate<operation>(b, a).value); \
+        return set(to, unit_.template calculate<operation>(a, b).value);                            \
     }
     PODLIFT_RING_ARITHMETIC(add, Operation::add, false)
     PODLIFT_RING_ARITHMETIC(sub, Operation::sub, false)
@@ -173,18 +174,36 @@ public:
         reload();                                            \
         return *this;                                        \
     }
-    // clang-format off
-    PODLIFT_RING_RARE(store_unchecked) PODLIFT_RING_RARE(tst) PODLIFT_RING_RARE(xam) PODLIFT_RING_RARE(move_if)
-    PODLIFT_RING_RARE(rndint) PODLIFT_RING_RARE(scale) PODLIFT_RING_RARE(xtract) PODLIFT_RING_RARE(prem)
-    PODLIFT_RING_RARE(prem1) PODLIFT_RING_RARE(sin) PODLIFT_RING_RARE(cos) PODLIFT_RING_RARE(sincos)
-    PODLIFT_RING_RARE(ptan) PODLIFT_RING_RARE(patan) PODLIFT_RING_RARE(f2xm1) PODLIFT_RING_RARE(yl2x)
-    PODLIFT_RING_RARE(yl2xp1) PODLIFT_RING_RARE(clex) PODLIFT_RING_RARE(init) PODLIFT_RING_RARE(free)
-    PODLIFT_RING_RARE(incstp) PODLIFT_RING_RARE(decstp) PODLIFT_RING_RARE(store_environment) PODLIFT_RING_RARE(save)
-    PODLIFT_RING_RARE(load_environment) PODLIFT_RING_RARE(restore)
+    PODLIFT_RING_RARE(store_unchecked)
+    PODLIFT_RING_RARE(tst)
+    PODLIFT_RING_RARE(xam)
+    PODLIFT_RING_RARE(move_if)
+    PODLIFT_RING_RARE(rndint)
+    PODLIFT_RING_RARE(scale)
+    PODLIFT_RING_RARE(xtract)
+    PODLIFT_RING_RARE(prem)
+    PODLIFT_RING_RARE(prem1)
+    PODLIFT_RING_RARE(sin)
+    PODLIFT_RING_RARE(cos)
+    PODLIFT_RING_RARE(sincos)
+    PODLIFT_RING_RARE(ptan)
+    PODLIFT_RING_RARE(patan)
+    PODLIFT_RING_RARE(f2xm1)
+    PODLIFT_RING_RARE(yl2x)
+    PODLIFT_RING_RARE(yl2xp1)
+    PODLIFT_RING_RARE(clex)
+    PODLIFT_RING_RARE(init)
+    PODLIFT_RING_RARE(free)
+    PODLIFT_RING_RARE(incstp)
+    PODLIFT_RING_RARE(decstp)
+    PODLIFT_RING_RARE(store_environment)
+    PODLIFT_RING_RARE(save)
+    PODLIFT_RING_RARE(load_environment)
+    PODLIFT_RING_RARE(restore)
 #undef PODLIFT_RING_RARE
-    // clang-format on
 
-    private : using Register = tiers::Register;
+private:
+    using Register = tiers::Register;
     using Value = tiers::Value;
 
     // Bit i of the tags is set if st(i) is occupied. The next one is set while some exception is unmasked.

@@ -37,7 +37,7 @@ std::string counter_condition(const Operation& instruction, bool is_opposite) {
     const char* const counter = instruction.address_width == 16 ? "cx" : "ecx";
     if (instruction.kind == Kind::jcxz || instruction.kind == Kind::jecxz)
         return fmt::format("{} {} 0", counter, is_opposite ? "!=" : "==");
-    const std::string count = fmt::format("{}count_down({})", is_opposite ? "!" : "", counter);
+    std::string count = fmt::format("{}count_down({})", is_opposite ? "!" : "", counter);
     if (instruction.kind == Kind::loop) return count;
     const bool wants_zero = (instruction.kind == Kind::loope) != is_opposite;
     return fmt::format("{} {} {}flags.zf", count, is_opposite ? "||" : "&&", wants_zero ? "" : "!");

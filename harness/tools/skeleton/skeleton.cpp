@@ -65,7 +65,7 @@ private:
     }
 
     std::string read(const Location& location) const {
-        const std::string whole = member(general_registers[location.number].name);
+        std::string whole = member(general_registers[location.number].name);
         if (location.bits == 32) return whole;
         return fmt::format("({}{} & {:#x})", whole, location.shift == 0 ? "" : " >> 8", location.extract(~0U));
     }

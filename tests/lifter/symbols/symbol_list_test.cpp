@@ -45,6 +45,15 @@ TEST_F(SymbolList, KeepsNamesThatAreUtf8AndRefusesOtherEncodings) {
 }
 
 TEST_F(SymbolList, ReadsWhatDisassemblersLinkersAndPeopleWrite) {
+    const char* const lld_link_map =
+        "Address  Size     Align Out     In      Symbol\n"
+        "00001000 00000020  4096 .text\n"
+        "00001000 00000020    16         a.obj:(.text)\n"
+        "00001010 00000000     0                 draw\n";
+    const char* const lld_map =
+        "     VMA      LMA     Size Align Out     In      Symbol\n"
+        "  401000   401000       20    16 .text\n"
+        "  401010   401010        4     1                 draw\n";
     for (const char* list : {
              "401010h draw\n",
              "401010 draw ; the filler\n",
@@ -54,13 +63,8 @@ TEST_F(SymbolList, ReadsWhatDisassemblersLinkersAndPeopleWrite) {
              "Name\tAddress\tPublic\r\ndraw\t.text:00401010\tP\r\n",
              " 0001:00000010       draw\r\n",
              " 0001:00000010       draw                       0000000000401010     a.obj\n",
-             "Address  Size     Align Out     In      Symbol\n"
-             "00001000 00000020  4096 .text\n"
-             "00001000 00000020    16         a.obj:(.text)\n"
-             "00001010 00000000     0                 draw\n",
-             "     VMA      LMA     Size Align Out     In      Symbol\n"
-             "  401000   401000       20    16 .text\n"
-             "  401010   401010        4     1                 draw\n",
+             lld_link_map,
+             lld_map,
          }) {
         write_file(path, list);
         const std::vector<Symbol> symbols = read_symbol_list(path, image).symbols;
