@@ -41,6 +41,7 @@ const std::vector<Slip> slips{
 };
 
 TEST(PodInputs, TheWrittenCasesExposeEachSlip) {
+    if (!wants_long_tests()) GTEST_SKIP() << "set PODLIFT_LONG=1";
     const Workspace here;
     Words lift{"lift", standin(), "-o", "port"};
     Words fuzz{"fuzz",   standin(), "--port",      "port",        "--cases", "60",

@@ -38,10 +38,9 @@ int enough_cases(const lifter::RoutineEntry& entry) {
 
 class StandInVerdicts : public ::testing::TestWithParam<std::string> {
 protected:
-    // Unicorn's short run leaves out the routines that the others' cases pass through anyway.
+    // Unicorn is much slower, so its short run has only the span kernels.
     static bool is_fuzzed(const lifter::RoutineEntry& entry) {
-        return wants_long_tests() || GetParam() == "native" ||
-               (entry.inputs && !entry.enter_at && enough_cases(entry) > 4);
+        return wants_long_tests() || GetParam() == "native" || std::ranges::count(entry.groups, "spans") != 0;
     }
 
     std::vector<nlohmann::json> fuzz() const {

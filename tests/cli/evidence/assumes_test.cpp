@@ -122,6 +122,7 @@ TEST(ControlWord, AnElfRoutineRunsAsItsProgramDoes) {
 
 // The edit takes about a millisecond of each turn, which is hundreds of times what an instruction is allowed.
 TEST(SlowPort, IsNotCalledEndless) {
+    if (!wants_long_tests()) GTEST_SKIP() << "set PODLIFT_LONG=1";
     const Workspace here;
     write_guest(here, {{"slow", ".again: inc eax | dec ecx | jnz .again | ret", "reg.ecx = 900", "search = false"}});
     here.podlift({"lift", "guest.exe", "-o", "port"});

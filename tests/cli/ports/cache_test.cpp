@@ -27,6 +27,7 @@ protected:
 };
 
 TEST_F(BuildCache, FollowsAHeaderOnTheUsersIncludePath) {
+    if (!wants_long_tests()) GTEST_SKIP() << "set PODLIFT_LONG=1";
     expect_to_follow("#include <fixed.h>", "game/fixed.h", {"CPATH=game"});
 }
 
