@@ -1,5 +1,8 @@
 #include "harness/engines/unicorn/replacements.hpp"
 
+#include <bit>
+
+#include "harness/engines/native/makers.hpp"
 #include "runtime/instructions/arithmetic.hpp"
 #include "runtime/instructions/mmx.hpp"
 
@@ -45,6 +48,16 @@ struct ReplacedInstruction {
         if (size == 1) neg(cpu.flags, static_cast<u8>(value));
         if (size == 2) neg(cpu.flags, static_cast<u16>(value));
         if (size == 4) neg(cpu.flags, value);
+    }
+
+    void scan_bits() const {
+        const lifter::Operand& source = instruction.operands[1];
+        const u32 value = source.is_register() ? register_value(cpu, source.reg) : read(address_of(1), word);
+        cpu.flags.zf = value == 0;
+        if (value == 0) return;
+        const u32 index = instruction.kind == Kind::bsf ? std::countr_zero(value) : 31 - std::countl_zero(value);
+        u32& destination = cpu.*general_registers[instruction.operands[0].reg.number].member;
+        destination = word == 4 ? index : (destination & 0xffff0000) | index;
     }
 
     void adjust_privilege() const {
@@ -135,6 +148,10 @@ std::optional<Deviation> replacement_for(const Operation& instruction) {
     case Kind::neg:
         if (instruction.has(lifter::Prefix::lock)) return Deviation::locked_neg;
         break;
+    case Kind::bsf:
+    case Kind::bsr:
+        if (prefix_that_changes_bit_scan(instruction)) return Deviation::bit_scan;
+        break;
     case Kind::arpl:
     case Kind::punpcklbw:
     case Kind::punpcklwd:
@@ -154,6 +171,7 @@ std::optional<Outcome> run_replacement(Deviation deviation, const Operation& ins
         case Deviation::return_pops:
         case Deviation::iret: step.return_to_caller(); return std::nullopt;
         case Deviation::test_alias: step.test_alias(); break;
+        case Deviation::bit_scan: step.scan_bits(); break;
         case Deviation::enter: step.enter(); break;
         case Deviation::push_order: step.push_all(); break;
         case Deviation::locked_neg: step.negate(); break;

@@ -65,6 +65,7 @@ const Evidence evidence[] = {
     {Deviation::push_order, {0x60}, Kind::memory, "mem.u32(esp - 32) = edi; {0}"},
     {Deviation::locked_neg, {0xf0, 0xf7, 0x1b}, Kind::flag, "{0} flags.sf = !flags.sf;"},
     {Deviation::needless_access, {0x0f, 0x60, 0x03}, Kind::outcome, "mem.u64(ebx).load(); {0}"}, // punpcklbw
+    {Deviation::bit_scan, {0xf3, 0x0f, 0xbd, 0xca}, Kind::general, "{0} ecx = 31 - ecx;"},       // rep bsr
     {Deviation::native_transcendental, {0xd9, 0xff}, Kind::x87_register, flip_last_place},       // fcos
     {Deviation::native_pointers,
      {0xd9, 0x03, 0xd9, 0x33},
