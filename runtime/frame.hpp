@@ -8,24 +8,37 @@
 
 namespace podlift {
 
-// What a model of the x87 keeps outside the frame. Most keep nothing there.
+// What a model of the x87 keeps outside the frame. If anything else held the address of a member, g++ would keep the
+// whole frame in memory for too long. Most models keep nothing there.
 template <class Fpu>
 struct StorageOf {
-    struct Type {};
-    PODLIFT_INLINE static Fpu model(x87::State& state, Type&) { return Fpu(state); }
+    using Member = Fpu;
+    PODLIFT_INLINE explicit StorageOf(x87::State&) {}
+    PODLIFT_INLINE Member model(x87::State& state) { return Fpu(state); }
 };
 
 template <unsigned Control>
 struct StorageOf<x87::Ring<Control>> {
-    // A union is not initialised.
-    union Type {
-        Type() {}
+    using Member = x87::Ring<Control>;
+    PODLIFT_INLINE explicit StorageOf(x87::State&) {}
+    PODLIFT_INLINE Member model(x87::State& state) { return {state, registers}; }
+
+    // A member of a union is not initialised.
+    union {
         x87::tiers::RingStorage registers;
     };
-    PODLIFT_INLINE static x87::Ring<Control> model(x87::State& state, Type& storage) {
-        return {state, storage.registers};
-    }
 };
+
+#ifdef PODLIFT_HOST_X87
+template <unsigned Inputs, unsigned Peak>
+struct StorageOf<x87::Host<Inputs, Peak>> {
+    using Member = x87::Host<Inputs, Peak>&;
+    PODLIFT_INLINE explicit StorageOf(x87::State& state) : host(state) {}
+    PODLIFT_INLINE Member model(x87::State&) { return host; }
+
+    x87::Host<Inputs, Peak> host;
+};
+#endif
 
 // Ties a routine's locals to the machine: it writes them back when control leaves, by a call, a return or a fault.
 // Every method is inlined, so that the locals never have an address and stay in the host's registers.
@@ -36,12 +49,12 @@ struct Frame {
     Address& eip;
     // Members, not references: g++ splits a struct into scalars early only if no other struct holds its address.
     Flags flags;
-    Fpu fpu;
+    typename StorageOf<Fpu>::Member fpu;
     bool locals_are_current = true;
 
     // Not an aggregate, which g++ would clear in memory first.
     PODLIFT_INLINE Frame(Machine& machine, u32& eax, u32& ecx, u32& edx, u32& ebx, u32& esp, u32& ebp, u32& esi,
-                         u32& edi, Address& eip, typename StorageOf<Fpu>::Type& storage)
+                         u32& edi, Address& eip, StorageOf<Fpu>& storage)
         : machine(machine),
           eax(eax),
           ecx(ecx),
@@ -53,7 +66,7 @@ struct Frame {
           edi(edi),
           eip(eip),
           flags(machine.cpu.flags),
-          fpu(StorageOf<Fpu>::model(machine.cpu.fpu, storage)) {}
+          fpu(storage.model(machine.cpu.fpu)) {}
 
     // The reference model is only a view of the machine, and its methods are calls: a copy keeps this frame out of
     // them.
@@ -67,6 +80,14 @@ struct Frame {
     PODLIFT_INLINE void call(Routine callee, Address return_to) {
         stack().push(return_to);
         run_callee(callee, eip, return_to);
+    }
+
+    // The same for a callee that calls nothing and reads no flag, when no flag is read after it unless it has set it.
+    PODLIFT_INLINE void call_leaf(Routine callee, Address return_to) {
+        stack().push(return_to);
+        spill_all_but_arithmetic_flags(eip);
+        machine.run_leaf(callee, return_to);
+        reload();
     }
 
     // The callee reads data that follows the call, and comes back after that.
@@ -121,10 +142,20 @@ struct Frame {
     PODLIFT_INLINE void jump(Address target) { spill(target); }
     PODLIFT_INLINE void ret(u32 pops = 0) { jump(stack().pop_return(pops)); }
     PODLIFT_INLINE void tail_call(Routine callee) { go_on(callee, eip); }
-    // In another part of a long routine.
+    // In another part of a long routine, or with another model of the x87.
     PODLIFT_INLINE void go_on(Routine part, Address target) {
         spill(target);
         machine.tail_callee = part;
+    }
+
+    // These are for a routine whose x87 depth differs by path. The fast model goes on only if the stack has so many
+    // values and room for so many more. The reference model takes over where it has not.
+    PODLIFT_INLINE bool x87_allows(unsigned values, unsigned room) const {
+        if constexpr (requires { fpu.allows(values, room); }) return PODLIFT_X87_USUALLY(fpu.allows(values, room));
+        return true;
+    }
+    PODLIFT_INLINE bool takes_over_at(Address address) const {
+        return std::is_same_v<Fpu, x87::Reference> && eip == address;
     }
 
     template <class T>
@@ -201,8 +232,14 @@ private:
     }
 
     PODLIFT_INLINE void spill(Address next) {
-        spill_registers(next);
         copy_flags(machine.cpu.flags, flags);
+        spill_all_but_arithmetic_flags(next);
+    }
+
+    PODLIFT_INLINE void spill_all_but_arithmetic_flags(Address next) {
+        spill_registers(next);
+        machine.cpu.flags.df = flags.df;
+        machine.cpu.flags.inert = flags.inert;
         fpu.spill();
         machine.last_transfer = eip;
         locals_are_current = false;

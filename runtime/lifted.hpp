@@ -34,7 +34,7 @@ PODLIFT_INLINE void read_once(auto...) {}
     Address eip = (machine).cpu.eip;                                                                        \
     Memory mem{(machine).memory, esp};                                                                      \
     Stack stack{mem, esp};                                                                                  \
-    typename StorageOf<Fpu>::Type fpu_storage;                                                              \
+    StorageOf<Fpu> fpu_storage{(machine).cpu.fpu};                                                          \
     Frame<Fpu> cpu{(machine), eax, ecx, edx, ebx, esp, ebp, esi, edi, eip, fpu_storage};                    \
     [[maybe_unused]] Flags& flags = cpu.flags;                                                              \
     [[maybe_unused]] auto&& fpu = cpu.x87_model();                                                          \

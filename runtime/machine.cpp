@@ -101,8 +101,7 @@ Outcome Machine::run_to_outcome(Routine routine) {
             do {
                 if (routine == nullptr) routine = follow_eip();
                 if (routine == nullptr) return false;
-                const bool is_watched = interceptor != nullptr || replacements_ != nullptr;
-                if (!is_watched || !is_intercepted(routine)) routine(*this);
+                if (!is_watched() || !is_intercepted(routine)) routine(*this);
                 routine = std::exchange(tail_callee, nullptr);
             } while (routine != nullptr || cpu.eip != return_to);
             return true;
@@ -119,6 +118,8 @@ void Machine::run_until(Routine routine, Address return_to) {
     // A call of its own return address is still that of the innermost caller.
     if (!follow_until(routine, return_to) && cpu.eip != return_to) throw ReturnPastCaller{};
 }
+
+void Machine::finish_leaf(Address return_to) { run_until(std::exchange(tail_callee, nullptr), return_to); }
 
 bool Machine::try_run_until(Routine routine, Address return_to) { return follow_until(routine, return_to); }
 

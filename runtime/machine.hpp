@@ -88,6 +88,14 @@ public:
 
     // The rest is for Frame. Runs `routine`, or else the code at eip, until control comes to `return_to`.
     void run_until(Routine routine, Address return_to);
+    // The same for a routine that calls nothing. No other can return past it, so it is not recorded as pending.
+    PODLIFT_INLINE void run_leaf(Routine leaf, Address return_to) {
+        if (is_watched()) [[unlikely]]
+            return run_until(leaf, return_to);
+        leaf(*this);
+        if (cpu.eip != return_to || tail_callee != nullptr) [[unlikely]]
+            finish_leaf(return_to);
+    }
     // The same, but it is false, and throws nothing, if control goes back to an earlier caller instead.
     bool try_run_until(Routine routine, Address return_to);
     // Runs the import for `in` or `out` with the port in edx, the size in ecx and the value in eax, and gives its eax.
@@ -107,6 +115,8 @@ private:
     Outcome run_to_outcome(Routine routine);
     bool follow_until(Routine routine, Address return_to);
     [[gnu::cold, gnu::noinline]] bool run_on_more_stack(Routine routine, Address return_to);
+    [[gnu::cold]] void finish_leaf(Address return_to);
+    bool is_watched() const { return interceptor != nullptr || replacements_ != nullptr; }
     bool is_intercepted(Routine routine);
     // Null if eip is the return address of a pending call.
     Routine follow_eip();

@@ -27,14 +27,15 @@ inline constexpr u32 size_in_memory<x87::Float80> = 10;
 template <>
 inline constexpr u32 size_in_memory<x87::Bcd> = 10;
 
-// The guest's stack round the esp that a routine starts with. It is checked once, for all the accesses whose distance
-// from there the compiler can work out.
-struct StackWindow {
-    static constexpr i32 below = 2048, above = 256, widest_access = 128;
+// What a routine has looked up once, for all the accesses whose distance from an origin the compiler can work out.
+// Their checks are comparisons with constants, of which it drops those that earlier ones imply.
+struct KnownMemory {
+    static constexpr i32 stack_below = 2048, stack_above = 256, vicinity = 2048, widest_access = 128;
 
-    Address esp = 0;
-    u8* host = nullptr; // of esp
-    bool is_usable = false;
+    Address esp = 0, read_origin = 0, write_origin = 0;
+    Extent readable_stack, writable_stack; // round the esp that the routine starts with
+    Extent readable;
+    i32 writable_end = 0; // More may be writable, on a page that has lifted code.
 };
 
 // A value in guest memory. An access is checked whole before any of it happens.
@@ -43,36 +44,40 @@ class Cell {
 public:
     using Value = T;
 
-    PODLIFT_INLINE Cell(u8* base, Address address, const StackWindow& window)
-        : base_(base), origin_(base), offset_(address), address_(address) {
-        // If the distance wraps, the address is in the first or the last page, and the check fails.
-        const auto distance = static_cast<i32>(address - window.esp);
-        if (__builtin_constant_p(distance) && distance >= -StackWindow::below && distance <= StackWindow::above) {
-            origin_ = window.host;
-            offset_ = distance;
-            is_trusted_ = window.is_usable;
+    PODLIFT_INLINE Cell(u8* base, Address address, const KnownMemory& known)
+        : base_(base), origin_(address), address_(address) {
+        if (is_near(known.esp, -KnownMemory::stack_below, KnownMemory::stack_above)) {
+            load_ = within(known.readable_stack);
+            store_ = within(known.writable_stack);
+            return;
         }
+        if (is_near(known.read_origin, 0, KnownMemory::vicinity)) load_ = within(known.readable);
+        if (is_near(known.write_origin, 0, KnownMemory::vicinity) &&
+            PODLIFT_X87_USUALLY(distance_ + size <= known.writable_end))
+            store_ = Check::passed;
     }
     Cell(const Cell&) = default;
 
     PODLIFT_INLINE void check_load() const {
-        if (needs_check(always_readable.begin, always_readable.end) &&
-            !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_))
+        if (!checks_memory || is_always_in(always_readable.begin, always_readable.end)) return;
+        if (load_ == Check::needed ? !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_)
+                                   : load_ == Check::failed)
             stop(Reason::memory, address_);
     }
 
     PODLIFT_INLINE T load() const {
         check_load();
         T value{};
-        __builtin_memcpy(static_cast<void*>(&value), origin_ + offset_, size);
+        __builtin_memcpy(static_cast<void*>(&value), base_ + origin_ + distance_, size);
         return value;
     }
 
     PODLIFT_INLINE void check_store() const {
-        if (!needs_check(always_writable.begin, always_writable.end) ||
-            PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_))
-            return;
-        if (!tables().accepts_store(address_, size)) tables().refuse_store(address_, size);
+        if (!checks_memory || is_always_in(always_writable.begin, always_writable.end)) return;
+        if (store_ == Check::needed ? !PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_) &&
+                                          !tables().accepts_store(address_, size)
+                                    : store_ == Check::failed)
+            tables().refuse_store(address_, size);
     }
 
     PODLIFT_INLINE void store(T value) const {
@@ -81,7 +86,7 @@ public:
         if (const Tracer* tracer = tables().tracer; tracer != nullptr && tracer->storing != nullptr)
             tracer->storing(tracer->context, address_, size);
 #endif
-        __builtin_memcpy(origin_ + offset_, &value, size);
+        __builtin_memcpy(base_ + origin_ + distance_, &value, size);
     }
 
     PODLIFT_INLINE operator T() const { return load(); }
@@ -92,52 +97,87 @@ public:
     PODLIFT_INLINE Cell& operator=(const Cell& other) { return *this = other.load(); }
 
 private:
-    static constexpr u32 size = size_in_memory<T>;
-    static_assert(size <= StackWindow::widest_access);
+    enum class Check { needed, passed, failed };
 
-    PODLIFT_INLINE bool needs_check(Address safe_begin, Address safe_end) const {
-        return checks_memory && !PODLIFT_X87_USUALLY(is_trusted_) &&
-               !(__builtin_constant_p(address_) && address_ >= safe_begin && u64{address_} + size <= safe_end);
+    static constexpr i32 size = size_in_memory<T>;
+    static_assert(size <= KnownMemory::widest_access);
+
+    // If a distance wraps, the address is in the first or the last page, and the check fails.
+    PODLIFT_INLINE bool is_near(Address origin, i32 lowest, i32 highest) {
+        const auto distance = static_cast<i32>(address_ - origin);
+        if (!__builtin_constant_p(distance) || distance < lowest || distance > highest) return false;
+        origin_ = origin;
+        distance_ = distance;
+        return true;
+    }
+
+    PODLIFT_INLINE Check within(const Extent& extent) const {
+        return distance_ >= extent.begin && distance_ + size <= extent.end ? Check::passed : Check::failed;
+    }
+
+    // The compiler knows this of a constant address, and of one in a table that has a byte for its index.
+    PODLIFT_INLINE bool is_always_in(Address begin, Address end) const {
+        const bool is_inside = end - begin >= size && address_ - begin <= end - begin - size;
+        return __builtin_constant_p(is_inside) && is_inside;
     }
 
     PODLIFT_INLINE const PageTables& tables() const { return PageTables::below(base_); }
 
     u8* base_;
-    u8* origin_;
-    std::ptrdiff_t offset_;
+    Address origin_;
+    i32 distance_ = 0;
     Address address_;
-    bool is_trusted_ = false;
+    Check load_ = Check::needed, store_ = Check::needed;
 };
 
 // The guest's flat, wrapping 32-bit space. It is a view: copies are cheap and share the bytes.
 class Memory {
 public:
     // `base` starts 4 GiB of address space and has PageTables below it.
-    explicit Memory(std::uint8_t* base) : base_(base), window_{0, base} {}
-
+    explicit Memory(std::uint8_t* base) : base_(base) {}
     // For a routine that starts with this esp.
-    PODLIFT_INLINE Memory(const Memory& whole, Address esp) : base_(whole.base_), window_{esp, base_ + esp} {
-        constexpr auto size = StackWindow::below + StackWindow::above + StackWindow::widest_access;
-        window_.is_usable = PageTables::fits<size>(base_, offsetof(PageTables, write_limit), esp - StackWindow::below);
+    PODLIFT_INLINE Memory(const Memory& whole, Address esp) : base_(whole.base_) {
+        constexpr Extent wanted{-KnownMemory::stack_below, KnownMemory::stack_above + KnownMemory::widest_access};
+        known_.esp = esp;
+        known_.readable_stack = known_.writable_stack = wanted;
+        if (PODLIFT_X87_USUALLY(PageTables::fits<wanted.end - wanted.begin>(base_, offsetof(PageTables, write_limit),
+                                                                            esp + wanted.begin)))
+            return;
+        known_.readable_stack = tables().readable_part(esp, wanted);
+        known_.writable_stack = tables().writable_part(esp, wanted);
+    }
+
+    // These only save time: the accesses that follow, a little above this address, share one look-up.
+    PODLIFT_INLINE void will_read(Address origin) {
+        const Address limit = PageTables::limit_at(base_, offsetof(PageTables, read_limit), origin);
+        known_.read_origin = origin;
+        known_.readable = {0, static_cast<std::int32_t>(limit + 3 - origin)};
+        if (!PODLIFT_X87_USUALLY(limit != 0))
+            known_.readable = tables().readable_part(origin, {0, KnownMemory::vicinity + KnownMemory::widest_access});
+    }
+    PODLIFT_INLINE void will_write(Address origin) {
+        const Address limit = PageTables::limit_at(base_, offsetof(PageTables, write_limit), origin);
+        known_.write_origin = origin;
+        known_.writable_end = limit == 0 ? 0 : static_cast<std::int32_t>(limit + 3 - origin);
     }
 
     template <class T>
     PODLIFT_INLINE Cell<T> cell(Address address) const {
-        return {base_, address, window_};
+        return {base_, address, known_};
     }
 
-    PODLIFT_INLINE Cell<std::uint8_t> u8(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::uint16_t> u16(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::uint32_t> u32(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::uint64_t> u64(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::int8_t> i8(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::int16_t> i16(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::int32_t> i32(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<std::int64_t> i64(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<x87::Float32> f32(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<x87::Float64> f64(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<x87::Float80> f80(Address address) const { return {base_, address, window_}; }
-    PODLIFT_INLINE Cell<x87::Bcd> bcd(Address address) const { return {base_, address, window_}; }
+    PODLIFT_INLINE Cell<std::uint8_t> u8(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::uint16_t> u16(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::uint32_t> u32(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::uint64_t> u64(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::int8_t> i8(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::int16_t> i16(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::int32_t> i32(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<std::int64_t> i64(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<x87::Float32> f32(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<x87::Float64> f64(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<x87::Float80> f80(Address address) const { return {base_, address, known_}; }
+    PODLIFT_INLINE Cell<x87::Bcd> bcd(Address address) const { return {base_, address, known_}; }
 
     // For the host program: unchecked. The pointer is for the bytes from `address` upwards.
     std::uint8_t* host(Address address) const {
@@ -148,7 +188,7 @@ public:
 
 private:
     std::uint8_t* base_;
-    StackWindow window_;
+    KnownMemory known_;
 };
 
 } // namespace podlift

@@ -8,6 +8,18 @@
 
 namespace podlift {
 
+namespace {
+
+Extent allowed_part(const PageTables& tables, Address origin, Extent part, u8 wanted) {
+    const Address first = origin + part.begin, last = origin + part.end - 1;
+    const i32 next_page = part.begin + static_cast<i32>(page_size - first % page_size);
+    if (!tables.allows(first, 1, wanted)) part.begin = next_page;
+    if (!tables.allows(last, 1, wanted)) part.end = std::min(part.end, next_page);
+    return part;
+}
+
+} // namespace
+
 void PageTables::map(Address address, u32 size, u8 allowed) {
     const u32 first = address / page_size;
     const u32 end = static_cast<u32>((u64{address} + size + page_size - 1) / page_size);
@@ -40,6 +52,22 @@ bool overlaps(const Range* ranges, std::size_t count, Address address, u32 size)
     const Range* const end = ranges + count;
     const Range* next = std::partition_point(ranges, end, [&](const Range& code) { return code.end <= address; });
     return next != end && next->begin < u64{address} + size;
+}
+
+Extent PageTables::readable_part(Address origin, Extent wanted) const noexcept {
+    return allowed_part(*this, origin, wanted, access::read);
+}
+
+Extent PageTables::writable_part(Address origin, Extent wanted) const noexcept {
+    Extent part = allowed_part(*this, origin, wanted, access::write);
+    const Range* const end = lifted_code + lifted_code_count;
+    const Range* next = std::partition_point(lifted_code, end, [&](const Range& code) { return code.end <= origin; });
+    const auto distance_to = [&](Address address) {
+        return static_cast<i32>(std::clamp<i64>(i64{address} - origin, wanted.begin, wanted.end));
+    };
+    if (next != end) part.end = std::min(part.end, distance_to(next->begin));
+    if (next != lifted_code) part.begin = std::max(part.begin, distance_to(next[-1].end));
+    return part;
 }
 
 bool PageTables::accepts_store(Address address, u32 size) const noexcept {

@@ -19,6 +19,12 @@ struct Range {
     Address end = 0;
 };
 
+// Bytes near some origin, by their distances from it. There are none unless begin < end.
+struct Extent {
+    i32 begin = 0;
+    i32 end = 0;
+};
+
 // The ranges are ascending.
 bool overlaps(const Range* ranges, std::size_t count, Address address, u32 size);
 
@@ -44,12 +50,17 @@ struct alignas(page_size) PageTables {
     PODLIFT_INLINE static PageTables& below(u8* base) { return reinterpret_cast<PageTables*>(base)[-1]; }
 
     // `table` is the offset of read_limit or write_limit. From a pointer to the table, g++ would make a second base.
-    template <u32 Size>
-    PODLIFT_INLINE static bool fits(const u8* base, std::size_t table, Address address) {
+    PODLIFT_INLINE static u32 limit_at(const u8* base, std::size_t table, Address address) {
         u32 limit = 0;
         const auto offset =
             static_cast<std::ptrdiff_t>(table + std::size_t{address / page_size} * sizeof limit - sizeof(PageTables));
         __builtin_memcpy(&limit, base + offset, sizeof limit);
+        return limit;
+    }
+
+    template <u32 Size>
+    PODLIFT_INLINE static bool fits(const u8* base, std::size_t table, Address address) {
+        const u32 limit = limit_at(base, table, address);
         // The same as limit != 0, in one instruction less.
         if constexpr (Size == 1) return address / page_size < limit;
         // The sum wraps only in the first page or the last, whose limit is 0.
@@ -62,6 +73,9 @@ struct alignas(page_size) PageTables {
         return overlaps(lifted_code, lifted_code_count, address, size);
     }
 
+    // `wanted` is no longer than a page. The writable part ends at the nearest lifted code on each side of the origin.
+    [[gnu::cold, gnu::pure]] Extent readable_part(Address origin, Extent wanted) const noexcept;
+    [[gnu::cold, gnu::pure]] Extent writable_part(Address origin, Extent wanted) const noexcept;
     // Two functions, because g++ keeps few values in registers across a call that may either throw or return.
     [[gnu::cold, gnu::pure]] bool accepts_store(Address address, u32 size) const noexcept;
     [[gnu::cold, noreturn]] void refuse_store(Address address, u32 size) const;

@@ -21,6 +21,10 @@ public:
 
     PODLIFT_X87_INLINE explicit Fast(State& state) : Fast(state, std::make_integer_sequence<unsigned, slots>{}) {}
 
+    PODLIFT_X87_INLINE bool allows(unsigned values, unsigned room) const {
+        return depth_ >= values && depth_ + room <= capacity;
+    }
+
     PODLIFT_X87_INLINE void spill() {
         State& state = unit_.state;
         state.status = (state.status & ~status::c1) | (unit_.c1 ? status::c1 : 0);

@@ -31,6 +31,10 @@ public:
         if (is_on_host_) asm volatile("fninit");
     }
 
+    PODLIFT_X87_INLINE bool allows(unsigned values, unsigned room) const {
+        return depth_ >= values && depth_ + room <= capacity;
+    }
+
     PODLIFT_X87_INLINE void spill() {
         state_.status = status_word();
         if (depth_ != 0 || spilled_depth_ != 0) write_stack(state_, bottom_, spilled_depth_, depth_);

@@ -78,13 +78,21 @@ std::string FunctionWriter::lifted_text(const Function& function, const std::str
         const std::string more = annotate_ ? annotate_(function, address) : "";
         return stack.empty() || more.empty() ? stack + more : stack + "  " + more;
     };
-    const FunctionFacts facts{image_, program_, names_, function, flags_.of(function), note};
+    const FunctionFacts facts{
+        image_, program_, names_, function, flags_.of(function), note, vicinities_in(program_, function)};
     const auto define = [&](std::string_view linkage, const std::string& name, const std::string& first,
                             const Part& part) {
-        const Definition definition{linkage, name, first, part_text(facts, part, traps)};
+        Definition definition{linkage, name, first, part_text(facts, part, traps)};
         const X87Model model = x87_model_of(function);
         if (model == X87Model::none || model == X87Model::reference)
             return with_reference_x87(definition, function.has_mmx);
+        if (!part.x87_guards.empty()) {
+            definition.opening += fmt::format(
+                "    // The depth differs by path. If a run should outgrow the fast model, the reference model takes "
+                "over.\n"
+                "    machine.cpu.eip = {:#x};\n",
+                function.entry);
+        }
         const auto listed = control_words_.find(function.entry);
         std::vector<u16> words = listed == control_words_.end() ? std::vector{windows_control_word} : listed->second;
         if (has_little_x87(program_, part)) words.resize(1);

@@ -35,7 +35,7 @@ public:
         : facts_(facts),
           part_(part),
           positions_(structure_of(facts.program, part)),
-          transfers_(facts.names, facts.function, part),
+          transfers_(facts, part),
           text_(facts, transfers_, traps) {}
 
     std::string write() {
@@ -43,6 +43,7 @@ public:
         for (auto position = positions_.begin(); position != positions_.end(); ++position) {
             next_ = position + 1 == positions_.end() ? std::nullopt : std::optional(position[1].site->address);
             begin(*position);
+            prepare_for(position->site->address);
             add(*position);
             const Role role = position->role;
             runs_on_ = position->site->continues || role == Role::falls_through || role == Role::closes_loop;
@@ -52,6 +53,8 @@ public:
 
 private:
     void choose_way_in() {
+        for (const auto& [address, need] : part_.x87_guards)
+            listing_.add(fmt::format("if (cpu.takes_over_at({:#x})) {}", address, transfers_.go_to(address)));
         const Address usual = *part_.ways_in.begin();
         for (const Address way : part_.ways_in) {
             if (way != usual) listing_.add(fmt::format("if (eip == {:#x}) {}", way, transfers_.go_to(way)));
@@ -72,6 +75,19 @@ private:
         listing_.add_label(site.address, ends_do && position.loop_ends.empty());
         for (const Site* last : position.loop_ends)
             listing_.open(last->flow == Flow::branch ? "do {" : "while (true) {");
+    }
+
+    void prepare_for(Address address) {
+        if (const auto guard = part_.x87_guards.find(address); guard != part_.x87_guards.end()) {
+            listing_.add(fmt::format("if (!cpu.x87_allows({}, {})) return cpu.go_on({}<x87::Reference>, {:#x});",
+                                     guard->second.inputs, guard->second.peak,
+                                     Names::body_of(facts_.names.function(facts_.function.entry)), address));
+        }
+        for (auto [each, end] = facts_.vicinities.equal_range(address); each != end; ++each) {
+            const auto& [base, offset, is_written] = each->second;
+            listing_.add(fmt::format("mem.will_{}({}{});", is_written ? "write" : "read", base.name(),
+                                     offset == 0 ? "" : " - " + number_text(-offset)));
+        }
     }
 
     void add(const Position& position) {

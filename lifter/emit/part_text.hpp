@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "lifter/analysis/flag_plan.hpp"
+#include "lifter/analysis/vicinities.hpp"
 #include "lifter/emit/names.hpp"
 #include "lifter/emit/parts.hpp"
 
@@ -22,6 +23,7 @@ struct FunctionFacts {
     const Function& function;
     const FlagPlan::Uses& flags;
     std::function<std::string(Address)> note; // It gives more to say in an instruction's comment.
+    std::multimap<Address, Vicinity> vicinities;
 };
 
 // The statements of a part, one for each instruction. Adds its traps to `traps`.

@@ -5,12 +5,13 @@
 #include <numeric>
 
 #include "lifter/flow/x87_depth.hpp"
+#include "lifter/flow/x87_guards.hpp"
 
 namespace podlift::lifter {
 namespace {
 
-// A compiler's time grows with the square of a function's length, and x87 code is many times longer to it.
-std::size_t longest_whole(const Function& function) { return function.has_x87 ? 1000 : 4000; }
+// To a compiler, x87 code is many times longer than other code.
+std::size_t longest_whole(const Function& function) { return function.has_x87 ? longest_x87_function : 4000; }
 
 // What a cut before each instruction would cost the loops that it goes through. A short loop would feel it most.
 std::vector<u64> costs_to_loops(const Program& program, const std::vector<Address>& body) {
@@ -52,6 +53,10 @@ std::set<Address> choose_cuts(const Program& program, const Function& function, 
 } // namespace
 
 std::vector<Part> parts_of(const Program& program, const Function& function) {
+    if (function.fast_x87 && !function.x87_depth) {
+        const X87Guards guards = x87_guards(program, function).value();
+        return {{{function.entry}, function.body, guards.depth, guards.needs}};
+    }
     if (function.body.size() <= longest_whole(function))
         return {{{function.entry}, function.body, function.fast_x87 ? function.x87_depth : std::nullopt}};
     const X87Heights heights = x87_heights(program, function);

@@ -1,11 +1,21 @@
 #include "lifter/emit/transfers.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "lifter/image/dispatcher.hpp"
 
 namespace podlift::lifter {
 namespace {
+
+// It has code of its own, and control leaves that only by a return or a fault.
+bool is_leaf(const Program& program, const Function& function) {
+    return function.callees.empty() && function.tail_callees.empty() &&
+           std::ranges::all_of(function.body, [&](Address address) {
+               const Site& site = program.sites.at(address);
+               return site.instruction && site.flow != Flow::call && !site.is_open;
+           });
+}
 
 std::string far_pointer(const OperandText& operands) {
     if (operands.memory() != nullptr)
@@ -69,7 +79,9 @@ std::string Transfers::call(const Site& site, const OperandText& operands) const
         const std::string& name = names_.function(*callee);
         if (site.resumes) return fmt::format("cpu.call({}, {:#x}, {:#x});", name, next, *site.resumes);
         if (site.may_be_passed) return fmt::format("if (!cpu.try_call({}, {:#x})) return;", name, next);
-        return fmt::format("cpu.call({}, {:#x});", name, next);
+        const bool needs_no_flags = facts_.flags.at(site.address).kept == 0;
+        const bool is_cheap = needs_no_flags && is_leaf(facts_.program, facts_.program.functions.at(*callee));
+        return fmt::format("cpu.{}({}, {:#x});", is_cheap ? "call_leaf" : "call", name, next);
     }
     return fmt::format("cpu.call_address({}, {:#x});", near_target(site, operands), next);
 }

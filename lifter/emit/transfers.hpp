@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lifter/emit/operand_text.hpp"
+#include "lifter/emit/part_text.hpp"
 #include "lifter/emit/parts.hpp"
 
 namespace podlift::lifter {
@@ -11,8 +12,8 @@ namespace podlift::lifter {
 // The statements for the jumps, branches, calls and returns in one part of a function.
 class Transfers {
 public:
-    Transfers(const Names& names, const Function& function, const Part& part)
-        : names_(names), function_(function), part_(part) {}
+    Transfers(const FunctionFacts& facts, const Part& part)
+        : facts_(facts), names_(facts.names), function_(facts.function), part_(part) {}
 
     // It may run to several lines. For a branch, it is what happens if the condition holds.
     std::string statement(const Site& site, const OperandText& operands);
@@ -32,6 +33,7 @@ private:
     std::string ret(const Site& site, const OperandText& operands);
     std::string dispatch(const Site& site, const std::string& target);
 
+    const FunctionFacts& facts_;
     const Names& names_;
     const Function& function_;
     const Part& part_;

@@ -67,7 +67,7 @@ struct Function {
     bool has_x87 = false; // in its own body
     bool has_mmx = false;
     std::optional<X87Depth> x87_depth;   // empty unless it is the same on every path
-    bool fast_x87 = false;               // it may keep the x87 stack in locals
+    bool fast_x87 = false;               // It may keep the x87 stack in locals: with guards, if it has no depth.
     std::optional<Address> x87_obstacle; // If it uses the x87 and may not, this is the instruction that is the cause.
 };
 

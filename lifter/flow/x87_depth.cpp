@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lifter/flow/x87_guards.hpp"
 #include "lifter/isa/x87_forms.hpp"
 
 namespace podlift::lifter {
@@ -50,13 +51,9 @@ public:
 private:
     void step(const Site& site, int height) {
         if (site.flow == Flow::stop || !site.instruction->is_supported()) return;
-        if (goes_to_unknown_code(site) || site.instruction->is_mmx()) consistent_ = false;
-        if (const X87Form* form = x87_form(*site.instruction)) {
-            if (form->needs != X87Form::Needs::nothing) consistent_ = false;
-            const auto index = x87_register(*site.instruction);
-            const int reads = std::max(form->reads, index ? static_cast<int>(*index) + 1 : 0);
-            height = apply({reads, std::max(form->own_growth, 0), form->growth()}, height);
-        }
+        const std::optional<X87Depth> effect = x87_effect_of(*site.instruction);
+        if (!effect || goes_to_unknown_code(site)) consistent_ = false;
+        height = apply(effect.value_or(X87Depth{}), height);
         if (site.flow == Flow::ret) leave(height);
         for (const Address target : site.targets) {
             if (site.flow != Flow::call) {
@@ -154,7 +151,9 @@ void analyse_x87_depth(Program& program) {
     for (auto& [entry, function] : program.functions) {
         if (!function.has_x87 || function.fast_x87) continue;
         HeightWalk walk(program, function);
-        if (!walk.run()) function.x87_obstacle = walk.last();
+        if (walk.run()) continue;
+        function.fast_x87 = !must_keep_leavings.contains(entry) && x87_guards(program, function);
+        if (!function.fast_x87) function.x87_obstacle = walk.last();
     }
 }
 

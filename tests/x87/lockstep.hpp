@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
+#include <utility>
+
 #include "tests/x87/generator.hpp"
 #include "tests/x87/host.hpp"
 #include "tests/x87/judge.hpp"
@@ -59,6 +62,9 @@ public:
                                            << "host   " << describe(expected_) << "ours   " << describe(seen);
     }
 
+    // The next instruction finds this in memory, in the place of a random operand.
+    void choose_operand(std::int64_t operand) { chosen_operand_ = operand; }
+
     // As if a callee ran it.
     void call(const Form& form) {
         prepare(form);
@@ -70,6 +76,8 @@ public:
 private:
     Situation prepare(const Form& form) {
         generator_.fill_memory(form.memory, expected_);
+        if (const auto operand = std::exchange(chosen_operand_, std::nullopt))
+            expected_.cell<std::int64_t>().store(*operand);
         ours_.memory = expected_.memory;
         const Situation before = expected_;
         expected_ = on_reference(form, before);
@@ -79,6 +87,7 @@ private:
 
     Generator& generator_;
     Situation expected_, ours_;
+    std::optional<std::int64_t> chosen_operand_;
     tiers::RingStorage storage_{};
     Model fpu_;
 };

@@ -54,7 +54,7 @@ template <class Tier>
 class Tiers : public testing::Test {};
 
 using TestedTiers =
-    testing::Types<FastUnder<0x07f>, FastUnder<0x47f>, FastUnder<0xc7f>, FastUnder<0xe7f>, FastUnder<0x37f>,
+    testing::Types<FastUnder<0x27f>, FastUnder<0x07f>, FastUnder<0x47f>, FastUnder<0xc7f>, FastUnder<0xe7f>, FastUnder<0x37f>,
                    FastUnder<0xf7f>, Under<Ring<0x27f>, 0x27f>, Under<Ring<0xc7f>, 0xc7f>>;
 TYPED_TEST_SUITE(Tiers, TestedTiers);
 
@@ -96,6 +96,27 @@ TYPED_TEST(Tiers, MatchTheHostWhereADoubleLandsOnABoundary) {
         start.fpu.st(0) = widened(operands[i % 4].first);
         start.fpu.st(1) = widened(operands[i % 4].second);
         ASSERT_TRUE(LockstepOf<Model>(generator, start).step(table[i % 4].form, table[i % 4].statement, true));
+    }
+}
+
+// The integer lies on or beside the midpoint of two doubles, so that the last bits of the other operand decide.
+TYPED_TEST(Tiers, MatchTheHostInSumsWithALongInteger) {
+    using Model = typename TypeParam::Model;
+    Generator generator(14);
+    const auto table = instructions<Model>();
+    const auto& load = *std::ranges::find(table, &form_named("fild", "m64"), [](const auto& each) { return &each.form; });
+    for (int i = 0; i < campaign(20000); ++i) {
+        const int exponent = generator.between(-70, 120);
+        const auto integer = static_cast<std::int64_t>((generator.bits() >> 1 | 1ULL << 62) & ~0x3ffULL) +
+                             generator.between(0, 2) * 0x100 + generator.between(-1, 1);
+        const double whole = generator.one_in(2) ? 0 : std::ldexp(1, exponent + generator.between(0, 52));
+        const double other = generator.one_in(20) ? 0 : whole + std::ldexp(generator.between(-3, 3), exponent);
+        Situation start = generator.situation(TypeParam::control, inputs);
+        start.fpu.st(0) = soft::pack(soft::unpack(std::bit_cast<Float64>(generator.one_in(2) ? other : -other)));
+        LockstepOf<Model> lockstep(generator, start);
+        lockstep.choose_operand(generator.one_in(20) ? 0 : integer);
+        ASSERT_TRUE(lockstep.step(load.form, load.statement, false));
+        ASSERT_TRUE(lockstep.step(table[i % 2].form, table[i % 2].statement, true));
     }
 }
 

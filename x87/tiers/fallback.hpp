@@ -75,6 +75,7 @@ unsigned read_stack(const State& state, unsigned bottom, Value* values, unsigned
 
 // Whether st0 to st(count - 1) are occupied, and the `room` registers that pushes would take next are empty.
 PODLIFT_X87_INLINE bool has_shape(const State& state, unsigned count, unsigned room) {
+    if (count == 0 && PODLIFT_X87_USUALLY(state.occupied == 0)) return true;
     const unsigned from_top = state.occupied * 0x101U >> state.top();
     const unsigned full = (1U << count) - 1, empty = 0xff00U >> room & 0xff;
     return (from_top & (full | empty)) == full;

@@ -40,14 +40,19 @@ struct Register {
     bool is_long_integer;
 };
 
-// Rounded once, or else a NaN.
+// The sum of a 64-bit integer and a narrow value, rounded once, or else a NaN.
 inline double wide_sum(double hi, double lo, double narrow) {
     const Value high = two_sum(hi, narrow);
     const double low = high.lo + lo;
-    return low - high.lo == lo && low - lo == high.lo ? high.hi + low : __builtin_nan("");
+    // lo is a whole number of 11 bits, so in this range both terms of `low` lie within 53 places.
+    if (PODLIFT_X87_USUALLY(size_of(narrow) - size_of_power(14) < size_of_power(90) - size_of_power(14)))
+        return high.hi + low;
+    // A zero would lose its sign.
+    return low - high.lo == lo && low - lo == high.lo && high.hi != 0 ? high.hi + low : __builtin_nan("");
 }
 
-// Rounded once: with a factor of 24 bits, every step but the first and the last is exact.
+// Rounded once: with a factor of 24 bits, every step but the first and the last is exact. A zero may have the wrong
+// sign, but the test of a product's range refuses it.
 inline double wide_product(double hi, double lo, double factor) {
     const Value parts = split(hi);
     const double high = rounded_product(hi, factor);
@@ -69,8 +74,7 @@ PODLIFT_X87_INLINE bool try_53_bits(const Register& a, const Register& b, double
         const Value wide{a.is_long_integer ? x.hi : y.hi, a.is_long_integer ? x.lo : y.lo};
         const double narrow = a.is_long_integer ? y.hi : x.hi;
         result = Op == Operation::mul ? wide_product(wide.hi, wide.lo, narrow) : wide_sum(wide.hi, wide.lo, narrow);
-        // These lose the sign of a zero.
-        return PODLIFT_X87_USUALLY(!is_zero(result)) && (a.is_long_integer ? b.is_not_wide() : a.is_not_wide());
+        return a.is_long_integer ? b.is_not_wide() : a.is_not_wide();
     }
     result = Op == Operation::mul ? rounded_product(x.hi, y.hi) : Op == Operation::div ? x.hi / y.hi : x.hi + y.hi;
     return a.is_not_wide() && b.is_not_wide();

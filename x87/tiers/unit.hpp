@@ -193,6 +193,8 @@ private:
     PODLIFT_X87_INLINE bool try_inline(const Register& a, const Register& b, unsigned width, unsigned reach,
                                        Value& result) const {
         const bool is_exact_double = Op == Operation::mul && width < precision && width <= 53;
+        // This comes first, so that the operands need not outlive the calculation.
+        if (reach < any_reach && !PODLIFT_X87_USUALLY(gate_ != 0)) return false;
         bool is_certain = false;
         if (Mode == nearest_53 || is_exact_double) {
             is_certain = try_53_bits<Op>(a, b, result.hi);
@@ -201,7 +203,7 @@ private:
         } else if constexpr (Mode != nearest_53) {
             return try_pairs<Mode, Op>(a, b, result) && passes_gate(result.hi);
         }
-        if (reach < any_reach) return is_certain && PODLIFT_X87_USUALLY(gate_ != 0);
+        if (reach < any_reach) return is_certain;
         // A sum cannot be too small, and may be zero.
         const bool is_sum = Op == Operation::add || Op == Operation::sub;
         return is_certain && (is_sum ? PODLIFT_X87_USUALLY(size_of(result.hi) < gate_) : passes_gate(result.hi));

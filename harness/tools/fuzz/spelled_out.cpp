@@ -37,7 +37,7 @@ bool SpelledOut::is_spelled_out(const lifter::Function& function, const std::set
     for (const Address address : function.body) all_flags[address] = {};
     const lifter::FunctionFacts facts{subject_.image(), subject_.program(), *names_, function, all_flags};
     const lifter::Part whole{{function.entry}, function.body};
-    lifter::Transfers transfers(*names_, function, whole);
+    lifter::Transfers transfers(facts, whole);
     std::vector<lifter::Trap> traps;
     lifter::InstructionText text(facts, transfers, traps);
     const PortFlags flags(subject_.flag_uses(), port_.index());

@@ -15,13 +15,43 @@ const GuestRoutine overlapped{
     "reg.esi, reg.ecx = buffer(4), rand(0, 1) f32[reg.esi] = one(0, real(-9, 9), real(-9, 9))",
     "control_words = [0x27f, 0xc7f]"};
 
-TEST(Modes, ADepthThatDiffersByPathStillGetsFastArithmetic) {
+// Here the paths that the guards are for are taken: it may pop more than it has pushed, or push more than eight.
+const GuestRoutine unbalanced{
+    "unbalanced",
+    "jecxz .popping | .pushing: fld dword [esi] | fadd st0, st0 | loop .pushing | .popping: cmp edx, 1 | jb .done | "
+    "fst dword [esi+edx*4] | fstp st0 | adc eax, 1 | dec edx | jmp .popping | .done: ret",
+    "reg.esi, reg.ecx, reg.edx = buffer(64), rand(0, 10), rand(0, 10) f32[reg.esi] = real(-9, 9)"};
+
+// What fincstp does is left to the ring.
+const GuestRoutine rotating{"rotating", "fld dword [esi] | fld1 | fincstp | fmul st0, st7 | fstp dword [esi] | ret",
+                            "reg.esi = buffer(4) f32[reg.esi] = real(-9, 9)"};
+
+TEST(Modes, ADepthThatDiffersByPathStillGetsTheFastModel) {
     const Workspace here;
-    write_guest(here, {overlapped});
+    write_guest(here, {overlapped, unbalanced, rotating});
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
-    EXPECT_THAT(here.read("port/routines/overlapped.cpp"), HasSubstr("PODLIFT_RING_X87"));
-    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port", "--oracle", "native"}).verdict("overlapped"),
-              "match");
+    EXPECT_THAT(here.read("port/routines/overlapped.cpp"), HasSubstr("PODLIFT_FAST_X87"));
+    EXPECT_THAT(here.read("port/routines/unbalanced.cpp"), HasSubstr("cpu.x87_allows("));
+    EXPECT_THAT(here.read("port/routines/rotating.cpp"), HasSubstr("PODLIFT_RING_X87"));
+    Words command{"fuzz", "guest.exe", "--port", "port", "--oracle", "native"};
+    const Ran portable = here.podlift(command);
+    EXPECT_EQ(portable.status, 0) << portable.output;
+#ifdef __x86_64__
+    command.emplace_back("--host-x87");
+    const Ran on_host = here.podlift(command);
+    EXPECT_EQ(on_host.status, 0) << on_host.output;
+#endif
+}
+
+TEST(Modes, ALeafIsCalledDirectlyAndMayStillReturnElsewhere) {
+    const Workspace here;
+    write_guest(here, {{"f", "call .leaf | add eax, 1 | ret | .leaf: cmp ecx, 1 | jb .back | mov [esp], edx | .back: ret",
+                        "reg.ecx, reg.edx = rand(0, 3) // 3, 0", "faults = [0]"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    EXPECT_THAT(here.read("port/routines/f.cpp"), HasSubstr("cpu.call_leaf("));
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-search"});
+    EXPECT_EQ(ran.verdict("f"), "match") << ran.output;
+    EXPECT_LT(ran.routine("f").at("returned"), ran.routine("f").at("cases"));
 }
 
 #ifdef __x86_64__

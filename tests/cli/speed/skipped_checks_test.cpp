@@ -1,8 +1,10 @@
 #include <fmt/format.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "tests/support/assemble.hpp"
 #include "tests/support/podlift.hpp"
+#include "tests/support/guest.hpp"
 
 // The optimised port leaves out the checks on memory that it can prove. These accesses lie on both sides of each proof.
 namespace podlift::testing {
@@ -59,6 +61,51 @@ TEST(SkippedChecks, StillStopAStoreIntoLiftedCodeAtAConstantAddress) {
     here.write("routines.toml", "[routine.patch]\naddress = 0x401000\ninputs = ''\n");
     const Ran ran = here.podlift({"run", "a.exe", "--engine", "lifted"});
     EXPECT_EQ(ran.routine("patch").at("outcome"), "trap") << ran.output;
+}
+
+// The accesses slide over both ends of two pages. Their shared address may be unmapped while they are not.
+TEST(SkippedChecks, AccessesThatShareALookUpFaultWhereTheOracleDoes) {
+    const std::string inputs = "map(0x30000000, 0x2000) reg.esi = 0x30000000 - 40 + case % 48 + case // 48 * 0x2000";
+    const std::string keys = "cases = 96\ncoverage = 0\n";
+    const Workspace here;
+    write_guest(here, {{"reads",
+                        "mov al, [esi+20] | add eax, [esi+9] | add esi, 4 | add ax, [esi+20] | fild qword [esi+22] | "
+                        "fistp dword [esp-4] | add al, [esi+30] | add eax, [esi+1] | ret",
+                        inputs, keys},
+                       {"writes",
+                        "mov [esi+20], al | mov [esi+9], eax | dec esi | mov [esi+25], cx | mov [esi+27], edx | "
+                        "mov [esi+32], bl | mov [esi+6], ebx | ret",
+                        inputs, keys}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    EXPECT_THAT(here.read("port/routines/reads.cpp"), ::testing::HasSubstr("mem.will_read(esi);"));
+    EXPECT_THAT(here.read("port/routines/writes.cpp"), ::testing::HasSubstr("mem.will_write(esi);"));
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-search", "--no-fallback"});
+    for (const char* name : {"reads", "writes"}) {
+        EXPECT_THAT(ran.verdict(name), ::testing::AnyOf("match", "inconclusive")) << ran.output;
+        EXPECT_EQ(ran.routine(name).at("cases"), 96) << name;
+        EXPECT_EQ(ran.routine(name).at("returned"), std::string(name) == "reads" ? 13 + 6 : 13 + 9) << name;
+    }
+}
+
+// The image ends at 0x740000.
+TEST(SkippedChecks, ATableThatAByteIndexesIsCheckedIfItLeavesTheImage) {
+    const Workspace here;
+    write_guest(here, {{"f", "movzx eax, cl | mov eax, [0x740000 - 255 * 4 + eax * 4] | ret", "reg.ecx = case",
+                        "cases = 256"}});
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-search", "--no-fallback"});
+    EXPECT_THAT(ran.verdict("f"), ::testing::AnyOf("match", "inconclusive")) << ran.output;
+    EXPECT_EQ(ran.routine("f").at("returned"), 255);
+}
+
+TEST(SkippedChecks, AStackBesideLiftedCodeMayBeWrittenUpToThatCode) {
+    const Workspace here;
+    assemble_pe(here / "a.exe", "jmp beside\nat_address 0x480000\nbeside: push eax\npush eax\npop eax\npop eax\nret");
+    const auto outcome_with_esp = [&](const std::string& esp) {
+        here.write("routines.toml", "[routine.f]\naddress = 0x401000\ninputs = 'reg.esp = " + esp + "'\n");
+        return here.podlift({"run", "a.exe", "--engine", "lifted"}).routine("f").at("outcome");
+    };
+    EXPECT_EQ(outcome_with_esp("0x48000d"), "returned");
+    EXPECT_EQ(outcome_with_esp("0x48000c"), "trap");
 }
 
 } // namespace
