@@ -150,7 +150,7 @@ struct Frame {
 
     // These are for a routine whose x87 depth differs by path. The fast model goes on only if the stack has so many
     // values and room for so many more. The reference model takes over where it has not.
-    PODLIFT_INLINE bool x87_allows(unsigned values, unsigned room) const {
+    PODLIFT_INLINE bool x87_allows(unsigned values, unsigned room) {
         if constexpr (requires { fpu.allows(values, room); }) return PODLIFT_X87_USUALLY(fpu.allows(values, room));
         return true;
     }

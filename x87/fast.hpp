@@ -21,7 +21,9 @@ public:
 
     PODLIFT_X87_INLINE explicit Fast(State& state) : Fast(state, std::make_integer_sequence<unsigned, slots>{}) {}
 
-    PODLIFT_X87_INLINE bool allows(unsigned values, unsigned room) const {
+    // Paths meet here, so what is known of the values would no longer be constant, and would cost more than it saves.
+    PODLIFT_X87_INLINE bool allows(unsigned values, unsigned room) {
+        forget_widths();
         return depth_ >= values && depth_ + room <= capacity;
     }
 

@@ -31,7 +31,7 @@ PODLIFT_X87_INLINE Returned returned(Value value) { return Returned{value.hi, va
 template <Operation Op>
 Returned calculate(State& state, double a_hi, double a_lo, double b_hi, double b_lo) noexcept;
 
-// C1 after that calculation. It is a pure function of its own so that a compiler drops the calls that nothing reads.
+// C1 after that calculation.
 [[gnu::const]] bool rounds_up(Operation operation, unsigned control, double a_hi, double a_lo, double b_hi,
                               double b_lo) noexcept;
 

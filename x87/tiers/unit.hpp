@@ -1,5 +1,6 @@
 #pragma once
 
+#include "x87/tiers/deferred_c1.hpp"
 #include "x87/tiers/fallback.hpp"
 #include "x87/tiers/modes.hpp"
 #include "x87/tiers/stores.hpp"
@@ -119,7 +120,7 @@ public:
 
     template <Operation Op>
     PODLIFT_X87_INLINE Register calculate(const Register& a, const Register& b) {
-        c1 = rounds_up(Op, state.control, a.value.hi, a.value.lo, b.value.hi, b.value.lo);
+        c1.defer(Op, state.control, a.value, b.value);
         const unsigned reach = reach_of<Op>(a.reach, b.reach);
         const bool is_exact = Op == Operation::mul && a.width + b.width <= precision;
         const unsigned width = is_exact ? a.width + b.width : precision;
@@ -149,7 +150,7 @@ public:
     }
 
     State& state; // has the control word, and the status word but for C1 and TOP
-    bool c1 = false;
+    DeferredC1 c1;
 
 private:
     static constexpr unsigned precision = precision_of(Mode);
