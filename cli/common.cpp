@@ -9,7 +9,6 @@
 #include "harness/cases/case_file.hpp"
 #include "lifter/emit/existing_port.hpp"
 #include "lifter/manifest/identity.hpp"
-#include "lifter/manifest/import_keys.hpp"
 #include "support/addresses.hpp"
 #include "support/files.hpp"
 

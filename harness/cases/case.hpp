@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -39,6 +40,17 @@ void append_byte(std::vector<Patch>& patches, Address address, u8 value);
 void for_each_byte(const std::vector<Patch>& patches, const auto& visit) {
     for (const Patch& patch : patches) {
         for (u32 i = 0; i < patch.bytes.size(); ++i) visit(patch.address + i, patch.bytes[i]);
+    }
+}
+
+// Cuts bytes that are to lie at `address` at the ends of pages, and visits each piece with its address.
+template <class Byte>
+void for_each_piece(Address address, std::span<Byte> bytes, const auto& visit) {
+    while (!bytes.empty()) {
+        const std::size_t count = std::min<std::size_t>(bytes.size(), page_size - address % page_size);
+        visit(address, bytes.first(count));
+        address += count;
+        bytes = bytes.subspan(count);
     }
 }
 

@@ -91,6 +91,7 @@ private:
 
 u32 to_dword(const FileValue& value);
 x87::Float80 to_float80(const FileValue& value);
+Bytes to_bytes(const FileValue& value);
 Patch to_patch(const FileValue& value);
 Layer to_layer(const FileValue& value);
 // All but the routine and the set-up. `more_keys` are those that the caller reads itself.

@@ -130,6 +130,12 @@ u32 to_dword(const FileValue& value) {
     return negative ? static_cast<u32>(json.get<i64>()) : value.number<u32>();
 }
 
+Bytes to_bytes(const FileValue& value) {
+    const auto bytes = parse_hex_bytes(value.text());
+    if (!bytes) value.fail("must be pairs of hex digits");
+    return *bytes;
+}
+
 Patch to_patch(const FileValue& value) {
     const bool has_file = value["file"].present();
     value.allow_keys(has_file ? std::vector<std::string>{"address", "file", "offset", "size", "sha256"}
@@ -141,10 +147,8 @@ Patch to_patch(const FileValue& value) {
         if (value["bytes"].present()) value.fail("has both 'bytes' and 'text'");
         const std::string text = value["text"].text();
         patch.bytes.assign(text.begin(), text.end());
-    } else if (auto bytes = parse_hex_bytes(value["bytes"].text())) {
-        patch.bytes = std::move(*bytes);
     } else {
-        value["bytes"].fail("must be pairs of hex digits");
+        patch.bytes = to_bytes(value["bytes"]);
     }
     check_extent(value, patch.address, patch.bytes.size());
     return patch;

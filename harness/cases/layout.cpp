@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "lifter/image/watcom_thread.hpp"
 #include "runtime/thread_cells.hpp"
 #include "support/error.hpp"
 

@@ -12,25 +12,6 @@ namespace {
 
 using enum Place::Kind;
 
-// A port may have an image of its own, and a byte that neither side has changed is no result of the call.
-class UnchangedImageBytes {
-public:
-    // Below the imports, only the image can be executed.
-    UnchangedImageBytes(const Space& oracle, const Space& port, Address page)
-        : is_image_(page < lifter::import_area && oracle.is_executable(page)),
-          by_oracle_(oracle.changes_to_image(page)),
-          by_port_(port.changes_to_image(page)) {}
-
-    bool contains(Address address) const {
-        return is_image_ && !std::ranges::binary_search(by_oracle_, address) &&
-               !std::ranges::binary_search(by_port_, address);
-    }
-
-private:
-    bool is_image_;
-    std::vector<Address> by_oracle_, by_port_;
-};
-
 void find_memory_differences(const Space& oracle, const Space& port, const Undefined& undefined, std::size_t limit,
                              std::vector<Place>& found) {
     std::vector<Address> pages;
@@ -43,9 +24,15 @@ void find_memory_differences(const Space& oracle, const Space& port, const Undef
     }
     std::ranges::sort(pages);
     for (const Address page : pages) {
-        const UnchangedImageBytes unchanged(oracle, port, page);
+        // A port may have an image of its own, and a byte that neither side has changed is no result of the call.
+        // Below the imports, only the image can be executed.
+        const bool is_image = page < lifter::import_area && oracle.is_executable(page);
+        const std::vector<Address> by_oracle = oracle.changes_to_image(page), by_port = port.changes_to_image(page);
         for (Address address = page; address != page + page_size && limit > 0; ++address) {
-            if (!bytes_differ(oracle, port, address, undefined) || unchanged.contains(address)) continue;
+            if (!bytes_differ(oracle, port, address, undefined)) continue;
+            if (is_image && !std::ranges::binary_search(by_oracle, address) &&
+                !std::ranges::binary_search(by_port, address))
+                continue;
             found.push_back({memory, address});
             --limit;
         }

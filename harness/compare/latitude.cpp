@@ -11,15 +11,12 @@ namespace {
 
 constexpr std::size_t max_differing_bytes = 1 << 20;
 
-u32 bytes_that_differ(u32 a, u32 b) {
-    u32 mask = 0;
-    for (u32 byte = 0xff; byte != 0; byte <<= 8) mask |= ((a ^ b) & byte) != 0 ? byte : 0;
-    return mask;
-}
-
+// A mask of the bytes in which a general register differs.
 u32 register_difference(Place place, const Cpu& a, const Cpu& b) {
     const auto member = general_registers[place.index].member;
-    return bytes_that_differ(a.*member, b.*member);
+    u32 mask = 0;
+    for (u32 byte = 0xff; byte != 0; byte <<= 8) mask |= ((a.*member ^ b.*member) & byte) != 0 ? byte : 0;
+    return mask;
 }
 
 } // namespace
@@ -61,8 +58,7 @@ public:
         if (result_ && result_->address) {
             memory.write(*result_->address, Bytes{static_cast<u8>(bits), static_cast<u8>(bits >> 8)});
         } else if (result_) {
-            u32& whole = cpu.*general_registers[result_->number].member;
-            whole = (whole & ~word_mask) | (bits & word_mask);
+            set_register(cpu, result_->reg, bits);
         }
         result_.reset();
         has_chosen_ = true;
@@ -73,18 +69,16 @@ public:
     u32 restored_flags = 0; // those that popf or sahf was the last to write
 
 private:
-    static constexpr u32 word_mask = 0xffff;
-
     // Where an undefined word is about to go: into memory, or else into a register.
     struct Destination {
         std::optional<Address> address;
-        unsigned number = 0;
+        lifter::Register reg;
     };
 
     void note_result(const lifter::Operation& instruction, const Paused& engine) {
         const lifter::Operand& operand = instruction.operands[0];
         result_ = operand.is_memory() ? Destination{AddressFormula(instruction, operand).evaluate(engine)}
-                                      : Destination{.number = operand.reg.number};
+                                      : Destination{.reg = operand.reg};
     }
 
     // The third is for the conditions that compare SF with OF.

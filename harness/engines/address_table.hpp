@@ -20,7 +20,6 @@ public:
     }
 
     // The values are in the order in which they were made.
-    std::deque<Value>& values() { return values_; }
     const std::deque<Value>& values() const { return values_; }
 
 private:

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "harness/engines/operands.hpp"
-#include "harness/engines/port_access.hpp"
 #include "lifter/flow/site_reader.hpp"
 #include "runtime/identity.hpp"
 
@@ -24,12 +23,6 @@ std::optional<Segment> loaded_segment(const Operation& instruction) {
     return written ? std::optional(static_cast<Segment>(written.number)) : std::nullopt;
 }
 
-std::optional<u16> word_at(const Space& memory, Address address) {
-    std::array<u8, 2> bytes{};
-    if (!memory.read(address, bytes)) return std::nullopt;
-    return bytes[0] | bytes[1] << 8;
-}
-
 // Gives how many bytes an instruction takes off the stack when it loads a selector or the flags.
 u32 popped_bytes(const Operation& instruction) {
     const u32 word = instruction.operand_width / 8;
@@ -41,14 +34,14 @@ u32 popped_bytes(const Operation& instruction) {
 std::optional<u16> loaded_selector(const Operation& instruction, const Cpu& cpu, const Space& memory) {
     const u32 offset_size = instruction.operand_width / 8;
     if (!memory.can_read(cpu.esp, popped_bytes(instruction))) return std::nullopt;
-    if (instruction.kind == Kind::pop) return word_at(memory, cpu.esp);
-    if (instruction.flow() == lifter::Flow::ret) return word_at(memory, cpu.esp + offset_size);
+    if (instruction.kind == Kind::pop) return memory.number_at(cpu.esp, 2);
+    if (instruction.flow() == lifter::Flow::ret) return memory.number_at(cpu.esp + offset_size, 2);
     const lifter::Operand& source = instruction.visible().back();
     if (source.is_far_pointer()) return source.selector;
     if (source.is_register()) return register_value(cpu, source.reg);
     const Address address = effective_address(instruction, source, cpu);
     if (!memory.can_read(address, source.size())) return std::nullopt;
-    return word_at(memory, address + source.size() - 2);
+    return memory.number_at(address + source.size() - 2, 2);
 }
 
 bool uses_io_privilege(const Operation& instruction) {
@@ -72,11 +65,7 @@ std::optional<Reason> fixed_stop(const Environment& environment, Address address
 
 } // namespace
 
-u32 dword_or_zero(const Space& memory, Address address) {
-    u32 value = 0;
-    memory.read(address, {reinterpret_cast<u8*>(&value), sizeof value});
-    return value;
-}
+u32 dword_or_zero(const Space& memory, Address address) { return memory.number_at(address, 4).value_or(0); }
 
 u32 value_at(const lifter::Location& location, const Cpu& cpu, const Space& memory) {
     return location.extract(location.on_stack ? dword_or_zero(memory, cpu.esp + 4 + 4 * location.number)
@@ -160,7 +149,7 @@ Interception intercept(const Environment& environment, const std::optional<Opera
         }
         if (instruction->restores_flags() || instruction->kind == Kind::iret) {
             const u32 size = popped_bytes(*instruction), word = instruction->operand_width / 8;
-            if (memory.can_read(cpu.esp, size) && (*word_at(memory, cpu.esp + size - word) & eflags::tf) != 0)
+            if (memory.can_read(cpu.esp, size) && (*memory.number_at(cpu.esp + size - word, 2) & eflags::tf) != 0)
                 return stopped(Reason::single_step);
         }
         return {};

@@ -54,6 +54,10 @@ bool is_intercepted(const Environment& environment, Address address,
 Interception intercept(const Environment& environment, const std::optional<lifter::Operation>& instruction, Cpu& cpu,
                        Space& memory, std::vector<RecordedCall>& calls);
 
+// Carries out cli, sti, in, out, ins or outs for an oracle, as a port does in Machine::access_port.
+Interception run_with_io_privilege(const Environment& environment, const lifter::Operation& instruction, Cpu& cpu,
+                                   Space& memory, std::vector<RecordedCall>& calls);
+
 // A refused access to an import's address is the use of a variable that has no value, and any other is a memory fault.
 Outcome tell_import_from_fault(const Environment& environment, Outcome outcome, Address eip);
 

@@ -11,9 +11,7 @@ namespace {
 u32 divisor_of(const lifter::Operation& division, const Cpu& cpu, const Space& memory) {
     const lifter::Operand& operand = division.operands[0];
     if (operand.is_register()) return register_value(cpu, operand.reg);
-    u32 value = 0;
-    memory.read(effective_address(division, operand, cpu), {reinterpret_cast<u8*>(&value), operand.size()});
-    return value;
+    return memory.number_at(effective_address(division, operand, cpu), operand.size()).value_or(0);
 }
 
 } // namespace
@@ -40,6 +38,18 @@ Outcome final_outcome(const Environment& environment, const Outcome& end, Cpu& c
         return tell_import_from_fault(environment, end, cpu.eip);
     cpu.eip = dword_or_zero(memory, thread_cell::exception_address);
     return {Reason::divide};
+}
+
+Reason reason_of_vector(u32 vector) {
+    switch (vector) {
+    case 0: return Reason::divide;
+    case 3: return Reason::breakpoint;
+    case 4: return Reason::overflow;
+    case 5: return Reason::bound;
+    case 6: return Reason::invalid_opcode;
+    case 16: return Reason::x87_exception;
+    default: return Reason::protection;
+    }
 }
 
 } // namespace podlift::harness

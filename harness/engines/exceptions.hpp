@@ -14,4 +14,7 @@ bool deliver_exception(const Environment& environment, const Outcome& end, Cpu& 
 // How an oracle's run has really ended. An error that no handler has taken is the division's own fault again.
 Outcome final_outcome(const Environment& environment, const Outcome& end, Cpu& cpu, const Space& memory);
 
+// What the processor's exception with this number means on either oracle.
+Reason reason_of_vector(u32 vector);
+
 } // namespace podlift::harness

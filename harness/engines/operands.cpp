@@ -12,6 +12,12 @@ std::optional<Operation> decode_at(const Space& memory, Address address) {
 
 u32 register_value(const Cpu& cpu, lifter::Register reg) { return RegisterPart::of(reg).read(RegistersOf{cpu}); }
 
+void set_register(Cpu& cpu, lifter::Register reg, u32 value) {
+    const auto [number, shift, mask] = RegisterPart::of(reg);
+    u32& whole = cpu.*general_registers[number].member;
+    whole = (whole & ~(mask << shift)) | (value & mask) << shift;
+}
+
 AddressFormula::AddressFormula(const Operation& instruction, const lifter::Operand& operand)
     : bit_number_(RegisterPart::of(instruction.bit_number())), size_(operand.size()) {
     const lifter::MemoryPlace place = instruction.accessed_place(operand);

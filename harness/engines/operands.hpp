@@ -71,6 +71,8 @@ private:
 // The value of a general register, or of a part of one.
 u32 register_value(const Cpu& cpu, lifter::Register reg);
 
+void set_register(Cpu& cpu, lifter::Register reg, u32 value);
+
 // Where a memory operand points, with the base of fs or gs.
 Address effective_address(const lifter::Operation& instruction, const lifter::Operand& operand, const Cpu& cpu);
 

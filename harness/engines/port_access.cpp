@@ -1,4 +1,4 @@
-#include "harness/engines/port_access.hpp"
+#include "harness/engines/environment.hpp"
 
 #include "harness/cases/layout.hpp"
 #include "harness/engines/operands.hpp"
@@ -35,11 +35,6 @@ struct PortAccess {
         return call.eax;
     }
 
-    static void set_low_bits(u32& reg, u32 bits, u32 value) {
-        const u32 mask = ~0U >> (32 - bits);
-        reg = (reg & ~mask) | (value & mask);
-    }
-
     void move_element() const {
         const Address address = effective_address(instruction, data, cpu);
         u32 value = 0;
@@ -48,13 +43,13 @@ struct PortAccess {
             throw Outcome{Reason::memory, address};
         value = call_import(value);
         if (is_input) memory.write(address, bytes);
-        u32& index = is_input ? cpu.edi : cpu.esi;
-        set_low_bits(index, instruction.address_width, cpu.flags.df ? index - data.size() : index + data.size());
+        const u32 index = register_value(cpu, data.memory.base);
+        set_register(cpu, data.memory.base, cpu.flags.df ? index - data.size() : index + data.size());
     }
 
     void run() const {
         if (instruction.kind == Kind::in) {
-            set_low_bits(cpu.eax, data.bits, call_import(0));
+            set_register(cpu, data.reg, call_import(0));
         } else if (instruction.kind == Kind::out) {
             call_import(register_value(cpu, data.reg));
         } else if (!instruction.is_repeated()) {
@@ -63,7 +58,7 @@ struct PortAccess {
             const lifter::Register counter = instruction.address_width == 16 ? lifter::reg::cx : lifter::reg::ecx;
             while (register_value(cpu, counter) != 0) {
                 move_element();
-                set_low_bits(cpu.ecx, instruction.address_width, cpu.ecx - 1);
+                set_register(cpu, counter, cpu.ecx - 1);
             }
         }
     }

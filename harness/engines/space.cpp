@@ -83,21 +83,17 @@ struct Space::Parts {
           snapshot(snapshot),
           is_identity(placement == Placement::identity),
           host(is_identity ? reinterpret_cast<void*>(lowest_host_address) : nullptr, headroom + guest_size + guard_size,
-               PROT_NONE, is_identity ? MAP_FIXED_NOREPLACE : 0),
-          next(std::exchange(first, this)) {
+               PROT_NONE, is_identity ? MAP_FIXED_NOREPLACE : 0) {
+        all.push_back(this);
         if (headroom != 0) mprotect(host.start(), headroom, PROT_READ | PROT_WRITE);
         claim_signals(Claimant::space, note_store);
     }
 
-    ~Parts() {
-        Parts** link = &first;
-        while (*link != this) link = &(*link)->next;
-        *link = next;
-    }
+    ~Parts() { std::erase(all, this); }
 
     static bool note_store(int signal, const siginfo_t& info, ucontext_t&) {
         if (signal != SIGSEGV || info.si_code != SEGV_ACCERR) return false;
-        for (Parts* parts = first; parts != nullptr; parts = parts->next) {
+        for (Parts* parts : all) {
             const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(info.si_addr) - parts->space.base_;
             if (offset >= guest_size) continue;
             const auto address = static_cast<Address>(offset & ~std::uintptr_t{page_size - 1});
@@ -288,7 +284,7 @@ struct Space::Parts {
         region_pages = new_pages.size();
     }
 
-    static inline Parts* first = nullptr;
+    static inline std::vector<Parts*> all;
 
     Space& space;
     const lifter::Image& image;
@@ -297,7 +293,6 @@ struct Space::Parts {
     bool is_identity;
     Reservation host;
     Reservation shadow{nullptr, guest_size, PROT_READ | PROT_WRITE};
-    Parts* next;
 
     bool has_baseline = false;
     std::shared_ptr<const Layer> setup;
@@ -333,14 +328,10 @@ void Space::load(const Case& start) {
 
 void Space::apply(const Patch& patch) {
     parts_->check_lands(patch);
-    Address address = patch.address;
-    for (std::span<const u8> rest = patch.bytes; !rest.empty();) {
-        const std::size_t size = std::min<std::size_t>(rest.size(), page_size - address % page_size);
+    for_each_piece(patch.address, std::span(patch.bytes), [&](Address address, std::span<const u8> piece) {
         if (!is_touched(address)) parts_->touch(address & ~(page_size - 1));
-        parts_->overwrite(address, rest.first(size));
-        rest = rest.subspan(size);
-        address += size;
-    }
+        parts_->overwrite(address, piece);
+    });
 }
 
 const std::vector<Mapping>& Space::mappings() const { return parts_->mappings; }
@@ -370,6 +361,11 @@ bool Space::read(Address address, std::span<u8> bytes) const {
     if (!can_read(address, static_cast<u32>(bytes.size()))) return false;
     std::copy_n(host(address), bytes.size(), bytes.begin());
     return true;
+}
+
+std::optional<u32> Space::number_at(Address address, u32 size) const {
+    u32 value = 0;
+    return read(address, {reinterpret_cast<u8*>(&value), size}) ? std::optional(value) : std::nullopt;
 }
 
 bool Space::write(Address address, std::span<const u8> bytes) {

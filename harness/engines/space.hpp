@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -71,7 +72,11 @@ public:
     bool can_read(Address address, u32 size) const;
     bool can_write(Address address, u32 size) const;
 
-    // These two access memory as the guest would: whole or not at all.
+    bool can_access(Address address, u32 size, bool writes) const {
+        return writes ? can_write(address, size) : can_read(address, size);
+    }
+    // These access memory as the guest would: whole or not at all. A number has up to four bytes.
+    std::optional<u32> number_at(Address address, u32 size) const;
     bool read(Address address, std::span<u8> bytes) const;
     bool write(Address address, std::span<const u8> bytes);
 

@@ -77,7 +77,7 @@ struct X87Step::Call {
 
     void give_word(u16 word) {
         if (step.memory) return cell<u16>().store(word);
-        cpu.eax = (cpu.eax & ~0xffffU) | word;
+        set_register(cpu, lifter::reg::ax, word);
     }
 };
 

@@ -11,15 +11,13 @@ inline i64 sign_extended(u64 value, unsigned bits) { return static_cast<i64>(val
 // A general register, the memory operand or an immediate.
 class OperandValue {
 public:
-    OperandValue(const lifter::Operation& instruction, std::size_t index) : operand_(instruction.operands.at(index)) {
-        if (operand_.is_register()) part_ = RegisterPart::of(operand_.reg);
-    }
+    OperandValue(const lifter::Operation& instruction, std::size_t index) : operand_(instruction.operands.at(index)) {}
 
     unsigned bits() const { return operand_.bits; }
 
     u32 read(const TamperedState& state) const {
         if (operand_.is_immediate()) return operand_.value;
-        if (operand_.is_register()) return part_.read(RegistersOf{state.cpu});
+        if (operand_.is_register()) return register_value(state.cpu, operand_.reg);
         u32 value = 0;
         std::memcpy(&value, state.operand.data(), bits() / 8);
         return value;
@@ -30,10 +28,9 @@ public:
     void write(TamperedState& state, u64 value) const {
         if (operand_.is_memory()) {
             std::memcpy(state.operand.data(), &value, bits() / 8);
-            return;
+        } else {
+            set_register(state.cpu, operand_.reg, static_cast<u32>(value));
         }
-        u32& whole = state.cpu.*general_registers[part_.number].member;
-        whole = (whole & ~(part_.mask << part_.shift)) | (static_cast<u32>(value) & part_.mask) << part_.shift;
     }
 
     // It also sets the flags that a branch is likely to read.
@@ -45,7 +42,6 @@ public:
 
 private:
     lifter::Operand operand_;
-    RegisterPart part_;
 };
 
 } // namespace podlift::harness

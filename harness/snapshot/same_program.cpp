@@ -1,10 +1,8 @@
-#include "harness/snapshot/same_program.hpp"
+#include "harness/snapshot/snapshot.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
-
-#include "support/byte_range.hpp"
 
 namespace podlift::harness {
 namespace {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "harness/snapshot/same_program.hpp"
 #include "support/sha256.hpp"
 
 namespace podlift::harness {

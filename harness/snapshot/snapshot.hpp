@@ -51,4 +51,8 @@ private:
     std::vector<ByteRange> ranges_;
 };
 
+// Throws Error, with the cause, unless the dump is of a process that ran this binary at these addresses, and holds
+// its variables. `changed_pages` are the image's pages in which the dump differs from the file.
+void check_same_program(const Dump& dump, const lifter::Image& image, const std::map<Address, Bytes>& changed_pages);
+
 } // namespace podlift::harness

@@ -6,7 +6,6 @@
 #include "harness/snapshot/snapshot.hpp"
 #include "harness/subject/hand_compiler.hpp"
 #include "lifter/analysis/stack_arguments.hpp"
-#include "lifter/image/mistyped_address.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "x87/words.hpp"

@@ -32,9 +32,7 @@ Flags ImpliedFlags::of(const Cpu& cpu, u32 in_memory) const {
 }
 
 Flags ImpliedFlags::of(const Cpu& cpu, const Space& space) const {
-    u32 in_memory = 0;
-    if (memory) space.read(memory->evaluate(RegistersOf{cpu}), {reinterpret_cast<u8*>(&in_memory), memory->size()});
-    return of(cpu, in_memory);
+    return of(cpu, memory ? space.number_at(memory->evaluate(RegistersOf{cpu}), memory->size()).value_or(0) : 0);
 }
 
 } // namespace podlift::harness

@@ -8,7 +8,6 @@
 #include "harness/trace/cells.hpp"
 #include "lifter/isa/flag_effect.hpp"
 #include "lifter/isa/move_effect.hpp"
-#include "lifter/isa/segment_effect.hpp"
 #include "lifter/isa/x87_effect.hpp"
 
 namespace podlift::harness {

@@ -40,14 +40,11 @@ Path::Facts Path::facts_of(lifter::Site site) const {
     facts.next = instruction.next();
     facts.flow = facts.site.flow;
     facts.effect = lifter::flag_effect(instruction);
-    if (const CountSource source = count_source(instruction); source != CountSource::none && source != CountSource::one)
-        facts.role = Role::counted;
-    if (instruction.kind == lifter::Kind::bswap && has_undefined_result(instruction, 0))
-        facts.role = Role::swaps_a_word;
-    if (instruction.is_division()) facts.role = Role::divides;
-    if (instruction.saves_flags()) facts.role = Role::pushes_flags;
-    if (instruction.restores_flags()) facts.role = Role::pops_flags;
-    facts.is_always_noted = facts.role != Role::plain || facts.site.patched_opcode;
+    const CountSource source = count_source(instruction);
+    facts.is_special = (source != CountSource::none && source != CountSource::one) || instruction.is_division() ||
+                       has_undefined_result(instruction, 0) || instruction.saves_flags() ||
+                       instruction.restores_flags();
+    facts.is_always_noted = facts.is_special || facts.site.patched_opcode;
     return facts;
 }
 
@@ -88,7 +85,7 @@ bool Path::before(Address address, const Paused& engine) {
         (is_first && (memory_->is_touched(address) || place.checked_setup != memory_->setup_version()));
     Facts& facts = may_differ && address < lifter::import_area ? form_in_memory(place) : place;
     previous_ = &facts;
-    const FlagEffect effect = facts.role == Role::plain ? facts.effect : special_effect(facts, engine);
+    const FlagEffect effect = facts.is_special ? special_effect(facts, engine) : facts.effect;
     if ((effect.reads & undefined.flags) != 0) undefined_reads.insert(address);
     undefined.flags = (undefined.flags & ~effect.defines) | effect.undefines;
     return true;
@@ -202,36 +199,30 @@ bool Path::follow_return(const Facts& from, Address to) {
     return true;
 }
 
-void Path::note_undefined_result(const Facts& facts) {
-    undefined_reads.insert(facts.address);
-    ++undefined_results;
-}
-
 FlagEffect Path::special_effect(const Facts& facts, const Paused& engine) {
     const lifter::Operation& instruction = *facts.site.instruction;
-    if (facts.role == Role::divides) {
+    if (instruction.is_division()) {
         undefined_before_division_ = undefined.flags;
         return facts.effect;
     }
-    if (facts.role == Role::swaps_a_word) {
-        note_undefined_result(facts);
-        return facts.effect;
-    }
-    if (facts.role == Role::counted) {
+    if (!instruction.saves_flags() && !instruction.restores_flags()) {
         const CountSource source = count_source(instruction);
         has_repeated |= source == CountSource::cx || source == CountSource::ecx;
         const u32 count =
             source == CountSource::immediate
                 ? *memory_->host(facts.address + instruction.encoding.immediates[0].offset)
                 : engine.general_register(lifter::reg::ecx.number) & (source == CountSource::cx ? 0xffff : ~0U);
-        if (has_undefined_result(instruction, count)) note_undefined_result(facts);
+        if (has_undefined_result(instruction, count)) {
+            undefined_reads.insert(facts.address);
+            ++undefined_results;
+        }
         return flag_effect(instruction, count);
     }
 
     // Undefined flags stay so on their way through memory.
     FlagEffect effect;
     const Address top = engine.general_register(lifter::reg::esp.number);
-    if (facts.role == Role::pushes_flags) {
+    if (instruction.saves_flags()) {
         effect.reads = eflags::arithmetic;
         Cpu cpu;
         engine.read_integers(cpu);

@@ -50,13 +50,11 @@ public:
     bool has_just_jumped() const;
 
 private:
-    enum class Role { plain, counted, divides, swaps_a_word, pushes_flags, pops_flags };
-
     struct Facts {
         Address address = 0, next = 0;
         u64 last_case = 0;
         lifter::Flow flow = lifter::Flow::stop;
-        Role role = Role::plain;
+        bool is_special = false; // It has a count, divides, has an undefined result, or moves the flags.
         bool is_always_noted = false;
         u64 checked_setup = 0; // the version of the set-up under which its bytes were last the file's
         lifter::FlagEffect effect;
@@ -73,7 +71,6 @@ private:
     void follow_exception(const Facts& from, Address to);
     bool take_note(Facts& facts, const Paused& engine);
     void follow_transfer(Facts& from, Address to);
-    void note_undefined_result(const Facts& facts);
     lifter::FlagEffect special_effect(const Facts& facts, const Paused& engine);
 
     const Environment& environment_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lifter/flow/code_scan.hpp"
+#include "lifter/flow/code_references.hpp"
 #include "lifter/flow/site_reader.hpp"
 
 namespace podlift::lifter {

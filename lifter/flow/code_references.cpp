@@ -1,10 +1,6 @@
 #include "lifter/flow/code_references.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cstring>
-
-#include "lifter/flow/code_scan.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -20,9 +16,8 @@ std::optional<DirectStore> store_at(const Image& image, Address start, Address p
         return std::nullopt;
     for (const Operand& operand : instruction->visible()) {
         if (!operand.is_memory() || !operand.is_written) continue;
-        const auto address = operand.memory.displacement;
-        const bool indexed = !operand.memory.is_fixed();
-        return DirectStore{*instruction, {address, address + operand.size()}, indexed};
+        const ByteRange bytes = ByteRange::at(operand.memory.displacement, operand.size());
+        return DirectStore{*instruction, bytes, !operand.memory.is_fixed()};
     }
     return std::nullopt;
 }

@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "lifter/flow/slicer.hpp"
-#include "lifter/flow/tables.hpp"
 #include "lifter/flow/unrolled_run.hpp"
 
 namespace podlift::lifter {
@@ -44,7 +43,7 @@ private:
     bool can_be_target(Address address) const {
         const ByteRange field = transfer_.direct_target() ? immediate_bytes(transfer_) : ByteRange{};
         const auto distance = static_cast<int>(address - transfer_.next());
-        const bool is_in_reach = field.end - field.begin != 1 || (distance >= -128 && distance <= 127);
+        const bool is_in_reach = field.size() != 1 || (distance >= -128 && distance <= 127);
         return is_in_reach && is_code(image_, address) && !known_.is_inside_instruction(address);
     }
 

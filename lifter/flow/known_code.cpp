@@ -38,7 +38,7 @@ CallEffect KnownCode::effect_of(const Function& function) const {
         const bool restores = kind == Kind::pop || kind == Kind::popad || kind == Kind::leave;
         (restores ? restored : written) |= register_effect(instruction).writes;
         calls |= site.flow == Flow::call || site.is_open;
-        if (kind == Kind::ret) pops.insert(instruction.visible().empty() ? 0 : instruction.operands[0].value);
+        if (kind == Kind::ret) pops.insert(arguments_popped_by(instruction));
     }
     CallEffect effect;
     // Compilers also pop the scratch registers just to free the stack.

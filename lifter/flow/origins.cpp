@@ -49,23 +49,6 @@ std::optional<Holder> addressed_before(const Operation& instruction, Holder hold
     return holder;
 }
 
-// The bytes that a push, pop or return adds to esp.
-std::optional<int> stack_change(const Operation& instruction) {
-    const int width = instruction.operand_width / 8;
-    switch (instruction.kind) {
-    case Kind::call:
-    case Kind::push:
-    case Kind::pushf: return -width;
-    case Kind::pushad: return -8 * width;
-    case Kind::pop:
-    case Kind::popf: return width;
-    case Kind::popad: return 8 * width;
-    case Kind::ret:
-        return width + (instruction.visible().empty() ? 0 : static_cast<int>(instruction.operands[0].value));
-    default: return std::nullopt;
-    }
-}
-
 bool takes_stack_address(const Operation& instruction) {
     const Kind kind = instruction.kind;
     if (kind != Kind::lea && kind != Kind::mov && kind != Kind::push) return false;

@@ -30,7 +30,7 @@ public:
         if (transfer.is_far || !transfer.is_supported() || transfer.operand_width != 32) return algebra_.unknown();
         if (!transfer.direct_target()) return operand(transfer, 0);
         const ByteRange field = immediate_bytes(transfer);
-        const Alternatives distance = algebra_.apply(sign_extend, patched_field(transfer, field), 8 * size_of(field));
+        const Alternatives distance = algebra_.apply(sign_extend, patched_field(transfer, field), 8 * field.size());
         return algebra_.apply(add, distance, transfer.next());
     }
 
@@ -45,8 +45,6 @@ public:
     }
 
 private:
-    static u32 size_of(ByteRange range) { return range.end - range.begin; }
-
     // A return is a plain one unless the code is seen to write its slot.
     Alternatives written_return_addresses(const Operation& ret) {
         Alternatives values;
@@ -74,7 +72,7 @@ private:
         if (source.is_immediate()) {
             const ByteRange field = immediate_bytes(instruction);
             if (!code_.is_patched(field)) return Algebra::constant(source.value);
-            return size_of(field) == 4 ? patched_field(instruction, field) : algebra_.unknown();
+            return field.size() == 4 ? patched_field(instruction, field) : algebra_.unknown();
         }
         if (source.bits > 32) return algebra_.unknown();
         if (source.is_memory()) return memory(instruction, source);
@@ -105,7 +103,7 @@ private:
         Alternatives sum = Algebra::constant(memory.displacement);
         if (code_.is_patched(displacement_bytes(instruction))) {
             const ByteRange field = displacement_bytes(instruction);
-            sum = size_of(field) == 4 ? patched_field(instruction, field) : algebra_.unknown();
+            sum = field.size() == 4 ? patched_field(instruction, field) : algebra_.unknown();
         }
         if (memory.index) {
             const bool is_also_base = memory.index == memory.base;
@@ -178,7 +176,7 @@ private:
 
     // The pointers that it holds now and that any code stores there.
     Alternatives variable(ByteRange bytes) {
-        const auto present = size_of(bytes) == 4 ? image_.dword_at(bytes.begin) : std::nullopt;
+        const auto present = bytes.size() == 4 ? image_.dword_at(bytes.begin) : std::nullopt;
         if (present && is_constant_memory(image_, bytes.begin)) return {{Formula::pointer(*present)}};
         Alternatives values = algebra_.unknown();
         if (!present) return values;
@@ -187,7 +185,7 @@ private:
         };
         add_pointer(*present);
         for (const DirectStore& store : code_.stores_into(bytes)) {
-            if (store.bytes.begin != bytes.begin || size_of(store.bytes) != 4) continue;
+            if (store.bytes.begin != bytes.begin || store.bytes.size() != 4) continue;
             for (const Alternative& each : stored_value(store)) {
                 if (each.formula.has_load()) values.push_back(each);
                 if (const auto value = each.formula.value()) add_pointer(*value);
@@ -198,7 +196,7 @@ private:
 
     // The values of an immediate or displacement that code writes to.
     Alternatives patched_field(const Operation& user, ByteRange field) {
-        const u32 size = size_of(field);
+        const u32 size = field.size();
         const u32 original = image_.dword_at(field.begin).value_or(0);
         const Origins origins = find_origins(image_, code_, user, {reg::none, true, field.begin, 1}, effort_);
         const auto stores = code_.stores_into(field);
@@ -220,7 +218,7 @@ private:
                 continue;
             }
             if (is_always_written && !origins.passes_call && !is_on_a_path(store)) continue;
-            const u32 stored_size = std::min(size, size_of(store.bytes));
+            const u32 stored_size = std::min(size, store.bytes.size());
             const u32 untouched = stored_size == size ? 0 : original >> 8 * stored_size << 8 * stored_size;
             append(values, algebra_.apply(add, algebra_.low_bytes(stored_value(store), stored_size), untouched));
             // Code elsewhere may store more than can be seen from here.
@@ -300,15 +298,16 @@ private:
         const bool has_constant = last.is_immediate() && !code_.is_patched(immediate_bytes(instruction));
         const u32 constant = has_constant ? last.value : 0;
         const bool has_one_register = register_effect(instruction).reads.empty() && last.is_register();
+        const bool has_one_holder = holder_of(last) && holder_of(last) == holder_of(instruction.operands[0]);
 
-        if (instruction.kind == Kind::setcc) return algebra_.unknown(IndexKind::compared, 1);
-        if (instruction.kind == Kind::cmovcc) {
+        switch (instruction.kind) {
+        case Kind::setcc: return algebra_.unknown(IndexKind::compared, 1);
+        case Kind::cmovcc: {
             Alternatives either = value(0);
             append(either, value(1));
             for (unsigned way = 0; way < either.size(); ++way) either[way].ways[~instruction.address] = way;
             return either;
         }
-        switch (instruction.kind) {
         case Kind::mov:
         case Kind::movzx: return value(1);
         case Kind::movsx: return algebra_.apply(sign_extend, value(1), last.bits);
@@ -319,8 +318,7 @@ private:
         case Kind::neg: return algebra_.apply(subtract, Algebra::constant(0), value(0));
         case Kind::not_: return algebra_.apply(subtract, Algebra::constant(~0U), value(0));
         case Kind::add:
-            if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0]))
-                return algebra_.scaled(value(0), Algebra::constant(2));
+            if (has_one_holder) return algebra_.scaled(value(0), Algebra::constant(2));
             return algebra_.apply(add, value(0), value(1));
         case Kind::sub: return has_one_register ? Algebra::constant(0) : algebra_.apply(subtract, value(0), value(1));
         case Kind::sbb:
@@ -329,10 +327,10 @@ private:
         case Kind::xor_:
             return has_one_register ? Algebra::constant(0) : algebra_.apply_if_limited(bit_xor, value(0), value(1));
         case Kind::or_:
-            if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0])) return value(0);
+            if (has_one_holder) return value(0);
             return algebra_.apply_if_limited(bit_or, value(0), value(1));
         case Kind::and_:
-            if (holder_of(last) && holder_of(last) == holder_of(instruction.operands[0])) return value(0);
+            if (has_one_holder) return value(0);
             return has_constant ? algebra_.masked(value(0), constant & (~0U >> (32 - instruction.operands[0].bits)))
                                 : algebra_.unknown();
         case Kind::shr:

@@ -21,8 +21,6 @@ struct StackEffect {
 };
 using StackEffects = std::map<Address, StackEffect>;
 
-u32 pops_of(const Operation& ret) { return ret.visible().empty() ? 0 : ret.operands[0].value; }
-
 bool moves_esp(const Operation& instruction) {
     return register_effect(instruction).writes.overlaps(bytes_of(reg::esp));
 }
@@ -115,14 +113,9 @@ private:
         const Operand& source = instruction.operands[instruction.operands.size() > 1 ? 1 : 0];
         const auto constant =
             static_cast<std::int32_t>(source.is_immediate() ? source.value : source.memory.displacement);
+        if (instruction.kind == Kind::push) return push(instruction, state);
+        if (const auto change = stack_change(instruction)) return move(state, *change);
         switch (instruction.kind) {
-        case Kind::push: return push(instruction, state);
-        case Kind::call:
-        case Kind::pushf: return move(state, -word);
-        case Kind::pop:
-        case Kind::popf: return move(state, word);
-        case Kind::pushad: return move(state, -8 * word);
-        case Kind::popad: return move(state, 8 * word);
         case Kind::leave: return restore(state, state.frame, word);
         case Kind::enter:
             move(state, -word);
@@ -193,7 +186,7 @@ StackEffects pops_of_functions(const Program& program) {
         StackEffect& effect = effects[entry];
         for (const Address address : function.body) {
             const Site& site = program.sites.at(address);
-            if (site.flow == Flow::ret) effect.pops = pops_of(*site.instruction);
+            if (site.flow == Flow::ret) effect.pops = arguments_popped_by(*site.instruction);
         }
     }
     // A thunk pops what its import does.

@@ -1,4 +1,4 @@
-#include "lifter/flow/tables.hpp"
+#include "lifter/flow/indirect.hpp"
 
 #include <algorithm>
 
@@ -39,7 +39,7 @@ public:
 
 private:
     static ByteRange bytes_of_entry(const TargetSample& sample) {
-        return {*sample.slot, *sample.slot + sample.slot_size};
+        return ByteRange::at(*sample.slot, sample.slot_size);
     }
 
     bool gives_code(const TargetSample& sample) const { return sample.target && is_code(image_, *sample.target); }
@@ -177,7 +177,7 @@ private:
         if (slots_.empty() || !formula_.is_load()) return;
         const Address first = *slots_.begin(), end = *slots_.rbegin() + 4;
         for (const DirectStore& store : known_.stores_into({first - reach, end + reach})) {
-            if (!store.is_indexed || store.bytes.end - store.bytes.begin != 4) continue;
+            if (!store.is_indexed || store.bytes.size() != 4) continue;
             const Operand& source = store.instruction.visible().back();
             const bool stores_target = source.is_immediate() && is_code(image_, source.value);
             const bool is_next_to_it = store.bytes.begin >= first - reach_of_any_value && store.bytes.begin < first;

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "lifter/flow/image_memory.hpp"
+#include "lifter/flow/indirect.hpp"
 #include "lifter/flow/site_reader.hpp"
-#include "lifter/flow/tables.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -66,7 +66,7 @@ void TakenAddresses::look_at(const Site& site) {
         if (place.base && place.base != reg::esp && !place.index) note_methods(place.displacement);
     }
     const auto holds_address = [&](ByteRange field) {
-        return field.end - field.begin == 4 && may_hold_address(image_, field.begin);
+        return field.size() == 4 && may_hold_address(image_, field.begin);
     };
     const bool passes_on = instruction.kind == Kind::mov || instruction.kind == Kind::push ||
                            instruction.kind == Kind::add || instruction.kind == Kind::and_;

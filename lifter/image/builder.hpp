@@ -105,4 +105,19 @@ private:
 void load_pe(ImageBuilder& builder);
 void load_elf(ImageBuilder& builder);
 
+// Where an LE or LX program lies in its file.
+struct LinearPlace {
+    u64 stub = 0;   // the DOS header that leads to it, from which the offset of its pages counts
+    u64 header = 0; // from which its other offsets count
+};
+
+// It may lie behind an extender that was bound to it. A PE or ELF file has none, whatever it holds as data.
+std::optional<LinearPlace> find_linear_executable(std::string_view file);
+
+void load_linear_executable(ImageBuilder& builder, LinearPlace place);
+
+// Watcom's stack check finds the stack's limit through a pointer that only the program's start-up code sets.
+// Where the image has that check, this points it at `watcom_thread_data`, so that the check runs and passes.
+void bind_watcom_thread(ImageBuilder& builder);
+
 } // namespace podlift::lifter

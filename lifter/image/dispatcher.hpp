@@ -16,8 +16,7 @@ inline bool contains(Address address) { return address >= entry && address <= re
 
 namespace podlift::lifter {
 
-void add_dispatcher(Image& image);
-bool has_dispatcher(const Image& image);
+inline bool has_dispatcher(const Image& image) { return !image.bytes_at(dispatcher::entry).empty(); }
 
 // NASM's output, which the build embeds.
 std::span<const u8> assembled_dispatcher();

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
+#include <boost/endian/conversion.hpp>
 
 #include "lifter/image/builder.hpp"
 #include "lifter/image/dispatcher.hpp"
-#include "lifter/image/linear_executable.hpp"
-#include "lifter/image/watcom_thread.hpp"
+#include "support/addresses.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
 #include "support/spelling.hpp"
@@ -53,15 +52,9 @@ std::optional<Bytes> Image::read(Address address, u32 size) const {
 }
 
 std::optional<u32> Image::dword_at(Address address) const {
-    u32 value = 0;
-    if (const auto bytes = bytes_at(address); bytes.size() >= 4) {
-        std::memcpy(&value, bytes.data(), 4);
-    } else if (const auto straddling = read(address, 4)) {
-        std::memcpy(&value, straddling->data(), 4);
-    } else {
-        return std::nullopt;
-    }
-    return value;
+    if (const auto bytes = bytes_at(address); bytes.size() >= 4) return boost::endian::load_little_u32(bytes.data());
+    const auto straddling = read(address, 4);
+    return straddling ? std::optional(boost::endian::load_little_u32(straddling->data())) : std::nullopt;
 }
 
 bool Image::in_code_section(Address address) const {
@@ -145,8 +138,15 @@ Image load_image(const std::filesystem::path& path, const LoadOptions& options) 
             builder.import_named(name, ImageBuilder::Origin::other_library).stubbed = true;
     }
     builder.finish();
-    if (image.format == ImageFormat::pe || image.format == ImageFormat::raw) add_dispatcher(image);
+    if (image.format == ImageFormat::pe || image.format == ImageFormat::raw)
+        image.segments.push_back({dispatcher::entry, {assembled_dispatcher().begin(), assembled_dispatcher().end()}});
     return image;
+}
+
+std::optional<Address> image_address_lacking_prefix(Address address, const Image& image) {
+    const auto meant = digits_as_hex(address);
+    const bool fits_better = meant && image.bytes_at(address).empty() && !image.bytes_at(*meant).empty();
+    return fits_better ? meant : std::nullopt;
 }
 
 } // namespace podlift::lifter

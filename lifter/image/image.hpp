@@ -96,6 +96,9 @@ struct Import {
 // `in` and `out` go to these imports, in an image that has I/O privilege.
 inline constexpr auto port_in_name = "port_in", port_out_name = "port_out";
 
+// Watcom's record of the thread lies in an unused part of fs's block. Its first dword, the stack's limit, is zero.
+inline constexpr Address watcom_thread_data = 0xfd800400;
+
 // How the program's thread starts.
 struct Thread {
     u32 stack_size = least_stack_size;
@@ -157,5 +160,8 @@ struct LoadOptions {
 
 // Throws Error, naming the file, for anything but a sound PE32, ELF32, LE or LX file, or a raw dump.
 Image load_image(const std::filesystem::path& path, const LoadOptions& options = {});
+
+// The address that was meant, if this one misses the image and its decimal digits, read as hex, do not.
+std::optional<Address> image_address_lacking_prefix(Address address, const Image& image);
 
 } // namespace podlift::lifter

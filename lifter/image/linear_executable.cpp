@@ -1,4 +1,4 @@
-#include "lifter/image/linear_executable.hpp"
+#include "lifter/image/builder.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,6 +6,7 @@
 
 #include "lifter/image/pe_format.hpp"
 
+// The LE and LX files of DOS extenders, as IBM's "32-bit Linear Executable Module Format" lays them out.
 namespace podlift::lifter {
 namespace {
 

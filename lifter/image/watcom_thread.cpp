@@ -1,4 +1,4 @@
-#include "lifter/image/watcom_thread.hpp"
+#include "lifter/image/builder.hpp"
 
 #include <algorithm>
 #include <array>
@@ -31,10 +31,8 @@ std::vector<Address> find_all(Address address, Code code, Code pattern) {
 }
 
 // The check calls through __GetThreadPtr, which in the file leads to `mov eax, [__FirstThreadData]; ret`.
-std::optional<Address> thread_pointer_of(const Image& image, Address check) {
-    const std::vector<Address> calls = find_all(check, code_at(image, check, size_of_stk), call_through_memory);
-    if (calls.empty()) return std::nullopt;
-    const Address getter = image.dword_at(image.dword_at(calls.front()).value_or(0)).value_or(0);
+std::optional<Address> thread_pointer_of(const Image& image, Address getter_slot) {
+    const Address getter = image.dword_at(getter_slot).value_or(0);
     const Code code = code_at(image, getter, size_of_getter);
     if (code.size() < 6 || code.front() != load_eax || std::ranges::count(code.subspan(5), ret) == 0)
         return std::nullopt;
@@ -56,12 +54,14 @@ void bind_watcom_thread(ImageBuilder& builder) {
             std::ranges::copy(find_all(section.address, code, pattern), std::back_inserter(checks));
     }
     for (const Address check : checks) {
-        const std::optional<Address> pointer = thread_pointer_of(image, check);
+        const std::vector<Address> calls = find_all(check, code_at(image, check, size_of_stk), call_through_memory);
+        if (calls.empty()) continue;
+        const Address getter_slot = image.dword_at(calls.front()).value_or(0);
+        const std::optional<Address> pointer = thread_pointer_of(image, getter_slot);
         if (!pointer) continue;
         builder.bind(*pointer, watcom_thread_data, "Watcom's thread pointer");
         // A program that starts a thread makes __GetThreadPtr ask Windows instead, and a snapshot must not bring that.
-        const Address call = find_all(check, code_at(image, check, size_of_stk), call_through_memory).front();
-        builder.image.bound_slots.push_back(*image.dword_at(call));
+        builder.image.bound_slots.push_back(getter_slot);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lifter/isa/flag_effect.hpp"
 #include "lifter/isa/zydis.hpp"
 
 namespace podlift::lifter {
@@ -21,11 +22,6 @@ Bytes modrm_bytes() {
         for (const u8 rm : {1, 2, 3, 4, 5, 6, 7, 0}) bytes.push_back(0xc0 | reg << 3 | rm);
     }
     return bytes;
-}
-
-// The result of bswap on a word is undefined.
-bool is_short_bswap(const Operation& instruction) {
-    return instruction.kind == Kind::bswap && instruction.operand_width == 16;
 }
 
 } // namespace
@@ -59,7 +55,7 @@ std::vector<Bytes> walk_opcode_map() {
                 Bytes bytes = head;
                 bytes.insert(bytes.end(), {static_cast<u8>(opcode), modrm, 0x0b, 0x96, 0x35, 0xa7, 0x5c});
                 const auto instruction = decode(bytes, 0);
-                if (!instruction || !instruction->is_supported() || is_short_bswap(*instruction)) continue;
+                if (!instruction || !instruction->is_supported() || has_undefined_result(*instruction, 0)) continue;
                 const Encoding& encoding = instruction->encoding;
                 const bool is_this_entry = encoding.prefix_count == std::ranges::count(head, 0x66) &&
                                            is_escaped == (encoding.map != Encoding::Map::one_byte);
@@ -70,6 +66,14 @@ std::vector<Bytes> walk_opcode_map() {
         }
     }
     return found;
+}
+
+std::optional<u32> prefix_that_changes_bit_scan(const Operation& instruction) {
+    constexpr u8 rep = 0xf3;
+    if (instruction.kind != Kind::bsf && instruction.kind != Kind::bsr) return std::nullopt;
+    const auto prefixes = instruction.bytes().first(instruction.encoding.prefix_count);
+    const auto last = std::find(prefixes.rbegin(), prefixes.rend(), rep);
+    return last == prefixes.rend() ? std::nullopt : std::optional<u32>(prefixes.rend() - last - 1);
 }
 
 } // namespace podlift::lifter

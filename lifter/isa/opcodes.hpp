@@ -15,4 +15,7 @@ OpcodeKey opcode_key(const Operation& instruction);
 // register and with memory. The decoder is asked, so undocumented aliases are among them.
 std::vector<Bytes> walk_opcode_map();
 
+// The offset of the prefix that makes tzcnt of bsf, or lzcnt of bsr, on a processor that has those.
+std::optional<u32> prefix_that_changes_bit_scan(const Operation& instruction);
+
 } // namespace podlift::lifter

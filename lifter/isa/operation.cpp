@@ -4,12 +4,6 @@
 
 namespace podlift::lifter {
 
-std::optional<Operation> decode(std::span<const u8> bytes, Address address, bool has_io_privilege) {
-    std::optional<Operation> instruction = decode(bytes, address);
-    if (instruction) instruction->has_io_privilege = has_io_privilege;
-    return instruction;
-}
-
 const Operand* Operation::visible_memory() const {
     const auto found = std::ranges::find_if(visible(), &Operand::is_memory);
     return found == visible().end() ? nullptr : &*found;

@@ -114,8 +114,7 @@ struct Operation {
 };
 
 // Nothing if the bytes are no instruction, or end inside one.
-std::optional<Operation> decode(std::span<const u8> bytes, Address address);
-std::optional<Operation> decode(std::span<const u8> bytes, Address address, bool has_io_privilege);
+std::optional<Operation> decode(std::span<const u8> bytes, Address address, bool has_io_privilege = false);
 
 // These include the names of later processors.
 std::vector<std::string> all_mnemonic_names();

@@ -27,4 +27,30 @@ RegisterEffect register_effect(const Operation& instruction) {
     return effect;
 }
 
+SegmentEffect segment_effect(const Operation& instruction) {
+    SegmentEffect effect;
+    for (const Operand& operand : instruction.operands) {
+        if (!operand.reg.is_segment()) continue;
+        const u32 named = 1U << operand.reg.number;
+        if (operand.is_read) effect.reads |= named;
+        if (operand.is_written) effect.overwrites |= named;
+    }
+    return effect;
+}
+
+std::optional<int> stack_change(const Operation& instruction) {
+    const int width = instruction.operand_width / 8;
+    switch (instruction.kind) {
+    case Kind::call:
+    case Kind::push:
+    case Kind::pushf: return -width;
+    case Kind::pushad: return -8 * width;
+    case Kind::pop:
+    case Kind::popf: return width;
+    case Kind::popad: return 8 * width;
+    case Kind::ret: return width + static_cast<int>(arguments_popped_by(instruction));
+    default: return std::nullopt;
+    }
+}
+
 } // namespace podlift::lifter

@@ -241,7 +241,7 @@ Encoding encoding_of(const ZydisDecodedInstruction& info, std::span<const u8> by
 
 } // namespace
 
-std::optional<Operation> decode(std::span<const u8> bytes, Address address) {
+std::optional<Operation> decode(std::span<const u8> bytes, Address address, bool has_io_privilege) {
     zydis::Decoded decoded;
     if (!decode_into(decoded, bytes)) return std::nullopt;
     const ZydisDecodedInstruction& info = decoded.info;
@@ -257,6 +257,7 @@ std::optional<Operation> decode(std::span<const u8> bytes, Address address) {
                         .address_width = info.address_width,
                         .is_far = info.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR,
                         .is_privileged = (info.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0,
+                        .has_io_privilege = has_io_privilege,
                         .visible_count = info.operand_count_visible,
                         .encoding = encoding_of(info, bytes)};
     operation.operands.reserve(info.operand_count);

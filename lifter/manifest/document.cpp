@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cctype>
 #include <sstream>
 
@@ -86,8 +87,7 @@ Script Field::script() const {
 }
 
 std::string Field::hash() const {
-    std::string hash = text();
-    std::ranges::transform(hash, hash.begin(), [](u8 letter) { return std::tolower(letter); });
+    std::string hash = boost::to_lower_copy(text());
     const std::size_t dots = hash.find("...");
     const bool sound = dots == std::string::npos ? hash.size() == 64 && is_hex(hash)
                                                  : hash.size() > 3 && hash.size() <= 67 &&
@@ -172,12 +172,8 @@ const toml::table& Field::table() const {
 
 std::vector<Field> Field::entries() const {
     std::multimap<toml::source_position, Field> by_position;
-    for (const auto& [key, value] : table()) {
-        const toml::source_position at = key.source().begin;
-        by_position.emplace(at, Field(*document_, value, std::string(key.str()), static_cast<int>(at.line)));
-    }
+    for (const auto& [key, value] : table()) by_position.emplace(key.source().begin, require(key.str()));
     std::vector<Field> entries;
-    entries.reserve(by_position.size());
     for (const auto& [position, field] : by_position) entries.push_back(field);
     return entries;
 }

@@ -1,11 +1,11 @@
 #include "lifter/manifest/identity.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "support/sha256.hpp"
+#include "support/spelling.hpp"
 
 namespace podlift::lifter {
 
@@ -31,8 +31,7 @@ CheckResult run_check(const BuildCheck& check, const Image& image) {
     if (check.sha256 ? hash_matches(*check.sha256, hash_of(*bytes)) : std::ranges::equal(check.bytes, *bytes, fits)) {
         return {check.what, true};
     }
-    return {check.what, false,
-            check.sha256 ? "sha256 " + hash_of(*bytes) : fmt::format("{:02x}", fmt::join(*bytes, " "))};
+    return {check.what, false, check.sha256 ? "sha256 " + hash_of(*bytes) : bytes_text(*bytes)};
 }
 
 std::optional<std::size_t> file_offset(const KnownPatch& patch, const Image& image) {

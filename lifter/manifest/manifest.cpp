@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
 
-#include "lifter/image/mistyped_address.hpp"
+#include "lifter/manifest/toml_text.hpp"
+#include "support/addresses.hpp"
 #include "support/error.hpp"
 #include "support/spelling.hpp"
 
@@ -82,6 +84,19 @@ Address locate(const RoutineEntry& entry, const Image& image) {
                     entry.name, meant ? fmt::format("; {} is read as decimal, so write {:#x}", address, *meant) : "");
     }
     return address;
+}
+
+std::vector<std::string> unused_import_tables(const Manifest& manifest, const Image& image) {
+    std::vector<std::string> names = image.variables, keys, warnings;
+    std::ranges::transform(image.imports, std::back_inserter(names), &Import::name);
+    std::ranges::transform(names, std::back_inserter(keys), toml_key);
+    for (const auto& [name, table] : manifest.load.stubs) {
+        if (std::ranges::find(names, name) != names.end()) continue;
+        warnings.push_back(fmt::format("{}:{}: [import.{}] has no effect, since {} imports {}", manifest.path.string(),
+                                       table.line, toml_key(name), image.path.string(),
+                                       keys.empty() ? "nothing" : "no such name" + nearest_hint(toml_key(name), keys)));
+    }
+    return warnings;
 }
 
 } // namespace podlift::lifter

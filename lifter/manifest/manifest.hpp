@@ -214,4 +214,7 @@ void save_learned(const Manifest& manifest, const Image& image, const CodeHints&
 // The hints as lines that could be pasted into a manifest.
 std::string to_manifest_text(const CodeHints& hints);
 
+// A warning, with its line and the nearest name, for each [import.NAME] table that fits no import of the image.
+std::vector<std::string> unused_import_tables(const Manifest& manifest, const Image& image);
+
 } // namespace podlift::lifter

@@ -176,11 +176,12 @@ public:
                 for (const Field& entry : table.entries()) (this->*reader)(entry);
             };
         };
+        const auto hints = [this](const Field& table) { return read_hints(table, &manifest_.accepted_undefined); };
         document_.root().read({{"format", already_read},
                                {"globals", each_entry(&ManifestReader::read_global)},
                                {"binary", [this](const Field& table) { read_binary(table); }},
                                {"import", each_entry(&ManifestReader::read_import)},
-                               {"code", [this](const Field& table) { read_code(table); }},
+                               {"code", into(manifest_.hints, hints)},
                                {"stub", each_entry(&ManifestReader::read_stub)},
                                {"routine", each_entry(&ManifestReader::read_routine)}});
         manifest_.globals = document_.globals;
@@ -218,8 +219,6 @@ private:
         recorded.has_stack = table.find("stack").has_value();
         manifest_.imports.push_back(std::move(recorded));
     }
-
-    void read_code(const Field& table) { manifest_.hints = read_hints(table, &manifest_.accepted_undefined); }
 
     void read_binary(const Field& table) {
         const auto path = [this](const Field& field) { return beside_manifest(field); };
@@ -266,12 +265,9 @@ private:
         return script;
     }
 
-    bool is_routine(const std::string& name) const {
-        return std::ranges::find(routine_names_, name) != routine_names_.end();
-    }
-
     std::string routine_name(const Field& field, const std::string& name) const {
-        if (!is_routine(name)) field.fail("unknown routine '{}'{}", name, nearest_hint(name, routine_names_));
+        if (std::ranges::count(routine_names_, name) == 0)
+            field.fail("unknown routine '{}'{}", name, nearest_hint(name, routine_names_));
         return name;
     }
 

@@ -38,25 +38,13 @@ bool pushes_selector_as_dword(const Operation& instruction) {
 }
 
 bool clear_rest_of_selector_slot(const Cpu& after, Space& memory) {
-    const Bytes zeros(2);
-    Bytes rest(2);
-    return memory.read(after.esp + 2, rest) && rest != zeros && memory.write(after.esp + 2, zeros);
-}
-
-std::optional<u32> prefix_that_changes_bit_scan(const Operation& instruction) {
-    constexpr u8 rep = 0xf3;
-    if (instruction.kind != Kind::bsf && instruction.kind != Kind::bsr) return std::nullopt;
-    const auto prefixes = instruction.bytes().first(instruction.encoding.prefix_count);
-    const auto last = std::find(prefixes.rbegin(), prefixes.rend(), rep);
-    return last == prefixes.rend() ? std::nullopt : std::optional<u32>(prefixes.rend() - last - 1);
+    return memory.number_at(after.esp + 2, 2).value_or(0) != 0 && memory.write(after.esp + 2, Bytes(2));
 }
 
 std::optional<Address> refused_in_part(const Operation& instruction, const Cpu& before, const Space& memory) {
     if (!may_be_accessed_in_part(instruction) || instruction.stores_through_cs()) return std::nullopt;
     for (const MemoryAccess& access : memory_accesses(instruction, before)) {
-        const bool is_allowed = access.written ? memory.can_write(access.address, access.size)
-                                               : memory.can_read(access.address, access.size);
-        if (!is_allowed) return access.address;
+        if (!memory.can_access(access.address, access.size, access.written)) return access.address;
     }
     return std::nullopt;
 }

@@ -11,9 +11,6 @@ bool pushes_selector_as_dword(const lifter::Operation& instruction);
 // Call it just after such a push. False if the processor has left nothing to do.
 bool clear_rest_of_selector_slot(const Cpu& after, Space& memory);
 
-// The offset of the prefix that makes tzcnt of bsf, or lzcnt of bsr, on a processor that has those.
-std::optional<u32> prefix_that_changes_bit_scan(const lifter::Operation& instruction);
-
 // Intel's touch only some of these operands, and so fault late or not at all if the rest is not there.
 // Gives the address of such an operand, if the guest may not access all of it.
 std::optional<Address> refused_in_part(const lifter::Operation& instruction, const Cpu& before, const Space& memory);

@@ -10,13 +10,12 @@
 
 #include <cstring>
 
+#include "harness/engines/exceptions.hpp"
 #include "harness/engines/native/thunks.hpp"
 #include "harness/engines/system_page.hpp"
 
 namespace podlift::harness::native_cpu {
 namespace {
-
-constexpr std::size_t control_at = 0, status_at = 4, tags_at = 8, registers_at = 28;
 
 GuestContext context;
 const Thunks* thunks = nullptr;
@@ -27,17 +26,9 @@ Outcome outcome;
 Reason reason_of(int signal, greg_t vector) {
     if (signal == tick_signal) return Reason::budget;
     if (signal == SIGSYS) return Reason::system_call;
-    switch (vector) {
-    case 0: return Reason::divide;
-    case 1: return Reason::single_step;
-    case 3: return Reason::breakpoint;
-    case 4: return Reason::overflow;
-    case 5: return Reason::bound;
-    case 6: return Reason::invalid_opcode;
-    case 14: return Reason::memory;
-    case 16: return Reason::x87_exception;
-    default: return Reason::protection;
-    }
+    constexpr greg_t debug_trap = 1, page_fault = 14;
+    if (vector == debug_trap) return Reason::single_step;
+    return vector == page_fault ? Reason::memory : reason_of_vector(vector);
 }
 
 bool leave_guest(int signal, const siginfo_t& info, ucontext_t& interrupted) {
@@ -70,25 +61,20 @@ void add_segment(u16 selector, Address base) {
 }
 
 void write_fpu(const x87::State& fpu) {
-    u16 tags = 0;
+    context.fpu.control = fpu.control;
+    context.fpu.status = fpu.status;
+    context.fpu.tags = 0;
     for (unsigned i = 0; i < 8; ++i) {
-        std::memcpy(&context.fpu[registers_at + 10 * i], &fpu.st(i), 10);
-        if ((fpu.occupied >> i & 1) == 0) tags |= 3 << 2 * i;
+        std::memcpy(&context.fpu.stack[i], &fpu.st(i), 10);
+        if ((fpu.occupied >> i & 1) == 0) context.fpu.tags |= 3 << 2 * i;
     }
-    std::memcpy(&context.fpu[control_at], &fpu.control, 2);
-    std::memcpy(&context.fpu[status_at], &fpu.status, 2);
-    std::memcpy(&context.fpu[tags_at], &tags, 2);
 }
 
 void read_fpu(x87::State& fpu) {
-    u16 tags = 0;
-    std::memcpy(&fpu.control, &context.fpu[control_at], 2);
-    std::memcpy(&fpu.status, &context.fpu[status_at], 2);
-    std::memcpy(&tags, &context.fpu[tags_at], 2);
-    fpu.occupied = 0;
+    fpu = {static_cast<u16>(context.fpu.control), static_cast<u16>(context.fpu.status)};
     for (unsigned i = 0; i < 8; ++i) {
-        std::memcpy(static_cast<void*>(&fpu.st(i)), &context.fpu[registers_at + 10 * i], 10);
-        if ((tags >> 2 * i & 3) != 3) fpu.occupied |= 1 << i;
+        std::memcpy(static_cast<void*>(&fpu.st(i)), &context.fpu.stack[i], 10);
+        if ((context.fpu.tags >> 2 * i & 3) != 3) fpu.occupied |= 1 << i;
     }
 }
 

@@ -6,6 +6,7 @@
 #include "harness/engines/native/makers.hpp"
 #include "harness/engines/native/native_cpu.hpp"
 #include "harness/process/worker.hpp"
+#include "lifter/isa/opcodes.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {

@@ -16,7 +16,11 @@ struct GuestContext {
     u64 eflags = 0;
     u64 host_stack = 0;
     u32 ds = 0, es = 0;
-    std::array<u8, 108> fpu{}; // fnsave's format
+    struct { // fnsave's format
+        u32 control = 0, status = 0, tags = 0;
+        std::array<u32, 4> last_instruction{};
+        std::array<std::array<u8, 10>, 8> stack{};
+    } fpu;
 };
 
 // The 64-bit code between the host and a 32-bit guest. It lies above 4 GiB, where the guest cannot reach it.

@@ -1,9 +1,8 @@
 #include "harness/engines/unicorn/replacements.hpp"
 
-#include <bit>
-
-#include "harness/engines/native/makers.hpp"
+#include "lifter/isa/opcodes.hpp"
 #include "runtime/instructions/arithmetic.hpp"
+#include "runtime/instructions/bits.hpp"
 #include "runtime/instructions/mmx.hpp"
 
 namespace podlift::harness {
@@ -21,9 +20,8 @@ struct ReplacedInstruction {
     u32 word = instruction.operand_width / 8;
 
     u32 read(Address address, u32 size) const {
-        u32 value = 0;
-        if (!memory.read(address, {reinterpret_cast<u8*>(&value), size})) throw Outcome{Reason::memory, address};
-        return value;
+        if (const auto value = memory.number_at(address, size)) return *value;
+        throw Outcome{Reason::memory, address};
     }
     void write(Address address, u32 value, u32 size) const {
         if (!memory.write(address, {reinterpret_cast<const u8*>(&value), size})) throw Outcome{Reason::memory, address};
@@ -53,11 +51,10 @@ struct ReplacedInstruction {
     void scan_bits() const {
         const lifter::Operand& source = instruction.operands[1];
         const u32 value = source.is_register() ? register_value(cpu, source.reg) : read(address_of(1), word);
-        cpu.flags.zf = value == 0;
-        if (value == 0) return;
-        const u32 index = instruction.kind == Kind::bsf ? std::countr_zero(value) : 31 - std::countl_zero(value);
-        u32& destination = cpu.*general_registers[instruction.operands[0].reg.number].member;
-        destination = word == 4 ? index : (destination & 0xffff0000) | index;
+        const lifter::Register destination = instruction.operands[0].reg;
+        const u32 old = register_value(cpu, destination);
+        set_register(cpu, destination,
+                     instruction.kind == Kind::bsf ? bsf(cpu.flags, old, value) : bsr(cpu.flags, old, value));
     }
 
     void adjust_privilege() const {
@@ -91,7 +88,7 @@ struct ReplacedInstruction {
         if (level > 0) write(top -= word, frame);
         top -= immediate(0);
         if (!memory.can_write(top, word)) throw Outcome{Reason::memory, top};
-        cpu.ebp = word == 4 ? frame : (cpu.ebp & 0xffff0000) | (frame & 0xffff);
+        set_register(cpu, word == 4 ? lifter::reg::ebp : lifter::reg::bp, frame);
         cpu.esp = top;
     }
 
@@ -114,8 +111,7 @@ struct ReplacedInstruction {
         const lifter::Operand& operand = instruction.operands[instruction.kind == Kind::bound ? 1 : 0];
         if (operand.is_memory()) {
             const Address address = effective_address(instruction, operand, cpu);
-            const bool stores = instruction.kind == Kind::cmpxchg8b;
-            if (!(stores ? memory.can_write(address, 8) : memory.can_read(address, operand.size())))
+            if (!memory.can_access(address, operand.size(), instruction.kind == Kind::cmpxchg8b))
                 throw Outcome{Reason::memory, address};
         }
         if (instruction.flow() == Flow::call && !memory.can_write(cpu.esp - 2 * word, 2 * word)) {

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "harness/engines/exceptions.hpp"
 #include "harness/engines/system_page.hpp"
 #include "support/error.hpp"
 
@@ -18,20 +19,8 @@ void check(uc_err error) {
     if (error != UC_ERR_OK) throw Error("Unicorn failed: {}", uc_strerror(error));
 }
 
-Reason reason_of(u32 vector) {
-    switch (vector) {
-    case 0: return Reason::divide;
-    case 3: return Reason::breakpoint;
-    case 4: return Reason::overflow;
-    case 5: return Reason::bound;
-    case 6: return Reason::invalid_opcode;
-    case 16: return Reason::x87_exception;
-    default: return Reason::protection;
-    }
-}
-
 void on_interrupt(uc_engine* engine, u32 vector, void* fault) {
-    *static_cast<std::optional<Outcome>*>(fault) = Outcome{reason_of(vector)};
+    *static_cast<std::optional<Outcome>*>(fault) = Outcome{reason_of_vector(vector)};
     uc_emu_stop(engine);
 }
 

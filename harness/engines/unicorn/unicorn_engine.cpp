@@ -178,9 +178,7 @@ private:
     }
 
     bool is_refused(const X87Step& step) const {
-        const Address address = step.memory->evaluate(cpu_);
-        return !(step.stores ? memory_.can_write(address, step.memory->size())
-                             : memory_.can_read(address, step.memory->size()));
+        return !memory_.can_access(step.memory->evaluate(cpu_), step.memory->size(), step.stores);
     }
 
     bool has_most_negative_dividend(const Operation& instruction) const {

@@ -7,7 +7,6 @@
 #include "harness/inputs/automatic/draw.hpp"
 #include "harness/snapshot/snapshot.hpp"
 #include "lifter/image/c_library.hpp"
-#include "lifter/image/watcom_thread.hpp"
 #include "runtime/thread_cells.hpp"
 
 namespace podlift::harness::automatic {

@@ -31,7 +31,7 @@ Sample Prober::run(const Candidate& candidate, u64 step_limit) {
         add_input(start, input);
         registers.push_back(input);
     }
-    Trace trace = tracer_.run(start, std::move(registers), *this, step_limit);
+    Trace trace = tracer_.run(start, std::move(registers), std::bind_front(&Prober::supply, this), step_limit);
     return {frame_, std::move(trace)};
 }
 

@@ -8,7 +8,7 @@
 namespace podlift::harness::automatic {
 
 // Makes trial runs on Unicorn, and draws each input when the routine first reads it.
-class Prober final : Supplier {
+class Prober {
 public:
     // The arguments must outlive it.
     Prober(const Environment& environment, Ground& ground, const Roles& roles);
@@ -19,7 +19,7 @@ public:
     std::optional<Candidate> repair(Random& random, const Sample& failed);
 
 private:
-    bool supply(Input& input) override;
+    bool supply(Input& input);
     u32 draw(const Input& input, const Role& role);
     Address draw_pointer(Random& random, const Input& input, const Role& role);
     Address draw_end(Random& random, const Role& role) const;

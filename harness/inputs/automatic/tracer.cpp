@@ -6,10 +6,10 @@ namespace podlift::harness::automatic {
 
 using End = Trace::End;
 
-Trace Tracer::run(const Case& start, std::vector<Input> registers, Supplier& supplier, u64 step_limit) {
+Trace Tracer::run(const Case& start, std::vector<Input> registers, Supplier supplier, u64 step_limit) {
     ++run_;
     trace_ = {.inputs = std::move(registers)};
-    supplier_ = &supplier;
+    supplier_ = std::move(supplier);
     step_limit_ = step_limit;
     entry_esp_ = start.cpu.esp;
     shadow_.clear();

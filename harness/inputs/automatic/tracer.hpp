@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "harness/engines/code_cache.hpp"
 #include "harness/engines/engine.hpp"
 #include "harness/inputs/automatic/shadow.hpp"
@@ -8,15 +10,9 @@
 
 namespace podlift::harness::automatic {
 
-// Decides what the routine finds in memory that it has not touched yet.
-class Supplier {
-public:
-    // `input` has its place, its role and the value that is there. False if it is no input.
-    virtual bool supply(Input& input) = 0;
-
-protected:
-    ~Supplier() = default;
-};
+// Decides what the routine finds in memory that it has not touched yet. The input has its place, its role and the value
+// that is there. False if it is no input.
+using Supplier = std::function<bool(Input&)>;
 
 // Follows inputs through a run, and has each one supplied just before it is first read.
 class Tracer final : Observer {
@@ -29,7 +25,7 @@ public:
           code_(environment, memory_) {}
 
     // Runs the case's first call. `registers` are those of its inputs that are in it already.
-    Trace run(const Case& start, std::vector<Input> registers, Supplier& supplier, u64 step_limit);
+    Trace run(const Case& start, std::vector<Input> registers, Supplier supplier, u64 step_limit);
 
 private:
     struct SiteCounts {
@@ -95,7 +91,7 @@ private:
 
     // These members belong to the current run.
     Trace trace_;
-    Supplier* supplier_ = nullptr;
+    Supplier supplier_;
     u64 step_limit_ = 0;
     Address entry_esp_ = 0;
     ShadowRegisters registers_;

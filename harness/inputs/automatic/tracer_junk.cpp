@@ -29,8 +29,7 @@ Taint Tracer::origin_of_code_address(Address address) const {
 // An index past the end of one table can fetch a sound address from the next.
 void Tracer::note_code_address(Address slot, const Taint& taint) {
     if (!memory_.is_executable(slot)) return;
-    Address value = 0;
-    std::memcpy(&value, memory_.host(slot), sizeof value);
+    const Address value = dword_or_zero(memory_, slot);
     if (memory_.is_executable(value) && is_code(value) && is_made_up(taint)) looked_up_[value] = taint;
 }
 

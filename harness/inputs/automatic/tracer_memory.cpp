@@ -22,7 +22,7 @@ constexpr RegisterPart ecx = RegisterPart::of(lifter::reg::ecx);
 
 bool Tracer::prepare(const TaintOperand& operand, Address address, u32 size) {
     const Taint taint = use(address_taint(operand));
-    if (!(operand.is_written ? memory_.can_write(address, size) : memory_.can_read(address, size))) {
+    if (!memory_.can_access(address, size, operand.is_written)) {
         trace_.is_anchored = is_anchored(operand, address, taint);
         return end_with(End::bad_access, taint, memory_.can_read(address, 1) ? address + size - 1 : address);
     }
@@ -60,8 +60,7 @@ void Tracer::supply(const TaintOperand& operand, Address address, u32 size) {
         for (input.size = 1; input.size < room && shadow_.is_untouched(input.location + input.size);) ++input.size;
         std::memcpy(&input.value, memory_.host(input.location), input.size);
 
-        if (trace_.inputs.size() == max_inputs || !memory_.can_write(input.location, input.size) ||
-            !supplier_->supply(input)) {
+        if (trace_.inputs.size() == max_inputs || !memory_.can_write(input.location, input.size) || !supplier_(input)) {
             shadow_.write(input.location, input.size, {});
             continue;
         }
@@ -113,9 +112,9 @@ void Tracer::write(const TaintOperand& operand, const Taint& taint) {
 
 u32 Tracer::value_of(const TaintOperand& operand) const {
     if (operand.kind == TaintOperand::Kind::general) return operand.part.read(*paused_);
-    u32 value = operand.kind == TaintOperand::Kind::memory ? 0 : operand.value;
-    if (operand.kind == TaintOperand::Kind::memory)
-        std::memcpy(&value, memory_.host(source_), std::min(operand.size, 4U));
+    if (operand.kind != TaintOperand::Kind::memory) return operand.value;
+    u32 value = 0;
+    std::memcpy(&value, memory_.host(source_), std::min(operand.size, 4U));
     return value;
 }
 

@@ -7,20 +7,6 @@
 
 namespace podlift::harness {
 
-namespace {
-
-template <class Byte, class Visit>
-void for_each_page(Address address, std::span<Byte> bytes, Visit visit) {
-    while (!bytes.empty()) {
-        const std::size_t count = std::min<std::size_t>(bytes.size(), page_size - address % page_size);
-        visit(address, bytes.first(count));
-        address += count;
-        bytes = bytes.subspan(count);
-    }
-}
-
-} // namespace
-
 DraftMemory::DraftMemory(const lifter::Image& image, u64 stack_junk, const GeneratorOptions& options)
     : image_(image),
       options_(options),
@@ -93,7 +79,7 @@ bool DraftMemory::is_mapped(Address address, const char* access) const {
 }
 
 void DraftMemory::load(Address address, std::span<u8> bytes) const {
-    for_each_page(address, bytes, [&](Address at, std::span<u8> part) {
+    for_each_piece(address, bytes, [&](Address at, std::span<u8> part) {
         if (const Region* region = region_at(at)) {
             fill_junk(region->junk, at, part);
         } else if (options_.snapshot == nullptr || !options_.snapshot->read(at, part)) {
@@ -108,7 +94,7 @@ void DraftMemory::load(Address address, std::span<u8> bytes) const {
 }
 
 void DraftMemory::store(Address address, std::span<const u8> bytes) {
-    for_each_page(address, bytes, [&](Address at, std::span<const u8> part) {
+    for_each_piece(address, bytes, [&](Address at, std::span<const u8> part) {
         if (is_mapped(at, "store to")) current().stores.store(at, part);
     });
 }
@@ -131,8 +117,8 @@ void DraftMemory::start_case() {
 
 void DraftMemory::start_next_call() {
     for (const Patch& patch : patches()) {
-        for_each_page(patch.address, std::span(patch.bytes),
-                      [&](Address at, std::span<const u8> part) { earlier_calls_.store(at, part); });
+        for_each_piece(patch.address, std::span(patch.bytes),
+                       [&](Address at, std::span<const u8> part) { earlier_calls_.store(at, part); });
     }
     case_.stores.clear();
 }

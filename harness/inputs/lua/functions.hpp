@@ -55,4 +55,13 @@ inline Address to_address(lua_State* state, int index) {
 // Throws Error unless it is from 0 to 1 GiB.
 u32 to_size(lua_State* state, int index);
 
+// `eax = 1` only sets a variable of Lua, and leaves junk in the register. These two catch that slip, and still allow a
+// variable such as `dx` that is meant as one.
+// Call this one once the manifest's globals are defined, and before any script runs.
+void watch_register_variables(Sandbox& sandbox);
+
+// Call this at the end of a case. Throws Error, with the file and line, if a variable has the name of a register that
+// the case has not assigned, and either that is a whole register or nothing has read the variable.
+void check_register_variables(const Sandbox& sandbox, const Draft& draft);
+
 } // namespace podlift::harness::lua

@@ -1,4 +1,4 @@
-#include "harness/inputs/lua/register_variables.hpp"
+#include "harness/inputs/lua/functions.hpp"
 
 #include "support/error.hpp"
 

@@ -1,6 +1,7 @@
 #include "harness/inputs/lua/sandbox.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "harness/inputs/lua/library.hpp"
 #include "harness/process/guard.hpp"
@@ -135,12 +136,8 @@ void Sandbox::throw_error(int status, const lifter::Script& script) {
 }
 
 std::string Sandbox::with_file_names(std::string message) const {
-    for (std::size_t number = 0; number < scripts_.size(); ++number) {
-        const std::string tag = script_tag(number), &file = scripts_[number].second.file;
-        for (auto at = message.find(tag); at != std::string::npos; at = message.find(tag, at + file.size())) {
-            message.replace(at, tag.size(), file);
-        }
-    }
+    for (std::size_t number = 0; number < scripts_.size(); ++number)
+        boost::replace_all(message, script_tag(number), scripts_[number].second.file);
     return message;
 }
 

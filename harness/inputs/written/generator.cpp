@@ -2,7 +2,6 @@
 
 #include "harness/inputs/draft/draft.hpp"
 #include "harness/inputs/lua/functions.hpp"
-#include "harness/inputs/lua/register_variables.hpp"
 #include "harness/inputs/lua/sandbox.hpp"
 #include "support/error.hpp"
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "harness/compare/differences.hpp"
+#include "lifter/isa/opcodes.hpp"
 
 // The host's results here are those that Intel's manual describes, so these tests need no Intel processor.
 namespace podlift::harness {
