@@ -4,8 +4,8 @@
 
 #include "cli/common.hpp"
 #include "harness/engines/native/native_engine.hpp"
+#include "harness/report/document.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/table.hpp"
 #include "lifter/analysis/x87_model.hpp"
 
 namespace podlift::cli {
@@ -20,7 +20,7 @@ Json time_json(Time time) { return time ? Json(*time) : Json(); }
 
 Status bench(const Arguments& arguments) {
     const harness::CaseOptions cases = case_options_of(arguments);
-    const u64 count = arguments.number("cases", 1, 1'000'000).value_or(128);
+    const u64 count = arguments.number("cases").value_or(128);
     const auto subject = subject_of(arguments);
     const auto build = arguments.has("unchecked") ? harness::PortBuild::unchecked : harness::PortBuild::optimised;
     harness::PortChoice choice = port_choice_with_hand_ports(arguments);
@@ -70,16 +70,16 @@ CommandSpec bench_command() {
     return {"bench",
             "Time the port, the host CPU and Unicorn on the same cases",
             {"BINARY"},
-            subject_options() + std::vector<Option>{snapshot_option,
-                                                    control_word_option,
-                                                    {"unchecked", nullptr, "build the port without checks on memory"},
-                                                    {"cases", "N", "cases for each routine (default 128)"},
-                                                    host_x87_option,
-                                                    seed_option,
-                                                    port_option,
-                                                    hand_option,
-                                                    no_hand_option,
-                                                    jobs_option},
+            with_subject_options({snapshot_option,
+                                  control_word_option,
+                                  {"unchecked", nullptr, "build the port without checks on memory"},
+                                  {"cases", "N", "cases for each routine (default 128)", Range{1, 1'000'000}},
+                                  host_x87_option,
+                                  seed_option,
+                                  port_option,
+                                  hand_option,
+                                  no_hand_option,
+                                  jobs_option}),
             "podlift bench kernels.exe -m kernels.toml --cw 0x27f",
             bench};
 }

@@ -19,45 +19,32 @@ namespace {
 namespace po = boost::program_options;
 using Words = std::vector<std::string>;
 
-// Boost's own conversion reads no hex, and takes -1 for the highest number.
-class NumbersValue : public po::typed_value<std::vector<u64>> {
-public:
-    explicit NumbersValue(const Option& option) : typed_value(nullptr), option_(option) { value_name(option.value); }
-
-    void xparse(boost::any& numbers, const Words& typed) const override {
-        if (numbers.empty()) numbers = std::vector<u64>();
-        boost::any_cast<std::vector<u64>&>(numbers).push_back(
-            parse_number(option_.long_name(), typed.at(0), std::get<Range>(option_.kind)));
-    }
-
-private:
-    Option option_;
-};
-
 // Every value is a list. Whether an option may be repeated depends on how the command reads it.
-po::value_semantic* value_of(const Option& option) {
-    if (option.value == nullptr) return po::value<Words>()->zero_tokens();
-    if (std::holds_alternative<Range>(option.kind)) return new NumbersValue(option);
-    return po::value<Words>()->value_name(option.value);
-}
-
 po::options_description options_of(const CommandSpec& command) {
     po::options_description options("Options", 110);
-    for (const Option& option : command.options) options.add_options()(option.name, value_of(option), option.help);
+    for (const Option& option : command.options) {
+        auto* const value = po::value<Words>();
+        options.add_options()(
+            option.name, option.value == nullptr ? value->zero_tokens() : value->value_name(option.value), option.help);
+    }
     options.add_options()("help,h", "print this");
     return options;
 }
 
-template <class Value>
-std::optional<Value> only_one(const std::string& name, const std::vector<Value>& values) {
-    if (values.size() > 1) throw Error("--{} is given more than once", name);
-    return values.empty() ? std::nullopt : std::optional(values[0]);
+std::vector<po::option> parse(const CommandSpec& command, const Words& words) {
+    try {
+        const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+        return po::command_line_parser(words).options(options_of(command)).style(style).run().options;
+    } catch (const po::error& error) {
+        throw Error("{}; see `podlift {} --help`", error.what(), command.name);
+    }
 }
 
 } // namespace
 
 std::string Option::long_name() const { return {name, std::strcspn(name, ",")}; }
 
+// Boost's own conversion reads no hex, and takes -1 for the highest number.
 u64 parse_number(const std::string& option, const std::string& typed, Range range) {
     const bool is_hex = has_hex_prefix(typed);
     const char* const end = typed.data() + typed.size();
@@ -72,38 +59,38 @@ u64 parse_number(const std::string& option, const std::string& typed, Range rang
 }
 
 Arguments::Arguments(const CommandSpec& command, const Words& words) {
-    const po::options_description options = options_of(command);
     for (const Option& option : command.options) known_.insert(option.long_name());
-    Words positionals;
-    try {
-        const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
-        po::parsed_options parsed = po::command_line_parser(words).options(options).style(style).run();
-        // Help is given whatever is wrong with the other values.
-        if (std::ranges::count(parsed.options, "help", &po::option::string_key) > 0) parsed.options = {{"help", {}}};
-        po::store(parsed, values_);
-        positionals = po::collect_unrecognized(parsed.options, po::include_positional);
-    } catch (const po::error& error) {
-        throw Error("{}; see `podlift {} --help`", error.what(), command.name);
+    std::vector<po::option> given = parse(command, words);
+    // Help is given whatever is wrong with the other values.
+    if (std::ranges::count(given, "help", &po::option::string_key) > 0) given = {{"help", {}}};
+    for (const po::option& each : given) {
+        if (each.string_key.empty()) continue;
+        const auto option = std::ranges::find(command.options, each.string_key, &Option::long_name);
+        Words& values = values_[each.string_key];
+        for (const std::string& typed : each.value) {
+            const Range* const range = std::get_if<Range>(&option->kind);
+            values.push_back(range == nullptr ? typed : std::to_string(parse_number(each.string_key, typed, *range)));
+        }
     }
+
+    const Words positionals = po::collect_unrecognized(given, po::include_positional);
     auto next = positionals.begin();
     for (const std::string name : command.positionals) {
         if (next == positionals.end()) break;
         const auto last = name.ends_with("...") ? positionals.end() : next + 1;
-        values_.emplace(name, po::variable_value(Words(std::exchange(next, last), last), false));
+        values_.emplace(name, Words(std::exchange(next, last), last));
     }
     if (next != positionals.end())
         throw Error("'{}' is one argument too many; see `podlift {} --help`", *next, command.name);
 }
 
-Words Arguments::all(const std::string& name) const {
-    if (!has(name)) return {};
-    if (values_[name].value().type() == typeid(Words)) return values_[name].as<Words>();
-    Words spelled;
-    for (const u64 number : numbers(name)) spelled.push_back(std::to_string(number));
-    return spelled;
-}
+Words Arguments::all(const std::string& name) const { return has(name) ? values_.at(name) : Words(); }
 
-std::optional<std::string> Arguments::text(const std::string& name) const { return only_one(name, all(name)); }
+std::optional<std::string> Arguments::text(const std::string& name) const {
+    const Words values = all(name);
+    if (values.size() > 1) throw Error("--{} is given more than once", name);
+    return values.empty() ? std::nullopt : std::optional(values[0]);
+}
 
 std::string Arguments::required(const std::string& name) const {
     if (!has(name)) throw Error("--{} is required", name);
@@ -111,14 +98,13 @@ std::string Arguments::required(const std::string& name) const {
 }
 
 std::vector<u64> Arguments::numbers(const std::string& name) const {
-    return has(name) ? values_[name].as<std::vector<u64>>() : std::vector<u64>();
+    std::vector<u64> numbers;
+    for (const std::string& value : all(name)) numbers.push_back(std::stoull(value));
+    return numbers;
 }
 
-std::optional<u64> Arguments::number(const std::string& name) const { return only_one(name, numbers(name)); }
-
-std::optional<u64> Arguments::number(const std::string& name, u64 lowest, u64 highest) const {
-    const auto typed = text(name);
-    return typed ? std::optional(parse_number(name, *typed, {lowest, highest})) : std::nullopt;
+std::optional<u64> Arguments::number(const std::string& name) const {
+    return has(name) ? std::optional<u64>(std::stoull(*text(name))) : std::nullopt;
 }
 
 std::string Arguments::choice(const std::string& name, const Words& words) const {
@@ -134,11 +120,6 @@ Words Arguments::words_for(const Words& names) const {
         for (const std::string& value : all(name)) words.insert(words.end(), {"--" + name, value});
     }
     return words;
-}
-
-std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
 }
 
 Status run_command(const CommandSpec& command, const Words& words) {

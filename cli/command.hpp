@@ -1,7 +1,6 @@
 #pragma once
 
-#include <boost/program_options/variables_map.hpp>
-
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -60,8 +59,6 @@ public:
     // Only an option that has a Range gives numbers.
     std::vector<u64> numbers(const std::string& name) const;
     std::optional<u64> number(const std::string& name) const;
-    // An option without a Range, whose value need not be a number, can still be read as one.
-    std::optional<u64> number(const std::string& name, u64 lowest, u64 highest) const;
     // Gives one of the words, and the first if the option is absent.
     std::string choice(const std::string& name, const std::vector<std::string>& words) const;
 
@@ -69,7 +66,7 @@ public:
     std::vector<std::string> words_for(const std::vector<std::string>& names) const;
 
 private:
-    boost::program_options::variables_map values_;
+    std::map<std::string, std::vector<std::string>> values_; // Numbers have been checked, and are in decimal.
     std::set<std::string> known_;
 };
 
@@ -82,8 +79,6 @@ struct CommandSpec {
     const char* example;
     Status (*run)(const Arguments&);
 };
-
-std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second);
 
 // Parses the words after the command's name, checks its files and runs it, or prints its help.
 Status run_command(const CommandSpec& command, const std::vector<std::string>& words);

@@ -5,13 +5,14 @@
 
 #include <algorithm>
 
-#include "cli/outdated_port.hpp"
 #include "harness/cases/case_file.hpp"
 #include "lifter/emit/existing_port.hpp"
+#include "lifter/emit/runtime_copy.hpp"
 #include "lifter/manifest/identity.hpp"
 #include "lifter/manifest/import_keys.hpp"
 #include "support/addresses.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -29,14 +30,6 @@ void check_identity(const lifter::Manifest& manifest, const lifter::Image& image
         image.path.string(), identity.kind == other ? identity.build + ", " : "", wanted, manifest.path.string()));
 }
 
-bool is_at(const lifter::RoutineEntry& entry, const lifter::Image& image, Address address) {
-    try {
-        return lifter::locate(entry, image) == address;
-    } catch (const Error&) {
-        return false; // The binary lacks it.
-    }
-}
-
 std::vector<Address> addresses_of(const Arguments& arguments) {
     std::vector<Address> addresses;
     for (const std::string& typed : arguments.all("address")) {
@@ -46,10 +39,15 @@ std::vector<Address> addresses_of(const Arguments& arguments) {
     return addresses;
 }
 
+std::optional<std::string> lifted_folder_of(const Arguments& arguments) {
+    const auto folder = arguments.text("port");
+    return folder && fs::exists(fs::path(*folder) / "port.cpp") ? folder : std::nullopt;
+}
+
 // A routine is tested by its name, so one that is chosen by its address takes the name that the port has for it.
 std::string name_for(const Arguments& arguments, Address address) {
     std::string name = fmt::format("sub_{:x}", address);
-    if (const auto folder = arguments.text("port"); folder && fs::exists(fs::path(*folder) / "port.cpp")) {
+    if (const auto folder = lifted_folder_of(arguments)) {
         const std::vector<lifter::ExistingPort::Function> functions = lifter::ExistingPort(*folder).functions();
         const auto found = std::ranges::find(functions, address, &lifter::ExistingPort::Function::address);
         if (found != functions.end()) name = found->name;
@@ -68,7 +66,7 @@ std::vector<std::string> select_routines(const Arguments& arguments, lifter::Man
         auto listed = std::ranges::find_if(manifest.routines, is_named_alike);
         if (listed == manifest.routines.end())
             listed = std::ranges::find_if(manifest.routines,
-                                          [&](const auto& other) { return is_at(other, image, address); });
+                                          [&](const auto& other) { return address_in(image, other) == address; });
         if (listed != manifest.routines.end()) return names.push_back(listed->name);
         if (manifest.find(entry.name) != nullptr)
             throw Error("{}: '{}' is the name of another routine there", manifest.path.string(), entry.name);
@@ -96,7 +94,7 @@ std::optional<lifter::Manifest> usual_manifest_if_it_lists(const std::vector<Add
         lifter::Manifest manifest = usual_manifest();
         const lifter::Image image = lifter::load_image(binary, manifest.load);
         const auto is_wanted = [&](const lifter::RoutineEntry& entry) {
-            return std::ranges::any_of(addresses, [&](Address address) { return is_at(entry, image, address); });
+            return std::ranges::any_of(addresses, [&](Address address) { return address_in(image, entry) == address; });
         };
         const bool is_for_it = identify(manifest, image).kind != lifter::Identity::Kind::unknown;
         if (is_for_it && std::ranges::any_of(manifest.routines, is_wanted)) return manifest;
@@ -120,14 +118,34 @@ std::optional<fs::path> snapshot_of(const Arguments& arguments, const lifter::Ma
     return arguments.can_have("snapshot") && makes_cases ? manifest.snapshot : std::nullopt;
 }
 
+// This is said before the work starts, since such a port may fail in any way.
+void warn_of_outdated_port(const Arguments& arguments) {
+    const auto folder = lifted_folder_of(arguments);
+    if (!folder || lifter::has_current_runtime(*folder)) return;
+    Command upgrade{"podlift", "upgrade", arguments.required("BINARY"), "--port", *folder};
+    if (const auto manifest = arguments.text("manifest")) upgrade.insert(upgrade.end(), {"-m", *manifest});
+    std::ranges::copy(arguments.words_for({"symbol", "address"}), std::back_inserter(upgrade));
+    warn(fmt::format("the runtime in {} is not this podlift's. `{}` renews it, and keeps your edited routines", *folder,
+                     quote_command(upgrade)));
+}
+
 } // namespace
 
-std::vector<Option> subject_options() {
-    return {manifest_option,
-            routine_option,
-            {"address", "ADDRESS", "a routine that needs no manifest; may be repeated"},
-            {"symbol", "NAME", "the same, by its symbol"},
-            json_option};
+std::vector<Option> with_subject_options(std::vector<Option> own) {
+    own.insert(own.begin(), {manifest_option,
+                             routine_option,
+                             {"address", "ADDRESS", "a routine that needs no manifest; may be repeated"},
+                             {"symbol", "NAME", "the same, by its symbol"},
+                             json_option});
+    return own;
+}
+
+std::optional<Address> address_in(const lifter::Image& image, const lifter::RoutineEntry& entry) {
+    try {
+        return lifter::locate(entry, image);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 lifter::Manifest manifest_of(const Arguments& arguments) {

@@ -39,8 +39,11 @@ inline constexpr Option no_hand_option{"no-hand", nullptr,
                                        "test the lifted code, even where the manifest names a hand port"};
 inline constexpr Option host_x87_option{"host-x87", nullptr, "build the port to use this x86 host's own x87"};
 
-// Gives the options that `subject_of` reads, and --json.
-std::vector<Option> subject_options();
+// Gives the options that `subject_of` reads, and --json, and then a command's own.
+std::vector<Option> with_subject_options(std::vector<Option> own);
+
+// Empty if the binary lacks the routine.
+std::optional<Address> address_in(const lifter::Image& image, const lifter::RoutineEntry& entry);
 
 lifter::Manifest manifest_of(const Arguments& arguments);
 harness::CaseOptions case_options_of(const Arguments& arguments);

@@ -1,6 +1,5 @@
+#include "harness/tools/depends/depends.hpp"
 #include "cli/common.hpp"
-#include "harness/report/json.hpp"
-#include "harness/tools/depends/report.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -35,17 +34,16 @@ CommandSpec depends_command() {
         "depends",
         "Find the results that depend on the x87 control word or on junk",
         {"BINARY"},
-        subject_options() +
-            std::vector<Option>{
-                snapshot_option,
-                {"cases", "N", "cases for each routine (default: the manifest's, up to 200)", Range{1, u64{1} << 48}},
-                seed_option,
-                {"cw", "WORD", "the control word to start from (default: the entry's first)", control_word_option.kind},
-                {"against", "WORD",
-                 "a control word to try; may be repeated (default: the other precisions, and rounding toward zero)",
-                 control_word_option.kind},
-                jobs_option,
-                html_option},
+        with_subject_options(
+            {snapshot_option,
+             {"cases", "N", "cases for each routine (default: the manifest's, up to 200)", Range{1, u64{1} << 48}},
+             seed_option,
+             {"cw", "WORD", "the control word to start from (default: the entry's first)", control_word_option.kind},
+             {"against", "WORD",
+              "a control word to try; may be repeated (default: the other precisions, and rounding toward zero)",
+              control_word_option.kind},
+             jobs_option,
+             html_option}),
         "podlift depends WINPOD.EXE -r clip_polygon --against 0x37f",
         depends};
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <vector>
 
 #include "cli/common.hpp"
 #include "cli/fixture_folder.hpp"
@@ -55,16 +54,15 @@ CommandSpec export_command() {
     return {"export",
             "Write cases with the oracle's results as fixtures",
             {"BINARY"},
-            subject_options() +
-                std::vector<Option>{
-                    snapshot_option,
-                    {"output,o", "DIR", "the folder, which gets a file for each routine", FileUse::output_folder},
-                    {"force", nullptr, "overwrite fixtures that a person wrote or changed"},
-                    {"cases", "N", "cases for each routine (default: the manifest's)", Range{1, u64{1} << 32}},
-                    case_option,
-                    seed_option,
-                    control_word_option,
-                    {"oracle", "NAME", "whose results: unicorn (default) or native"}},
+            with_subject_options(
+                {snapshot_option,
+                 {"output,o", "DIR", "the folder, which gets a file for each routine", FileUse::output_folder},
+                 {"force", nullptr, "overwrite fixtures that a person wrote or changed"},
+                 {"cases", "N", "cases for each routine (default: the manifest's)", Range{1, u64{1} << 32}},
+                 case_option,
+                 seed_option,
+                 control_word_option,
+                 {"oracle", "NAME", "whose results: unicorn (default) or native"}}),
             "podlift export WINPOD.EXE -r clip_polygon --cases 200 -o fixtures",
             export_fixtures};
 }

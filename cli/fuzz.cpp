@@ -4,8 +4,6 @@
 #include "cli/early_results.hpp"
 #include "cli/file_checks.hpp"
 #include "harness/report/json.hpp"
-#include "harness/tools/fuzz/json_report.hpp"
-#include "harness/tools/fuzz/junit_report.hpp"
 #include "harness/tools/fuzz/report.hpp"
 #include "harness/tools/fuzz/shards.hpp"
 #include "support/interrupt.hpp"
@@ -137,31 +135,29 @@ CommandSpec fuzz_command() {
         "fuzz",
         "Compare the port with an oracle on many cases, and bisect a mismatch",
         {"BINARY"},
-        subject_options() +
-            std::vector<Option>{
-                cases_option,
-                {"time", "SECONDS", "run cases for this long, shared evenly among the routines", Range{1, 1U << 30}},
-                seed_option,
-                control_word_option,
-                oracle_option,
-                snapshot_option,
-                {"recorded", "DIR", "run the calls that `record` wrote there, and then vary them",
-                 FileUse::input_folder},
-                port_option,
-                hand_option,
-                no_hand_option,
-                jobs_option,
-                html_option,
-                quick_option,
-                host_x87_option,
-                {"search", nullptr, "add searched cases even for a hand port, or an entry with `search = false`"},
-                {"no-search", nullptr, "run only the entries' own cases, without searched and direct ones"},
-                {"no-fallback", nullptr, "try no other inputs when an entry's own fail or give no evidence"},
-                {"no-shrink", nullptr, "save a failing case as it was made"},
-                out_option,
-                junit_option,
-                {"shard", "I/N", "run only the I-th of every N cases; `podlift merge` joins the --json reports"},
-                {"dry-run", nullptr, "only try each entry's Lua, even if the binary lacks the routine"}},
+        with_subject_options(
+            {cases_option,
+             {"time", "SECONDS", "run cases for this long, shared evenly among the routines", Range{1, 1U << 30}},
+             seed_option,
+             control_word_option,
+             oracle_option,
+             snapshot_option,
+             {"recorded", "DIR", "run the calls that `record` wrote there, and then vary them", FileUse::input_folder},
+             port_option,
+             hand_option,
+             no_hand_option,
+             jobs_option,
+             html_option,
+             quick_option,
+             host_x87_option,
+             {"search", nullptr, "add searched cases even for a hand port, or an entry with `search = false`"},
+             {"no-search", nullptr, "run only the entries' own cases, without searched and direct ones"},
+             {"no-fallback", nullptr, "try no other inputs when an entry's own fail or give no evidence"},
+             {"no-shrink", nullptr, "save a failing case as it was made"},
+             out_option,
+             junit_option,
+             {"shard", "I/N", "run only the I-th of every N cases; `podlift merge` joins the --json reports"},
+             {"dry-run", nullptr, "only try each entry's Lua, even if the binary lacks the routine"}}),
         "podlift fuzz WINPOD.EXE -r clip_polygon --cases 100000 --oracle native",
         [](const Arguments& arguments) { return fuzz(arguments); }};
 }
@@ -170,9 +166,8 @@ CommandSpec bisect_command() {
     return {"bisect",
             "Find the first instruction at which a saved case differs",
             {"BINARY"},
-            subject_options() + std::vector<Option>{case_option, snapshot_option, oracle_option, port_option,
-                                                    hand_option, no_hand_option, quick_option, host_x87_option,
-                                                    jobs_option, html_option},
+            with_subject_options({case_option, snapshot_option, oracle_option, port_option, hand_option, no_hand_option,
+                                  quick_option, host_x87_option, jobs_option, html_option}),
             "podlift bisect WINPOD.EXE --port port --case podlift-out/clip_polygon-seed1-case7.json",
             [](const Arguments& arguments) {
                 arguments.required("case");

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "cli/common.hpp"
+#include "harness/report/document.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/table.hpp"
 #include "harness/tools/inspect/inspection.hpp"
 #include "lifter/manifest/identity.hpp"
 
@@ -124,9 +124,10 @@ Json json_of(const std::string& name, const Inspection& found, const Inspector& 
 }
 
 Status show_writers(const Arguments& arguments, const harness::Subject& subject, const Inspector& inspector) {
-    const auto global = subject.manifest().globals.find(*arguments.text("writers"));
+    const std::string typed = arguments.required("writers");
+    const auto& globals = subject.manifest().globals;
     const Address address =
-        global != subject.manifest().globals.end() ? global->second : *arguments.number("writers", 0, 0xffffffff);
+        globals.contains(typed) ? globals.at(typed) : parse_number("writers", typed, {0, 0xffffffff});
     const auto writers = inspector.writers_of(address, address + 3);
     print(fmt::format("{}: {}\n", inspector.name_of(address), inspector.writers_text(writers)));
     if (const auto path = arguments.text("json"))
@@ -170,10 +171,9 @@ CommandSpec inspect_command() {
     return {"inspect",
             "Say what each routine reads, writes, calls and pops, and what to correct in its entry",
             {"BINARY"},
-            subject_options() +
-                std::vector<Option>{snapshot_option,
-                                    seed_option,
-                                    {"writers", "GLOBAL", "only find the code that writes this global or address"}},
+            with_subject_options({snapshot_option,
+                                  seed_option,
+                                  {"writers", "GLOBAL", "only find the code that writes this global or address"}}),
             "podlift inspect WINPOD.EXE -r clip_polygon",
             inspect};
 }

@@ -31,15 +31,14 @@ CommandSpec lift_command() {
     return {"lift",
             "Write the routines as a CMake project of C++ that builds alone",
             {"BINARY"},
-            subject_options() +
-                std::vector<Option>{
-                    {"output,o", "DIR", "the port's folder", FileUse::output_folder},
-                    {"force", nullptr, "overwrite files that have been edited, and keep copies of them"},
-                    {"name", "NAME", "of the library and its namespace (default: port)"},
-                    {"external-image", nullptr, "leave the binary's data out; the port loads the player's file"},
-                    {"no-hand", nullptr, "use the lifted code, even where a routine's entry names a hand port"},
-                    cycles_option,
-                    cycles_cpu_option},
+            with_subject_options(
+                {{"output,o", "DIR", "the port's folder", FileUse::output_folder},
+                 {"force", nullptr, "overwrite files that have been edited, and keep copies of them"},
+                 {"name", "NAME", "of the library and its namespace (default: port)"},
+                 {"external-image", nullptr, "leave the binary's data out; the port loads the player's file"},
+                 {"no-hand", nullptr, "use the lifted code, even where a routine's entry names a hand port"},
+                 cycles_option,
+                 cycles_cpu_option}),
             "podlift lift WINPOD.EXE -r spans -o port",
             lift};
 }

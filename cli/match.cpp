@@ -14,8 +14,6 @@
 namespace podlift::cli {
 namespace {
 
-using Verdict = harness::Behaviour::Verdict;
-
 void check_options(const Arguments& arguments) {
     for (const char* option : {"cases", "seed", "cw"}) {
         if (arguments.has(option) && !arguments.has("compare")) throw Error("--{} needs --compare", option);
@@ -62,7 +60,7 @@ Status compare(const Arguments& arguments, harness::MatchReport& report) {
                                  arguments.all("routine"));
     const harness::CaseOptions options = case_options_of(arguments);
     const auto cases = arguments.number("cases");
-    std::set<Verdict> verdicts;
+    std::set<harness::Verdict> verdicts;
     for (std::size_t i = 0; i < before.routines().size(); ++i) {
         const harness::ListedRoutine& routine = before.routines()[i];
         show_progress("comparing " + routine.name(), i, before.routines().size());
@@ -72,9 +70,7 @@ Status compare(const Arguments& arguments, harness::MatchReport& report) {
     }
     clear_progress();
     print(behaviours_text(report));
-    verdicts.erase(Verdict::skipped);
-    if (verdicts.contains(Verdict::differs)) return Status::mismatch;
-    return verdicts == std::set{Verdict::same} ? Status::success : Status::undecided;
+    return status_of(verdicts);
 }
 
 Status match(const Arguments& arguments) {

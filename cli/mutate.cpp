@@ -1,6 +1,6 @@
+#include "harness/tools/mutate/mutate.hpp"
 #include "cli/common.hpp"
 #include "cli/early_results.hpp"
-#include "harness/tools/mutate/report.hpp"
 #include "support/interrupt.hpp"
 
 namespace podlift::cli {
@@ -45,23 +45,21 @@ Status mutate(const Arguments& arguments) {
 } // namespace
 
 CommandSpec mutate_command() {
-    return {
-        "mutate",
-        "Plant faults in the port, and list those that the cases miss",
-        {"BINARY"},
-        subject_options() +
-            std::vector<Option>{snapshot_option,
-                                cases_option,
-                                seed_option,
-                                control_word_option,
-                                oracle_option,
-                                port_option,
-                                jobs_option,
-                                html_option,
-                                {"out", "DIR", "where a case goes that fails without a fault (default: podlift-out)",
-                                 FileUse::output_folder}},
-        "podlift mutate WINPOD.EXE -r span_cloud",
-        mutate};
+    return {"mutate",
+            "Plant faults in the port, and list those that the cases miss",
+            {"BINARY"},
+            with_subject_options({snapshot_option,
+                                  cases_option,
+                                  seed_option,
+                                  control_word_option,
+                                  oracle_option,
+                                  port_option,
+                                  jobs_option,
+                                  html_option,
+                                  {"out", "DIR", "where a case goes that fails without a fault (default: podlift-out)",
+                                   FileUse::output_folder}}),
+            "podlift mutate WINPOD.EXE -r span_cloud",
+            mutate};
 }
 
 } // namespace podlift::cli

@@ -9,6 +9,7 @@
 #include "harness/report/assumptions.hpp"
 #include "harness/report/json.hpp"
 #include "harness/tools/cycles/count.hpp"
+#include "harness/tools/cycles/report.hpp"
 #include "lifter/emit/entry_points.hpp"
 #include "lifter/manifest/toml_text.hpp"
 #include "support/outputs.hpp"
@@ -59,13 +60,13 @@ lifter::Annotator annotator_of(const Arguments& arguments, const harness::Subjec
     if (!arguments.has("cycles")) return nullptr;
     constexpr u64 cases = 20;
     const auto processor = harness::cycles::parse_processor(arguments.text("cpu").value_or("p54c"));
-    std::map<Address, harness::cycles::InstructionCost> costs;
+    std::map<Address, harness::cycles::InstructionProfile> costs;
     for_each_routine(subject, [&](const harness::ListedRoutine& routine) {
-        costs.merge(harness::cycles::count(subject, routine, {processor, {}, cases}).instructions);
+        costs.merge(harness::cycles::count(subject, routine, {processor, {}, cases}).profile.instructions);
         return Status::success;
     });
     return [costs](const lifter::Function&, Address address) {
-        return costs.contains(address) ? "[" + costs.at(address).brief + "]" : "";
+        return costs.contains(address) ? "[" + cost_text(costs.at(address)) + "]" : "";
     };
 }
 
@@ -77,7 +78,7 @@ u16 first_control_word(const harness::Subject& subject) {
 
 lifter::Port lift_port(const harness::Subject& subject, const PortChoices& choices) {
     const lifter::Program program = subject.selected_program();
-    lifter::Port port = subject.lift_selected(choices.code);
+    lifter::Port port = subject.lift(program, choices.code);
     lifter::add_hand_ports(port.sources, subject.hand_port_files(choices.code.replaces_routines), program,
                            choices.folder, choices.code.name);
     if (!choices.code.replaces_routines) lifter::note_hand_ports_left_out(port.sources);

@@ -1,6 +1,5 @@
+#include "harness/tools/run/run.hpp"
 #include "cli/common.hpp"
-#include "harness/report/json.hpp"
-#include "harness/tools/run/report.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -33,16 +32,15 @@ CommandSpec run_case_command() {
     return {"run",
             "Run one case on one engine, and print the result",
             {"BINARY"},
-            subject_options() +
-                std::vector<Option>{
-                    snapshot_option,
-                    {"engine", "NAME", "lifted (default), unicorn or native"},
-                    case_option,
-                    {"index", "N", "without --case, which of the routine's cases (default 0)", Range{0, u64{1} << 62}},
-                    seed_option,
-                    control_word_option,
-                    port_option,
-                    jobs_option},
+            with_subject_options(
+                {snapshot_option,
+                 {"engine", "NAME", "lifted (default), unicorn or native"},
+                 case_option,
+                 {"index", "N", "without --case, which of the routine's cases (default 0)", Range{0, u64{1} << 62}},
+                 seed_option,
+                 control_word_option,
+                 port_option,
+                 jobs_option}),
             "podlift run zlib1.dll -m zlib1.toml -r crc32 --engine unicorn",
             run};
 }

@@ -5,7 +5,7 @@
 
 #include "cli/common.hpp"
 #include "harness/engines/native/native_engine.hpp"
-#include "harness/tools/selftest/report.hpp"
+#include "harness/tools/selftest/selftest.hpp"
 
 namespace podlift::cli {
 namespace {

@@ -37,15 +37,13 @@ Status skeleton(const Arguments& arguments) {
 } // namespace
 
 CommandSpec skeleton_command() {
-    return {
-        "skeleton",
-        "Start a hand port: write its skeleton, and propose its `scratch` list",
-        {"BINARY"},
-        subject_options() + std::vector<Option>{{"output,o", "FILE", "the new file: .c, .cpp or .rs", FileUse::output},
-                                                seed_option,
-                                                snapshot_option},
-        "podlift skeleton WINPOD.EXE -r span_cloud -o span_cloud.c",
-        skeleton};
+    return {"skeleton",
+            "Start a hand port: write its skeleton, and propose its `scratch` list",
+            {"BINARY"},
+            with_subject_options(
+                {{"output,o", "FILE", "the new file: .c, .cpp or .rs", FileUse::output}, seed_option, snapshot_option}),
+            "podlift skeleton WINPOD.EXE -r span_cloud -o span_cloud.c",
+            skeleton};
 }
 
 } // namespace podlift::cli

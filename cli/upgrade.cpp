@@ -16,12 +16,8 @@ namespace fs = std::filesystem;
 using lifter::ExistingPort;
 
 bool has_routine(const ExistingPort& port, const lifter::RoutineEntry& entry, const lifter::Image& image) {
-    try {
-        const Address address = lifter::locate(entry, image);
-        return std::ranges::count(port.functions(), address, &ExistingPort::Function::address) != 0;
-    } catch (const Error&) {
-        return false; // The binary lacks it too.
-    }
+    const auto address = address_in(image, entry);
+    return address && std::ranges::count(port.functions(), *address, &ExistingPort::Function::address) != 0;
 }
 
 // The manifest's routines that the port has, and any that the command line adds.
@@ -105,14 +101,14 @@ CommandSpec upgrade_command() {
     return {"upgrade",
             "Renew a port's runtime, tables and interfaces, and keep its edited routines",
             {"BINARY"},
-            std::vector<Option>{{"port", "DIR", "the port's folder", FileUse::output_folder},
-                                manifest_option,
-                                {"routine,r", "NAME", "a routine or a group to add to the port; may be repeated"},
-                                {"address", "ADDRESS", "a routine that needs no manifest; may be repeated"},
-                                {"symbol", "NAME", "the same, by its symbol"},
-                                json_option,
-                                cycles_option,
-                                cycles_cpu_option},
+            {{"port", "DIR", "the port's folder", FileUse::output_folder},
+             manifest_option,
+             {"routine,r", "NAME", "a routine or a group to add to the port; may be repeated"},
+             {"address", "ADDRESS", "a routine that needs no manifest; may be repeated"},
+             {"symbol", "NAME", "the same, by its symbol"},
+             json_option,
+             cycles_option,
+             cycles_cpu_option},
             "podlift upgrade WINPOD.EXE --port port",
             upgrade};
 }

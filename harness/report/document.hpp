@@ -2,15 +2,36 @@
 
 #include <fmt/format.h>
 
+#include <concepts>
 #include <list>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
-#include "harness/report/table.hpp"
-
 // A report is described once, as a Document, and written as text or as HTML.
 namespace podlift::harness {
+
+enum class Tone { plain, good, doubtful, broken, bad, faint };
+
+// Words are always plain text. Each writer escapes what would mean something else to its reader.
+struct Text {
+    Text(std::string words = "", Tone tone = Tone::plain) : words(std::move(words)), tone(tone) {}
+    Text(const char* words) : words(words) {}
+    Text(std::unsigned_integral auto count) : words(std::to_string(count)) {}
+
+    std::string words;
+    Tone tone = Tone::plain;
+};
+
+using Row = std::vector<Text>;
+
+struct Table {
+    std::string alignment; // Each column has an l or an r.
+    Row header;            // An empty header is left out.
+    std::vector<Row> rows;
+    std::size_t max_rows_in_text = ~std::size_t{0}; // A page shows all rows.
+};
 
 // A paragraph keeps its line breaks.
 struct Paragraph {
@@ -71,5 +92,9 @@ std::string as_text(const Document& document, bool has_colour = false);
 
 // Gives markup for the body of a page.
 std::string as_html(const Document& document);
+
+// Lays the rows out in columns as wide as their contents.
+std::string table(const std::vector<Row>& rows, std::string_view alignment, std::string_view indent = "",
+                  bool has_colour = false);
 
 } // namespace podlift::harness

@@ -23,8 +23,7 @@ Json json_of(const std::vector<Difference>& differences, const char* expected, c
 std::vector<Row> rows_of(const Corrections& corrections) {
     std::vector<Row> rows;
     for (std::size_t i = 0; i < corrections.counts.size(); ++i) {
-        if (corrections.counts[i] > 0)
-            rows.push_back({deviations[i].name, std::to_string(corrections.counts[i]), deviations[i].what});
+        if (corrections.counts[i] > 0) rows.push_back({deviations[i].name, corrections.counts[i], deviations[i].what});
     }
     return rows;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
+
 #include "harness/compare/describe.hpp"
 #include "harness/compare/verdict.hpp"
+#include "harness/report/document.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/table.hpp"
 
 // Several commands find the same kinds of things, and report them alike.
 namespace podlift::harness {
@@ -17,5 +19,13 @@ Json json_of(const std::vector<Difference>& differences, const char* expected = 
 // Each correction that was made has a row: its name, its count, and what the oracle gets wrong.
 std::vector<Row> rows_of(const Corrections& corrections);
 Json json_of(const Corrections& corrections);
+
+// Those with equal counts keep the order of their keys.
+template <class Key>
+std::vector<std::pair<Key, u64>> commonest_first(const std::map<Key, u64>& counts) {
+    std::vector<std::pair<Key, u64>> sorted(counts.begin(), counts.end());
+    std::ranges::stable_sort(sorted, std::greater(), &std::pair<Key, u64>::second);
+    return sorted;
+}
 
 } // namespace podlift::harness

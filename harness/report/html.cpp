@@ -120,8 +120,8 @@ struct HtmlWriter {
 };
 
 std::string function_name(const Subject& subject, Address entry) {
-    for (const lifter::RoutineEntry& routine : subject.manifest().routines) {
-        if (subject.address_of(routine.name) == entry) return routine.name;
+    for (const lifter::NamedEntry& routine : subject.named()) {
+        if (routine.address == entry) return routine.name;
     }
     for (const lifter::Symbol& symbol : subject.image().symbols) {
         if (symbol.address == entry) return symbol.name;

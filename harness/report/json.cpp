@@ -1,7 +1,5 @@
 #include "harness/report/json.hpp"
 
-#include <fmt/format.h>
-
 #include "support/files.hpp"
 
 namespace podlift::harness {

@@ -58,8 +58,7 @@ std::vector<Assumption> assumptions_of(const Subject& subject, const ListedRouti
 
 void add_control_words(const Subject& subject, const ListedRoutine& routine, const std::set<u16>& words,
                        std::vector<Assumption>& assumes) {
-    const auto has_x87 = [&](Address entry) { return subject.program().functions.at(entry).has_x87; };
-    if (!words.empty() && std::ranges::any_of(subject.functions_run_by(routine), has_x87))
+    if (!words.empty() && subject.has_x87(subject.functions_run_by(routine)))
         assumes.push_back({"control_word", lifter::control_words_text(words)});
 }
 

@@ -32,14 +32,14 @@ void serve_unforeseen(LiftedEngine& engine, const HandPorts& ports, const Listed
 
 } // namespace
 
-HandPorts::HandPorts(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built)
+HandPorts::HandPorts(const Subject& subject, const PortChoice& choice, const BuiltPort& built, bool has_checkpoints)
     : manifest(subject.manifest()),
       compiler_(choice.folder && fs::exists(*choice.folder / "hand_ports") ? fs::absolute(*choice.folder) : data_dir(),
-                choice.has_checkpoints) {
-    add_given(subject, choice.files);
+                has_checkpoints) {
+    add_given(subject, choice.hand_files);
     if (choice.folder) {
         add_shipped(subject, choice, built);
-    } else if (choice.replaces_routines) {
+    } else if (choice.uses_hand_ports) {
         for (const RoutineEntry& entry : manifest.routines) {
             if (entry.hand_port) add(subject, entry, *entry.hand_port, hand_port_symbol(entry.name), false);
         }
@@ -57,7 +57,6 @@ void HandPorts::add(const Subject& subject, const RoutineEntry& entry, const fs:
     }
     if (port.reached_by.empty() && !is_shipped) return;
     port.code = compiler_.code_of(file, symbol);
-    port.library = port.code.library();
     list.push_back(std::move(port));
 }
 
@@ -81,7 +80,7 @@ void HandPorts::add_given(const Subject& subject, const std::vector<fs::path>& f
 }
 
 // The compiled routines say which hand ports they call, since the user may have removed a call.
-void HandPorts::add_shipped(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built) {
+void HandPorts::add_shipped(const Subject& subject, const PortChoice& choice, const BuiltPort& built) {
     import_bodies.emplace();
     std::set<std::string> called = read_symbols(built.library).undefined;
     std::erase_if(called,
@@ -108,7 +107,7 @@ void HandPorts::add_shipped(const Subject& subject, const HandPortChoice& choice
         });
         if (subject.image().import_at(shipped.entry) != nullptr) {
             (*import_bodies)[shipped.entry] = code;
-        } else if (!choice.replaces_routines) {
+        } else if (!choice.uses_hand_ports) {
             left_out.insert(shipped.entry);
         } else if (entry != manifest.routines.end()) {
             add(subject, *entry, file, shipped.compiled_symbol, true);

@@ -2,16 +2,13 @@
 
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "harness/engines/port/lifted_engine.hpp"
 #include "harness/subject/hand_compiler.hpp"
-#include "harness/subject/port/build.hpp"
-#include "harness/subject/subject.hpp"
+#include "harness/subject/tested_port.hpp"
 
 namespace podlift::harness {
 
@@ -19,23 +16,15 @@ namespace podlift::harness {
 struct HandPort {
     const lifter::RoutineEntry* entry = nullptr;
     Address address = 0;
-    std::filesystem::path library;
     HandCode code;
     bool is_shipped = false;          // the user's folder calls it; otherwise the harness puts it in
     std::set<std::string> reached_by; // the routines whose cases can come to it
 };
 
-struct HandPortChoice {
-    bool replaces_routines = false;              // imports have their bodies either way
-    std::vector<std::filesystem::path> files;    // these go before all others
-    std::optional<std::filesystem::path> folder; // its own hand ports are used, and not the manifest's
-    bool has_checkpoints = false;
-};
-
 struct HandPorts {
     // Those that the subject's cases can reach. `built` must hold all of the folder's routines.
     // Throws Error if one of the choice's files is of no use.
-    HandPorts(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built);
+    HandPorts(const Subject& subject, const PortChoice& choice, const BuiltPort& built, bool has_checkpoints = false);
 
     const lifter::Manifest& manifest;
     std::vector<HandPort> list;
@@ -49,7 +38,7 @@ private:
     void add(const Subject& subject, const lifter::RoutineEntry& entry, const std::filesystem::path& file,
              const std::string& symbol, bool is_shipped);
     void add_given(const Subject& subject, const std::vector<std::filesystem::path>& files);
-    void add_shipped(const Subject& subject, const HandPortChoice& choice, const BuiltPort& built);
+    void add_shipped(const Subject& subject, const PortChoice& choice, const BuiltPort& built);
 
     HandCompiler compiler_;
 };

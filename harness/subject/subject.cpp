@@ -186,7 +186,7 @@ lifter::HandPortFiles Subject::hand_port_files(bool includes_routines) const {
     return files;
 }
 
-lifter::PortOptions Subject::completed(lifter::PortOptions options) const {
+lifter::Port Subject::lift(const lifter::Program& part, lifter::PortOptions options) const {
     options.hand_ports = hand_port_files(options.replaces_routines);
     for (const ListedRoutine& routine : all_routines_) {
         if (!routine.address || !program_.functions.contains(*routine.address)) continue;
@@ -196,11 +196,7 @@ lifter::PortOptions Subject::completed(lifter::PortOptions options) const {
             for (const u16 word : words) add_mode_of(word, options.control_words[entry]);
         }
     }
-    return options;
-}
-
-lifter::Port Subject::lift(const lifter::PortOptions& options) const {
-    return lifter::emit_port(image_, program_, named_, manifest_.globals, completed(options));
+    return lifter::emit_port(image_, part, named_, manifest_.globals, options);
 }
 
 lifter::Program Subject::selected_program() const {
@@ -220,8 +216,8 @@ lifter::Program Subject::selected_program() const {
     return selected;
 }
 
-lifter::Port Subject::lift_selected(const lifter::PortOptions& options) const {
-    return lifter::emit_port(image_, selected_program(), named_, manifest_.globals, completed(options));
+bool Subject::has_x87(const std::set<Address>& functions) const {
+    return std::ranges::any_of(functions, [&](Address entry) { return program_.functions.at(entry).has_x87; });
 }
 
 Environment Subject::environment_for(const ListedRoutine& routine) const {

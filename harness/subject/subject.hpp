@@ -58,16 +58,17 @@ public:
     const lifter::CodeHints& learned() const { return learned_; }
 
     // Where any routine of the manifest is, selected or not.
+    const std::vector<lifter::NamedEntry>& named() const { return named_; }
     std::optional<Address> address_of(std::string_view name) const;
 
     // Adds to what is known, and follows the control flow again. It saves nothing.
     void learn(const lifter::CodeHints& lessons);
 
-    // The port of the whole manifest.
-    lifter::Port lift(const lifter::PortOptions& options = {}) const;
-    // What the selected routines reach, and the port of just that.
+    // What the selected routines reach.
     lifter::Program selected_program() const;
-    lifter::Port lift_selected(const lifter::PortOptions& options = {}) const;
+    // The port of the whole manifest, or of such a part of it.
+    lifter::Port lift(const lifter::PortOptions& options = {}) const { return lift(program_, options); }
+    lifter::Port lift(const lifter::Program& part, lifter::PortOptions options) const;
     // Those that the manifest names: the imports' bodies, and if wanted the routines' hand ports.
     lifter::HandPortFiles hand_port_files(bool includes_routines = true) const;
     // False if the whole manifest is over a limit, and the program is only the selection's.
@@ -83,6 +84,7 @@ public:
     // The entries of the functions that the routine's cases can run. What a stub stands for does not run.
     std::set<Address> functions_run_by(const ListedRoutine& routine) const;
 
+    bool has_x87(const std::set<Address>& functions) const;
     Environment environment_for(const ListedRoutine& routine) const;
     PoppedRegisters popped_registers(const ListedRoutine& routine) const;
 
@@ -95,7 +97,6 @@ private:
     void recover();
     void describe_imports();
     void compile_import_bodies();
-    lifter::PortOptions completed(lifter::PortOptions options) const;
 
     lifter::Manifest manifest_;
     lifter::Image image_;

@@ -71,8 +71,7 @@ BuiltPort TestedPort::traced_for(const std::set<Address>& instructions, u64 step
 }
 
 BuiltPort TestedPort::with_checkpoints(BuiltPort built) const {
-    built.hand_ports = std::make_shared<const HandPorts>(
-        subject_, HandPortChoice{choice_.uses_hand_ports, choice_.hand_files, choice_.folder, true}, built);
+    built.hand_ports = std::make_shared<const HandPorts>(subject_, choice_, built, true);
     return built;
 }
 
@@ -114,9 +113,8 @@ BuiltPort TestedPort::build_with(const BuildOptions& options) const {
         const BuildOptions whole =
             options_for(options.build == PortBuild::optimised ? options.build : PortBuild::quick, {});
         const bool is_enough = !users_ || options.leave_out == whole.leave_out;
-        hand_ports_ = std::make_shared<const HandPorts>(
-            subject_, HandPortChoice{choice_.uses_hand_ports, choice_.hand_files, choice_.folder},
-            is_enough ? port : build_port(sources(), whole));
+        hand_ports_ =
+            std::make_shared<const HandPorts>(subject_, choice_, is_enough ? port : build_port(sources(), whole));
     }
     port.hand_ports = hand_ports_;
     if (hand_ports_) port.failures.insert(hand_ports_->failures.begin(), hand_ports_->failures.end());

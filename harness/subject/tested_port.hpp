@@ -16,7 +16,7 @@ struct PortChoice {
     std::optional<std::filesystem::path> folder; // the user's sources; without it, those that `lift` would write
     unsigned jobs = 1;
     Progress progress;
-    bool uses_hand_ports = false;
+    bool uses_hand_ports = false; // A folder has its own, and not the manifest's. Imports have their bodies either way.
     std::vector<std::filesystem::path> hand_files; // these come before the entries' own, or the folder's
     X87Choice x87 = X87Choice::portable;
     std::function<void(const std::string&)> warn;

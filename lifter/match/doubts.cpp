@@ -1,6 +1,4 @@
-#include "lifter/match/doubts.hpp"
-
-#include <algorithm>
+#include "lifter/match/pairing.hpp"
 
 #include "lifter/match/link_order.hpp"
 

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "lifter/match/doubts.hpp"
 #include "lifter/match/link_order.hpp"
-#include "lifter/match/similarity.hpp"
 
 namespace podlift::lifter::match {
 namespace {

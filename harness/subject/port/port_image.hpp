@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "harness/cases/case.hpp"
 #include "harness/engines/port/own_image.hpp"
 #include "harness/subject/port/build.hpp"

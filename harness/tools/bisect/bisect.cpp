@@ -22,22 +22,14 @@ constexpr std::size_t max_unmarked_steps = 4096;
 // The oracle advances to each instruction that the port marks, and there the two are compared.
 class Lockstep final : public Observer {
 public:
-    Lockstep(const Environment& environment, Oracle& oracle, LiftedEngine& port, Marks& marks, u64 budget,
-             PoppedRegisters popped)
-        : environment_(environment),
-          oracle_(oracle.engine()),
-          path_(oracle.path()),
-          port_(port),
-          marks_(marks),
-          budget_(budget),
-          popped_(popped) {}
+    explicit Lockstep(const BisectedSides& sides) : sides_(sides) {}
 
     // Runs the case's calls until one ends differently, and gives the suspect, which is null if no instruction is to
     // blame. Nothing if none does.
     std::optional<Origin> run(const Case& failing, std::span<const u64> alike_strides) {
         goes_on_ = true;
         for (call_ = 0; call_ < alike_strides.size() && goes_on_; ++call_) {
-            stepper_.emplace(oracle_, path_, failing, call_, budget_);
+            stepper_.emplace(oracle_, path_, failing, call_, sides_.budget);
             port_.load(failing, call_);
             strides_left_ = alike_strides[call_];
             if (const std::optional<Origin> origin = run_call()) return origin;
@@ -53,7 +45,7 @@ public:
     // Lets the oracle join the port at the handover, and gives the first instruction after that to make a difference.
     Origin run_from(const Handover& handover, const Case& failing, std::span<const u64> strides_of_earlier_calls) {
         run(failing, strides_of_earlier_calls);
-        stepper_.emplace(oracle_, path_, handover.state, 0, budget_);
+        stepper_.emplace(oracle_, path_, handover.state, 0, sides_.budget);
         port_.load(failing, strides_of_earlier_calls.size());
         strides_left_ = 0;
         handover_mark_ = handover.mark;
@@ -83,7 +75,7 @@ private:
         if (!stepper_->has_ended()) return part({{eip}}, result);
 
         const auto places =
-            find_differences(oracle_side(), {result, port_.memory()}, path_.undefined, popped_, 1 << 16);
+            find_differences(oracle_side(), {result, port_.memory()}, path_.undefined, sides_.popped, 1 << 16);
         goes_on_ = result.outcome.returned();
         if (places.empty()) return std::nullopt;
         if (places[0].kind == outcome || places[0].kind == eip) return part({places[0]}, result);
@@ -105,10 +97,10 @@ private:
             return true;
         }
         port_state_.cpu = port.cpu();
-        meaningless_flags_ = marks_.flags.complete(port_state_.cpu, port_.memory());
+        meaningless_flags_ = sides_.marks.flags.complete(port_state_.cpu, port_.memory());
         if (std::exchange(is_striding_, false)) {
-            stride(*stepper_, marks_, [this](Address each) { pass(each); });
-        } else if (!std::exchange(is_at_start_, false) || !marks_.contains(stepper_->state().cpu.eip)) {
+            stride(*stepper_, sides_.marks, [this](Address each) { pass(each); });
+        } else if (!std::exchange(is_at_start_, false) || !sides_.marks.contains(stepper_->state().cpu.eip)) {
             advance_oracle();
         }
         if (stepper_->has_ended() || stepper_->state().cpu.eip != address) {
@@ -153,7 +145,7 @@ private:
             // A stub records the registers, and may record any memory.
             if (!event.footprint->instruction && !given_to_stub_)
                 given_to_stub_ = earlier(read, origins_.earliest_in_memory());
-            if (marks_.contains(cpu.eip)) return;
+            if (sides_.marks.contains(cpu.eip)) return;
         }
     }
 
@@ -188,7 +180,7 @@ private:
     CpuCells compare_cpus(const Cpu& port, bool has_whole_state) {
         const Cpu& expected = stepper_->state().cpu;
         found_.clear();
-        CpuMask mask{.flags = ~(path_.undefined.flags | meaningless_flags_), .popped = popped_};
+        CpuMask mask{.flags = ~(path_.undefined.flags | meaningless_flags_), .popped = sides_.popped};
         mask.leave_out({eip});
         if (!has_whole_state) mask.leave_out_flags_and_x87();
         find_cpu_differences(expected, port, mask, found_);
@@ -278,19 +270,16 @@ private:
 
     std::string text_at(Address address) {
         const auto& instruction = code_.at(address).instruction;
-        return instruction                            ? instruction->text()
-               : environment_.stubs.contains(address) ? "(a stub)"
-                                                      : "(no instruction)";
+        return instruction                                  ? instruction->text()
+               : sides_.environment.stubs.contains(address) ? "(a stub)"
+                                                            : "(no instruction)";
     }
 
-    const Environment& environment_;
-    Engine& oracle_;
-    Path& path_;
-    LiftedEngine& port_;
-    Marks& marks_;
-    u64 budget_;
-    PoppedRegisters popped_;
-    CodeCache<Footprint> code_{environment_, oracle_.memory()};
+    const BisectedSides& sides_;
+    Engine& oracle_ = sides_.oracle.engine();
+    Path& path_ = sides_.oracle.path();
+    LiftedEngine& port_ = sides_.port;
+    CodeCache<Footprint> code_{sides_.environment, oracle_.memory()};
 
     std::optional<Stepper> stepper_;
     std::optional<Result> ending_;
@@ -319,8 +308,9 @@ Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPor
                  u64 budget, PoppedRegisters popped) {
     const auto& [traced, index, flag_uses] = port;
     Marks marks(environment, index, flag_uses);
-    const std::vector<u64> strides = count_alike_strides(environment, oracle, traced, marks, failing, budget, popped);
-    Lockstep lockstep(environment, oracle, traced, marks, budget, popped);
+    const BisectedSides sides{environment, oracle, traced, marks, budget, popped};
+    const std::vector<u64> strides = count_alike_strides(sides, failing);
+    Lockstep lockstep(sides);
     const std::optional<Origin> found = lockstep.run(failing, strides);
     if (!found)
         return {.reason =
@@ -331,9 +321,9 @@ Bisection bisect(const Environment& environment, Oracle& oracle, const TracedPor
 
     if (origin->is_in_doubt && origin->mark) {
         const std::size_t wrong_call = lockstep.last_call();
-        HandoverJudge judge(oracle, traced, marks.flags, failing, wrong_call, lockstep.ending(), budget, popped);
+        HandoverJudge judge(sides, failing, wrong_call, lockstep.ending());
         if (const std::optional<Handover> handover = judge.last_sound_from(*origin->mark)) {
-            Lockstep again(environment, oracle, traced, marks, budget, popped);
+            Lockstep again(sides);
             if (const Origin later = again.run_from(*handover, failing, std::span(strides).first(wrong_call)))
                 origin = later;
         }

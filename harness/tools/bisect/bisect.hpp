@@ -1,11 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "harness/compare/bisection.hpp"
-#include "harness/compare/describe.hpp"
 #include "harness/compare/oracle.hpp"
 #include "harness/engines/port/lifted_engine.hpp"
 #include "harness/subject/port/source_index.hpp"

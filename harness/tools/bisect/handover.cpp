@@ -28,17 +28,18 @@ private:
 
 } // namespace
 
-HandoverJudge::HandoverJudge(Oracle& oracle, LiftedEngine& traced, PortFlags& flags, const Case& failing,
-                             std::size_t call, const std::optional<Result>& ending, u64 budget, PoppedRegisters popped)
-    : oracle_(oracle), port_(traced), flags_(flags), failing_(failing), budget_(budget), popped_(popped) {
+HandoverJudge::HandoverJudge(const BisectedSides& sides, const Case& failing, std::size_t call,
+                             const std::optional<Result>& ending)
+    : sides_(sides), failing_(failing) {
     failing_.next_calls.resize(call);
-    expected_ = ending ? *ending : oracle_.run(failing_, budget_);
-    undefined_ = oracle_.path().undefined;
+    expected_ = ending ? *ending : sides_.oracle.run(failing_, sides_.budget);
+    undefined_ = sides_.oracle.path().undefined;
     expected_changes_ = defined_changes();
 
     // A harmless difference may lead the long way round, but a harmful one must not use up the whole budget.
     constexpr u64 detour = 10'000;
-    budget_to_finish_ = oracle_.path().has_repeated ? budget_ : std::min(budget_, 2 * oracle_.path().steps + detour);
+    const Path& path = sides.oracle.path();
+    budget_to_finish_ = path.has_repeated ? sides.budget : std::min(sides.budget, 2 * path.steps + detour);
 }
 
 std::optional<Handover> HandoverJudge::last_sound_from(u64 mark) {
@@ -61,13 +62,14 @@ std::optional<Handover> HandoverJudge::if_sound(u64 mark) {
     std::optional<Handover> handover = run_port_to(mark);
     if (!handover) return std::nullopt;
 
-    Result result = oracle_.run(handover->state, budget_to_finish_);
+    Result result = sides_.oracle.run(handover->state, budget_to_finish_);
     result.calls.insert(result.calls.begin(), handover->calls_so_far.begin(), handover->calls_so_far.end());
     // Both runs have used the same memory, so that is compared by its changes.
-    const Space& memory = oracle_.engine().memory();
-    if (!find_differences({expected_, memory}, {result, memory}, undefined_, popped_, 1).empty()) return std::nullopt;
+    const Space& memory = sides_.oracle.engine().memory();
+    if (!find_differences({expected_, memory}, {result, memory}, undefined_, sides_.popped, 1).empty())
+        return std::nullopt;
     // The fast x87 model relies on the depth of the stack, even in a call that faults and so is not compared in that.
-    if (popped_ == PoppedRegisters::ignored && result.cpu.fpu.occupied != expected_.cpu.fpu.occupied)
+    if (sides_.popped == PoppedRegisters::ignored && result.cpu.fpu.occupied != expected_.cpu.fpu.occupied)
         return std::nullopt;
     if (defined_changes() != expected_changes_) return std::nullopt;
     return handover;
@@ -75,23 +77,24 @@ std::optional<Handover> HandoverJudge::if_sound(u64 mark) {
 
 std::optional<Handover> HandoverJudge::run_port_to(u64 mark) {
     const std::size_t last_call = failing_.next_calls.size();
-    for (std::size_t call = 0; call < last_call; ++call) port_.run_call(failing_, call, budget_);
-    port_.load(failing_, last_call);
-    StopAtMark stop(port_, mark);
-    Result result = port_.execute(~u64{0}, &stop);
+    for (std::size_t call = 0; call < last_call; ++call) sides_.port.run_call(failing_, call, sides_.budget);
+    sides_.port.load(failing_, last_call);
+    StopAtMark stop(sides_.port, mark);
+    Result result = sides_.port.execute(~u64{0}, &stop);
     if (!stop.state) return std::nullopt;
 
     Handover handover{mark, failing_, std::move(result.calls)};
     handover.state.cpu = *stop.state;
-    flags_.complete(handover.state.cpu, port_.memory());
+    sides_.marks.flags.complete(handover.state.cpu, sides_.port.memory());
     handover.state.next_calls.clear();
-    for (Patch& patch : port_.memory().changes(failing_)) handover.state.memory.patches.push_back(std::move(patch));
+    for (Patch& patch : sides_.port.memory().changes(failing_))
+        handover.state.memory.patches.push_back(std::move(patch));
     return handover;
 }
 
 // What the oracle's last run has changed, without the undefined flags that pushf has stored.
 std::vector<Patch> HandoverJudge::defined_changes() {
-    Space& memory = oracle_.engine().memory();
+    Space& memory = sides_.oracle.engine().memory();
     for (const auto& [address, pushed] : undefined_.memory) {
         if (memory.can_read(address, 1) && pushed.is_still_there(*memory.host(address)))
             memory.apply({address, {pushed.defined_value}});

@@ -2,10 +2,7 @@
 
 #include <optional>
 
-#include "harness/compare/differences.hpp"
-#include "harness/compare/oracle.hpp"
-#include "harness/engines/port/lifted_engine.hpp"
-#include "harness/subject/port/port_flags.hpp"
+#include "harness/tools/bisect/strides.hpp"
 
 namespace podlift::harness {
 
@@ -21,8 +18,8 @@ struct Handover {
 class HandoverJudge {
 public:
     // With `ending`, the oracle has just run the case to the end of that call, and need not do so again.
-    HandoverJudge(Oracle& oracle, LiftedEngine& traced, PortFlags& flags, const Case& failing, std::size_t call,
-                  const std::optional<Result>& ending, u64 budget, PoppedRegisters popped);
+    HandoverJudge(const BisectedSides& sides, const Case& failing, std::size_t call,
+                  const std::optional<Result>& ending);
 
     // Nothing if the call is already lost at `mark`. Otherwise a mark from there on at which it is not, but is at the
     // next.
@@ -33,12 +30,8 @@ private:
     std::optional<Handover> run_port_to(u64 mark);
     std::vector<Patch> defined_changes();
 
-    Oracle& oracle_;
-    LiftedEngine& port_;
-    PortFlags& flags_;
+    const BisectedSides& sides_;
     Case failing_; // It ends with the call in question.
-    u64 budget_;
-    PoppedRegisters popped_;
 
     Result expected_;
     Undefined undefined_;

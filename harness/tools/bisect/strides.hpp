@@ -29,6 +29,16 @@ private:
     AddressTable<bool> known_;
 };
 
+// What all passes of one bisection work with.
+struct BisectedSides {
+    const Environment& environment;
+    Oracle& oracle;
+    LiftedEngine& port; // It is a traced build.
+    Marks& marks;
+    u64 budget;
+    PoppedRegisters popped;
+};
+
 inline constexpr u64 stride_length = 1 << 15; // in marked instructions
 
 // Takes the oracle one stride on, and tells `runs` of each instruction on the way.
@@ -44,7 +54,6 @@ void stride(Stepper& oracle, Marks& marks, const Runs& runs) {
 }
 
 // Gives for each call of the case the number of strides after which the sides are last seen to be alike.
-std::vector<u64> count_alike_strides(const Environment& environment, Oracle& oracle, LiftedEngine& traced, Marks& marks,
-                                     const Case& failing, u64 budget, PoppedRegisters popped);
+std::vector<u64> count_alike_strides(const BisectedSides& sides, const Case& failing);
 
 } // namespace podlift::harness

@@ -1,11 +1,8 @@
 #include "harness/tools/cycles/count.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/tools/cycles/observer.hpp"
-#include "harness/tools/cycles/report.hpp"
 
 namespace podlift::harness::cycles {
 namespace {
@@ -26,18 +23,10 @@ Count count(const Subject& subject, const ListedRoutine& routine, const CountOpt
         const auto engine = make_engine(environment, routine, options.traced);
         CaseSource source(subject, routine, options.source);
         CycleObserver observer(options.processor, environment);
-        Count count;
+        u64 unfinished = 0;
         for (u64 index = 0; index < options.cases; ++index)
-            count.unfinished += !engine->run(source.make(index), routine.entry->budget, &observer).outcome.returned();
-        const Profile& all = observer.profile;
-        count.listing = listing(all);
-        count.json = to_json(all).dump();
-        count.cycles = all.median();
-        for (const auto& [address, each] : all.instructions) {
-            count.instructions[address] = {cost_text(each), std::string(pipe_text(each)), reasons_text(each),
-                                           each.count(), each.cycles};
-        }
-        return count;
+            unfinished += !engine->run(source.make(index), routine.entry->budget, &observer).outcome.returned();
+        return Count{observer.profile, unfinished};
     });
 }
 

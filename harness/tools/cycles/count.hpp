@@ -3,6 +3,7 @@
 #include "harness/subject/case_source.hpp"
 #include "harness/subject/tested_port.hpp"
 #include "harness/tools/cycles/processor.hpp"
+#include "harness/tools/cycles/profile.hpp"
 
 namespace podlift::harness::cycles {
 
@@ -13,18 +14,8 @@ struct CountOptions {
     const BuiltPort* traced = nullptr; // without it the trace comes from Unicorn
 };
 
-struct InstructionCost {
-    std::string brief; // its pipe and mean cost
-    std::string pipe, reasons;
-    u64 count = 0, cycles = 0;
-};
-
-// A routine's profile, in the forms that reports show.
 struct Count {
-    std::string listing;
-    std::string json;
-    u64 cycles = 0; // of the median call
-    std::map<Address, InstructionCost> instructions;
+    Profile profile;
     u64 unfinished = 0; // cases that did not return, and were counted as far as they went
 };
 

@@ -31,7 +31,7 @@ struct Issued {
     Cycle decoded = 0;
 
     const TimedOperation& operation() const { return site->operation; }
-    Tally& tally() const { return site->profile; }
+    InstructionProfile& tally() const { return site->profile; }
 };
 
 // The data cache has eight banks of four bytes.
@@ -89,7 +89,7 @@ public:
         profile.runs[profile.cycles] = 1;
         for (TimedSite* site : visited_) {
             profile.instructions.emplace(site->operation.address, site->profile);
-            static_cast<Tally&>(site->profile) = {};
+            site->profile = {site->profile.text, site->profile.untimed, site->profile.estimated};
             site->visited.reset();
         }
         visited_.clear();
@@ -101,7 +101,7 @@ private:
     TimedSite& site_of(const lifter::Operation& instruction) {
         return sites_.find_or_make(instruction.address, [&] {
             const TimedOperation operation = describe(instruction, processor_);
-            return TimedSite{operation, {{}, instruction.text(), operation.untimed, operation.estimated}};
+            return TimedSite{operation, {instruction.text(), operation.untimed, operation.estimated}};
         });
     }
 
@@ -166,7 +166,7 @@ private:
 
     // U ran from `start` until now; V is charged what it adds.
     void run_in_v(const Issued& u, const Issued& v, Cycle start) {
-        Tally& tally = v.tally();
+        InstructionProfile& tally = v.tally();
         if (v.operation().is_fxch()) {
             scoreboard_.exchange(v.operation());
             paired_fxch_ = &tally;
@@ -237,8 +237,8 @@ private:
     Cycle run_start_ = 0;
     std::array<Cycle, 8> addressable_{}; // when each general register can next be part of an address
     std::optional<Issued> in_u_;
-    Tally* paired_fxch_ = nullptr;           // if the last slot had one
-    const TimedOperation* jumped_ = nullptr; // if the last slot did
+    InstructionProfile* paired_fxch_ = nullptr; // if the last slot had one
+    const TimedOperation* jumped_ = nullptr;    // if the last slot did
 };
 
 Pipeline::Pipeline(Processor processor) : model_(std::make_unique<Model>(processor)) {}

@@ -18,7 +18,9 @@ void count_length(std::map<u64, u64>& lengths, u64 length, u64 times) {
 
 } // namespace
 
-void Tally::merge(const Tally& other) {
+void InstructionProfile::merge(const InstructionProfile& other) {
+    estimated |= other.estimated;
+    if (other.untimed) untimed = other.untimed;
     in_u += other.in_u;
     in_v += other.in_v;
     cycles += other.cycles;
@@ -91,10 +93,7 @@ void Profile::merge(const Profile& other) {
     for (const auto& [length, times] : other.runs) runs[length] += times;
     for (const auto& [address, instruction] : other.instructions) {
         const auto [known, is_new] = instructions.try_emplace(address, instruction);
-        if (is_new) continue;
-        known->second.merge(instruction);
-        known->second.estimated |= instruction.estimated;
-        if (instruction.untimed) known->second.untimed = instruction.untimed;
+        if (!is_new) known->second.merge(instruction);
     }
     for (const auto& [head, loop] : other.loops) loops[head].merge(loop);
 }

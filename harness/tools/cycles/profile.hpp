@@ -16,8 +16,12 @@ struct StallCost {
     bool operator==(const StallCost&) const = default;
 };
 
-// Sums over the runs of one instruction.
-struct Tally {
+struct InstructionProfile {
+    std::string text;
+    std::optional<Untimed> untimed;
+    bool estimated = false; // its timing is the middle of a published range
+
+    // These are sums over its runs.
     u64 in_u = 0;
     u64 in_v = 0;
     u64 cycles = 0; // stalls included; in V, only what it adds to the pair
@@ -36,15 +40,7 @@ struct Tally {
         cycles += lost;
     }
 
-    void merge(const Tally& other);
-    bool operator==(const Tally&) const = default;
-};
-
-struct InstructionProfile : Tally {
-    std::string text;
-    std::optional<Untimed> untimed;
-    bool estimated = false; // its timing is the middle of a published range
-
+    void merge(const InstructionProfile& other);
     bool operator==(const InstructionProfile&) const = default;
 };
 

@@ -103,7 +103,9 @@ json loop_json(Address head, const LoopProfile& loop) {
 
 } // namespace
 
-std::string_view pipe_text(const Tally& tally) { return tally.in_v == 0 ? "U" : tally.in_u == 0 ? "V" : "UV"; }
+std::string_view pipe_text(const InstructionProfile& instruction) {
+    return instruction.in_v == 0 ? "U" : instruction.in_u == 0 ? "V" : "UV";
+}
 
 std::string reasons_text(const InstructionProfile& instruction) {
     if (instruction.untimed) return fmt::format("not counted: {}", wording_of(*instruction.untimed).text);
@@ -157,14 +159,14 @@ json to_json(const Profile& profile) {
 
 Report cycles_report() { return {"cycles", {"r", {"cycles"}}, {"lrr", {"pipe", "count", "cycles"}}}; }
 
-Section cycles_section(const ListedRoutine& routine, const Count& count) {
-    Section section{routine, {}, {std::to_string(count.cycles)}};
+Section cycles_section(const ListedRoutine& routine, const Profile& profile) {
+    Section section{routine, {}, {profile.median()}};
     // The page's own listing takes the place of the lines for the instructions.
-    section.remarks.add(Paragraph{count.listing.substr(0, count.listing.find("\naddress"))});
-    for (const auto& [address, cost] : count.instructions) {
+    section.remarks.add(Paragraph{total_text(profile) + untimed_text(profile) + loops_text(profile)});
+    for (const auto& [address, instruction] : profile.instructions) {
         Mark& mark = section.marks[address];
-        mark.cells = {cost.pipe, std::to_string(cost.count), std::to_string(cost.cycles)};
-        if (!cost.reasons.empty()) mark.notes = {cost.reasons};
+        mark.cells = {std::string(pipe_text(instruction)), instruction.count(), instruction.cycles};
+        if (const std::string reasons = reasons_text(instruction); !reasons.empty()) mark.notes = {reasons};
     }
     return section;
 }

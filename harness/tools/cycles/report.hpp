@@ -5,7 +5,6 @@
 #include <string>
 
 #include "harness/report/report.hpp"
-#include "harness/tools/cycles/count.hpp"
 #include "harness/tools/cycles/profile.hpp"
 
 namespace podlift::harness::cycles {
@@ -17,7 +16,7 @@ std::string listing(const Profile& profile);
 nlohmann::json to_json(const Profile& profile);
 
 // Gives "U", "V", or "UV" for an instruction that ran in both pipes.
-std::string_view pipe_text(const Tally& tally);
+std::string_view pipe_text(const InstructionProfile& instruction);
 
 // Puts stalls and failed pairings into words, such as "+1 address interlock; alone: never pairs".
 std::string reasons_text(const InstructionProfile& instruction);
@@ -27,6 +26,6 @@ std::string cost_text(const InstructionProfile& instruction);
 
 // The report starts without sections.
 Report cycles_report();
-Section cycles_section(const ListedRoutine& routine, const Count& count);
+Section cycles_section(const ListedRoutine& routine, const Profile& profile);
 
 } // namespace podlift::harness::cycles

@@ -6,7 +6,7 @@
 
 namespace podlift::harness::cycles {
 
-Cycle Scoreboard::start(const TimedOperation& operation, Cycle earliest, u16 control_word, Tally& tally) {
+Cycle Scoreboard::start(const TimedOperation& operation, Cycle earliest, u16 control_word, InstructionProfile& tally) {
     if (operation.unit == Unit::x87) return start_x87(operation, earliest, control_word, tally);
     if (operation.unit == Unit::mmx) return start_mmx(operation, earliest, tally);
     if (operation.is_integer_multiply) wait_until(earliest, integer_multiply_free_, Stall::multiplier_busy, tally);
@@ -21,7 +21,7 @@ Cycle Scoreboard::drain(Cycle now) {
     return now;
 }
 
-Cycle Scoreboard::start_x87(const TimedOperation& operation, Cycle time, u16 control_word, Tally& tally) {
+Cycle Scoreboard::start_x87(const TimedOperation& operation, Cycle time, u16 control_word, InstructionProfile& tally) {
     const X87Timing& timing = *operation.x87;
     const StackEffect& effect = operation.x87_stack;
     time = switch_to(Unit::x87, time, tally);
@@ -54,7 +54,7 @@ Cycle Scoreboard::start_x87(const TimedOperation& operation, Cycle time, u16 con
     return time;
 }
 
-Cycle Scoreboard::start_mmx(const TimedOperation& operation, Cycle time, Tally& tally) {
+Cycle Scoreboard::start_mmx(const TimedOperation& operation, Cycle time, InstructionProfile& tally) {
     time = switch_to(Unit::mmx, time, tally);
     Cycle operands = 0;
     for (unsigned rest = operation.reads >> 8; rest != 0; rest &= rest - 1) {
@@ -69,7 +69,7 @@ Cycle Scoreboard::start_mmx(const TimedOperation& operation, Cycle time, Tally& 
     return time;
 }
 
-Cycle Scoreboard::switch_to(Unit unit, Cycle time, Tally& tally) {
+Cycle Scoreboard::switch_to(Unit unit, Cycle time, InstructionProfile& tally) {
     if (std::exchange(register_owner_, unit).value_or(unit) == unit) return time;
     const unsigned clocks = unit == Unit::x87 ? x87_after_mmx_clocks : mmx_after_x87_clocks;
     wait_until(time, x87_free_, Stall::x87_busy, tally);
@@ -77,7 +77,7 @@ Cycle Scoreboard::switch_to(Unit unit, Cycle time, Tally& tally) {
     return time + clocks;
 }
 
-void Scoreboard::runs_until(Cycle end, Tally& tally) {
+void Scoreboard::runs_until(Cycle end, InstructionProfile& tally) {
     if (end < last_end_) return;
     last_end_ = end;
     last_to_end_ = &tally;

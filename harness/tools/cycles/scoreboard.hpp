@@ -13,7 +13,7 @@ public:
     explicit Scoreboard(Cycle now = 0) : x87_free_(now) {}
 
     // Starts the operation in the first possible cycle from `earliest`, which it returns, and charges the wait.
-    Cycle start(const TimedOperation& operation, Cycle earliest, u16 control_word, Tally& tally);
+    Cycle start(const TimedOperation& operation, Cycle earliest, u16 control_word, InstructionProfile& tally);
 
     // Exchanges two registers at no cost, as an fxch does in V.
     void exchange(const TimedOperation& fxch);
@@ -22,10 +22,10 @@ public:
     Cycle drain(Cycle now);
 
 private:
-    Cycle start_x87(const TimedOperation& operation, Cycle time, u16 control_word, Tally& tally);
-    Cycle start_mmx(const TimedOperation& operation, Cycle time, Tally& tally);
-    Cycle switch_to(Unit unit, Cycle time, Tally& tally);
-    void runs_until(Cycle end, Tally& tally);
+    Cycle start_x87(const TimedOperation& operation, Cycle time, u16 control_word, InstructionProfile& tally);
+    Cycle start_mmx(const TimedOperation& operation, Cycle time, InstructionProfile& tally);
+    Cycle switch_to(Unit unit, Cycle time, InstructionProfile& tally);
+    void runs_until(Cycle end, InstructionProfile& tally);
     Cycle& st(unsigned i) { return x87_ready_[(top_ + i) % x87_ready_.size()]; }
 
     std::array<Cycle, 8> x87_ready_{};
@@ -36,11 +36,11 @@ private:
     Cycle integer_multiply_free_ = 0;
     std::optional<Unit> register_owner_; // the x87 and MMX share their registers
     Cycle last_end_ = 0;
-    Tally* last_to_end_ = nullptr;
+    InstructionProfile* last_to_end_ = nullptr;
 };
 
 // Moves `time` on to `ready`, if that is later, and charges the difference.
-inline void wait_until(Cycle& time, Cycle ready, Stall why, Tally& tally) {
+inline void wait_until(Cycle& time, Cycle ready, Stall why, InstructionProfile& tally) {
     if (ready <= time) return;
     tally.charge(why, ready - time);
     time = ready;

@@ -10,7 +10,6 @@
 #include "harness/tools/depends/outputs.hpp"
 #include "harness/tools/depends/x87_trace.hpp"
 #include "harness/trace/path.hpp"
-#include "support/error.hpp"
 #include "x87/words.hpp"
 
 namespace podlift::harness {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/report/json.hpp"
+#include "harness/report/report.hpp"
 #include "harness/subject/case_source.hpp"
 
 // What a routine's results depend on, besides its inputs. Each case is run again on Unicorn with one thing changed.
@@ -51,5 +53,14 @@ struct DependsOptions {
 
 // The result does not depend on `jobs`. Throws Error if the cases cannot be made.
 Dependencies find_dependencies(const Subject& subject, const ListedRoutine& routine, const DependsOptions& options);
+
+// A study is inconclusive if fewer than half the cases could be studied.
+bool is_inconclusive(const Dependencies& found);
+
+// The report starts without sections. A section's remarks are what the terminal gets.
+Section dependencies_section(const Subject& subject, const ListedRoutine& routine, const Dependencies& found);
+Report dependencies_report();
+
+Json json_of(const ListedRoutine& routine, const Dependencies& found);
 
 } // namespace podlift::harness

@@ -1,25 +1,16 @@
-#include "harness/tools/depends/report.hpp"
+#include "harness/tools/depends/depends.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "harness/compare/describe.hpp"
 #include "harness/compare/verdict.hpp"
+#include "harness/report/findings.hpp"
 
 namespace podlift::harness {
 namespace {
 
 constexpr std::size_t shown_instructions = 4;
-
-template <class Key>
-std::vector<std::pair<Key, u64>> commonest_first(const std::map<Key, u64>& counts) {
-    std::vector<std::pair<Key, u64>> sorted(counts.begin(), counts.end());
-    std::ranges::sort(
-        sorted, [](const auto& a, const auto& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
-    return sorted;
-}
 
 std::string control_word_text(u16 word) {
     constexpr const char* precisions[] = {"24 bits", "reserved precision", "53 bits", "64 bits"};
@@ -122,8 +113,7 @@ Section dependencies_section(const Subject& subject, const ListedRoutine& routin
             details.say("and at {} more, which --json lists", rest);
     }
     for (const std::string& remark : closing_remarks(found)) remarks.indented().add_line(remark, Tone::faint);
-    section.cells = {std::to_string(found.studied), control_word_text(found.control_word),
-                     fmt::format("{}", fmt::join(names, "; "))};
+    section.cells = {found.studied, control_word_text(found.control_word), fmt::format("{}", fmt::join(names, "; "))};
     return section;
 }
 

@@ -1,4 +1,4 @@
-#include "harness/tools/explain/checkpoints.hpp"
+#include "harness/tools/explain/samples.hpp"
 
 #include <fmt/format.h>
 

@@ -8,9 +8,7 @@
 #include "harness/engines/state_text.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
-#include "harness/tools/explain/checkpoints.hpp"
 #include "harness/tools/explain/dataflow.hpp"
-#include "harness/tools/explain/lookalikes.hpp"
 #include "support/files.hpp"
 
 namespace podlift::harness {

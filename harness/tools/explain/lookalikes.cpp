@@ -1,4 +1,4 @@
-#include "harness/tools/explain/lookalikes.hpp"
+#include "harness/tools/explain/samples.hpp"
 
 #include <algorithm>
 

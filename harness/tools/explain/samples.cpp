@@ -14,44 +14,7 @@ namespace {
 // Something is a clue only if so many failing cases would share it by chance less often than this.
 constexpr double chance_of_a_clue = 0.01;
 
-std::size_t count_with(const std::vector<Sample>& samples, bool fails, const auto& has) {
-    return std::ranges::count_if(samples, [&](const Sample& each) { return each.fails == fails && has(each); });
-}
-
-class Contraster {
-public:
-    explicit Contraster(const std::vector<Sample>& samples) : samples_(samples) {}
-
-    // The number of passing cases that have it, if all failing ones do and that is unlikely to be chance.
-    std::optional<std::size_t> passing_with(const auto& has) const {
-        const std::size_t passing = count_with(samples_, false, has);
-        const double share = static_cast<double>(passing + 1) / static_cast<double>(passing_ + 1);
-        const bool is_clue =
-            count_with(samples_, true, has) == failing_ && std::pow(share, failing_) < chance_of_a_clue;
-        return is_clue ? std::optional(passing) : std::nullopt;
-    }
-
-    std::string sentence(const std::string& what, std::size_t passing) const {
-        return fmt::format("Each of {} failing cases {}; {} of {} that pass do.", failing_, what, passing, passing_);
-    }
-
-private:
-    static bool any(const Sample&) { return true; }
-
-    const std::vector<Sample>& samples_;
-    std::size_t failing_ = count_with(samples_, true, any), passing_ = count_with(samples_, false, any);
-};
-
 } // namespace
-
-SampleRunner::SampleRunner(const Subject& subject, const ListedRoutine& routine, const BuiltPort& built,
-                           OracleKind kind)
-    : environment(subject.environment_for(routine)),
-      port(environment, built.library),
-      oracle(kind, environment, subject.program()),
-      budget_(routine.entry->budget) {
-    bind_routine(port, built, routine);
-}
 
 std::optional<Sample> SampleRunner::run(Case start) {
     const Path& path = oracle.path();
@@ -59,16 +22,19 @@ std::optional<Sample> SampleRunner::run(Case start) {
     std::size_t call = 0;
     for (;; ++call) {
         oracle.load(start, call);
-        expected = oracle.execute(budget_);
+        expected = oracle.execute(rules.budget);
         if (expected.outcome.reason == Reason::budget) return std::nullopt;
-        actual = port.run_call(start, call, path.has_repeated ? budget_ : path.steps);
+        actual = port.run_call(start, call, path.has_repeated ? rules.budget : path.steps);
         fails = !differences_from({expected, oracle.engine().memory()}, path.undefined).empty();
         if (fails || !expected.outcome.returned() || call + 1 == start.call_count()) break;
     }
     start.next_calls.resize(call);
-    return Sample{
-        std::move(start), fails, {path.reached.begin(), path.reached.end()}, path.steps, mutant_budget(path, budget_),
-        path.undefined};
+    return Sample{std::move(start),
+                  fails,
+                  {path.reached.begin(), path.reached.end()},
+                  path.steps,
+                  mutant_budget(path, rules.budget),
+                  path.undefined};
 }
 
 void SampleRunner::run_port_alone(const Sample& sample) { actual = port.run(sample.start, sample.budget); }
@@ -100,7 +66,21 @@ std::vector<Sample> gather_samples(SampleRunner& runner, const Sample& failing, 
 }
 
 Contrast contrast(const std::vector<Sample>& samples, const lifter::Program& program) {
-    const Contraster contraster(samples);
+    const std::size_t all_failing = std::ranges::count_if(samples, &Sample::fails);
+    const std::size_t all_passing = samples.size() - all_failing;
+    // The number of passing cases that have it, if all failing ones do and that is unlikely to be chance.
+    const auto passing_with = [&](const auto& has) -> std::optional<std::size_t> {
+        std::size_t failing = 0, passing = 0;
+        for (const Sample& each : samples) (each.fails ? failing : passing) += has(each);
+        const double share = static_cast<double>(passing + 1) / static_cast<double>(all_passing + 1);
+        const bool is_clue = failing == all_failing && std::pow(share, failing) < chance_of_a_clue;
+        return is_clue ? std::optional(passing) : std::nullopt;
+    };
+    const auto sentence = [&](const std::string& what, std::size_t passing) {
+        return fmt::format("Each of {} failing cases {}; {} of {} that pass do.", all_failing, what, passing,
+                           all_passing);
+    };
+
     Contrast found;
 
     std::set<u16> words;
@@ -108,23 +88,21 @@ Contrast contrast(const std::vector<Sample>& samples, const lifter::Program& pro
         if (each.fails) words.insert(each.start.cpu.fpu.control);
     }
     if (const auto passing =
-            contraster.passing_with([&](const Sample& each) { return words.contains(each.start.cpu.fpu.control); }))
-        found.clues.push_back(
-            contraster.sentence(fmt::format("has the control word {:#x}", fmt::join(words, " or ")), *passing));
+            passing_with([&](const Sample& each) { return words.contains(each.start.cpu.fpu.control); }))
+        found.clues.push_back(sentence(fmt::format("has the control word {:#x}", fmt::join(words, " or ")), *passing));
 
     std::size_t fewest = samples.size();
     for (const Address address : samples.front().reached) {
         const lifter::Site* const site = program.find(address);
-        const auto passing =
-            contraster.passing_with([&](const Sample& each) { return each.reached.contains(address); });
+        const auto passing = passing_with([&](const Sample& each) { return each.reached.contains(address); });
         if (site == nullptr || !site->instruction || !passing || *passing > fewest) continue;
         if (std::exchange(fewest, *passing) != *passing) found.suspects.clear();
         found.suspects.insert(address);
     }
     if (found.suspects.empty()) return found;
     const Address first = *found.suspects.begin();
-    found.clues.push_back(contraster.sentence(
-        fmt::format("comes to {:#x}, `{}`", first, program.sites.at(first).instruction->text()), fewest));
+    found.clues.push_back(
+        sentence(fmt::format("comes to {:#x}, `{}`", first, program.sites.at(first).instruction->text()), fewest));
     return found;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "harness/compare/bisection.hpp"
 #include "harness/compare/differences.hpp"
-#include "harness/compare/oracle.hpp"
 #include "harness/subject/case_source.hpp"
-#include "harness/subject/tested_port.hpp"
+#include "harness/subject/routine_trial.hpp"
 
 namespace podlift::harness {
 
@@ -19,10 +19,9 @@ struct Sample {
     std::size_t last_call() const { return start.next_calls.size(); }
 };
 
-// Runs a hand port and the oracle side by side. Make it inside a worker.
-class SampleRunner {
-public:
-    SampleRunner(const Subject& subject, const ListedRoutine& routine, const BuiltPort& built, OracleKind kind);
+// Runs a hand port and the oracle side by side.
+struct SampleRunner : RoutineTrial {
+    using RoutineTrial::RoutineTrial;
 
     // Nothing if the original does not end.
     std::optional<Sample> run(Case start);
@@ -31,13 +30,7 @@ public:
     // Gives the places in which the port's last result differs from this one.
     std::vector<Place> differences_from(const Side& side, const Undefined& undefined);
 
-    Environment environment;
-    LiftedEngine port;
-    Oracle oracle;
     Result expected, actual; // of the last call that each has run
-
-private:
-    u64 budget_;
 };
 
 // The failing case comes first. More follow from the source, until enough of them fail and enough pass.
@@ -49,5 +42,16 @@ struct Contrast {
     std::set<Address> suspects;
 };
 Contrast contrast(const std::vector<Sample>& samples, const lifter::Program& program);
+
+// Holds a hand port's checkpoints against the original in the first sample, and notes the first that is wrong.
+// `engine` has the build with checkpoints.
+void check_checkpoints(LiftedEngine& engine, SampleRunner& runner, const std::vector<Sample>& samples,
+                       HandPortEvidence& evidence);
+
+// Tries slips in the code that hand ports replace, those at `suspects` first. It keeps one only if it makes the
+// original give the hand port's result in every sample, passing ones too. `traced` runs the lifted code.
+std::vector<Lookalike> find_lookalikes(const Subject& subject, const std::set<Address>& replaced, SampleRunner& runner,
+                                       LiftedEngine& traced, const std::vector<Sample>& samples,
+                                       const std::set<Address>& suspects);
 
 } // namespace podlift::harness

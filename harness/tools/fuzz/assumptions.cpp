@@ -1,4 +1,4 @@
-#include "harness/tools/fuzz/assumptions.hpp"
+#include "harness/tools/fuzz/judgement.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

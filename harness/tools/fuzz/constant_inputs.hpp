@@ -12,4 +12,8 @@ namespace podlift::harness {
 std::vector<std::string> constant_inputs(const Subject& subject, const ListedRoutine& routine,
                                          const CaseOptions& source, u64 cases, Address ported);
 
+// False for a routine such as the builder of a table: it takes no argument, and its cases give it only a few different
+// memories. More cases would only repeat those. Throws Error.
+bool has_inputs(const Subject& subject, const ListedRoutine& routine, const CaseOptions& cases);
+
 } // namespace podlift::harness

@@ -1,8 +1,7 @@
-#include "harness/tools/fuzz/dropped_flags.hpp"
+#include "harness/tools/fuzz/port_checks.hpp"
 
 #include <fmt/format.h>
 
-#include "harness/compare/trial.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/port/port_flags.hpp"
 #include "harness/subject/port/users_port.hpp"
@@ -39,61 +38,34 @@ private:
     std::unique_ptr<Quiet> quiet_ = std::make_unique<Quiet>();
 };
 
-// Make it inside a worker.
-class SpoiltRun {
-public:
-    SpoiltRun(const Subject& subject, const CaseRange& range, const BuiltPort& traced, const Dropped& dropped)
-        : dropped_(dropped),
-          environment_(subject.environment_for(*range.routine)),
-          rules_{range.routine->entry->budget, subject.popped_registers(*range.routine), false,
-                 &subject.manifest().accepted_undefined, 2 * range.patience},
-          source_(subject, *range.routine, range.source),
-          trial_(environment_, subject.program(), traced.library, OracleKind::unicorn) {
-        bind_routine(trial_.port, traced, *range.routine);
-        trial_.port.meddler = &spoiler_;
-        spoiler_.spoil(dropped);
-    }
-
-    // Gives an instruction whose dropped flags change the case's result.
-    std::optional<Address> run(u64 index) {
-        const Case start = source_.make(index);
-        for (const u32 filling : fillings) {
-            spoiler_.filling = filling;
-            if (differs(start)) return blame(start);
-        }
-        return std::nullopt;
-    }
-
-private:
-    bool differs(const Case& start) { return trial_.run(start, rules_).kind == Finding::Kind::differed; }
-
-    // Instructions are left alone one by one, until the case no longer differs.
-    std::optional<Address> blame(const Case& start) {
-        Dropped rest = dropped_;
-        while (!rest.empty()) {
+// Gives an instruction whose dropped flags change the case's result.
+std::optional<Address> find_cause(Rerun& rerun, Spoiler& spoiler, const Dropped& dropped, const Case& start) {
+    const auto differs = [&] { return rerun.compare(start).kind == Finding::Kind::differed; };
+    for (const u32 filling : fillings) {
+        spoiler.filling = filling;
+        if (!differs()) continue;
+        // Instructions are left alone one by one, until the case no longer differs.
+        for (Dropped rest = dropped; !rest.empty();) {
             const Address address = rest.extract(rest.begin()).key();
-            spoiler_.spoil(rest);
-            if (!differs(start)) return address;
+            spoiler.spoil(rest);
+            if (!differs()) return address;
         }
-        spoiler_.spoil(dropped_);
-        return std::nullopt;
+        spoiler.spoil(dropped);
+        break;
     }
-
-    const Dropped& dropped_;
-    Environment environment_;
-    TrialRules rules_;
-    CaseSource source_;
-    Trial trial_;
-    Spoiler spoiler_;
-};
+    return std::nullopt;
+}
 
 std::optional<Address> find_in(const Subject& subject, const CaseRange& range, const BuiltPort& traced,
                                const Dropped& dropped, unsigned jobs) {
     Turns turns(range.count);
     const auto work = [&](unsigned) -> std::pair<u64, std::optional<Address>> {
-        SpoiltRun run(subject, range, traced, dropped);
+        Spoiler spoiler;
+        spoiler.spoil(dropped);
+        Rerun rerun(subject, range, traced);
+        rerun.port.meddler = &spoiler;
         while (const auto index = turns.take()) {
-            if (const auto found = run.run(*index)) {
+            if (const auto found = find_cause(rerun, spoiler, dropped, rerun.source.make(*index))) {
                 turns.end_at(*index);
                 return {*index, found};
             }

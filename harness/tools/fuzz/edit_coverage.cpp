@@ -1,20 +1,17 @@
-#include "harness/tools/fuzz/edit_coverage.hpp"
+#include "harness/tools/fuzz/port_checks.hpp"
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <sstream>
 
-#include "harness/compare/trial.hpp"
 #include "harness/compare/verdict.hpp"
 #include "harness/engines/symbols.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
 #include "harness/subject/port/edits/edits.hpp"
 #include "harness/subject/port/users_port.hpp"
-#include "harness/tools/fuzz/dropped_flags.hpp"
 #include "harness/tools/fuzz/spelled_out.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -31,13 +28,13 @@ constexpr std::size_t lines_shown = 4;
 
 // A hand port calls other routines by name, so its library holds the names of those that it may call.
 std::set<Address> called_by(const Subject& subject, const HandPort& hand_port) {
-    const std::string library = read_file(hand_port.library);
-    std::set<Address> callees = subject.program().call_tree(hand_port.address);
-    std::erase_if(callees, [&](Address callee) {
-        return std::ranges::none_of(subject.manifest().routines, [&](const lifter::RoutineEntry& entry) {
-            return subject.address_of(entry.name) == callee && library.find(entry.name) != std::string::npos;
-        });
-    });
+    const std::string library = read_file(hand_port.code.library());
+    const std::set<Address> tree = subject.program().call_tree(hand_port.address);
+    std::set<Address> callees;
+    for (const lifter::NamedEntry& routine : subject.named()) {
+        if (tree.contains(routine.address) && library.find(routine.name) != std::string::npos)
+            callees.insert(routine.address);
+    }
     return callees;
 }
 
@@ -66,70 +63,43 @@ edits::Reach reach_of(const Subject& subject, const ListedRoutine& routine, cons
     return reach;
 }
 
-// Runs cases on the probed port. Make it inside a worker.
-class ProbeRun {
-public:
-    ProbeRun(const Subject& subject, const CaseRange& range, const BuiltPort& probed, const Indexes& wanted)
-        : entry_(*range.routine->entry),
-          environment_(subject.environment_for(*range.routine)),
-          rules_{entry_.budget, subject.popped_registers(*range.routine), false, &subject.manifest().accepted_undefined,
-                 2 * range.patience},
-          source_(subject, *range.routine, range.source),
-          trial_(environment_, subject.program(), probed.library, OracleKind::unicorn) {
-        bind_routine(trial_.port, probed, *range.routine);
-        for (const std::size_t index : wanted)
-            waiting_[index] = static_cast<volatile char*>(load_symbol(probed.library, Edits::probe_symbol(index)));
-        // What fills a table when the port is loaded has run by now.
-        take_hits(true);
+// Runs cases on the probed port in a worker, and gives the wanted probes that they hit.
+Indexes probes_hit(const Subject& subject, const CaseRange& range, const BuiltPort& probed, const Indexes& wanted,
+                   Turns& turns) {
+    Rerun rerun(subject, range, probed);
+    std::map<std::size_t, volatile char*> probes;
+    for (const std::size_t index : wanted)
+        probes[index] = static_cast<volatile char*>(load_symbol(probed.library, Edits::probe_symbol(index)));
+    Indexes hits;
+    const auto take_hits = [&](bool counts) {
+        for (const auto& [index, probe] : probes) {
+            if (counts && *probe != 0) hits.insert(index);
+            *probe = 0;
+        }
+    };
+    // What fills a table when the port is loaded has run by now.
+    take_hits(true);
+    while (const auto index = turns.take()) {
+        if (const Case start = rerun.source.make(*index); !start.is_astray) {
+            const Finding finding = rerun.compare(start);
+            take_hits(finding.kind == Finding::Kind::agreed && is_evidence(finding.oracle, *range.routine->entry));
+        }
+        if (hits.size() == wanted.size()) turns.stop();
     }
-
-    void run(u64 index) {
-        const Case start = source_.make(index);
-        if (start.is_astray) return;
-        const Finding finding = trial_.run(start, rules_);
-        take_hits(finding.kind == Finding::Kind::agreed && is_evidence(finding.oracle, entry_));
-    }
-
-    bool has_hit_all() const { return waiting_.empty(); }
-    const std::vector<std::size_t>& hits() const { return hits_; }
-
-private:
-    void take_hits(bool counts) {
-        std::erase_if(waiting_, [&](const auto& probe) {
-            const bool is_hit = counts && *probe.second != 0;
-            *probe.second = 0;
-            if (is_hit) hits_.push_back(probe.first);
-            return is_hit;
-        });
-    }
-
-    const lifter::RoutineEntry& entry_;
-    Environment environment_;
-    TrialRules rules_;
-    CaseSource source_;
-    Trial trial_;
-    std::map<std::size_t, volatile char*> waiting_;
-    std::vector<std::size_t> hits_;
-};
+    return hits;
+}
 
 // Takes the probes that these cases hit out of `wanted`.
 void run_probes(const Subject& subject, const CaseRange& range, const BuiltPort& probed, unsigned jobs,
                 Indexes& wanted) {
     if (wanted.empty() || range.count == 0) return;
     Turns turns(range.count);
-    const auto work = [&](unsigned) {
-        ProbeRun run(subject, range, probed, wanted);
-        while (const auto index = turns.take()) {
-            run.run(*index);
-            if (run.has_hit_all()) turns.stop();
-        }
-        return run.hits();
-    };
+    const auto work = [&](unsigned) { return probes_hit(subject, range, probed, wanted, turns); };
     const auto tick = [&] {
         if (is_interrupted()) turns.stop();
     };
     try {
-        for (const std::vector<std::size_t>& hits : in_workers(turns.workers(jobs), work, tick)) {
+        for (const Indexes& hits : in_workers(turns.workers(jobs), work, tick)) {
             for (const std::size_t index : hits) wanted.erase(index);
         }
     } catch (const Error& error) {
@@ -202,7 +172,7 @@ void check_edit_coverage(const Subject& subject, const ListedRoutine& routine, c
         if (address && !report.tally.reached.contains(*address)) missed.insert(index);
     }
     if (missed.empty()) return;
-    const SpelledOut spelled_out(subject, port, reach.functions, report.tally.reached);
+    const SpelledOut spelled_out(subject, port.index(), reach.functions, report.tally.reached);
     std::erase_if(missed, [&](std::size_t index) {
         const Change& change = changes[index];
         return spelled_out.excuses(change, code_at(port.users().folder().path / change.file, change.line));

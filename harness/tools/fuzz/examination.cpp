@@ -8,10 +8,8 @@
 
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
-#include "harness/tools/fuzz/assumptions.hpp"
 #include "harness/tools/fuzz/constant_inputs.hpp"
 #include "harness/tools/fuzz/fallbacks.hpp"
-#include "harness/tools/fuzz/no_inputs.hpp"
 #include "harness/tools/fuzz/port_checks.hpp"
 
 namespace podlift::harness {

@@ -1,9 +1,9 @@
 #include "harness/tools/fuzz/explanation.hpp"
 
 #include "harness/cases/case_file.hpp"
-#include "harness/compare/trial.hpp"
 #include "harness/engines/unicorn/unicorn_engine.hpp"
 #include "harness/process/pool.hpp"
+#include "harness/subject/routine_trial.hpp"
 #include "harness/tools/explain/explain.hpp"
 #include "harness/tools/shrink/mismatch.hpp"
 #include "harness/trace/excerpt.hpp"
@@ -36,12 +36,9 @@ public:
         // It is made once here, and not in each worker.
         const lifter::FlagPlan::Uses& flag_uses = subject_.flag_uses();
         mismatch_.bisection = in_worker([&] {
-            const Environment environment = subject_.environment_for(routine_);
-            LiftedEngine engine(environment, traced.library);
-            bind_routine(engine, traced, routine_);
-            Oracle oracle(options_.oracle, environment, subject_.program());
-            return bisect(environment, oracle, {engine, port_.index(), flag_uses}, failing, routine_.entry->budget,
-                          subject_.popped_registers(routine_));
+            RoutineTrial sides(subject_, routine_, traced, options_.oracle);
+            return bisect(sides.environment, sides.oracle, {sides.port, port_.index(), flag_uses}, failing,
+                          sides.rules.budget, sides.rules.popped);
         });
         if (!mismatch_.bisection.culprit) return;
         const auto shrunk = shrink([&] {
@@ -111,10 +108,8 @@ private:
         if (frames.empty()) return;
         try {
             mismatch_.frames = in_worker([&] {
-                const Environment environment = subject_.environment_for(routine_);
-                Trial trial(environment, subject_.program(), built_.library, options_.oracle);
-                bind_routine(trial.port, built_, routine_);
-                trial.run(failing, {routine_.entry->budget, subject_.popped_registers(routine_)});
+                RoutineTrial trial(subject_, routine_, built_, options_.oracle);
+                trial.compare(failing);
                 for (html::FramePair& frame : frames) {
                     frame.expected = read_frame(frame, trial.oracle.engine().memory());
                     frame.actual = read_frame(frame, trial.port.memory());

@@ -1,4 +1,4 @@
-#include "harness/tools/fuzz/json_report.hpp"
+#include "harness/tools/fuzz/report.hpp"
 
 #include "harness/report/assumptions.hpp"
 #include "harness/report/findings.hpp"

@@ -83,4 +83,7 @@ RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally 
 // For a routine that was not run.
 RoutineReport report_obstacle(const Subject& subject, const ListedRoutine& routine, const Obstacle& obstacle);
 
+// Adds what any verdict on the routine rests on, and what the report's own cases leave open.
+void add_assumptions(const Subject& subject, const ListedRoutine& routine, RoutineReport& report);
+
 } // namespace podlift::harness

@@ -1,4 +1,4 @@
-#include "harness/tools/fuzz/junit_report.hpp"
+#include "harness/tools/fuzz/report.hpp"
 
 #include <fmt/format.h>
 #include <boost/property_tree/xml_parser.hpp>

@@ -6,17 +6,11 @@
 #include <algorithm>
 
 #include "harness/subject/port/users_port.hpp"
-#include "harness/tools/fuzz/edit_coverage.hpp"
 
 namespace podlift::harness {
 namespace {
 
 bool is_open_to_doubt(Verdict verdict) { return verdict == Verdict::match || verdict == Verdict::inconclusive; }
-
-bool uses_x87(const lifter::Program& program, Address entry) {
-    return std::ranges::any_of(program.call_tree(entry),
-                               [&](Address function) { return program.functions.at(function).has_x87; });
-}
 
 } // namespace
 
@@ -54,7 +48,7 @@ std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const L
     const std::vector<u16> tested = control_word ? std::vector{*control_word} : routine.entry->control_words;
     const PortImage& image = users.image();
     if (!image.failure && std::ranges::count(tested, image.control_word) == 0 &&
-        uses_x87(subject.program(), routine.start)) {
+        subject.has_x87(subject.program().call_tree(routine.start))) {
         assume(fmt::format("the caller setting the control word to {:#x}, since the port starts with {:#x}",
                            fmt::join(tested, " or "), image.control_word));
     }

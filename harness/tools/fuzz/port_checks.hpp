@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "harness/subject/routine_trial.hpp"
 #include "harness/tools/fuzz/campaign.hpp"
 #include "harness/tools/fuzz/judgement.hpp"
 
@@ -13,6 +14,18 @@ struct CaseRange {
     CaseOptions source;
     u64 count = 0;
     u64 patience = 1; // multiplies the time that the port is allowed
+};
+
+// Runs such cases again, on a build that has more to do for them.
+struct Rerun : RoutineTrial {
+    Rerun(const Subject& subject, const CaseRange& range, const BuiltPort& built)
+        : RoutineTrial(subject, *range.routine, built, OracleKind::unicorn),
+          source(subject, *range.routine, range.source) {
+        rules.accepted_undefined = &subject.manifest().accepted_undefined;
+        rules.patience = 2 * range.patience;
+    }
+
+    CaseSource source;
 };
 
 // Takes a `match` back if the user's port as a whole does not build, or its image is not the binary's.
@@ -28,5 +41,15 @@ std::vector<lifter::Assumption> port_assumptions(const Subject& subject, const L
 // on.
 void check_users_port(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
                       const BuiltPort& built, std::span<const CaseRange> cases, RoutineReport& report);
+
+// Makes the verdict `inconclusive` if the routine can reach a statement that the user has changed, and none of the
+// cases that count has run it.
+void check_edit_coverage(const Subject& subject, const ListedRoutine& routine, const TestedPort& port,
+                         const BuiltPort& built, std::span<const CaseRange> cases, RoutineReport& report);
+
+// An edit may read a flag that an earlier statement does not compute, and be right in these cases only by luck.
+// This runs them again with other values in the dropped flags. If one then differs, the verdict is inconclusive.
+void check_dropped_flags(const Subject& subject, const TestedPort& port, std::span<const CaseRange> cases,
+                         RoutineReport& report);
 
 } // namespace podlift::harness

@@ -134,9 +134,8 @@ void describe_mismatch(Document& remarks, const RoutineReport& routine, OracleKi
 
 void describe_lost_cases(Document& remarks, const RoutineReport& routine) {
     const Tally& tally = routine.tally;
-    std::vector<std::pair<Ending, u64>> endings(tally.endings.begin(), tally.endings.end());
+    auto endings = commonest_first(tally.endings);
     std::erase_if(endings, [&](const auto& ending) { return routine.is_listed(ending.first); });
-    std::ranges::stable_sort(endings, std::greater(), &std::pair<Ending, u64>::second);
     endings.resize(std::min<std::size_t>(endings.size(), routine.mismatch ? 0 : 5));
     for (const auto& [ending, count] : endings)
         remarks.say("not listed, so no evidence: {} ended in {} on both sides", count, routine.text_of(ending));
@@ -190,8 +189,8 @@ Row row_of(const RoutineReport& routine, OracleKind oracle) {
     u64 faults = 0;
     for (const auto& [ending, count] : tally.endings) faults += count;
     row.insert(row.end(), {cases_text(tally), coverage_text(routine.own),
-                           routine.callees.instructions == 0 ? "" : coverage_text(routine.callees),
-                           std::to_string(faults), compared_with(tally, oracle) + inputs_text(routine)});
+                           routine.callees.instructions == 0 ? "" : coverage_text(routine.callees), faults,
+                           compared_with(tally, oracle) + inputs_text(routine)});
     return row;
 }
 
@@ -229,7 +228,7 @@ Section section_of(const ListedRoutine& routine, const RoutineReport& found, Ora
                    const Invocation& invocation) {
     Section section{routine, verdict_text(found.verdict), {}, remarks_on(found, oracle, invocation)};
     if (found.tally.cases > 0) {
-        section.cells = {cases_text(found.tally), std::to_string(found.tally.returned), coverage_on_page(found.own),
+        section.cells = {cases_text(found.tally), found.tally.returned, coverage_on_page(found.own),
                          coverage_on_page(found.callees)};
         section.reached = found.tally.reached;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/report/json.hpp"
 #include "harness/report/report.hpp"
 #include "harness/tools/fuzz/fuzz.hpp"
 #include "support/process.hpp"
@@ -17,5 +18,11 @@ Document remarks_on(const RoutineReport& routine, OracleKind oracle, const Invoc
 
 // The text has what was learned, the remarks on each routine, and then the table.
 Report report_of(const Subject& subject, const FuzzReport& found, const Invocation& invocation);
+
+Json json_of(const RoutineReport& routine, OracleKind oracle);
+
+// Each routine is a test case: a mismatch is a failure, and `inconclusive` and `error` are errors.
+void write_junit(const std::filesystem::path& path, const std::string& suite_name, const FuzzReport& report,
+                 const Invocation& invocation);
 
 } // namespace podlift::harness

@@ -22,9 +22,11 @@ std::string first_line_of_code(const std::string& text) {
 
 } // namespace
 
-SpelledOut::SpelledOut(const Subject& subject, const TestedPort& port, const std::set<Address>& functions,
+SpelledOut::SpelledOut(const Subject& subject, const SourceIndex& index, const std::set<Address>& functions,
                        const std::set<Address>& reached)
-    : subject_(subject), port_(port), names_(subject.lift({}).names) {
+    : subject_(subject),
+      index_(index),
+      names_(subject.image(), subject.program(), subject.named(), subject.manifest().globals) {
     for (const Address entry : functions) {
         const lifter::Function& function = subject.program().functions.at(entry);
         if (is_spelled_out(function, reached)) continue;
@@ -35,12 +37,12 @@ SpelledOut::SpelledOut(const Subject& subject, const TestedPort& port, const std
 bool SpelledOut::is_spelled_out(const lifter::Function& function, const std::set<Address>& reached) {
     lifter::FlagPlan::Uses all_flags;
     for (const Address address : function.body) all_flags[address] = {};
-    const lifter::FunctionFacts facts{subject_.image(), subject_.program(), *names_, function, all_flags};
+    const lifter::FunctionFacts facts{subject_.image(), subject_.program(), names_, function, all_flags};
     const lifter::Part whole{{function.entry}, function.body};
-    lifter::Transfers transfers(*names_, function, whole);
+    lifter::Transfers transfers(names_, function, whole);
     std::vector<lifter::Trap> traps;
     lifter::InstructionText text(facts, transfers, traps);
-    const PortFlags flags(subject_.flag_uses(), port_.index());
+    const PortFlags flags(subject_.flag_uses(), index_);
 
     for (const Address address : function.body) {
         const lifter::Site& site = subject_.program().sites.at(address);
@@ -50,7 +52,7 @@ bool SpelledOut::is_spelled_out(const lifter::Function& function, const std::set
         if (flags.dropped_at(site) != 0) return false;
         const auto is_reached = [&](Address each) { return reached.contains(each) || !function.body.contains(each); };
         if (is_reached(address) && std::ranges::all_of(site.successors(), is_reached)) continue;
-        const SourceLine* const line = port_.index().find(address, function.entry);
+        const SourceLine* const line = index_.find(address, function.entry);
         if (line == nullptr || first_line_of_code(line->text) != first_line_of_code(statement)) return false;
     }
     return true;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 
 #include "harness/subject/port/edits/changes.hpp"
@@ -13,7 +12,7 @@ namespace podlift::harness {
 // so a routine that has nothing else in the places which no case reaches has no untested edit.
 class SpelledOut {
 public:
-    SpelledOut(const Subject& subject, const TestedPort& port, const std::set<Address>& functions,
+    SpelledOut(const Subject& subject, const SourceIndex& index, const std::set<Address>& functions,
                const std::set<Address>& reached);
 
     // `line` is the code of the change's line.
@@ -23,8 +22,8 @@ private:
     bool is_spelled_out(const lifter::Function& function, const std::set<Address>& reached);
 
     const Subject& subject_;
-    const TestedPort& port_;
-    std::shared_ptr<const lifter::Names> names_;
+    const SourceIndex& index_;
+    lifter::Names names_;
     std::map<Address, std::string> statements_; // They have no white space.
 };
 

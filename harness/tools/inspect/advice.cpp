@@ -149,9 +149,7 @@ std::optional<std::pair<Amendment, Adviser::Trial>> Adviser::add_builder(const L
 
 std::vector<Address> Adviser::builders_of(const ListedRoutine& routine, const std::vector<Address>& places) const {
     std::set<Address> listed;
-    for (const lifter::RoutineEntry& entry : subject_.manifest().routines) {
-        if (const auto address = subject_.address_of(entry.name)) listed.insert(*address);
-    }
+    for (const lifter::NamedEntry& each : subject_.named()) listed.insert(each.address);
     std::set<Address> barred{routine.start, *routine.address};
     for (const lifter::RoutineEntry& entry : subject_.manifest().routines) {
         if (entry.lift_only) barred.insert(subject_.address_of(entry.name).value_or(0));

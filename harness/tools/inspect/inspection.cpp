@@ -72,12 +72,9 @@ std::string arrangement_text(const Probe& probe, const lifter::Interface& interf
 
 Inspector::Inspector(const Subject& subject, CaseOptions options)
     : subject_(subject), options_(std::move(options)), interfaces_(subject.program()) {
-    for (const lifter::RoutineEntry& entry : subject.manifest().routines) {
-        const auto address = subject.address_of(entry.name);
-        if (address) {
-            listed_.insert(*address);
-            names_.emplace(*address, entry.name);
-        }
+    for (const lifter::NamedEntry& routine : subject.named()) {
+        listed_.insert(routine.address);
+        names_.emplace(routine.address, routine.name);
     }
     for (const auto& [name, address] : subject.manifest().globals) names_.emplace(address, name);
     for (const lifter::Import& import : subject.image().imports) names_.emplace(import.address, import.name);

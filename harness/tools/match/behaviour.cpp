@@ -6,14 +6,13 @@
 #include <ranges>
 
 #include "harness/compare/oracle.hpp"
-#include "harness/compare/verdict.hpp"
 #include "harness/process/pool.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
 namespace {
 
-using enum Behaviour::Verdict;
+using enum Verdict;
 
 constexpr std::size_t longest_trace = 2'000'000;
 
@@ -78,10 +77,6 @@ private:
     Result result_;
 };
 
-struct Parting {
-    Address before = 0, after = 0;
-};
-
 // Follows both traces for as long as they do the same. It blames the latest changed instructions that ran before
 // the paths or the registers came apart; or, if they never do, the first.
 std::optional<Parting> find_parting(const std::vector<TracedStep>& before, const std::vector<TracedStep>& after,
@@ -130,7 +125,7 @@ u32 flags_of_moved_addresses(Runner& before, Runner& after, const lifter::match:
 
 Behaviour run_cases(Runner before, Runner after, const lifter::match::Matcher& matcher, u64 cases) {
     const Translation translation(matcher);
-    Behaviour behaviour{same};
+    Behaviour behaviour{match};
     while (behaviour.cases < cases) {
         const u64 index = behaviour.cases++;
         const BuildRun old_run = before.run(before.make(index));
@@ -144,23 +139,15 @@ Behaviour run_cases(Runner before, Runner after, const lifter::match::Matcher& m
             difference = translation.first_difference(old_run, new_run,
                                                       defined & ~flags_of_moved_addresses(before, after, matcher));
         if (!difference) continue;
-        behaviour.verdict = differs;
+        behaviour.verdict = mismatch;
         behaviour.difference = *difference;
-        if (const auto parting = find_parting(before.trace(), after.trace(), matcher)) {
-            behaviour.old_address = parting->before;
-            behaviour.new_address = parting->after;
-        }
+        behaviour.parting = find_parting(before.trace(), after.trace(), matcher);
         break;
     }
     return behaviour;
 }
 
 } // namespace
-
-const char* name_of(Behaviour::Verdict verdict) {
-    constexpr const char* names[] = {"same", "differs", "inconclusive", "error", "skipped"};
-    return names[static_cast<int>(verdict)];
-}
 
 Behaviour compare_builds(const BuildRoutine& before, const BuildRoutine& after, const lifter::match::Matcher& matcher,
                          const CaseOptions& options, std::optional<u64> cases) {
@@ -178,7 +165,7 @@ Behaviour compare_builds(const BuildRoutine& before, const BuildRoutine& after, 
     }
     // A caller need not come to the routine in most of its cases.
     const u64 needed_of = before.routine.entry->enter_at ? 1 : behaviour.cases;
-    if (behaviour.verdict == same && !is_enough_evidence(behaviour.returned, needed_of)) {
+    if (behaviour.verdict == match && !is_enough_evidence(behaviour.returned, needed_of)) {
         behaviour.verdict = inconclusive;
         behaviour.reason =
             fmt::format("only {} of {} cases came to it and returned", behaviour.returned, behaviour.cases);

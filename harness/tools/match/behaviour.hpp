@@ -1,23 +1,25 @@
 #pragma once
 
+#include "harness/compare/verdict.hpp"
 #include "harness/subject/case_source.hpp"
 #include "harness/tools/match/translation.hpp"
 
 namespace podlift::harness {
 
+// The instructions at which the two builds' runs first parted.
+struct Parting {
+    Address before = 0, after = 0;
+};
+
 // Whether a routine does the same in two builds.
 struct Behaviour {
-    enum class Verdict { same, differs, inconclusive, error, skipped };
     Verdict verdict = Verdict::skipped;
-    std::string reason; // for the last three
+    std::string reason; // for any verdict but match and mismatch
     u64 cases = 0;      // if it differs, the last of them did
     u64 returned = 0;   // in both builds
     BuildDifference difference;
-    // The instructions at which the two runs of that case first parted, if any did.
-    std::optional<Address> old_address, new_address;
+    std::optional<Parting> parting; // in that case, if one was seen
 };
-
-const char* name_of(Behaviour::Verdict verdict);
 
 // A routine in one build.
 struct BuildRoutine {

@@ -73,17 +73,22 @@ void list_globals(Document& text, const match::Carried& carried) {
     text.indented().add(Table{"lll", {}, rows});
 }
 
+const char* verdict_of(const Behaviour& behaviour) {
+    constexpr const char* names[] = {"same", "differs", "inconclusive", "error", "skipped"};
+    return names[static_cast<int>(behaviour.verdict)];
+}
+
 Json json_of(const Behaviour& behaviour) {
-    Json json{{"verdict", name_of(behaviour.verdict)}, {"cases", behaviour.cases}, {"returned", behaviour.returned}};
+    Json json{{"verdict", verdict_of(behaviour)}, {"cases", behaviour.cases}, {"returned", behaviour.returned}};
     if (!behaviour.reason.empty()) json["reason"] = behaviour.reason;
-    if (behaviour.verdict != Behaviour::Verdict::differs) return json;
+    if (behaviour.verdict != Verdict::mismatch) return json;
     const BuildDifference& difference = behaviour.difference;
     json["difference"] = {{"case", behaviour.cases - 1},
                           {"what", difference.what},
                           {"old", difference.before},
                           {"new", difference.after}};
-    json["difference"]["old_address"] = behaviour.old_address ? Json(hex(*behaviour.old_address)) : Json();
-    json["difference"]["new_address"] = behaviour.new_address ? Json(hex(*behaviour.new_address)) : Json();
+    json["difference"]["old_address"] = behaviour.parting ? Json(hex(behaviour.parting->before)) : Json();
+    json["difference"]["new_address"] = behaviour.parting ? Json(hex(behaviour.parting->after)) : Json();
     return json;
 }
 
@@ -139,19 +144,18 @@ Document behaviours_text(const MatchReport& report) {
     const match::Matcher& matcher = *report.carried.matcher;
     for (const lifter::RoutineEntry* entry : report.selected) {
         const Behaviour& behaviour = report.behaviours.at(entry->name);
-        summary.rows.push_back(
-            {entry->name, name_of(behaviour.verdict), std::to_string(behaviour.cases), behaviour.reason});
-        if (behaviour.verdict != Behaviour::Verdict::differs) continue;
+        summary.rows.push_back({entry->name, verdict_of(behaviour), behaviour.cases, behaviour.reason});
+        if (behaviour.verdict != Verdict::mismatch) continue;
         const BuildDifference& difference = behaviour.difference;
         Table sides{"lll", {"", "old", "new"}, {{difference.what, difference.before, difference.after}}};
-        if (behaviour.old_address && behaviour.new_address) {
-            sides.rows.push_back({"first apart at", instruction_text(matcher.old_image(), *behaviour.old_address),
-                                  instruction_text(matcher.new_image(), *behaviour.new_address)});
+        if (const auto& parting = behaviour.parting) {
+            sides.rows.push_back({"first apart at", instruction_text(matcher.old_image(), parting->before),
+                                  instruction_text(matcher.new_image(), parting->after)});
         }
         details.add(Gap{});
         details.say("{} differs in case {}:", entry->name, behaviour.cases - 1);
         details.indented().add(sides);
-        if (!behaviour.old_address)
+        if (!behaviour.parting)
             details.indented().say(
                 "No changed instruction was seen to run: the data differ, or a value was computed from an address.");
     }

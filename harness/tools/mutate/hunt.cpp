@@ -5,6 +5,7 @@
 
 #include "harness/faults/planter.hpp"
 #include "harness/process/pool.hpp"
+#include "harness/subject/routine_trial.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {
@@ -26,15 +27,10 @@ public:
     Hunter(const Subject& subject, const ListedRoutine& routine, const BuiltPort& traced,
            const std::vector<Fault>& faults, const FuzzOptions& options, std::span<Score> scores)
         : entry_(*routine.entry),
-          environment_(subject.environment_for(routine)),
-          popped_(subject.popped_registers(routine)),
           source_(subject, routine, options.source),
-          port_(environment_, traced.library),
-          oracle_(options.oracle, environment_, subject.program()),
-          planter_(port_, faults),
-          scores_(scores) {
-        bind_routine(port_, traced, routine);
-    }
+          sides_(subject, routine, traced, options.oracle),
+          planter_(sides_.port, faults),
+          scores_(scores) {}
 
     // False if no fault is left for this case.
     bool watch_the_living(u64 index) {
@@ -48,12 +44,12 @@ public:
     bool run(u64 index) {
         const Case start = source_.make(index);
         for (std::size_t call = 0; call < start.call_count(); ++call) {
-            oracle_.load(start, call);
-            const Result expected = oracle_.execute(entry_.budget);
+            sides_.oracle.load(start, call);
+            const Result expected = sides_.oracle.execute(entry_.budget);
             if (expected.outcome.reason == Reason::budget) break;
             if (differs(expected, planter_.survey(start, call, entry_.budget))) return false;
 
-            const u64 budget = mutant_budget(oracle_.path(), entry_.budget);
+            const u64 budget = mutant_budget(sides_.oracle.path(), entry_.budget);
             for (std::size_t fault = 0; fault < scores_.size(); ++fault) {
                 if (planter_.contacts[fault] != Contact::took_effect || scores_[fault].killer.value <= index) continue;
                 if (is_noticed(expected, planter_.run_with(fault, start, call, budget), start.cpu_of(call).esp))
@@ -69,26 +65,24 @@ public:
     }
 
 private:
+    Side original(const Result& result) { return {result, sides_.oracle.engine().memory()}; }
+    Side ported(const Result& result) { return {result, sides_.port.memory()}; }
+
     bool differs(const Result& expected, const Result& actual) {
-        return !find_differences({expected, oracle_.engine().memory()}, {actual, port_.memory()},
-                                 oracle_.path().undefined, popped_, 1)
-                    .empty();
+        const Undefined& undefined = sides_.oracle.path().undefined;
+        return !find_differences(original(expected), ported(actual), undefined, sides_.rules.popped, 1).empty();
     }
 
     // An entry with `scratch` is for a hand port, so a fault counts only if it shows in what that must reproduce.
     bool is_noticed(const Result& expected, const Result& actual, Address entry_esp) {
         if (entry_.scratch.names.empty()) return differs(expected, actual);
-        return !find_differences({expected, oracle_.engine().memory()}, {actual, port_.memory()},
-                                 oracle_.path().undefined, entry_.scratch, entry_esp)
-                    .empty();
+        const Undefined& undefined = sides_.oracle.path().undefined;
+        return !find_differences(original(expected), ported(actual), undefined, entry_.scratch, entry_esp).empty();
     }
 
     const lifter::RoutineEntry& entry_;
-    Environment environment_;
-    PoppedRegisters popped_;
     CaseSource source_;
-    LiftedEngine port_;
-    Oracle oracle_;
+    RoutineTrial sides_;
     Planter planter_;
     std::span<Score> scores_;
 };

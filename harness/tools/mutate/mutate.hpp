@@ -1,5 +1,7 @@
 #pragma once
 
+#include "harness/report/json.hpp"
+#include "harness/report/report.hpp"
 #include "harness/tools/fuzz/fuzz.hpp"
 
 namespace podlift::harness {
@@ -37,5 +39,10 @@ using OnMutants = std::function<void(const RoutineMutants&)>;
 
 // Plants one fault at a time in the traced port, and runs each routine's cases until one notices it.
 MutationReport mutate(Subject& subject, const FuzzOptions& options, const OnMutants& on_result = {});
+
+// The text has each routine's survivors, and then the totals by kind of fault and by routine.
+Report report_of(const Subject& subject, const MutationReport& found);
+
+Json json_of(const RoutineMutants& routine);
 
 } // namespace podlift::harness

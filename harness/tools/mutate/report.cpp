@@ -1,4 +1,4 @@
-#include "harness/tools/mutate/report.hpp"
+#include "harness/tools/mutate/mutate.hpp"
 
 #include <fmt/format.h>
 
@@ -20,8 +20,7 @@ struct Count {
     Row row(Row cells) const {
         const std::string share =
             mutants == 0 ? "" : fmt::format("{}.{}%", 100 * killed / mutants, 1000 * killed / mutants % 10);
-        cells.insert(cells.end(), {std::to_string(mutants), std::to_string(killed), share, std::to_string(equivalent),
-                                   std::to_string(survived())});
+        cells.insert(cells.end(), {mutants, killed, share, equivalent, survived()});
         return cells;
     }
 

@@ -1,7 +1,5 @@
 #include "harness/tools/record/record.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "harness/process/pool.hpp"
@@ -103,7 +101,7 @@ Document document_of(const Subject& subject, const Recording& recording) {
     text.add(Gap{});
     Table table{"lrrl", {"routine", "calls", "kept", "fixture"}};
     for (const RecordedRoutine& each : recording.routines) {
-        table.rows.push_back({each.routine->name(), std::to_string(each.calls), std::to_string(each.fixture.cases),
+        table.rows.push_back({each.routine->name(), each.calls, each.fixture.cases,
                               each.file.empty() ? "none; " + each.problem : each.file.string()});
     }
     text.add(table);

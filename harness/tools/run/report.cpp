@@ -1,4 +1,4 @@
-#include "harness/tools/run/report.hpp"
+#include "harness/tools/run/run.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,16 +10,26 @@
 namespace podlift::harness {
 namespace {
 
+// From st0, as far as it is not empty.
+std::vector<std::string> stack_of(const x87::State& fpu) {
+    std::vector<std::string> stack;
+    for (unsigned i = 0; i < 8 && !fpu.is_empty(i); ++i) stack.push_back(float_text(fpu.st(i)));
+    return stack;
+}
+
 std::string state_text(const RunReport& run) {
     constexpr std::size_t shown_changes = 12, shown_bytes = 16;
     if (run.outcome.kind() == OutcomeKind::budget || run.outcome.kind() == OutcomeKind::crash) return "";
     std::string text;
-    for (unsigned i = 0; i < 8; ++i)
-        text += fmt::format("  {} {:#010x}{}", general_registers[i].name, run.registers[i], i % 4 == 3 ? "\n" : "");
+    for (unsigned i = 0; i < 8; ++i) {
+        const auto& [name, member] = general_registers[i];
+        text += fmt::format("  {} {:#010x}{}", name, run.cpu.*member, i % 4 == 3 ? "\n" : "");
+    }
     if (run.outcome.returned()) {
-        text += fmt::format("  eflags {:#x}  x87 control {:#x}  status {:#x}\n", run.eflags, run.x87_control,
-                            run.x87_status);
-        for (std::size_t i = 0; i < run.x87_stack.size(); ++i) text += fmt::format("  st{} {}\n", i, run.x87_stack[i]);
+        text += fmt::format("  eflags {:#x}  x87 control {:#x}  status {:#x}\n", run.cpu.flags.pack(),
+                            run.cpu.fpu.control, run.cpu.fpu.status);
+        const std::vector<std::string> stack = stack_of(run.cpu.fpu);
+        for (std::size_t i = 0; i < stack.size(); ++i) text += fmt::format("  st{} {}\n", i, stack[i]);
     }
     if (!run.stub_calls.empty()) text += fmt::format("  {} calls of stubs\n", run.stub_calls.size());
     for (std::size_t i = 0; i < std::min(run.changes.size(), shown_changes); ++i) {
@@ -36,18 +46,20 @@ std::string state_text(const RunReport& run) {
 } // namespace
 
 std::string run_text(const lifter::Image& image, const std::string& name, const RunReport& run) {
-    std::string text = fmt::format("{}: {}\n{}", one_line(name), outcome_text(run.outcome, run.eip), state_text(run));
-    const auto* import = import_that_stopped(image, run.outcome, run.eip);
+    std::string text =
+        fmt::format("{}: {}\n{}", one_line(name), outcome_text(run.outcome, run.cpu.eip), state_text(run));
+    const auto* import = import_that_stopped(image, run.outcome, run.cpu.eip);
     if (import == nullptr) return text;
     return text + fmt::format("  it stopped {} {}\n",
-                              run.eip == import->address ? "in the import" : "at the imported variable",
+                              run.cpu.eip == import->address ? "in the import" : "at the imported variable",
                               lifter::toml_key(import->name));
 }
 
 Json json_of(const lifter::Image& image, const std::string& name, const RunReport& run) {
     Json registers, changes = Json::array();
-    for (unsigned i = 0; i < 8; ++i) registers[general_registers[i].name] = hex(run.registers[i]);
-    registers.update({{"eip", hex(run.eip)}, {"eflags", hex(run.eflags)}});
+    const x87::State& fpu = run.cpu.fpu;
+    for (const auto& [name, member] : general_registers) registers[name] = hex(run.cpu.*member);
+    registers.update({{"eip", hex(run.cpu.eip)}, {"eflags", hex(run.cpu.flags.pack())}});
     for (const Patch& change : run.changes)
         changes.push_back(
             {{"address", hex(change.address)}, {"bytes", fmt::format("{:02x}", fmt::join(change.bytes, ""))}});
@@ -55,10 +67,10 @@ Json json_of(const lifter::Image& image, const std::string& name, const RunRepor
               {"outcome", name_of(run.outcome.kind())},
               {"reason", podlift::name_of(run.outcome.reason)},
               {"registers", registers},
-              {"x87", {{"control", hex(run.x87_control)}, {"status", hex(run.x87_status)}, {"stack", run.x87_stack}}},
+              {"x87", {{"control", hex(fpu.control)}, {"status", hex(fpu.status)}, {"stack", stack_of(fpu)}}},
               {"stub_calls", run.stub_calls},
               {"changes", changes}};
-    if (const auto* import = import_that_stopped(image, run.outcome, run.eip)) json["import"] = import->name;
+    if (const auto* import = import_that_stopped(image, run.outcome, run.cpu.eip)) json["import"] = import->name;
     return json;
 }
 

@@ -1,6 +1,5 @@
 #include "harness/tools/run/run.hpp"
 
-#include "harness/compare/describe.hpp"
 #include "harness/compare/oracle.hpp"
 #include "harness/engines/native/native_engine.hpp"
 #include "harness/process/pool.hpp"
@@ -10,12 +9,8 @@ namespace podlift::harness {
 namespace {
 
 RunReport report_of(const Result& result, const Space& memory, const Case& start) {
-    const Cpu& cpu = result.cpu;
-    RunReport report{result.outcome, cpu.eip, {}, cpu.flags.pack(), cpu.fpu.control, cpu.fpu.status};
-    for (unsigned i = 0; i < 8; ++i) report.registers[i] = cpu.*general_registers[i].member;
-    for (unsigned i = 0; i < 8 && !cpu.fpu.is_empty(i); ++i) report.x87_stack.push_back(float_text(cpu.fpu.st(i)));
+    RunReport report{result.outcome, result.cpu, {}, memory.changes(start)};
     for (const RecordedCall& call : result.calls) report.stub_calls.push_back(call.stub->name);
-    report.changes = memory.changes(start);
     return report;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-
+#include "harness/report/json.hpp"
 #include "harness/subject/case_source.hpp"
 #include "harness/subject/tested_port.hpp"
 
@@ -10,11 +9,7 @@ namespace podlift::harness {
 // One case's result on one engine.
 struct RunReport {
     Outcome outcome;
-    Address eip = 0;
-    std::array<u32, 8> registers{};
-    u32 eflags = 0;
-    u16 x87_control = 0, x87_status = 0;
-    std::vector<std::string> x87_stack; // from st0, as far as it is not empty
+    Cpu cpu;
     std::vector<std::string> stub_calls;
     std::vector<Patch> changes;
 };
@@ -22,5 +17,8 @@ struct RunReport {
 // `port` is needed for the lifted engine only. Throws Error if the case cannot be made or the engine not started.
 RunReport run_case(const Subject& subject, const ListedRoutine& routine, const CaseOptions& source, u64 index,
                    EngineKind kind, const BuiltPort& port);
+
+std::string run_text(const lifter::Image& image, const std::string& name, const RunReport& run);
+Json json_of(const lifter::Image& image, const std::string& name, const RunReport& run);
 
 } // namespace podlift::harness

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "harness/engines/x87_step.hpp"
-#include "harness/tools/selftest/variants.hpp"
 #include "lifter/isa/encoder.hpp"
 #include "lifter/isa/opcodes.hpp"
 

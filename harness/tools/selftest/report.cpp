@@ -1,6 +1,4 @@
-#include "harness/tools/selftest/report.hpp"
-
-#include <fmt/format.h>
+#include "harness/tools/selftest/selftest.hpp"
 
 #include "harness/report/findings.hpp"
 
@@ -8,13 +6,9 @@ namespace podlift::harness::selftest {
 namespace {
 
 Row row_of(const std::string& name, const Counts& counts) {
-    const bool has_x87 = counts.fast_x87 + counts.reference_x87 != 0;
-    return {name,
-            std::to_string(counts.forms),
-            std::to_string(counts.cases),
-            std::to_string(counts.returned),
-            has_x87 ? std::to_string(counts.fast_x87) : "",
-            has_x87 ? std::to_string(counts.reference_x87) : ""};
+    Row row{name, counts.forms, counts.cases, counts.returned};
+    if (counts.fast_x87 + counts.reference_x87 != 0) row.insert(row.end(), {counts.fast_x87, counts.reference_x87});
+    return row;
 }
 
 void describe(Document& text, const FormFailure& failure, OracleKind oracle) {

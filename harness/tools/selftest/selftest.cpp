@@ -1,11 +1,7 @@
 #include "harness/tools/selftest/selftest.hpp"
 
-#include <dlfcn.h>
-
-#include <atomic>
-
+#include "harness/engines/symbols.hpp"
 #include "harness/process/pool.hpp"
-#include "harness/tools/fuzz/tally.hpp"
 #include "harness/tools/selftest/effects.hpp"
 #include "harness/tools/selftest/form_cases.hpp"
 #include "support/error.hpp"
@@ -19,32 +15,36 @@ constexpr u64 cases_for_effects = 32; // Each steps the host CPU twice.
 // A form is run by one worker, which alone writes its counts.
 using FormCounts = std::array<Counts, max_forms>;
 
-const u64& fast_entries_of(const std::filesystem::path& library) {
-    void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    const void* const counter = handle == nullptr ? nullptr : dlsym(handle, Suite::fast_entries_symbol);
-    if (counter == nullptr) throw Error("cannot load the port: {}", dlerror());
-    return *static_cast<const u64*>(counter);
-}
+// What one worker has found. Failures are by the form's position in the suite.
+struct Findings {
+    Corrections corrections;
+    std::map<u64, FormFailure> failures;
+};
 
 class FormRunner {
 public:
     FormRunner(const Suite& suite, const std::filesystem::path& library, OracleKind oracle)
         : suite_(suite),
-          fast_entries_(fast_entries_of(library)),
+          fast_entries_(*static_cast<const u64*>(load_symbol(library, Suite::fast_entries_symbol))),
           trial_(suite.environment(), suite.program(), library, oracle) {}
 
-    Tally run(const FormRoutine& routine, const Options& options, Counts& counts) {
+    void run(u64 position, const Options& options, Counts& counts) {
+        const FormRoutine& routine = suite_.routines()[position];
         if (!trial_.port.bind(routine.name)) throw Error("the port has no routine for {}", routine.text());
         FormCases cases(routine, options.seed);
         const bool is_x87 = routine.form.instruction && routine.form.instruction->is_x87();
         const bool may_be_fast = suite_.has_fast_x87(routine);
-        Tally tally;
-        for (u64 index = 0; index < options.cases && !tally.failure; ++index) {
+        // The case is the last that was made.
+        const auto fail = [&](u64 index, const std::string& problem, const std::vector<Difference>& differences) {
+            found.failures[position] = {routine.form.family,   routine.text(), index,
+                                        cases.operands_text(), problem,        differences};
+        };
+        for (u64 index = 0; index < options.cases; ++index) {
             const Case& start = cases.make(index);
             const u64 entries = fast_entries_;
             Finding finding =
                 trial_.run(start, {case_budget, may_be_fast ? PoppedRegisters::ignored : PoppedRegisters::compared});
-            tally.corrections += trial_.oracle.take_corrections();
+            found.corrections += trial_.oracle.take_corrections();
             const bool was_fast = fast_entries_ != entries;
             // The reference model ran after all, and it must keep popped registers too.
             if (may_be_fast && !was_fast && finding.oracle.outcome.returned() &&
@@ -57,38 +57,24 @@ public:
             if (is_x87) ++(was_fast ? counts.fast_x87 : counts.reference_x87);
             if (trial_.oracle.has_overruled_unicorn()) ++counts.overruled;
             if (finding.kind == Finding::Kind::exhausted) finding.problem = "the oracle ran out of steps";
-            if (finding.kind != Finding::Kind::agreed)
-                tally.failure = Failure{index, finding.problem, finding.differences};
+            if (finding.kind != Finding::Kind::agreed) return fail(index, finding.problem, finding.differences);
         }
-        if (!tally.failure && trial_.oracle.kind() == OracleKind::native)
-            tally.failure = check_effects_of(routine, cases, std::min(options.cases, cases_for_effects));
-        counts.forms = 1;
-        return tally;
-    }
-
-private:
-    std::optional<Failure> check_effects_of(const FormRoutine& routine, FormCases& cases, u64 count) {
-        if (!routine.form.instruction) return std::nullopt;
+        if (trial_.oracle.kind() != OracleKind::native || !routine.form.instruction) return;
         const Footprint footprint(suite_.environment(), routine.address, routine.form.instruction);
-        for (u64 index = 0; index < count; ++index) {
+        for (u64 index = 0; index < std::min(options.cases, cases_for_effects); ++index) {
             const auto problem = check_effects(trial_.oracle, footprint, cases.make(index));
             trial_.oracle.take_corrections(); // The report counts only those of the comparisons.
-            if (problem) return Failure{index, "its effects are described wrongly: " + *problem};
+            if (problem) return fail(index, "its effects are described wrongly: " + *problem, {});
         }
-        return std::nullopt;
     }
 
+    Findings found;
+
+private:
     const Suite& suite_;
     const u64& fast_entries_;
     Trial trial_;
 };
-
-FormFailure explain(const FormRoutine& routine, const Failure& failure, u64 seed) {
-    FormCases cases(routine, seed);
-    cases.make(failure.index);
-    return {routine.form.family,   routine.text(),  failure.index,
-            cases.operands_text(), failure.problem, failure.differences};
-}
 
 // Where a worker was when it failed.
 std::string unfinished(const std::vector<FormRoutine>& routines, const Turns& turns, const FormCounts& counts) {
@@ -123,9 +109,11 @@ OracleReport compare_forms(const Suite& suite, const std::filesystem::path& libr
     Turns turns(routines.size());
     const auto work = [&](unsigned) {
         FormRunner runner(suite, library, oracle);
-        std::map<u64, Tally> tallies;
-        while (const auto form = turns.take()) tallies[*form] = runner.run(routines[*form], options, counts->at(*form));
-        return tallies;
+        while (const auto form = turns.take()) {
+            runner.run(*form, options, counts->at(*form));
+            counts->at(*form).forms = 1;
+        }
+        return runner.found;
     };
     const auto show_progress = [&] {
         if (options.progress)
@@ -133,19 +121,17 @@ OracleReport compare_forms(const Suite& suite, const std::filesystem::path& libr
     };
 
     OracleReport report{oracle};
-    std::map<std::size_t, Failure> failures;
+    std::map<u64, FormFailure> failures;
     try {
-        for (const std::map<u64, Tally>& tallies : in_workers(options.jobs, work, show_progress)) {
-            for (const auto& [form, tally] : tallies) {
-                report.corrections += tally.corrections;
-                if (tally.failure) failures[form] = *tally.failure;
-            }
+        for (Findings& found : in_workers(options.jobs, work, show_progress)) {
+            report.corrections += found.corrections;
+            failures.merge(found.failures);
         }
     } catch (const Error& error) {
         throw Error("{}{}", unfinished(routines, turns, *counts), error.what());
     }
     for (std::size_t i = 0; i < routines.size(); ++i) report.families[routines[i].form.family] += counts->at(i);
-    for (const auto& [i, failure] : failures) report.failures.push_back(explain(routines[i], failure, options.seed));
+    for (const auto& [i, failure] : failures) report.failures.push_back(failure);
     return report;
 }
 

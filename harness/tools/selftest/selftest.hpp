@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/compare/trial.hpp"
+#include "harness/report/document.hpp"
 #include "harness/tools/selftest/suite.hpp"
 
 // Compares the port of every instruction form with an oracle.
@@ -48,5 +49,11 @@ inline constexpr u64 case_budget = 100'000;
 // `library` is the suite's port. Throws Error if a worker fails.
 OracleReport compare_forms(const Suite& suite, const std::filesystem::path& library, OracleKind oracle,
                            const Options& options);
+
+// Gives the families' counts, the corrections made to the oracle, and each difference.
+Document report_text(const OracleReport& report);
+
+// Writes {"format": 1, "routines": [], "seed": ..., "oracles": [...]}
+void write_json(const std::filesystem::path& path, const std::vector<OracleReport>& reports, u64 seed);
 
 } // namespace podlift::harness::selftest

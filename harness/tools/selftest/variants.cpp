@@ -1,19 +1,51 @@
-#include "harness/tools/selftest/variants.hpp"
+#include "harness/tools/selftest/forms.hpp"
 
 #include <algorithm>
 
-#include "harness/tools/selftest/address_modes.hpp"
 #include "harness/tools/selftest/layout.hpp"
 #include "harness/tools/selftest/values.hpp"
+#include "lifter/isa/encoder.hpp"
 #include "lifter/isa/opcodes.hpp"
 
 namespace podlift::harness::selftest {
 namespace {
 
+namespace reg = lifter::reg;
+using lifter::AddressMode;
 using lifter::Kind;
 using lifter::Operation;
 using lifter::Prefix;
 using lifter::Request;
+
+// Each has a register by which a case can aim it anywhere.
+constexpr AddressMode flat_modes[] = {
+    {reg::esi},
+    {reg::edi, {}, 0, 0x7f},
+    {reg::ebp, {}, 0, -0x80},
+    {reg::ebx, {}, 0, 0x7654321},
+    {reg::esi, {}, 0, INT32_MIN},
+    {reg::esi, reg::edi, 1},
+    {reg::edi, reg::eax, 2, -3},
+    {reg::ebp, reg::ecx, 4, -0x12345},
+    {reg::ebx, reg::edx, 8, 0x1000},
+    {{}, reg::ebp, 4, 0x401001},
+    {reg::edi, reg::edi, 2, 5},
+};
+
+constexpr AddressMode stack_modes[] = {
+    {reg::esp},
+    {reg::esp, {}, 0, -6},
+};
+
+// Without fs, 16-bit addresses would reach only the first 64 KiB, where nothing is mapped.
+constexpr AddressMode short_modes[] = {
+    {reg::bx, reg::si, 1, 0, Prefix::fs},      {reg::bx, reg::di, 1, -2, Prefix::fs},
+    {reg::bp, reg::si, 1, 0x7ff0, Prefix::fs}, {reg::bp, reg::di, 1, -0x4321, Prefix::fs},
+    {reg::si, {}, 0, 0, Prefix::fs},           {reg::di, {}, 0, 0x7f, Prefix::fs},
+    {reg::bp, {}, 0, 0, Prefix::fs},           {reg::bx, {}, 0, 0x1234, Prefix::fs},
+};
+
+constexpr Prefix segment_overrides[] = {Prefix::es, Prefix::cs, Prefix::ss, Prefix::ds, Prefix::fs, Prefix::gs};
 
 class Variants {
 public:
@@ -168,7 +200,7 @@ private:
         }
         // These write a register, which may be the one that gives the address.
         if (is_full_width() && is({Kind::xchg, Kind::xadd, Kind::cmpxchg, Kind::lds, Kind::mul, Kind::cmpxchg8b})) {
-            const Request request = drawn().with_address({lifter::reg::eax});
+            const Request request = drawn().with_address({reg::eax});
             add_addressing(registers_.empty() ? request : numbered(request, registers_[0], 0));
         }
     }
@@ -179,7 +211,7 @@ private:
         for (const AddressMode& mode : short_modes) add_addressing(drawn().with_address(mode));
         add_addressing(
             numbered(drawn(), registers_[0], 1).with_address({.displacement = static_cast<i32>(fixed_operand)}));
-        add_addressing(drawn().with_address({lifter::reg::bx}));
+        add_addressing(drawn().with_address({reg::bx}));
         if (is({Kind::lea})) return;
         for (const auto segment : segment_overrides) add_addressing(ordinary().with_prefix(segment));
     }

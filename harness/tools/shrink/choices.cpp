@@ -1,6 +1,5 @@
-#include "harness/tools/shrink/choices.hpp"
+#include "harness/tools/shrink/shrink.hpp"
 
-#include "harness/inputs/draft/choices.hpp"
 #include "support/error.hpp"
 
 namespace podlift::harness {

@@ -1,9 +1,7 @@
 #include "harness/tools/shrink/mismatch.hpp"
 
-#include "harness/compare/trial.hpp"
-#include "harness/inputs/draft/choices.hpp"
 #include "harness/process/pool.hpp"
-#include "harness/tools/shrink/choices.hpp"
+#include "harness/subject/routine_trial.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -33,23 +31,16 @@ Visibility visibility_of(Place place, const Case& start, ByteRange dead_stack) {
 }
 
 // Tells whether a smaller case ends in the same way on the oracle, and differs no less visibly. Make it in a worker.
-class Likeness {
+class Likeness : public RoutineTrial {
 public:
-    Likeness(const Subject& subject, const ListedRoutine& routine, const BuiltPort& port, OracleKind oracle)
-        : environment(subject.environment_for(routine)),
-          trial(environment, subject.program(), port.library, oracle),
-          rules{routine.entry->budget, subject.popped_registers(routine)},
-          limits{rules.budget} {
-        bind_routine(trial.port, port, routine);
-        if (oracle == OracleKind::native) limits.steps /= native_step_cost;
-    }
+    using RoutineTrial::RoutineTrial;
 
     // False if the port does not end in this case, which cannot then be shrunk.
     bool learn(const Case& failing) {
-        const Finding original = trial.run(failing, rules);
+        const Finding original = compare(failing);
         ending_ = original.oracle.outcome.reason;
         visibility_ = most_visible(failing, original);
-        slack_ = trial.oracle.path().has_repeated ? room_for_repeats : 1;
+        slack_ = oracle.path().has_repeated ? room_for_repeats : 1;
         return !original.is_timed_out;
     }
 
@@ -60,17 +51,18 @@ public:
         has_met_endless_ = finding.is_timed_out;
         const bool is_alike = !has_met_endless_ && finding.kind == Finding::Kind::differed &&
                               finding.oracle.outcome.reason == ending_ && most_visible(smaller, finding) >= visibility_;
-        return {is_alike, trial.oracle.path().steps};
+        return {is_alike, oracle.path().steps};
     }
 
-    Environment environment;
-    Trial trial;
-    TrialRules rules;
-    ShrinkLimits limits;
+    ShrinkLimits limits() const {
+        ShrinkLimits limits{rules.budget};
+        if (oracle.kind() == OracleKind::native) limits.steps /= native_step_cost;
+        return limits;
+    }
 
 private:
     Visibility most_visible(const Case& start, const Finding& finding) {
-        const ByteRange dead_stack = trial.oracle.engine().memory().dead_stack(start.cpu.esp, finding.oracle.cpu.esp);
+        const ByteRange dead_stack = oracle.engine().memory().dead_stack(start.cpu.esp, finding.oracle.cpu.esp);
         Visibility most = Visibility::leftover;
         for (const Place place : finding.places) most = std::max(most, visibility_of(place, start, dead_stack));
         return most;
@@ -82,35 +74,32 @@ private:
     bool has_met_endless_ = false;
 };
 
-ShrunkMismatch shrink_here(const Subject& subject, const ListedRoutine& routine, const PortBuilds& port,
-                           OracleKind oracle, const Case& failing, Address culprit) {
-    Likeness likeness(subject, routine, port.optimised, oracle);
-    LiftedEngine traced(likeness.environment, port.traced.library);
-    bind_routine(traced, port.traced, routine);
-    if (!likeness.learn(failing)) return {failing};
-
-    const auto bisect_case = [&](const Case& start) {
-        return bisect(likeness.environment, likeness.trial.oracle, {traced, port.index, subject.flag_uses()}, start,
-                      likeness.rules.budget, likeness.rules.popped);
-    };
-    const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) -> ShrinkTrial {
-        const ShrinkTrial trial = likeness.judge(smaller, step_limit);
-        if (!trial.fails_alike) return trial;
-        const Bisection bisection = bisect_case(smaller);
-        return {bisection.culprit && bisection.culprit->address == culprit, trial.steps};
-    };
-    ShrunkMismatch shrunk{failing};
-    shrunk.shrinkage = shrink(likeness.environment, shrunk.failing, judge, likeness.limits);
-    shrunk.differences = likeness.trial.run(shrunk.failing, likeness.rules).differences;
-    shrunk.bisection = bisect_case(shrunk.failing);
-    return shrunk;
-}
-
 } // namespace
 
 ShrunkMismatch shrink_mismatch(const Subject& subject, const ListedRoutine& routine, const PortBuilds& port,
                                OracleKind oracle, const Case& failing, Address culprit) {
-    return in_worker([&] { return shrink_here(subject, routine, port, oracle, failing, culprit); });
+    return in_worker([&]() -> ShrunkMismatch {
+        Likeness likeness(subject, routine, port.optimised, oracle);
+        LiftedEngine traced(likeness.environment, port.traced.library);
+        bind_routine(traced, port.traced, routine);
+        if (!likeness.learn(failing)) return {failing};
+
+        const auto bisect_case = [&](const Case& start) {
+            return bisect(likeness.environment, likeness.oracle, {traced, port.index, subject.flag_uses()}, start,
+                          likeness.rules.budget, likeness.rules.popped);
+        };
+        const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) -> ShrinkTrial {
+            const ShrinkTrial trial = likeness.judge(smaller, step_limit);
+            if (!trial.fails_alike) return trial;
+            const Bisection bisection = bisect_case(smaller);
+            return {bisection.culprit && bisection.culprit->address == culprit, trial.steps};
+        };
+        ShrunkMismatch shrunk{failing};
+        shrunk.shrinkage = shrink(likeness.environment, shrunk.failing, judge, likeness.limits());
+        shrunk.differences = likeness.compare(shrunk.failing).differences;
+        shrunk.bisection = bisect_case(shrunk.failing);
+        return shrunk;
+    });
 }
 
 ShrunkMismatch shrink_for_hand_port(const Subject& subject, const ListedRoutine& routine, const BuiltPort& built,
@@ -125,13 +114,11 @@ ShrunkMismatch shrink_for_hand_port(const Subject& subject, const ListedRoutine&
         Likeness likeness(subject, routine, built, oracle);
         ShrunkMismatch shrunk{failing};
         if (!likeness.learn(failing)) return shrunk;
-        const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) {
-            return likeness.judge(smaller, step_limit);
-        };
+        const ShrinkJudge judge = std::bind_front(&Likeness::judge, &likeness);
         const auto make = [&] { return source->make(failing.index); };
-        shrunk.shrinkage = source ? shrink_by_choices(shrunk.failing, list, make, judge, likeness.limits)
-                                  : shrink(likeness.environment, shrunk.failing, judge, likeness.limits);
-        shrunk.differences = likeness.trial.run(shrunk.failing, likeness.rules).differences;
+        shrunk.shrinkage = source ? shrink_by_choices(shrunk.failing, list, make, judge, likeness.limits())
+                                  : shrink(likeness.environment, shrunk.failing, judge, likeness.limits());
+        shrunk.differences = likeness.compare(shrunk.failing).differences;
         return shrunk;
     });
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "harness/engines/environment.hpp"
+#include "harness/inputs/draft/choices.hpp"
 
 namespace podlift::harness {
 
@@ -36,5 +36,10 @@ struct ShrinkLimits {
 
 // Makes the case smaller for as long as the judge finds that it fails alike. It runs guest code on Unicorn.
 Shrinkage shrink(const Environment& environment, Case& failing, const ShrinkJudge& judge, const ShrinkLimits& limits);
+
+// Makes a case of an entry's Lua smaller by lowering and dropping the numbers that the Lua draws, so that it stays one
+// which `inputs` could have given. `make` gives the case for the list, and notes its draws there. It may throw Error.
+Shrinkage shrink_by_choices(Case& failing, ChoiceList& list, const std::function<Case()>& make,
+                            const ShrinkJudge& judge, const ShrinkLimits& limits);
 
 } // namespace podlift::harness

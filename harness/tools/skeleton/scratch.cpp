@@ -1,4 +1,4 @@
-#include "harness/tools/skeleton/scratch.hpp"
+#include "harness/tools/skeleton/skeleton.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -159,9 +159,7 @@ HandPortOutline outline_hand_port(const Subject& subject, const ListedRoutine& r
         }
     }
     outline.scratch.emplace_back("\"flags\"");
-    const auto has_x87 = [&](Address entry) { return program.functions.at(entry).has_x87; };
-    if (std::ranges::any_of(program.call_tree(*routine.address), has_x87))
-        outline.scratch.emplace_back("\"x87_status\"");
+    if (subject.has_x87(program.call_tree(*routine.address))) outline.scratch.emplace_back("\"x87_status\"");
     for (const unsigned number : interface.stack_writes) outline.scratch.push_back(fmt::format("\"stack{}\"", number));
     add_memory(subject, routine, cases, outline);
     return outline;

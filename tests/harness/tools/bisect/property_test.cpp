@@ -62,7 +62,7 @@ std::string with_other_operation(std::string statement) {
 
 // A traced port in which each line that does not transfer control has every kind of edit, switched off.
 struct SwitchablePort {
-    explicit SwitchablePort(const Subject& subject) : sources(subject.lift_selected({100}).sources) {
+    explicit SwitchablePort(const Subject& subject) : sources(subject.lift(subject.selected_program(), {100}).sources) {
         for (auto& [name, text] : sources) {
             if (name.starts_with("routines/")) text = with_switches(text);
         }
