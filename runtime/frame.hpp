@@ -216,7 +216,7 @@ struct Frame {
 #endif
 
 private:
-    PODLIFT_INLINE Stack stack() { return {machine.memory, esp}; }
+    PODLIFT_INLINE Stack stack() { return {machine.memory.plain(), esp}; }
 
     PODLIFT_INLINE void spill_registers(Address next) {
         Cpu& cpu = machine.cpu;

@@ -32,6 +32,8 @@ inline constexpr u32 size_in_memory<x87::Bcd> = 10;
 struct KnownMemory {
     static constexpr i32 stack_below = 2048, stack_above = 256, vicinity = 2048, widest_access = 128;
 
+    // These let the compiler drop the rest early, which makes it much quicker.
+    bool has_stack = false, has_reads = false, has_writes = false;
     Address esp = 0, read_origin = 0, write_origin = 0;
     Extent readable_stack, writable_stack; // round the esp that the routine starts with
     Extent readable;
@@ -46,13 +48,13 @@ public:
 
     PODLIFT_INLINE Cell(u8* base, Address address, const KnownMemory& known)
         : base_(base), origin_(address), address_(address) {
-        if (is_near(known.esp, -KnownMemory::stack_below, KnownMemory::stack_above)) {
+        if (known.has_stack && is_near(known.esp, -KnownMemory::stack_below, KnownMemory::stack_above)) {
             load_ = within(known.readable_stack);
             store_ = within(known.writable_stack);
             return;
         }
-        if (is_near(known.read_origin, 0, KnownMemory::vicinity)) load_ = within(known.readable);
-        if (is_near(known.write_origin, 0, KnownMemory::vicinity) &&
+        if (known.has_reads && is_near(known.read_origin, 0, KnownMemory::vicinity)) load_ = within(known.readable);
+        if (known.has_writes && is_near(known.write_origin, 0, KnownMemory::vicinity) &&
             PODLIFT_X87_USUALLY(distance_ + size <= known.writable_end))
             store_ = Check::passed;
     }
@@ -134,29 +136,36 @@ private:
 class Memory {
 public:
     // `base` starts 4 GiB of address space and has PageTables below it.
-    explicit Memory(std::uint8_t* base) : base_(base) {}
+    PODLIFT_INLINE explicit Memory(std::uint8_t* base) : base_(base) {}
     // For a routine that starts with this esp.
     PODLIFT_INLINE Memory(const Memory& whole, Address esp) : base_(whole.base_) {
         constexpr Extent wanted{-KnownMemory::stack_below, KnownMemory::stack_above + KnownMemory::widest_access};
+        known_.has_stack = true;
         known_.esp = esp;
         known_.readable_stack = known_.writable_stack = wanted;
         if (PODLIFT_X87_USUALLY(PageTables::fits<wanted.end - wanted.begin>(base_, offsetof(PageTables, write_limit),
                                                                             esp + wanted.begin)))
             return;
-        known_.readable_stack = tables().readable_part(esp, wanted);
-        known_.writable_stack = tables().writable_part(esp, wanted);
+        assign(known_.readable_stack, tables().readable_part(esp, wanted));
+        assign(known_.writable_stack, tables().writable_part(esp, wanted));
     }
+
+    // A view that knows nothing, and of which the compiler knows that.
+    PODLIFT_INLINE Memory plain() const { return Memory(base_); }
 
     // These only save time: the accesses that follow, a little above this address, share one look-up.
     PODLIFT_INLINE void will_read(Address origin) {
         const Address limit = PageTables::limit_at(base_, offsetof(PageTables, read_limit), origin);
+        known_.has_reads = true;
         known_.read_origin = origin;
         known_.readable = {0, static_cast<std::int32_t>(limit + 3 - origin)};
         if (!PODLIFT_X87_USUALLY(limit != 0))
-            known_.readable = tables().readable_part(origin, {0, KnownMemory::vicinity + KnownMemory::widest_access});
+            assign(known_.readable,
+                   tables().readable_part(origin, {0, KnownMemory::vicinity + KnownMemory::widest_access}));
     }
     PODLIFT_INLINE void will_write(Address origin) {
         const Address limit = PageTables::limit_at(base_, offsetof(PageTables, write_limit), origin);
+        known_.has_writes = true;
         known_.write_origin = origin;
         known_.writable_end = limit == 0 ? 0 : static_cast<std::int32_t>(limit + 3 - origin);
     }
@@ -187,6 +196,12 @@ public:
     PageTables& tables() const { return PageTables::below(base_); }
 
 private:
+    // A call that returned straight into a member would keep the whole view in the host's memory.
+    PODLIFT_INLINE static void assign(Extent& to, Extent from) {
+        to.begin = from.begin;
+        to.end = from.end;
+    }
+
     std::uint8_t* base_;
     KnownMemory known_;
 };

@@ -54,8 +54,8 @@ template <class Tier>
 class Tiers : public testing::Test {};
 
 using TestedTiers =
-    testing::Types<FastUnder<0x27f>, FastUnder<0x07f>, FastUnder<0x47f>, FastUnder<0xc7f>, FastUnder<0xe7f>, FastUnder<0x37f>,
-                   FastUnder<0xf7f>, Under<Ring<0x27f>, 0x27f>, Under<Ring<0xc7f>, 0xc7f>>;
+    testing::Types<FastUnder<0x27f>, FastUnder<0x07f>, FastUnder<0x47f>, FastUnder<0xc7f>, FastUnder<0xe7f>,
+                   FastUnder<0x37f>, FastUnder<0xf7f>, Under<Ring<0x27f>, 0x27f>, Under<Ring<0xc7f>, 0xc7f>>;
 TYPED_TEST_SUITE(Tiers, TestedTiers);
 
 TYPED_TEST(Tiers, MatchTheHostThroughRandomPrograms) {
@@ -104,7 +104,8 @@ TYPED_TEST(Tiers, MatchTheHostInSumsWithALongInteger) {
     using Model = typename TypeParam::Model;
     Generator generator(14);
     const auto table = instructions<Model>();
-    const auto& load = *std::ranges::find(table, &form_named("fild", "m64"), [](const auto& each) { return &each.form; });
+    const auto& load =
+        *std::ranges::find(table, &form_named("fild", "m64"), [](const auto& each) { return &each.form; });
     for (int i = 0; i < campaign(20000); ++i) {
         const int exponent = generator.between(-70, 120);
         const auto integer = static_cast<std::int64_t>((generator.bits() >> 1 | 1ULL << 62) & ~0x3ffULL) +

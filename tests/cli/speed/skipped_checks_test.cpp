@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/assemble.hpp"
-#include "tests/support/podlift.hpp"
 #include "tests/support/guest.hpp"
+#include "tests/support/podlift.hpp"
 
 // The optimised port leaves out the checks on memory that it can prove. These accesses lie on both sides of each proof.
 namespace podlift::testing {
