@@ -147,8 +147,9 @@ Status report_port(const Arguments& arguments, const harness::Subject& subject, 
                 print(fmt::format("The hand port of {} is built from {}\n", hand_port.name, hand_port.file.string()));
         }
         print(harness::assumptions_text("The port rests on:", {{folder, not_yet_said}}));
-        print(fmt::format("{}: {} routines, as {} functions of {} instructions\n", folder, lifted,
-                          program.functions.size(), program.sites.size()));
+        print(fmt::format("{}: {} routine{}, as {} function{} of {} instructions\n", folder, lifted,
+                          lifted == 1 ? "" : "s", program.functions.size(), program.functions.size() == 1 ? "" : "s",
+                          program.sites.size()));
     }
     if (const auto path = arguments.text("json"))
         harness::write_report(*path, routines, {{"traps", traps}, {"assumes", harness::json_of(assumes)}});

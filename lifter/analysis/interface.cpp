@@ -204,10 +204,26 @@ private:
         }
         use(reads);
         for (const Operand& operand : instruction.visible()) {
+            use_as_address(operand);
             const auto slot = slot_of(operand);
             if (!slot || !operand.is_read) continue;
             for (Offset byte = slot->place; byte < slot->place + operand.bits / 8; ++byte)
                 result_.reads |= load({slot->on_stack, byte & ~3}).sources(1 << (byte & 3));
+        }
+    }
+
+    // The upper half of an address is no stale leftover, even if the lower half has been replaced, as it is in the
+    // address of a texel. So the whole register counts.
+    void use_as_address(const Operand& operand) {
+        constexpr unsigned upper_half = 0b1100;
+        if (!operand.is_accessed) return;
+        const RegisterBytes address = bytes_of(operand.memory.base) | bytes_of(operand.memory.index);
+        use(address);
+        for (unsigned user = 0; user < 8; ++user) {
+            const RegisterBytes sources = now_.registers[user].sources(address.lanes(user));
+            for (unsigned number = 0; number < 8; ++number) {
+                if ((sources.lanes(number) & upper_half) != 0) result_.reads |= RegisterBytes::of(number);
+            }
         }
     }
 
@@ -263,7 +279,7 @@ private:
             if (!slot->on_stack) restored_from_.insert(slot->place);
             return load(*slot);
         }
-        if (operand.is_memory()) use(bytes_of(operand.memory.base) | bytes_of(operand.memory.index));
+        use_as_address(operand);
         return {};
     }
 
@@ -273,7 +289,7 @@ private:
             return;
         }
         if (const auto slot = slot_of(operand)) return store(*slot, value);
-        if (operand.is_memory()) use(bytes_of(operand.memory.base) | bytes_of(operand.memory.index));
+        use_as_address(operand);
         result_.reads |= value.sources();
     }
 

@@ -151,7 +151,7 @@ Case Ground::case_for(const Sample& sample) {
             start.junk.unset_bits.front()[input.location] = 0;
     }
     for (const Region& region : std::span(setup_->regions).last(buffer_count + areas_.size()))
-        start.junk.buffers.push_back({region.address, region.size});
+        start.junk.buffers.push_back(region.range());
     return start;
 }
 

@@ -105,6 +105,7 @@ void add_assumptions(const Subject& subject, const ListedRoutine& routine, Routi
     add_never_run(subject, routine, report);
     if (tally.is_cut_short)
         assumes.push_back({"cut_short", fmt::format("a run that was cut short after {} cases", tally.cases)});
+    report.common_assumes = assumes.size();
 }
 
 } // namespace podlift::harness

@@ -95,20 +95,30 @@ std::optional<std::string> take_lessons(Subject& subject, const lifter::CodeHint
     return std::nullopt;
 }
 
-// The routines whose verdicts may not hold for the port as it has been lifted again.
-Positions touched_by_lessons(const Subject& subject, const std::vector<RoutineReport>& reports, const TestedPort& port,
+// The routines whose verdicts may not hold for the port as it has been lifted again. The reports of the others are
+// brought up to date.
+Positions touched_by_lessons(const Subject& subject, std::vector<RoutineReport>& reports, const TestedPort& port,
                              const std::map<Address, std::size_t>& earlier_hashes) {
-    const auto has_changed = [&](Address entry) {
-        return !earlier_hashes.contains(entry) || earlier_hashes.at(entry) != port.text_hashes().at(entry);
-    };
     Positions touched;
     for (std::size_t position = 0; position < reports.size(); ++position) {
         const ListedRoutine& routine = subject.routines()[position];
-        const Tally& tally = reports[position].tally;
+        RoutineReport& report = reports[position];
+        const Tally& tally = report.tally;
         if (routine.obstacle) continue;
-        if (!tally.lessons.empty() || tally.has_stored_among_code ||
-            std::ranges::any_of(subject.program().call_tree(routine.start), has_changed))
+        std::set<Address> changed = subject.program().call_tree(routine.start);
+        std::erase_if(changed, [&](Address entry) {
+            return earlier_hashes.contains(entry) && earlier_hashes.at(entry) == port.text_hashes().at(entry);
+        });
+        // A case that went astray is not among those that have reached anything, and may now find its way.
+        const bool is_plain = !tally.failure && tally.cases > 0 && tally.astray == 0 && !report.fallback &&
+                              !report.is_recorded && !changed.contains(*routine.address);
+        const auto has_run = [&](Address entry) { return tally.reached.contains(entry); };
+        if (!tally.lessons.empty() || tally.has_stored_among_code || (!changed.empty() && !is_plain) ||
+            std::ranges::any_of(changed, has_run)) {
             touched.insert(position);
+        } else if (!changed.empty()) {
+            update_after_lesson(subject, routine, report);
+        }
     }
     return touched;
 }

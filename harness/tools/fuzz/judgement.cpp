@@ -199,6 +199,14 @@ RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally 
     return report;
 }
 
+void update_after_lesson(const Subject& subject, const ListedRoutine& routine, RoutineReport& report) {
+    report.callees = measure(subject, routine, report.tally).callees;
+    const std::vector<lifter::Assumption> earlier = std::exchange(report.assumes, {});
+    const auto others = std::span(earlier).subspan(report.common_assumes);
+    add_assumptions(subject, routine, report);
+    report.assumes.insert(report.assumes.end(), others.begin(), others.end());
+}
+
 RoutineReport report_obstacle(const Subject& subject, const ListedRoutine& routine, const Obstacle& obstacle) {
     RoutineReport report = measure(subject, routine, {});
     report.verdict = obstacle.kind == Obstacle::Kind::skipped ? Verdict::skipped : Verdict::error;

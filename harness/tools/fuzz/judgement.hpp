@@ -57,6 +57,7 @@ struct RoutineReport {
     std::vector<std::string> reasons; // for any verdict but match and mismatch
     std::vector<std::string> warnings;
     std::vector<lifter::Assumption> assumes;
+    std::size_t common_assumes = 0; // So many of those are from add_assumptions.
     Tally tally;
     Coverage own, callees;
     std::vector<Address> missed;           // of its own instructions
@@ -79,6 +80,9 @@ std::string instruction_text(const Subject& subject, Address address);
 enum class Evidence { campaign, one_case };
 
 RoutineReport judge(const Subject& subject, const ListedRoutine& routine, Tally tally, Evidence evidence);
+
+// Takes what a report says of its callees anew, after a lesson has added to code that none of its cases ran.
+void update_after_lesson(const Subject& subject, const ListedRoutine& routine, RoutineReport& report);
 
 // For a routine that was not run.
 RoutineReport report_obstacle(const Subject& subject, const ListedRoutine& routine, const Obstacle& obstacle);

@@ -49,6 +49,10 @@ TEST_F(Readable, ARoutineSaysWhatItTakesAndClobbers) {
                       HasSubstr("// Clobbers: ecx\n")));
 }
 
+TEST_F(Readable, ARegisterIsTakenIfItsUpperHalfMakesAnAddress) {
+    EXPECT_THAT(lifted("mov dl, cl | mov dh, ch | movzx eax, byte [edx] | ret"), HasSubstr("// Takes:    cx, edx\n"));
+}
+
 TEST_F(Readable, AnEditThatReadsADroppedFlagIsNoMatch) {
     // In these cases the first sum is zero just when the second is, so its ZF gives the right branch by luck.
     lifted("add ebx, ebx | add eax, 1 | jz .done | inc ecx | .done: cmp eax, ecx | ret",

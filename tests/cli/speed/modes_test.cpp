@@ -45,8 +45,9 @@ TEST(Modes, ADepthThatDiffersByPathStillGetsTheFastModel) {
 
 TEST(Modes, ALeafIsCalledDirectlyAndMayStillReturnElsewhere) {
     const Workspace here;
-    write_guest(here, {{"f", "call .leaf | add eax, 1 | ret | .leaf: cmp ecx, 1 | jb .back | mov [esp], edx | .back: ret",
-                        "reg.ecx, reg.edx = rand(0, 3) // 3, 0", "faults = [0]"}});
+    write_guest(here,
+                {{"f", "call .leaf | add eax, 1 | ret | .leaf: cmp ecx, 1 | jb .back | mov [esp], edx | .back: ret",
+                  "reg.ecx, reg.edx = rand(0, 3) // 3, 0", "faults = [0]"}});
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
     EXPECT_THAT(here.read("port/routines/f.cpp"), HasSubstr("cpu.call_leaf("));
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-search"});
@@ -73,6 +74,17 @@ TEST(Modes, AQuickVerdictSaysSoAndStillFindsASlip) {
     EXPECT_THAT(ran.output, HasSubstr("an unoptimised build"));
     here.edit("port/routines/f.cpp", "ecx + 7", "ecx + 8");
     EXPECT_EQ(here.podlift(command).routine("f").at("mismatch").at("address"), "0x401000");
+}
+
+TEST(Modes, ALessonDoesNotRunAgainWhatNeverCameToIt) {
+    const Workspace here;
+    write_guest(here,
+                {{"f", "jecxz .done | call g | .done: ret", "reg.ecx = 0", "coverage = 0"},
+                 {"g", "mov eax, [esi] | jmp eax | inc eax | ret", "reg.esi = buffer(4) u32[reg.esi] = 0x401104"}});
+    const Ran learning = here.podlift({"fuzz", "guest.exe", "--no-search", "--jobs", "1"});
+    EXPECT_THAT(here.read("routines.learned.toml"), HasSubstr("0x401104"));
+    EXPECT_EQ(learning.output.find("] f - "), learning.output.rfind("] f - ")) << learning.output;
+    EXPECT_EQ(learning.routine("f"), here.podlift({"fuzz", "guest.exe", "--no-search"}).routine("f"));
 }
 
 TEST(Modes, EachVerdictIsPrintedBeforeTheReport) {
