@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PODLIFT = ROOT / "build/podlift"
 T32 = Path("/usr/lib/python3/dist-packages/distlib/t32.exe")
 FIRST_ADDRESS = 0x401000
+WORDS = ["0x27f", "0x07f", "0xc7f", "0x37f"]
 PORT_FLAGS = ["-std=c++20", "-O2", "-ffp-contract=off", "-fno-tree-slp-vectorize", "-DPODLIFT_INSIDE_PORT"]
 
 Words = list[str | Path]
@@ -108,19 +109,60 @@ def bisect() -> None:
               f" with {ours.megabytes:.0f} MB")
 
 
+def ratios_of(subject: Words, *options: str | Path) -> list[float]:
+    """Each routine's time over the host CPU's, as the median of five runs."""
+    runs = []
+    for _ in range(5):
+        cost_of([PODLIFT, "bench", *subject, "--cases", "32", "--json", "times.json", *options])
+        routines = json.loads(Path("times.json").read_text())["routines"]
+        runs.append([routine["lifted_ns"] / routine["native_ns"] for routine in routines])
+    return [statistics.median(routine) for routine in zip(*runs)]
+
+
 def modes() -> None:
-    """Each kernel's time over the host CPU's, as the median of five runs."""
     builds: list[Words] = [[], ["--host-x87"]]
     for options in builds:
-        for word in ["0x27f", "0x07f", "0xc7f", "0x37f"]:
-            runs = []
-            for _ in range(5):
-                cost_of([PODLIFT, "bench", *KERNELS, "--cases", "32", "--cw", word, "--json", "times.json", *options])
-                routines = json.loads(Path("times.json").read_text())["routines"]
-                runs.append([routine["lifted_ns"] / routine["native_ns"] for routine in routines])
-            ratios = [statistics.median(kernel) for kernel in zip(*runs)]
+        for word in WORDS:
+            ratios = ratios_of(KERNELS, "--cw", word, *options)
             mean = statistics.geometric_mean(ratios)
             print(word, *options, *(f"{ratio:.2f}" for ratio in ratios), f"mean {mean:.2f}")
+
+
+def early_division() -> None:
+    """The next reciprocal is started only if there is another element, so the x87's depth differs by path."""
+    binary = assemble("early", "fld1\nfdiv dword [esi]\nnext: fmul dword [ebx]\nfistp dword [esi]\nadd esi, 4\n"
+                               "dec ecx\njz both\nfld1\nfdiv dword [esi]\nboth: add eax, [esi - 4]\n"
+                               "cmp ecx, 0\njne next\nret")
+    Path("early.toml").write_text(
+        f"[routine.early]\naddress = {FIRST_ADDRESS}\ncontrol_words = [{', '.join(WORDS)}]\n"
+        "inputs = 'reg.ecx, reg.esi, reg.ebx = 100, buffer(400), buffer(4) f32[reg.ebx] = 65536 "
+        "for i = 0, 99 do f32[reg.esi + 4 * i] = real(1, 500) end'\n")
+    for word in WORDS:
+        print(word, f"{ratios_of([binary, '-m', 'early.toml'], '--cw', word)[0]:.2f}")
+
+
+def first_run() -> None:
+    """The stand-in from an empty cache: what compiling costs, and then how a run uses the cores."""
+    cost_of([PODLIFT, "lift", *STANDIN, "-o", "standin"])
+    instructions = sum(file.read_text().count(" at(0x") for file in Path("standin/routines").glob("*.cpp"))
+    cache = Path("cache").resolve()
+    podlift: Words = ["env", f"PODLIFT_CACHE={cache}", PODLIFT]
+    cost_of([*podlift, "fuzz", *AULLDVRM, "--cases", "1"], status=None)  # This compiles the runtime.
+    for options in [["--quick"], []]:
+        command: Words = [*podlift, "fuzz", *STANDIN, "--no-search", "--no-fallback", "--cases", "1", *options]
+        cold, warm = (cost_of(command, status=None).cpu_seconds for _ in range(2))
+        print("compiling", *options, f"takes {(cold - warm) / instructions * 1000:.2f} s for 1,000 instructions")
+
+    start = time.monotonic()
+    with subprocess.Popen([*podlift, "fuzz", *STANDIN, "--jobs", "2"], stdout=subprocess.PIPE) as run:
+        assert run.stdout is not None
+        run.stdout.readline()
+        first = time.monotonic() - start
+        run.stdout.read()
+        usage = os.wait4(run.pid, 0)[2]
+    whole = time.monotonic() - start
+    print(f"a run takes {whole:.0f} s on {(usage.ru_utime + usage.ru_stime) / whole:.2f} of two cores,"
+          f" with its first verdict after {first:.1f} s")
 
 
 def copy_of_kernels(number: int) -> str:
@@ -155,7 +197,8 @@ def one_routine() -> None:
         lift_and_compile(f"one{copies}", code + "ret", range(FIRST_ADDRESS, FIRST_ADDRESS + 1))
 
 
-MEASURES: list[Callable[[], None]] = [modes, share, native, jobs, memory, bisect, many_routines, one_routine]
+MEASURES: list[Callable[[], None]] = [modes, early_division, first_run, share, native, jobs, memory, bisect,
+                                      many_routines, one_routine]
 
 if __name__ == "__main__":
     known = {measure.__name__: measure for measure in MEASURES}
