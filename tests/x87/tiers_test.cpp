@@ -1,4 +1,5 @@
 // Each control word has inline arithmetic of its own. Random inputs to a kernel hardly ever come near its guards.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
