@@ -21,6 +21,7 @@ Sample Prober::run(const Candidate& candidate, u64 step_limit) {
     style_ = draw_style(random);
     are_buffers_alike_ = one_in(random, 5);
     pointers_.clear();
+    pointers_of_role_.clear();
 
     Case start = ground_.case_for(frame_);
     if (ground_.has_written_inputs()) engine_->memory().load(start); // to tell which registers are pointers
@@ -59,7 +60,10 @@ bool Prober::supply(Input& input) {
         input.value = draw(input, role);
     }
     input.value &= ~0U >> (32 - 8 * input.size);
-    if (input.kind == Kind::pointer && input.value != 0) pointers_.emplace_back(input.role, input.value);
+    if (input.kind == Kind::pointer && input.value != 0) {
+        pointers_.emplace_back(input.role, input.value);
+        ++pointers_of_role_[input.role];
+    }
     return true;
 }
 
@@ -88,7 +92,7 @@ u32 Prober::draw(const Input& input, const Role& role) {
 
 Address Prober::draw_pointer(Random& random, const Input& input, const Role& role) {
     // Lists and trees have to end.
-    const auto earlier = std::ranges::count(pointers_, input.role, &std::pair<RoleKey, Address>::first);
+    const std::size_t earlier = pointers_of_role_[input.role];
     if (role.may_be_null && one_in(random, earlier == 0 ? 16 : earlier < 8 ? 4 : 2)) return 0;
     if (candidate_->may_alias && !pointers_.empty() && one_in(random, 32))
         return pick(random, pointers_).second + 4 * random.up_to(4);

@@ -35,6 +35,7 @@ private:
     Style style_ = Style::mixed;
     bool are_buffers_alike_ = false;
     std::vector<std::pair<RoleKey, Address>> pointers_;
+    std::map<RoleKey, std::size_t> pointers_of_role_;
 };
 
 } // namespace podlift::harness::automatic

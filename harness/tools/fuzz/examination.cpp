@@ -8,6 +8,7 @@
 
 #include "harness/process/pool.hpp"
 #include "harness/subject/hand_ports.hpp"
+#include "harness/subject/routine_trial.hpp"
 #include "harness/tools/fuzz/constant_inputs.hpp"
 #include "harness/tools/fuzz/fallbacks.hpp"
 #include "harness/tools/fuzz/port_checks.hpp"
@@ -71,6 +72,11 @@ bool Examination::is_interrupted() const {
 void Examination::run_own_cases() {
     const FuzzOptions& options = setting_.options;
     const u64 listed = options.time ? cases_of_a_timed_run : routine_.entry->cases;
+    if (setting_.port.is_the_users() && !routine_.entry->inputs) {
+        // This throws if the port lacks the routine, before a search has been spent on it.
+        in_worker(
+            [&] { return RoutineTrial(setting_.subject, routine_, setting_.built, OracleKind::unicorn).rules.budget; });
+    }
     own_.source = with_corpus(setting_.subject, routine_, own_.source);
     own_.count = options.source.saved ? 1 : is_recorded() ? routine_.entry->cases : options.cases.value_or(listed);
     has_ignored_count_ =
