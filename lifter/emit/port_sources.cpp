@@ -111,7 +111,8 @@ Port emit_port(const Image& image, const Program& program, const std::vector<Nam
         for (const Address entry : entries) {
             const std::string function = writer.text(program.functions.at(entry), signatures[entry],
                                                      hand_port_call(options.hand_ports, entry, options.name));
-            port.text_hashes[entry] = std::hash<std::string>()(function);
+            // The heading is left out, since it changes with any callee. It has no brace.
+            port.text_hashes[entry] = std::hash<std::string>()(function.substr(function.find('{')));
             text += function + "\n";
         }
         port.sources[files.at(names.function(entries.front()))] = text + "} // namespace " + options.name + "\n";

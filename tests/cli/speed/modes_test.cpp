@@ -45,9 +45,8 @@ TEST(Modes, ADepthThatDiffersByPathStillGetsTheFastModel) {
 
 TEST(Modes, ALeafIsCalledDirectlyAndMayStillReturnElsewhere) {
     const Workspace here;
-    write_guest(here,
-                {{"f", "call .leaf | add eax, 1 | ret | .leaf: cmp ecx, 1 | jb .back | mov [esp], edx | .back: ret",
-                  "reg.ecx, reg.edx = rand(0, 3) // 3, 0", "faults = [0]"}});
+    write_guest(here, {{"f", "call .leaf | add eax, 1 | ret | .leaf: sub edx, edx | mov [esi], edx | ret",
+                        "reg.esi = case % 4 == 3 and reg.esp - 4 or buffer(4)"}});
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
     EXPECT_THAT(here.read("port/routines/f.cpp"), HasSubstr("cpu.call_leaf("));
     const Ran ran = here.podlift({"fuzz", "guest.exe", "--no-search"});
@@ -78,11 +77,11 @@ TEST(Modes, AQuickVerdictSaysSoAndStillFindsASlip) {
 
 TEST(Modes, ALessonDoesNotRunAgainWhatNeverCameToIt) {
     const Workspace here;
-    write_guest(here,
-                {{"f", "jecxz .done | call g | .done: ret", "reg.ecx = 0", "coverage = 0"},
-                 {"g", "mov eax, [esi] | jmp eax | inc eax | ret", "reg.esi = buffer(4) u32[reg.esi] = 0x401104"}});
+    write_guest(here, {{"f", "jecxz .done | call g | .done: ret", "reg.ecx = 0", "coverage = 0"},
+                       {"g", "jecxz .done | mov eax, [esi] | jmp eax | mov edx, ebx | .done: ret",
+                        "reg.ecx, reg.esi = rand(0, 1), buffer(4) u32[reg.esi] = 0x401106"}});
     const Ran learning = here.podlift({"fuzz", "guest.exe", "--no-search", "--jobs", "1"});
-    EXPECT_THAT(here.read("routines.learned.toml"), HasSubstr("0x401104"));
+    EXPECT_THAT(here.read("routines.learned.toml"), HasSubstr("0x401106"));
     EXPECT_EQ(learning.output.find("] f - "), learning.output.rfind("] f - ")) << learning.output;
     EXPECT_EQ(learning.routine("f"), here.podlift({"fuzz", "guest.exe", "--no-search"}).routine("f"));
 }
