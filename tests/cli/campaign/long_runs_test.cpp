@@ -129,11 +129,10 @@ TEST_F(LongRuns, AnEditRecompilesOnlyItsOwnFile) {
     permissions(here / "compiler", std::filesystem::perms::owner_all);
     const Words environment{"CXX=./compiler", "CXXFLAGS=-O0"};
     ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
-    // The first edit takes the file out of its group, whose rest is then compiled too, as is a list of its probes.
-    const std::string lifted = here.read("port/routines/rare.cpp");
+    // The first edit takes the file out of its group, whose rest is then compiled too.
     for (const std::string name : {"first", "second"}) {
         const std::string unique = "auto* " + name + " = \"" + here.path().filename().string() + "\";";
-        here.write("port/routines/rare.cpp", lifted + unique);
+        here.write("port/routines/rare.cpp", here.read("port/routines/rare.cpp") + unique);
         here.write("compiled", "");
         ASSERT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port"}, environment).status, 0);
     }

@@ -16,6 +16,7 @@ struct Head {
     std::set<std::string_view> names;
     std::string_view class_name; // of the class that it defines
     bool is_class = false;
+    bool is_specialisation = false;
     bool is_enum = false;
     bool is_static = false;
     bool is_operator = false;
@@ -92,8 +93,10 @@ private:
 
     void note_name(std::size_t i, Head& head) const {
         const std::string_view word = at(i), next = at(i + 1);
-        if (head.is_class && head.class_name.empty() && !is_one_of(word, {"struct", "class", "union"}))
+        if (head.is_class && head.class_name.empty() && !is_one_of(word, {"struct", "class", "union"})) {
             head.class_name = word;
+            head.is_specialisation = next == "<";
+        }
         if (next == "(" && is_one_of(at(i + 2), {"*", "&"})) {
             head.names.insert(at(i + 3)); // a pointer to a function
         } else if (next == "(" || (next == "<" && at(end_of_template_arguments(i + 1, tokens_.size())) == "(")) {
@@ -139,7 +142,9 @@ private:
             add_function({range.begin, inside.end + 1}, brace, identity, head, scope);
         } else if (head.is_class) {
             found_.push_back({range, identity, {head.class_name}});
-            read_scope(inside, {scope.path + std::string(head.class_name) + "::", head.class_name, scope.is_internal});
+            // The members of two specialisations may be declared in the same words.
+            const std::string path = head.is_specialisation ? identity : scope.path + std::string(head.class_name);
+            read_scope(inside, {path + "::", head.class_name, scope.is_internal});
         } else {
             return false;
         }
