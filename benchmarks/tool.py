@@ -148,7 +148,8 @@ def first_run() -> None:
     cache = Path("cache").resolve()
     podlift: Words = ["env", f"PODLIFT_CACHE={cache}", PODLIFT]
     cost_of([*podlift, "fuzz", *AULLDVRM, "--cases", "1"], status=None)  # This compiles the runtime.
-    for options in [["--quick"], []]:
+    builds: list[Words] = [["--quick"], []]
+    for options in builds:
         command: Words = [*podlift, "fuzz", *STANDIN, "--no-search", "--no-fallback", "--cases", "1", *options]
         cold, warm = (cost_of(command, status=None).cpu_seconds for _ in range(2))
         print("compiling", *options, f"takes {(cold - warm) / instructions * 1000:.2f} s for 1,000 instructions")
