@@ -9,6 +9,7 @@ using lifter::Comparison;
 ImpliedFlags::ImpliedFlags(const lifter::Site& site) : setter(&*site.instruction), comparison_(*comparison_of(site)) {
     const bool has_two = comparison_ == Comparison::difference || comparison_ == Comparison::common_bits;
     for (const lifter::Operand& operand : setter->visible().first(has_two ? 2 : 1)) {
+        registers |= bytes_of(operand.reg) | bytes_of(operand.memory.base) | bytes_of(operand.memory.index);
         if (operand.is_memory()) memory.emplace(*setter, operand);
     }
 }

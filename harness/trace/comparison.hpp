@@ -2,6 +2,7 @@
 
 #include "harness/engines/operands.hpp"
 #include "lifter/analysis/comparisons.hpp"
+#include "lifter/isa/register_bytes.hpp"
 
 namespace podlift::harness {
 
@@ -15,6 +16,7 @@ public:
     Flags of(const Cpu& cpu, const Space& space) const;
 
     const lifter::Operation* setter;
+    lifter::RegisterBytes registers; // of the operands, and of their address
     std::optional<AddressFormula> memory;
 
 private:

@@ -8,12 +8,20 @@ PortFlags::Known PortFlags::find(Address address) const {
     const lifter::FlagUse& use = found->second;
     if (use.setter == nullptr || !index_.marks(use.setter->address)) return {eflags::arithmetic & ~use.kept};
     Known known{eflags::arithmetic & ~(use.kept | use.implied), use.implied};
-    if (dropped_at(*use.setter) != 0) known.source.emplace(*use.setter);
+    if (dropped_at(*use.setter) != 0) {
+        known.source.emplace(*use.setter);
+    } else if (use.has_plain_condition && !index_.mentions_flags(address)) {
+        known.beside.emplace(*use.setter);
+    }
     return known;
 }
 
+const PortFlags::Known& PortFlags::known_at(Address address) {
+    return known_.find_or_make(address, [&] { return find(address); });
+}
+
 u32 PortFlags::complete(Cpu& cpu, const Space& memory) {
-    const Known& known = known_.find_or_make(cpu.eip, [&] { return find(cpu.eip); });
+    const Known& known = known_at(cpu.eip);
     if (known.source) {
         const u32 implied = known.source->of(cpu, memory).pack() & known.implied;
         cpu.flags = Flags::unpack((cpu.flags.pack() & ~known.implied) | implied);

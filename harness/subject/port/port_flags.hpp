@@ -22,14 +22,17 @@ public:
 
     // If the user has made a condition read flags that were dropped, this is the instruction that would set them.
     std::optional<Address> missing_setter_of(Address condition) const;
+    // A condition may look at the operands although their setter keeps its flags for others. If so, these are they.
+    const std::optional<ImpliedFlags>& operands_beside_flags(Address condition) { return known_at(condition).beside; }
 
 private:
     struct Known {
         u32 meaningless = 0;
         u32 implied = 0;
-        std::optional<ImpliedFlags> source;
+        std::optional<ImpliedFlags> source, beside;
     };
 
+    const Known& known_at(Address address);
     Known find(Address address) const;
 
     const lifter::FlagPlan::Uses& uses_;

@@ -140,6 +140,7 @@ private:
             note_step(cpu.eip);
             stepper_->step(code_.at(cpu.eip), event);
 
+            if (!origins_.empty()) add_operands_of_condition(event);
             const Origin read = origins_.follow(event);
             inherited_ = earlier(inherited_, read);
             // A stub records the registers, and may record any memory.
@@ -147,6 +148,15 @@ private:
                 given_to_stub_ = earlier(read, origins_.earliest_in_memory());
             if (sides_.marks.contains(cpu.eip)) return;
         }
+    }
+
+    // The port's condition reads these in the place of the flags.
+    void add_operands_of_condition(Event& event) {
+        const std::optional<ImpliedFlags>& read = sides_.marks.flags.operands_beside_flags(event.before.eip);
+        if (!read) return;
+        event.operands[Cell::Kind::register_byte] |= read->registers.mask();
+        if (const auto& place = read->memory)
+            event.accesses.push_back({place->evaluate(RegistersOf{event.before}), place->size(), true, false});
     }
 
     std::span<const Event> events() const { return {events_.data(), event_count_}; }

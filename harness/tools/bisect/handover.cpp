@@ -1,4 +1,5 @@
 #include "harness/tools/bisect/handover.hpp"
+#include "lifter/isa/flag_effect.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -60,19 +61,29 @@ std::optional<Handover> HandoverJudge::last_sound_from(u64 mark) {
 std::optional<Handover> HandoverJudge::if_sound(u64 mark) {
     if (mark > budget_to_finish_) return std::nullopt;
     std::optional<Handover> handover = run_port_to(mark);
-    if (!handover) return std::nullopt;
+    if (!handover || !ends_rightly(*handover)) return std::nullopt;
 
-    Result result = sides_.oracle.run(handover->state, budget_to_finish_);
-    result.calls.insert(result.calls.begin(), handover->calls_so_far.begin(), handover->calls_so_far.end());
+    // The port's next condition may go by the operands, so the oracle must also do well with their flags.
+    const Cpu& cpu = handover->state.cpu;
+    const std::optional<ImpliedFlags>& read = sides_.marks.flags.operands_beside_flags(cpu.eip);
+    if (!read) return handover;
+    Handover by_operands = *handover;
+    const u32 tested = flag_effect(decode_at(sides_.port.memory(), cpu.eip).value()).reads;
+    by_operands.state.cpu.flags =
+        Flags::unpack((cpu.flags.pack() & ~tested) | (read->of(cpu, sides_.port.memory()).pack() & tested));
+    return by_operands.state.cpu.flags == cpu.flags || ends_rightly(by_operands) ? handover : std::nullopt;
+}
+
+bool HandoverJudge::ends_rightly(const Handover& handover) {
+    Result result = sides_.oracle.run(handover.state, budget_to_finish_);
+    result.calls.insert(result.calls.begin(), handover.calls_so_far.begin(), handover.calls_so_far.end());
     // Both runs have used the same memory, so that is compared by its changes.
     const Space& memory = sides_.oracle.engine().memory();
-    if (!find_differences({expected_, memory}, {result, memory}, undefined_, sides_.popped, 1).empty())
-        return std::nullopt;
+    if (!find_differences({expected_, memory}, {result, memory}, undefined_, sides_.popped, 1).empty()) return false;
     // The fast x87 model relies on the depth of the stack, even in a call that faults and so is not compared in that.
     if (sides_.popped == PoppedRegisters::ignored && result.cpu.fpu.occupied != expected_.cpu.fpu.occupied)
-        return std::nullopt;
-    if (defined_changes() != expected_changes_) return std::nullopt;
-    return handover;
+        return false;
+    return defined_changes() == expected_changes_;
 }
 
 std::optional<Handover> HandoverJudge::run_port_to(u64 mark) {

@@ -27,6 +27,7 @@ public:
 
 private:
     std::optional<Handover> if_sound(u64 mark);
+    bool ends_rightly(const Handover& handover);
     std::optional<Handover> run_port_to(u64 mark);
     std::vector<Patch> defined_changes();
 
