@@ -24,6 +24,17 @@ std::optional<X87Depth> effect_of_call(const Program& program, const Site& site)
                                                                     : std::nullopt;
 }
 
+// After a hand-over fxam could show the sign of a popped register, which the fast model does not keep.
+bool can_run_fxam(const Program& program, const Function& function) {
+    const auto is_fxam = [&](Address address) {
+        const std::optional<Operation>& instruction = program.sites.at(address).instruction;
+        return instruction && instruction->kind == Kind::fxam;
+    };
+    return std::ranges::any_of(program.call_tree(function.entry), [&](Address entry) {
+        return std::ranges::any_of(program.functions.at(entry).body, is_fxam);
+    });
+}
+
 std::optional<Effects> effects_in(const Program& program, const Function& function) {
     Effects effects;
     for (const Address address : function.body) {
@@ -91,7 +102,7 @@ std::optional<X87Depth> x87_effect_of(const Operation& instruction) {
 }
 
 std::optional<X87Guards> x87_guards(const Program& program, const Function& function) {
-    if (function.body.size() > longest_x87_function) return std::nullopt;
+    if (function.body.size() > longest_x87_function || can_run_fxam(program, function)) return std::nullopt;
     const std::optional<Effects> effects = effects_in(program, function);
     for (int inputs = 0; effects && inputs <= x87_registers; ++inputs) {
         if (auto guards = guards_for(program, function.entry, *effects, inputs))

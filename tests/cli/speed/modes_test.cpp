@@ -26,9 +26,15 @@ const GuestRoutine unbalanced{
 const GuestRoutine rotating{"rotating", "fld dword [esi] | fld1 | fincstp | fmul st0, st7 | fstp dword [esi] | ret",
                             "reg.esi = buffer(4) f32[reg.esi] = real(-9, 9)"};
 
+// The last register to be pushed is st0 again once the stack is empty, and fxam shows its sign.
+const GuestRoutine examining{"examining",
+                             "times 8 fld dword [esi] | times 7 fstp st0 | jecxz .both | fstp st0 | jmp .both | "
+                             ".both: fxam | fnstsw ax | ret",
+                             "reg.esi, reg.ecx = buffer(4), rand(0, 1) f32[reg.esi] = real(-9, 9)"};
+
 TEST(Modes, ADepthThatDiffersByPathStillGetsTheFastModel) {
     const Workspace here;
-    write_guest(here, {overlapped, unbalanced, rotating});
+    write_guest(here, {overlapped, unbalanced, rotating, examining});
     ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
     EXPECT_THAT(here.read("port/routines/overlapped.cpp"), HasSubstr("PODLIFT_FAST_X87"));
     EXPECT_THAT(here.read("port/routines/unbalanced.cpp"), HasSubstr("cpu.x87_allows("));
