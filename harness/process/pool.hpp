@@ -34,7 +34,8 @@ auto in_workers(unsigned count, const Job& job, const std::function<void()>& tic
 
 template <class Job>
 auto in_worker(const Job& job) {
-    return std::move(in_workers(1, [&](unsigned) { return job(); }).front());
+    auto answers = in_workers(1, [&](unsigned) { return job(); });
+    return std::move(answers.front());
 }
 
 // The lowest number that any worker has offered. Keep it in a Shared.

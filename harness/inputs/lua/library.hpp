@@ -1,6 +1,10 @@
 #pragma once
 
-#include <lua.hpp>
+// lua.hpp would declare the functions with C linkage, which a Lua that is compiled as C++ need not have.
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+
 #include <string_view>
 
 // Lua's own library, less all that reaches the host or varies between runs.

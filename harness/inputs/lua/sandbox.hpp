@@ -1,12 +1,12 @@
 #pragma once
 
 #include <exception>
-#include <lua.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "harness/inputs/lua/arena.hpp"
+#include "harness/inputs/lua/library.hpp"
 #include "lifter/manifest/manifest.hpp"
 
 namespace podlift::harness::lua {
