@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <iterator>
 #include <optional>
 
 #include "harness/process/packing.hpp"
@@ -33,9 +34,10 @@ auto in_workers(unsigned count, const Job& job, const std::function<void()>& tic
 }
 
 template <class Job>
-auto in_worker(const Job& job) {
+std::invoke_result_t<Job> in_worker(const Job& job) {
+    // The type is spelt out, since an element of a vector of bool only refers to the vector.
     auto answers = in_workers(1, [&](unsigned) { return job(); });
-    return std::move(answers.front());
+    return *std::make_move_iterator(answers.begin());
 }
 
 // The lowest number that any worker has offered. Keep it in a Shared.
