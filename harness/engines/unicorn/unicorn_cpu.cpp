@@ -29,6 +29,8 @@ void on_translation(uc_engine*, uc_tb* block, uc_tb*, void* translated) {
     *static_cast<u64*>(translated) += block->icount + cost_of_a_block;
 }
 
+void on_read(uc_engine*, uc_mem_type, u64, int, i64, void*) {}
+
 bool on_refused_access(uc_engine*, uc_mem_type, u64 address, int, i64, void* context) {
     auto& fault = *static_cast<std::optional<Outcome>*>(context);
     if (!fault) fault = Outcome{Reason::memory, static_cast<u32>(address)};
@@ -72,6 +74,11 @@ void UnicornCpu::open() {
         uc_hook_add(engine_, &handle, UC_HOOK_MEM_INVALID, reinterpret_cast<void*>(on_refused_access), &fault_, 1, 0));
     check(uc_hook_add(engine_, &handle, UC_HOOK_EDGE_GENERATED, reinterpret_cast<void*>(on_translation), &translated_,
                       1, 0));
+    // From 2.1 on, Unicorn lets a page that is only executable be read once it has touched it, unless reads are hooked.
+    if (UC_API_MINOR >= 1) {
+        check(uc_hook_add(engine_, &handle, UC_HOOK_MEM_READ, reinterpret_cast<void*>(on_read), nullptr,
+                          u64{lifter::import_area}, u64{lifter::import_area}));
+    }
     if (hook_ != nullptr)
         check(uc_hook_add(engine_, &handle, UC_HOOK_CODE, reinterpret_cast<void*>(hook_), hook_context_, 1, 0));
 }
