@@ -34,12 +34,13 @@ TEST(Pe, AgreesWithObjdumpOnRelocationsImportsAndExports) {
     const Address base = image.segments.front().address;
     std::set<Address> relocations, exported;
     std::vector<std::string> imports;
-    bool in_imports = false;
+    std::size_t name_column = 0; // It is 0 outside a table of imports, and differs between versions of objdump.
     for (const auto& row : rows_of({"objdump", "-p", zlib_dll})) {
         if (row.size() == 6 && row[5] == "HIGHLOW") relocations.insert(base + from_hex(row[4].substr(1)));
         if (row.size() > 4 && row.back() == "RVA" && row[0][0] == '[') exported.insert(base + from_hex(row.end()[-3]));
-        if (in_imports && !row.empty()) imports.push_back(row[2]);
-        in_imports = !row.empty() && (in_imports || (row.size() > 2 && row[2] == "Member-Name"));
+        if (row.empty()) name_column = 0;
+        if (name_column != 0) imports.push_back(row.at(name_column));
+        if (row.size() > 2 && row.end()[-2] == "Member-Name") name_column = row.size() - 2;
     }
     ASSERT_GT(relocations.size() * imports.size() * exported.size(), 0U);
     EXPECT_THAT(image.relocations, ::testing::ElementsAreArray(relocations));

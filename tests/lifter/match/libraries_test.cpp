@@ -12,7 +12,7 @@ namespace podlift::lifter::match {
 namespace {
 
 Image runtime(const std::string& threads, const std::string& name) {
-    return load_image(fmt::format("/usr/lib/gcc/i686-w64-mingw32/12-{}/{}", threads, name));
+    return load_image(testing::libgcc_dll_for(threads).parent_path() / name);
 }
 
 enum class Relocations { kept, hidden };

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <unicorn/unicorn.h>
 #include <regex>
 
 #include <algorithm>
@@ -170,6 +171,7 @@ TEST_P(EachDeviation, IsReal) {
     ASSERT_EQ(row.deviation, static_cast<Deviation>(GetParam()));
     if (const auto& obstacle = native_engine_obstacle()) GTEST_SKIP() << *obstacle;
     if (needs_another_host()) GTEST_SKIP() << "this host does not deviate in this way";
+    if (row.deviation == Deviation::bit_scan && UC_API_MINOR >= 1) GTEST_SKIP() << "only Unicorn 2.0 has this error";
     EXPECT_EQ(in_worker([&]() -> std::string { return is_the_hosts() ? search_host() : search_unicorn(); }), "shown");
 }
 
