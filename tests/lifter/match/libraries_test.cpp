@@ -25,8 +25,10 @@ Image stripped(Image image, Relocations relocations) {
 
 // The thread models give a mutex different types, and so one constructor different names.
 std::string common_name(std::string name) {
-    const std::string mutex = "P17__gthread_mutex_t";
-    return name.ends_with(mutex) ? name.replace(name.size() - mutex.size(), mutex.size(), "Pi") : name;
+    for (const std::string_view mutex : {"P17__gthread_mutex_t", "P27__gthr_win32_legacy_mutex_t"}) {
+        if (name.ends_with(mutex)) return name.replace(name.size() - mutex.size(), mutex.size(), "Pi");
+    }
+    return name;
 }
 
 struct Score {
