@@ -1,5 +1,6 @@
 #include "lifter/match/pairing.hpp"
 
+#include <algorithm>
 #include "lifter/match/link_order.hpp"
 
 namespace podlift::lifter::match {
@@ -8,7 +9,8 @@ namespace {
 constexpr double rival_likeness = 0.5;
 constexpr double sibling_likeness = 0.65; // two of these are needed
 constexpr double near_tie = 0.1;
-constexpr long widest_slip = 12; // in routines
+constexpr long widest_slip = 12;           // in routines
+constexpr std::size_t largest_wrapper = 9; // in instructions
 
 // Old routines, each with a new one that it might be.
 using Doubts = std::vector<std::pair<const SurveyedRoutine*, const SurveyedRoutine*>>;
@@ -100,6 +102,15 @@ bool is_order_kept_near(const SurveyedRoutine& routine, const Pairs& pairs) {
     return kept > widest_slip / 2 && kept > 3 * crossed;
 }
 
+// A few instructions round a call say nothing of what a routine does, unless the callee is known.
+bool wraps_the_unknown(const SurveyedRoutine& routine, const Pairs& pairs) {
+    const auto is_unknown_callee = [&](const Reference& link) {
+        return link.kind == Reference::Kind::transfer && link.label == 0 && !pairs.counterpart(Side::before, link.to);
+    };
+    return routine.ops.size() <= largest_wrapper && !routine.links.empty() &&
+           std::ranges::all_of(routine.links, is_unknown_callee);
+}
+
 // The same mistake can keep the order: of the siblings A B, old A pairs with new B. Then old B is left over on one
 // side of the pair and new A on the other, or those two have paired as well.
 void part_slipped(Pairs& pairs, Similarity& similarity) {
@@ -113,9 +124,9 @@ void part_slipped(Pairs& pairs, Similarity& similarity) {
                     const bool are_left_over =
                         pairs.partner(*old_sibling) == nullptr && pairs.partner(*new_sibling) == nullptr;
                     if (!are_left_over && pairs.partner(*old_sibling) != new_sibling) continue;
-                    if (similarity.between(routine, *new_sibling) < sibling_likeness ||
-                        similarity.between(*old_sibling, *partner) < sibling_likeness)
-                        continue;
+                    const bool are_alike = similarity.between(routine, *new_sibling) >= sibling_likeness &&
+                                           similarity.between(*old_sibling, *partner) >= sibling_likeness;
+                    if (!are_alike && !wraps_the_unknown(routine, pairs)) continue;
                     if (!is_order_kept_near(routine, pairs)) continue;
                     doubtful.insert(doubtful.end(), {{&routine, new_sibling}, {old_sibling, partner}});
                 }
