@@ -1,4 +1,5 @@
 #include "lifter/flow/code_references.hpp"
+#include "lifter/flow/patches.hpp"
 
 #include <array>
 
@@ -22,6 +23,16 @@ std::optional<DirectStore> store_at(const Image& image, Address start, Address p
     return std::nullopt;
 }
 
+// Whether a known instruction has the dword at `place` for an operand.
+bool is_known_operand(const Program& known, Address place) {
+    const auto after = known.sites.lower_bound(place);
+    if (after == known.sites.begin()) return false;
+    const std::optional<Operation>& instruction = std::prev(after)->second.instruction;
+    const ByteRange dword = ByteRange::at(place, 4);
+    const auto is_it = [&](ByteRange field) { return field.begin == dword.begin && field.end == dword.end; };
+    return instruction && (is_it(immediate_bytes(*instruction)) || is_it(displacement_bytes(*instruction)));
+}
+
 // The bytes before a displacement can often be read in several ways. A known instruction settles it. Otherwise a
 // store without a register is the likelier, and of those the longest, which has the prefixes.
 std::optional<DirectStore> store_through(const Image& image, const Program& known, Address place) {
@@ -31,7 +42,7 @@ std::optional<DirectStore> store_through(const Image& image, const Program& know
         if (store && known.sites.contains(start)) return store;
         if (store && (!best || (best->is_indexed && !store->is_indexed))) best = std::move(store);
     }
-    return best;
+    return is_known_operand(known, place) ? std::nullopt : best;
 }
 
 // Text can pass for one address, but hardly for two that are near each other.
@@ -43,6 +54,8 @@ std::vector<Address> code_addresses_in_tables(const Image& image) {
         for (u32 offset = 0; segment.address < import_area && offset + 8 <= segment.bytes.size(); ++offset) {
             std::array<Address, 2> pair{};
             std::memcpy(pair.data(), &segment.bytes[offset], sizeof pair);
+            // Most of an image is zeros, and here the next four dwords are too.
+            if (pair == std::array<Address, 2>{}) offset += 4;
             if (pair[0] == pair[1] || pair[0] - pair[1] + reach > 2 * reach || !image.in_code_section(pair[0]))
                 continue;
             if (!lists_all || std::ranges::binary_search(image.relocations, segment.address + offset))
@@ -57,7 +70,7 @@ std::vector<Address> code_addresses_in_tables(const Image& image) {
 
 CodeReferences::CodeReferences(const Image& image) : image_(image), listed_(code_addresses_in_tables(image)) {
     for_each_dword_of_code(image, [&](Address place, Address address) {
-        if (!image.bytes_at(address).empty()) places_.emplace_back(address, place);
+        if (address != 0 && !image.bytes_at(address).empty()) places_.emplace_back(address, place);
     });
     std::ranges::sort(places_);
 }

@@ -58,6 +58,14 @@ TEST_F(Recovery, CorruptCodeGivesAClosedProgram) {
     EXPECT_GT(sizes.size(), 20U);
 }
 
+// With the last byte of the padding, the `mov` also reads as `add [eax + callee], bh`.
+TEST_F(Recovery, TakingAnAddressIsNoStoreIntoTheCode) {
+    const Program program =
+        recover(assembled("bits 32\norg 0x401000\ndb 0x8d, 0x76, 0x00\nmov eax, callee\ncall eax\nret\ncallee: sub "
+                          "esp, 28\nadd esp, 28\nret"));
+    EXPECT_FALSE(program.sites.at(entry + 11).patched_opcode);
+}
+
 TEST_F(Recovery, CallsNestAsDeepAsTheyLike) {
     const Program program = recover(assembled("bits 32\ntimes 50000 db 0xe8, 1, 0, 0, 0, 0xc3\nret"));
     EXPECT_EQ(program.call_tree(entry).size(), 50'001U);
