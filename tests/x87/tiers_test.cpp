@@ -14,8 +14,10 @@ struct Instruction {
     typename LockstepOf<Model>::Statement statement;
 };
 
-#define INSTRUCTION(name, operands, statement) \
-    {form_named(name, operands), [](Model& fpu, [[maybe_unused]] Situation& at) { statement; }}
+#define INSTRUCTION(name, operands, statement)                                                    \
+    {                                                                                             \
+        form_named(name, operands), [](Model& fpu, [[maybe_unused]] Situation& at) { statement; } \
+    }
 
 // The first four are the basic operations on two registers.
 template <class Model>
@@ -97,6 +99,19 @@ TYPED_TEST(Tiers, MatchTheHostWhereADoubleLandsOnABoundary) {
         start.fpu.st(0) = widened(operands[i % 4].first);
         start.fpu.st(1) = widened(operands[i % 4].second);
         ASSERT_TRUE(LockstepOf<Model>(generator, start).step(table[i % 4].form, table[i % 4].statement, true));
+    }
+}
+
+// (1 + e)(1 - e) falls short of 1 by e squared, which a pair of doubles drops. Directed rounding shows it.
+TYPED_TEST(Tiers, MatchTheHostWhereTheLowHalvesOfAProductCancel) {
+    using Model = typename TypeParam::Model;
+    Generator generator(15);
+    const auto table = instructions<Model>();
+    for (std::uint64_t excess = 1; excess < 500; ++excess) {
+        Situation start = generator.situation(TypeParam::control, inputs);
+        start.fpu.st(0) = Float80{(1ULL << 63) + excess, 0x3fff};
+        start.fpu.st(1) = Float80{0 - 2 * excess, 0x3ffe};
+        ASSERT_TRUE(LockstepOf<Model>(generator, start).step(table[2].form, table[2].statement, true));
     }
 }
 
