@@ -232,7 +232,7 @@ private:
     }
 
     PODLIFT_INLINE void spill(Address next) {
-        copy_flags(machine.cpu.flags, flags);
+        copy_arithmetic_flags(machine.cpu.flags, flags);
         spill_all_but_arithmetic_flags(next);
     }
 
@@ -255,21 +255,21 @@ private:
         ebp = cpu.ebp;
         esi = cpu.esi;
         edi = cpu.edi;
-        copy_flags(flags, cpu.flags);
+        copy_arithmetic_flags(flags, cpu.flags);
+        flags.df = cpu.flags.df;
+        flags.inert = cpu.flags.inert;
         locals_are_current = true;
         fpu.reload();
     }
 
     // Field by field: a block copy makes compilers keep all the flags in one word.
-    PODLIFT_INLINE static void copy_flags(Flags& to, const Flags& from) {
+    PODLIFT_INLINE static void copy_arithmetic_flags(Flags& to, const Flags& from) {
         to.cf = from.cf;
         to.pf = from.pf;
         to.af = from.af;
         to.zf = from.zf;
         to.sf = from.sf;
-        to.df = from.df;
         to.of = from.of;
-        to.inert = from.inert;
     }
 
     PODLIFT_INLINE void run_callee(Routine callee, Address target, Address return_to) {

@@ -8,6 +8,7 @@
 #include "lifter/analysis/x87_model.hpp"
 #include "lifter/emit/heading.hpp"
 #include "lifter/emit/x87_notes.hpp"
+#include "lifter/flow/x87_guards.hpp"
 #include "lifter/isa/x87_forms.hpp"
 
 namespace podlift::lifter {
@@ -52,7 +53,6 @@ static void {}(Machine& machine) {{
 // The user's body for an import may leave a result on the x87 stack, which no analysis can foresee.
 std::optional<X87Depth> with_room_for_imports(std::optional<X87Depth> depth, const Image& image, const Program& program,
                                               const Function& function) {
-    constexpr int x87_registers = 8;
     if (!depth || depth->inputs + depth->peak == x87_registers) return depth;
     const auto is_import = [&](Address entry) { return image.import_at(entry) != nullptr; };
     if (std::ranges::any_of(program.call_tree(function.entry), is_import)) ++depth->peak;

@@ -7,7 +7,6 @@
 namespace podlift::lifter {
 namespace {
 
-constexpr int x87_registers = 8;
 // Each costs the reader three lines.
 constexpr std::size_t most_guards = 12;
 
@@ -64,8 +63,8 @@ Effects needs_of_runs(const Program& program, const Effects& effects) {
 }
 
 // Nothing if some instruction could not run on any path, which means that the function takes more inputs.
-std::optional<X87Guards> guards_for(const Program& program, Address entry, const Effects& effects, int inputs) {
-    const Effects needs = needs_of_runs(program, effects);
+std::optional<X87Guards> guards_for(const Program& program, Address entry, const Effects& effects, const Effects& needs,
+                                    int inputs) {
     X87Guards guards{{inputs}};
     std::set<std::pair<Address, int>> seen;
     std::set<Address> passed;
@@ -104,8 +103,10 @@ std::optional<X87Depth> x87_effect_of(const Operation& instruction) {
 std::optional<X87Guards> x87_guards(const Program& program, const Function& function) {
     if (function.body.size() > longest_x87_function || can_run_fxam(program, function)) return std::nullopt;
     const std::optional<Effects> effects = effects_in(program, function);
-    for (int inputs = 0; effects && inputs <= x87_registers; ++inputs) {
-        if (auto guards = guards_for(program, function.entry, *effects, inputs))
+    if (!effects) return std::nullopt;
+    const Effects needs = needs_of_runs(program, *effects);
+    for (int inputs = 0; inputs <= x87_registers; ++inputs) {
+        if (auto guards = guards_for(program, function.entry, *effects, needs, inputs))
             return guards->needs.size() <= most_guards && !is_none(guards->depth) ? guards : std::nullopt;
     }
     return std::nullopt;

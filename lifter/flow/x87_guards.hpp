@@ -4,6 +4,8 @@
 
 namespace podlift::lifter {
 
+inline constexpr int x87_registers = 8;
+
 // A compiler's time grows with the square of a function's length, so longer x87 code is written in parts.
 inline constexpr std::size_t longest_x87_function = 1000;
 
