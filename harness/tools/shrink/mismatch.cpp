@@ -38,6 +38,7 @@ public:
     // False if the port does not end in this case, which cannot then be shrunk.
     bool learn(const Case& failing) {
         const Finding original = compare(failing);
+        has_met_endless_ = false;
         ending_ = original.oracle.outcome.reason;
         visibility_ = most_visible(failing, original);
         slack_ = oracle.path().has_repeated ? room_for_repeats : 1;
@@ -88,17 +89,25 @@ ShrunkMismatch shrink_mismatch(const Subject& subject, const ListedRoutine& rout
             return bisect(likeness.environment, likeness.oracle, {traced, port.index, subject.flag_uses()}, start,
                           likeness.rules.budget, likeness.rules.popped);
         };
-        const ShrinkJudge judge = [&](const Case& smaller, u64 step_limit) -> ShrinkTrial {
-            const ShrinkTrial trial = likeness.judge(smaller, step_limit);
-            if (!trial.fails_alike) return trial;
-            const Bisection bisection = bisect_case(smaller);
-            return {bisection.culprit && bisection.culprit->address == culprit, trial.steps};
+        const auto has_culprit = [&](const Bisection& bisection) {
+            return bisection.culprit && bisection.culprit->address == culprit;
         };
-        ShrunkMismatch shrunk{failing};
-        shrunk.shrinkage = shrink(likeness.environment, shrunk.failing, judge, likeness.limits());
-        shrunk.differences = likeness.compare(shrunk.failing).differences;
-        shrunk.bisection = bisect_case(shrunk.failing);
-        return shrunk;
+        const auto shrink_under = [&](const ShrinkJudge& judge) {
+            ShrunkMismatch shrunk{failing};
+            shrunk.shrinkage = shrink(likeness.environment, shrunk.failing, judge, likeness.limits());
+            shrunk.differences = likeness.compare(shrunk.failing).differences;
+            shrunk.bisection = bisect_case(shrunk.failing);
+            return shrunk;
+        };
+
+        // Most ports have one slip, so each trial is bisected only if the case has drifted to another without that.
+        ShrunkMismatch shrunk = shrink_under(std::bind_front(&Likeness::judge, &likeness));
+        if (has_culprit(shrunk.bisection)) return shrunk;
+        likeness.learn(failing);
+        return shrink_under([&](const Case& smaller, u64 step_limit) {
+            const ShrinkTrial trial = likeness.judge(smaller, step_limit);
+            return ShrinkTrial{trial.fails_alike && has_culprit(bisect_case(smaller)), trial.steps};
+        });
     });
 }
 
