@@ -6,7 +6,6 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/sha256.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -28,8 +27,11 @@ fs::path cache_folder() {
 
 fs::path checksum_file_of(const fs::path& file) { return file.string() + ".sum"; }
 
-// It covers the name too, so that one entry cannot pass for another.
-std::string checksum_of(const fs::path& file) { return sha256(file.filename().string() + read_file(file)); }
+// It covers the name too, so that one entry cannot pass for another. It is only against damage, and every run takes it
+// of every object, so it is a quick one.
+std::string checksum_of(const fs::path& file) {
+    return std::to_string(std::hash<std::string>()(file.filename().string() + read_file(file)));
+}
 
 } // namespace
 
