@@ -166,6 +166,23 @@ def first_run() -> None:
           f" with its first verdict after {first:.1f} s")
 
 
+def edit() -> None:
+    """From a slip in one routine of a port that has been tested, to the report of its mismatch."""
+    cost_of([PODLIFT, "lift", *KERNELS, "-o", "edited"])
+    source = Path("edited/routines/span_persp.cpp")
+    lifted = source.read_text()
+    builds: list[Words] = [["--quick"], []]
+    for options in builds:
+        command: Words = ["env", f"PODLIFT_CACHE={Path('cache').resolve()}", PODLIFT, "fuzz", *KERNELS,
+                          "--port", "edited", "-r", "span_persp", "--jobs", "1", *options]
+        seconds = []
+        for slip in ["sub(st0, st3)", "mul(st0, st3)", "div(st0, st3)", "add(st0, st2)"]:
+            source.write_text(lifted.replace("add(st0, st3)", slip))
+            seconds.append(cost_of(command, status=1).cpu_seconds)
+        # The first run compiles the rest of the port too.
+        print("an edit comes to its mismatch", *options, f"in {statistics.median(seconds[1:]):.2f} s")
+
+
 def copy_of_kernels(number: int) -> str:
     """A routine that calls the four kernels, and they."""
     names = ["span_affine", "span_persp", "transform_axis", "clip_edges"]
@@ -198,7 +215,7 @@ def one_routine() -> None:
         lift_and_compile(f"one{copies}", code + "ret", range(FIRST_ADDRESS, FIRST_ADDRESS + 1))
 
 
-MEASURES: list[Callable[[], None]] = [modes, early_division, first_run, share, native, jobs, memory, bisect,
+MEASURES: list[Callable[[], None]] = [modes, early_division, first_run, edit, share, native, jobs, memory, bisect,
                                       many_routines, one_routine]
 
 if __name__ == "__main__":

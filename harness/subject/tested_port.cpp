@@ -65,9 +65,10 @@ BuiltPort TestedPort::build(PortBuild build, const std::set<Address>& instructio
     return build_with(options_for(build, std::move(unneeded)));
 }
 
-BuiltPort TestedPort::traced_for(const std::set<Address>& instructions, u64 steps) const {
+BuiltPort TestedPort::traced_for(const BuiltPort& tested, const std::set<Address>& instructions, u64 steps) const {
     constexpr u64 longest_short_case = 50'000;
-    return build(steps <= longest_short_case ? PortBuild::quickly_traced : PortBuild::traced, instructions);
+    if (steps > longest_short_case) return build(PortBuild::traced, instructions);
+    return is_quickly_traced(tested.build, tested.x87) ? tested : build(PortBuild::quickly_traced, instructions);
 }
 
 BuiltPort TestedPort::with_checkpoints(BuiltPort built) const {

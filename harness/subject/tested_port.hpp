@@ -37,7 +37,8 @@ public:
     BuiltPort with_checkpoints(BuiltPort built) const;
 
     // A traced build for a case of so many steps. For a short one, compiling takes longer than running.
-    BuiltPort traced_for(const std::set<Address>& instructions, u64 steps) const;
+    // It is `tested` itself if that will do.
+    BuiltPort traced_for(const BuiltPort& tested, const std::set<Address>& instructions, u64 steps) const;
 
     // These are the hashes of the text of its functions, if it was lifted now.
     const std::map<Address, std::size_t>& text_hashes() const { return lifted_.text_hashes; }

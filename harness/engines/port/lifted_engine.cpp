@@ -150,7 +150,9 @@ Outcome LiftedEngine::run_routine(int routine, Cpu& cpu) {
     const PodliftReplacements stubs{this, stub_routines_.data(), stub_routines_.size(), on_stub};
     if (hook_ != nullptr) *hook_ = {this, on_hand_port};
     Outcome outcome;
-    port_.run(routine, memory_.host(0), &cpu, &tracer_, stubs.count == 0 ? nullptr : &stubs, &outcome);
+    // If nothing follows it, a traced build runs as any other does, with a time limit and no count of steps.
+    const Tracer* const tracer = observer_ != nullptr || meddler != nullptr ? &tracer_ : nullptr;
+    port_.run(routine, memory_.host(0), &cpu, tracer, stubs.count == 0 ? nullptr : &stubs, &outcome);
     return outcome;
 }
 

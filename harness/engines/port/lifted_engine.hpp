@@ -39,7 +39,7 @@ public:
     // Chooses the routine that `execute` runs. False if the port lacks it.
     bool bind(const std::string& routine);
 
-    // Only a traced build counts instructions and calls the observer.
+    // Only a traced build calls the observer. It counts instructions if it has one, or a meddler.
     Result execute(u64 budget, Observer* observer) override;
 
     // An observer calls this to be told nothing of so many instructions after the current one.

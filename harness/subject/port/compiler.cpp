@@ -15,12 +15,12 @@ Command operator+(Command first, const Command& second) {
     return first;
 }
 
-Command flags_of(PortBuild build) {
+Command flags_of(PortBuild build, X87Choice x87) {
+    if (is_quickly_traced(build, x87)) return {"-O0", "-DPODLIFT_TRACE"};
     switch (build) {
     case PortBuild::unchecked: return {"-DPODLIFT_UNCHECKED"};
     case PortBuild::quick: return {"-O0"};
     case PortBuild::traced: return {"-O1", "-DPODLIFT_TRACE"};
-    case PortBuild::quickly_traced: return {"-O0", "-DPODLIFT_TRACE"};
     default: return {};
     }
 }
@@ -54,7 +54,7 @@ Command Compiler::compile(const std::string& name, PortBuild build, X87Choice x8
     Command flags{"-std=c++20", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-DPODLIFT_HARNESS", "-w", "-O2"};
     // These are as in the port's CMakeLists.txt.
     flags = flags + Command{"-fno-tree-slp-vectorize", "-DPODLIFT_INSIDE_PORT"};
-    if (name.starts_with("routines/")) flags = flags + flags_of(build);
+    if (name.starts_with("routines/")) flags = flags + flags_of(build, x87);
     if (name.starts_with("routines/") && x87 == X87Choice::host) flags.emplace_back("-DPODLIFT_HOST_X87");
     return command_ + flags + users_flags_ + arguments;
 }

@@ -11,6 +11,11 @@ enum class PortBuild { optimised, unchecked, quick, traced, quickly_traced };
 
 enum class X87Choice { portable, host };
 
+// Unless it is on the host's x87, a quick build is traced too, so that a mismatch needs no second one.
+inline bool is_quickly_traced(PortBuild build, X87Choice x87) {
+    return build == PortBuild::quickly_traced || (build == PortBuild::quick && x87 == X87Choice::portable);
+}
+
 // Whether a file of a port belongs to runtime/ or x87/, which are the same for every binary.
 bool is_library_file(const std::string& name);
 

@@ -48,6 +48,11 @@ const ListedRoutine& as_first_run(const Examination::Setting& setting, const Lis
     return recording ? routine_for(setting.subject, routine, *recording) : routine;
 }
 
+// A traced build counts its steps only while it is observed.
+struct StepCounter final : Observer {
+    bool before(Address, const Paused&) override { return true; }
+};
+
 CaseOptions selecting(CaseOptions options, CaseOptions::Selection selection) {
     options.selection = selection;
     return options;
@@ -202,7 +207,9 @@ bool Examination::was_only_slow(const Stage& stage, const Failure& failure) {
         LiftedEngine engine(environment, traced.library);
         bind_routine(engine, traced, *stage.routine);
         const std::clock_t begun = std::clock();
-        const bool has_ended = engine.run(start, 2 * failure.steps + spare_steps).outcome.reason != Reason::budget;
+        StepCounter counter;
+        const Result result = engine.run(start, 2 * failure.steps + spare_steps, &counter);
+        const bool has_ended = result.outcome.reason != Reason::budget;
         return has_ended ? std::clock() - begun : 0;
     });
     const std::chrono::milliseconds needed(margin * taken / (CLOCKS_PER_SEC / 1000));

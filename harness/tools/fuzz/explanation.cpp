@@ -32,7 +32,7 @@ public:
         if (!report_.hand_ports.empty()) return explain_by_hand(failing);
 
         const Failure& failure = *report_.tally.failure;
-        const BuiltPort traced = port_.traced_for(failure.reached, failure.steps);
+        const BuiltPort traced = port_.traced_for(built_, failure.reached, failure.steps);
         // It is made once here, and not in each worker.
         const lifter::FlagPlan::Uses& flag_uses = subject_.flag_uses();
         mismatch_.bisection = in_worker([&] {

@@ -81,6 +81,27 @@ TEST(Modes, AQuickVerdictSaysSoAndStillFindsASlip) {
     EXPECT_EQ(here.podlift(command).routine("f").at("mismatch").at("address"), "0x401000");
 }
 
+TEST(Modes, AQuickBuildMayTakeMoreStepsThanTheOriginal) {
+    const Workspace here;
+    write_guest(here, {{"f", "lea eax, [ecx+7] | ret", "reg.ecx = word()"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    here.edit("port/routines/f.cpp", "eax = ecx + 7;",
+              "for (int i = 0; i < 20000; ++i) { at(0x401000); eax = ecx + 7; }");
+    EXPECT_EQ(here.podlift({"fuzz", "guest.exe", "--port", "port", "--quick", "--cases", "20"}).verdict("f"), "match");
+}
+
+// With ecx at zero the case is smaller and still differs, but only by the second slip.
+TEST(Modes, ShrinkingStaysWithTheFirstOfTwoSlips) {
+    const Workspace here;
+    write_guest(here, {{"f", "lea edx, [ecx+ebx] | lea eax, [esi+7] | ret", "reg.ecx = rand(1, 1000)"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    here.edit("port/routines/f.cpp", "ecx + ebx", "ebx");
+    here.edit("port/routines/f.cpp", "esi + 7", "esi + 8");
+    const auto mismatch = here.podlift({"fuzz", "guest.exe", "--port", "port", "--quick"}).routine("f").at("mismatch");
+    EXPECT_EQ(mismatch.at("address"), "0x401000");
+    EXPECT_LT(mismatch.at("shrunk")["to"]["nonzero_bytes"], mismatch.at("shrunk")["from"]["nonzero_bytes"]);
+}
+
 TEST(Modes, ALessonDoesNotRunAgainWhatNeverCameToIt) {
     const Workspace here;
     write_guest(here, {{"f", "jecxz .done | call g | .done: ret", "reg.ecx = 0", "coverage = 0"},
