@@ -18,11 +18,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+fs::path installed_manifest() { return data_dir() / "routines.toml"; }
+
 void check_identity(const lifter::Manifest& manifest, const lifter::Image& image) {
     using enum lifter::Identity::Kind;
     const lifter::Identity identity = identify(manifest, image);
     if (identity.kind == expected || identity.kind == patched) return;
     const std::string wanted = manifest.name ? *manifest.name : "the binary";
+    if (identity.kind == unknown && manifest.path == installed_manifest()) {
+        return warn(
+            fmt::format("there is no routines.toml here, so the manifest of {} is used, and {} is not that. "
+                        "`podlift init` writes a manifest for another program, and `podlift match` carries this "
+                        "one over to another build",
+                        wanted, image.path.string()));
+    }
     warn(fmt::format(
         "{} is {}not {} that {} describes, so its addresses may be wrong. `podlift inspect` shows what differs, "
         "and `podlift match` carries a manifest over to another build",
@@ -80,7 +89,7 @@ std::vector<std::string> select_routines(const Arguments& arguments, lifter::Man
 
 lifter::Manifest usual_manifest() {
     if (fs::exists("routines.toml")) return lifter::read_manifest("routines.toml");
-    lifter::Manifest installed = lifter::read_manifest(data_dir() / "routines.toml");
+    lifter::Manifest installed = lifter::read_manifest(installed_manifest());
     installed.learned_file = "routines.learned.toml"; // the installed folder is not the user's to write
     return installed;
 }
@@ -242,7 +251,8 @@ std::unique_ptr<harness::Subject> subject_of(const Arguments& arguments, const h
         const lifter::Manifest& manifest = selection.manifest;
         const std::string& own = cases.saved->routine;
         if (manifest.find(own) == nullptr)
-            throw Error("{}: its routine, '{}', is not in {}", *arguments.text("case"), own, manifest.path.string());
+            throw Error("{}: its routine, '{}', is not in {}; give the -m, --symbol or --address that `fuzz` had",
+                        *arguments.text("case"), own, manifest.path.string());
         if (std::ranges::count(manifest.select(selection.names), manifest.find(own)) == 0)
             throw Error("{}: it is a case of '{}', which -r leaves out", *arguments.text("case"), own);
         selection.names = {own};

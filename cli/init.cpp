@@ -11,6 +11,7 @@
 #include "lifter/symbols/symbol_list.hpp"
 #include "support/files.hpp"
 #include "support/outputs.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -45,7 +46,8 @@ Status init(const Arguments& arguments) {
     if (arguments.has("discover")) lifter::add_discovered_routines(image, symbols);
     const lifter::FirstManifest manifest = first_manifest(image, load, symbols, labels);
     write_file(path, manifest.text);
-    print(fmt::format("{}: {} routines and {} globals\n", path, manifest.routines.size(), manifest.globals));
+    print(fmt::format("{}: {} and {}\n", path, counted(manifest.routines.size(), "routine"),
+                      counted(manifest.globals, "global")));
     if (!labels.empty()) print(fmt::format("Labels inside routines are listed as comments: {}\n", labels.size()));
     if (const auto report = arguments.text("json")) {
         harness::Json routines;

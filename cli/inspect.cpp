@@ -8,6 +8,7 @@
 #include "harness/report/json.hpp"
 #include "harness/tools/inspect/inspection.hpp"
 #include "lifter/manifest/identity.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::cli {
 namespace {
@@ -21,7 +22,10 @@ using Words = std::vector<std::string>;
 Json show_identity(const harness::Subject& subject) {
     constexpr const char* kinds[] = {"expected", "patched", "other", "unknown"};
     const lifter::Identity identity = identify(subject.manifest(), subject.image());
-    const std::string build = identity.build.empty() ? "the manifest's build" : identity.build;
+    const bool is_checked = subject.manifest().sha256 || !identity.checks.empty();
+    const std::string build = !identity.build.empty() ? identity.build
+                              : is_checked            ? "the manifest's build"
+                                                      : "taken on trust, since no hash or check describes it";
     const std::string descriptions[] = {build, fmt::format("{}, patched: {}", build, fmt::join(identity.patches, ", ")),
                                         "another build: " + build, "another build than the manifest's"};
     print(fmt::format("{} is {}\n  sha256 {}\n", subject.image().path.string(),
@@ -76,8 +80,9 @@ std::string text_of(const std::string& name, const Inspection& found, const Insp
     add("patched code", named(found.patched));
     for (const auto& [address, text] : found.unsupported) add("unsupported", {fmt::format("{:#x}  {}", address, text)});
     for (const std::string& correction : found.corrections) add("CORRECT", {correction});
-    return fmt::format("\n{}: {:#x} to {:#x}, {} bytes, {} instructions\n{}", name, found.address,
-                       found.address + found.size, found.size, found.instructions, harness::table(rows, "ll", "  "));
+    return fmt::format("\n{}: {:#x} to {:#x}, {}, {}\n{}", name, found.address, found.address + found.size,
+                       counted(found.size, "byte"), counted(found.instructions, "instruction"),
+                       harness::table(rows, "ll", "  "));
 }
 
 Json json_of(const std::vector<lifter::Writer>& writers, const Inspector& inspector) {

@@ -6,6 +6,7 @@
 #include "harness/compare/describe.hpp"
 #include "harness/compare/verdict.hpp"
 #include "harness/report/findings.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -93,7 +94,7 @@ bool is_inconclusive(const Dependencies& found) { return !is_enough_evidence(fou
 Section dependencies_section(const Subject& subject, const ListedRoutine& routine, const Dependencies& found) {
     Section section{routine};
     Document& remarks = section.remarks;
-    remarks.say("{}: {} cases at control word {}", routine.name(), found.studied,
+    remarks.say("{}: {} at control word {}", routine.name(), counted(found.studied, "case"),
                 control_word_text(found.control_word));
     std::vector<std::string> names;
     for (const Cause& cause : causes_of(found)) {
@@ -102,7 +103,7 @@ Section dependencies_section(const Subject& subject, const ListedRoutine& routin
         Table commonest{"lll"};
         for (const auto& [address, count] : commonest_first(cause.effect.instructions)) {
             section.marks[address].notes.emplace_back(
-                fmt::format("{}: {} here in {} cases", cause.name, cause.role, count), Tone::doubtful);
+                fmt::format("{}: {} here in {}", cause.name, cause.role, counted(count, "case")), Tone::doubtful);
             if (commonest.rows.size() == shown_instructions) continue;
             commonest.rows.push_back({fmt::format("{} at {:#x}", cause.role, address),
                                       disassembly_at(subject, address).value_or(""), fmt::format("in {}", count)});

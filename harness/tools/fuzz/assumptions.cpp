@@ -9,6 +9,7 @@
 #include "harness/inputs/automatic/callbacks.hpp"
 #include "harness/snapshot/snapshot.hpp"
 #include "harness/subject/assumptions.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -104,7 +105,8 @@ void add_assumptions(const Subject& subject, const ListedRoutine& routine, Routi
     add_unchecked_cases(report);
     add_never_run(subject, routine, report);
     if (tally.is_cut_short)
-        assumes.push_back({"cut_short", fmt::format("a run that was cut short after {} cases", tally.cases)});
+        assumes.push_back(
+            {"cut_short", fmt::format("a run that was cut short after {}", counted(tally.cases, "case"))});
     report.common_assumes = assumes.size();
 }
 

@@ -8,6 +8,7 @@
 #include "harness/report/assumptions.hpp"
 #include "harness/report/findings.hpp"
 #include "harness/subject/hand_ports.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -40,7 +41,8 @@ void show_checkpoint(Document& remarks, const FailedCheckpoint& failed, OracleKi
     if (const auto& sound = failed.last_sound)
         remarks.say("The one before it, at {}:{}, holds.", sound->file, sound->number);
     if (failed.passing_cases > 0)
-        remarks.say("It also differs in {} cases that pass, so its claim may be what is wrong.", failed.passing_cases);
+        remarks.say("It also differs in {} that the port gets right, so its claim may be what is wrong.",
+                    counted(failed.passing_cases, "case"));
 }
 
 void show_lookalikes(Document& remarks, const HandPortEvidence& evidence) {
@@ -140,7 +142,8 @@ void describe_lost_cases(Document& remarks, const RoutineReport& routine) {
     for (const auto& [ending, count] : endings)
         remarks.say("not listed, so no evidence: {} ended in {} on both sides", count, routine.text_of(ending));
     if (tally.exhausted > 0) remarks.say("no evidence: {} ran past the budget on the oracle", tally.exhausted);
-    if (tally.overruled > 0) remarks.say("the host CPU differed from corrected Unicorn in {} cases", tally.overruled);
+    if (tally.overruled > 0)
+        remarks.say("the host CPU differed from corrected Unicorn in {}", counted(tally.overruled, "case"));
     if (tally.astray > 0) remarks.say("no evidence: {} were led into junk by their automatic inputs", tally.astray);
     if (tally.unjudged > 0) remarks.say("no evidence: {} differed as two processors might", tally.unjudged);
 }

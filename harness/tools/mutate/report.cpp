@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/report/findings.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::harness {
 namespace {
@@ -33,8 +34,8 @@ Table table_of_counts(const char* first) {
 
 std::string why_alive(const Mutant& mutant) {
     if (mutant.reached == 0) return "no case gets there";
-    if (mutant.took_effect == 0) return fmt::format("no effect in {} cases", mutant.reached);
-    return fmt::format("its effect is lost in {} cases", mutant.took_effect);
+    if (mutant.took_effect == 0) return fmt::format("no effect in {}", counted(mutant.reached, "case"));
+    return fmt::format("its effect is lost in {}", counted(mutant.took_effect, "case"));
 }
 
 Document remarks_on(const RoutineMutants& routine) {

@@ -5,6 +5,7 @@
 
 #include "harness/engines/state_text.hpp"
 #include "lifter/manifest/toml_text.hpp"
+#include "support/plural.hpp"
 #include "support/printable.hpp"
 
 namespace podlift::harness {
@@ -31,7 +32,7 @@ std::string state_text(const RunReport& run) {
         const std::vector<std::string> stack = stack_of(run.cpu.fpu);
         for (std::size_t i = 0; i < stack.size(); ++i) text += fmt::format("  st{} {}\n", i, stack[i]);
     }
-    if (!run.stub_calls.empty()) text += fmt::format("  {} calls of stubs\n", run.stub_calls.size());
+    if (!run.stub_calls.empty()) text += fmt::format("  {} of stubs\n", counted(run.stub_calls.size(), "call"));
     for (std::size_t i = 0; i < std::min(run.changes.size(), shown_changes); ++i) {
         const std::span<const u8> bytes = run.changes[i].bytes;
         text += fmt::format("  [{:#x}] {}{}\n", run.changes[i].address,

@@ -1,6 +1,7 @@
 #include "harness/tools/selftest/selftest.hpp"
 
 #include "harness/report/findings.hpp"
+#include "support/plural.hpp"
 
 namespace podlift::harness::selftest {
 namespace {
@@ -64,7 +65,7 @@ Document report_text(const OracleReport& report) {
         text.add(Document{.parts = {Gap{}, made}});
     if (total.overruled != 0) {
         text.add(Gap{});
-        text.say("The host CPU overruled Unicorn in {} cases.", total.overruled);
+        text.say("The host CPU overruled Unicorn in {}.", counted(total.overruled, "case"));
     }
     for (const FormFailure& failure : report.failures) describe(text, failure, report.oracle);
     text.add(Gap{});

@@ -9,6 +9,7 @@ using ::testing::HasSubstr;
 
 TEST(Init, ListsTheExportsAndKeepsAManifestThatIsThere) {
     const Workspace here;
+    EXPECT_THAT(here.podlift({"inspect", zlib_dll}).output, HasSubstr("`podlift init` writes a manifest"));
     const Ran ran = here.podlift({"init", zlib_dll});
     ASSERT_EQ(ran.status, 0) << ran.output;
     const Ran by_symbol = here.podlift({"inspect", zlib_dll, "-m", manifest_for("zlib1"), "-r", "crc32"});
