@@ -9,6 +9,9 @@
 // Addresses as people and their disassemblers write them.
 namespace podlift {
 
+// Hex digits, with or without 0x, that fit into 32 bits.
+std::optional<Address> address_from_hex(std::string_view digits);
+
 // The address in a name that a disassembler has made up, such as FUN_004d7120 or sub_4D7120.
 std::optional<Address> address_in_label(std::string_view name);
 

@@ -14,6 +14,7 @@
 #include <sstream>
 
 #include "lifter/manifest/toml_text.hpp"
+#include "support/addresses.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/spelling.hpp"
@@ -29,8 +30,7 @@ constexpr std::size_t max_list_size = std::size_t{64} << 20;
 std::optional<Address> address_in(std::string_view text) {
     text.remove_prefix(text.rfind(':') + 1);
     if (text.ends_with('h') || text.ends_with('H')) text.remove_suffix(1);
-    const auto value = parse_hex(text);
-    return value && *value >> 32 == 0 ? std::optional<Address>(*value) : std::nullopt;
+    return address_from_hex(text);
 }
 
 // Ghidra escapes quotes and commas with a backslash, and leaves other backslashes alone.
