@@ -1,7 +1,8 @@
 #include "lifter/flow/code_references.hpp"
-#include "lifter/flow/patches.hpp"
 
 #include <array>
+
+#include "lifter/flow/patches.hpp"
 
 namespace podlift::lifter {
 namespace {
@@ -23,14 +24,15 @@ std::optional<DirectStore> store_at(const Image& image, Address start, Address p
     return std::nullopt;
 }
 
-// Whether a known instruction has the dword at `place` for an operand.
-bool is_known_operand(const Program& known, Address place) {
+// The known instruction that has the dword at `place` for an operand.
+std::optional<Address> owner_of(const Program& known, Address place) {
     const auto after = known.sites.lower_bound(place);
-    if (after == known.sites.begin()) return false;
+    if (after == known.sites.begin()) return std::nullopt;
     const std::optional<Operation>& instruction = std::prev(after)->second.instruction;
-    const ByteRange dword = ByteRange::at(place, 4);
-    const auto is_it = [&](ByteRange field) { return field.begin == dword.begin && field.end == dword.end; };
-    return instruction && (is_it(immediate_bytes(*instruction)) || is_it(displacement_bytes(*instruction)));
+    const auto is_it = [&](ByteRange field) { return field.begin == place && field.size() == sizeof(Address); };
+    const bool has_it =
+        instruction && (is_it(immediate_bytes(*instruction)) || is_it(displacement_bytes(*instruction)));
+    return has_it ? std::optional(instruction->address) : std::nullopt;
 }
 
 // The bytes before a displacement can often be read in several ways. A known instruction settles it. Otherwise a
@@ -42,7 +44,8 @@ std::optional<DirectStore> store_through(const Image& image, const Program& know
         if (store && known.sites.contains(start)) return store;
         if (store && (!best || (best->is_indexed && !store->is_indexed))) best = std::move(store);
     }
-    return is_known_operand(known, place) ? std::nullopt : best;
+    const std::optional<Address> owner = owner_of(known, place);
+    return owner ? store_at(image, *owner, place) : best;
 }
 
 // Text can pass for one address, but hardly for two that are near each other.

@@ -66,6 +66,12 @@ TEST_F(Recovery, TakingAnAddressIsNoStoreIntoTheCode) {
     EXPECT_FALSE(program.sites.at(entry + 11).patched_opcode);
 }
 
+TEST_F(Recovery, AStoreWithManyPrefixesStillPatches) {
+    const Program program = recover(assembled(
+        "bits 32\norg 0x401000\nmov [es: nosplit ecx*2 + patched + 1], ax\npatched: mov edx, 0x12345678\nret"));
+    EXPECT_TRUE(program.sites.at(entry + 9).patched_immediate);
+}
+
 TEST_F(Recovery, CallsNestAsDeepAsTheyLike) {
     const Program program = recover(assembled("bits 32\ntimes 50000 db 0xe8, 1, 0, 0, 0, 0xc3\nret"));
     EXPECT_EQ(program.call_tree(entry).size(), 50'001U);
