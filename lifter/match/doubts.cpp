@@ -1,6 +1,7 @@
 #include "lifter/match/pairing.hpp"
 
 #include <algorithm>
+
 #include "lifter/match/link_order.hpp"
 
 namespace podlift::lifter::match {
@@ -126,9 +127,12 @@ void part_slipped(Pairs& pairs, Similarity& similarity) {
                     if (!are_left_over && pairs.partner(*old_sibling) != new_sibling) continue;
                     const bool are_alike = similarity.between(routine, *new_sibling) >= sibling_likeness &&
                                            similarity.between(*old_sibling, *partner) >= sibling_likeness;
-                    if (!are_alike && !wraps_the_unknown(routine, pairs)) continue;
+                    const bool are_next_door = old_sibling->number == routine.number + direction &&
+                                               new_sibling->number == partner->number - direction;
+                    if (!are_alike && !(are_next_door && wraps_the_unknown(routine, pairs))) continue;
                     if (!is_order_kept_near(routine, pairs)) continue;
-                    doubtful.insert(doubtful.end(), {{&routine, new_sibling}, {old_sibling, partner}});
+                    doubtful.emplace_back(&routine, new_sibling);
+                    if (are_alike) doubtful.emplace_back(old_sibling, partner);
                 }
             }
         }
