@@ -121,7 +121,9 @@ Result LiftedEngine::execute(u64 budget, Observer* observer) {
     steps_after_passing_.reset();
     report_all();
     stores_.clear();
-    const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : 0),
+    // An observer starts the time afresh at each mark. Only a repeated instruction is long, and its turns are cheap.
+    constexpr u64 turns_in_time_of_a_step = 20;
+    const Outcome failure = run_guarded(time_for(observer == nullptr ? budget : budget / turns_in_time_of_a_step),
                                         [this] { running_->outcome = run_routine(routine_, running_->cpu); });
     running_ = nullptr;
     result.outcome =

@@ -60,7 +60,7 @@ private:
         mark_ = event_count_ = 0;
         is_at_start_ = true;
         is_striding_ = false;
-        const Result result = port_.execute(~u64{0}, this);
+        const Result result = port_.execute(sides_.marks_allowed(), this);
         std::optional<Origin> origin = parting_ ? parting_ : compare_ends(result);
         ending_ = stepper_->has_ended() ? std::optional(stepper_->state()) : std::nullopt;
         stepper_.reset();

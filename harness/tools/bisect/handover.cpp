@@ -91,7 +91,7 @@ std::optional<Handover> HandoverJudge::run_port_to(u64 mark) {
     for (std::size_t call = 0; call < last_call; ++call) sides_.port.run_call(failing_, call, sides_.budget);
     sides_.port.load(failing_, last_call);
     StopAtMark stop(sides_.port, mark);
-    Result result = sides_.port.execute(~u64{0}, &stop);
+    Result result = sides_.port.execute(sides_.marks_allowed(), &stop);
     if (!stop.state) return std::nullopt;
 
     Handover handover{mark, failing_, std::move(result.calls)};

@@ -10,7 +10,7 @@ public:
 
     // False unless the call returns alike on both sides.
     bool run() {
-        const Result result = sides_.port.execute(~u64{0}, this);
+        const Result result = sides_.port.execute(sides_.marks_allowed(), this);
         if (!result.outcome.returned()) return false;
         stepper_.run_until([](Address) { return false; });
         return is_alike(result, 0);

@@ -29,6 +29,8 @@ private:
     AddressTable<bool> known_;
 };
 
+inline constexpr u64 stride_length = 1 << 15; // in marked instructions
+
 // What all passes of one bisection work with.
 struct BisectedSides {
     const Environment& environment;
@@ -37,9 +39,10 @@ struct BisectedSides {
     Marks& marks;
     u64 budget;
     PoppedRegisters popped;
-};
 
-inline constexpr u64 stride_length = 1 << 15; // in marked instructions
+    // The port is stopped within a stride of the oracle's end, so it never comes to this limit.
+    u64 marks_allowed() const { return budget + 2 * stride_length; }
+};
 
 // Takes the oracle one stride on, and tells `runs` of each instruction on the way.
 template <class Runs>

@@ -90,5 +90,17 @@ TEST(Blame, FallsOnTheFirstEditThatMatters) {
     }
 }
 
+TEST(Blame, ALongRepeatIsNotTakenForAnEndlessPort) {
+    if (!wants_long_tests()) GTEST_SKIP() << "set PODLIFT_LONG=1";
+    const Workspace here;
+    write_guest(here, {{"f", "repne scasb | lea eax, [ebx+7] | ret", "reg.ecx, reg.edi, reg.eax = 70000000, zeros, 1",
+                        "budget = 80_000_000\nsetup = 'zeros = buffer(70000000) "
+                        "for i = 0, 70000000 - 8, 8 do i64[zeros + i] = 0 end'"}});
+    ASSERT_EQ(here.podlift({"lift", "guest.exe", "-o", "port"}).status, 0);
+    here.edit("port/routines/f.cpp", "ebx + 7", "ebx + 8");
+    const Ran ran = here.podlift({"fuzz", "guest.exe", "--port", "port", "--cases", "1", "--no-search", "--no-shrink"});
+    EXPECT_EQ(ran.routine("f").at("mismatch").at("address"), "0x401002") << ran.output;
+}
+
 } // namespace
 } // namespace podlift::testing
