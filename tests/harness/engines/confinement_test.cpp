@@ -32,15 +32,22 @@ std::string outcomes_of(const std::string& code) {
     });
 }
 
+class NativeGuest : public ::testing::Test {
+protected:
+    void SetUp() override {
+        if (const auto& obstacle = native_engine_obstacle()) GTEST_SKIP() << *obstacle;
+    }
+};
+
 constexpr auto to_long_mode = "jmp 0x33:long_mode\nbits 64\nlong_mode:\n";
 
 // Both ask for the parent's process number, which the filter does not allow.
-TEST(NativeGuest, ASystemCallIsRefusedInEitherMode) {
+TEST_F(NativeGuest, ASystemCallIsRefusedInEitherMode) {
     EXPECT_EQ(outcomes_of("mov eax, 64\nint 0x80\nret"), "system call, returned");
     EXPECT_EQ(outcomes_of(std::string(to_long_mode) + "mov eax, 110\nsyscall\nud2"), "system call, returned");
 }
 
-TEST(NativeGuest, TheHostSurvivesWhatItDoesToTheProcessor) {
+TEST_F(NativeGuest, TheHostSurvivesWhatItDoesToTheProcessor) {
     EXPECT_EQ(outcomes_of("mov eax, ds\nmov fs, eax\nmov [0x700000], eax\nret"), "returned, returned");
     EXPECT_EQ(outcomes_of("xor eax, eax\nmov fs, eax\nmov ds, eax\nmov [0x700000], eax"),
               "general protection, returned");

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "harness/compare/oracle.hpp"
+#include "harness/engines/native/native_engine.hpp"
 #include "harness/process/pool.hpp"
 #include "harness/subject/case_source.hpp"
 #include "lifter/emit/project.hpp"
@@ -103,6 +104,7 @@ protected:
 };
 
 TEST_P(Portability, PortsGiveTheHostCpusBytes) {
+    if (const auto& obstacle = native_engine_obstacle()) GTEST_SKIP() << *obstacle;
     Words shared;
     const std::pair<std::string, std::string> samples[] = {
         {"kernels", kernels_exe()}, {"libm", libm_so}, {"sdl2_gfx", sdl2_gfx_so()}};
