@@ -14,10 +14,8 @@ struct Instruction {
     typename LockstepOf<Model>::Statement statement;
 };
 
-#define INSTRUCTION(name, operands, statement)                                                    \
-    {                                                                                             \
-        form_named(name, operands), [](Model& fpu, [[maybe_unused]] Situation& at) { statement; } \
-    }
+#define INSTRUCTION(name, operands, statement) \
+    {form_named(name, operands), [](Model& fpu, [[maybe_unused]] Situation& at) { statement; }}
 
 // The first four are the basic operations on two registers.
 template <class Model>
