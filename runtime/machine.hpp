@@ -1,5 +1,5 @@
-#pragma once
-
+#ifndef PODLIFT_RUNTIME_MACHINE_HPP
+#define PODLIFT_RUNTIME_MACHINE_HPP
 #include "runtime/cpu.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/outcome.hpp"
@@ -116,7 +116,7 @@ private:
     bool follow_until(Routine routine, Address return_to);
     [[gnu::cold, gnu::noinline]] bool run_on_more_stack(Routine routine, Address return_to);
     [[gnu::cold]] void finish_leaf(Address return_to);
-    bool is_watched() const { return interceptor != nullptr || replacements_ != nullptr; }
+    PODLIFT_INLINE bool is_watched() const { return interceptor != nullptr || replacements_ != nullptr; }
     bool is_intercepted(Routine routine);
     // Null if eip is the return address of a pending call.
     Routine follow_eip();
@@ -135,3 +135,5 @@ private:
 };
 
 } // namespace podlift
+
+#endif

@@ -1,5 +1,5 @@
-#pragma once
-
+#ifndef PODLIFT_RUNTIME_MEMORY_HPP
+#define PODLIFT_RUNTIME_MEMORY_HPP
 #include "runtime/outcome.hpp"
 #include "runtime/page_tables.hpp"
 #include "x87/fpu.hpp"
@@ -41,54 +41,32 @@ struct KnownMemory {
 };
 
 // A value in guest memory. An access is checked whole before any of it happens.
+// This code is inlined for each access, so each of its branches slows compiling. `&` between conditions makes none.
 template <class T>
 class Cell {
 public:
     using Value = T;
 
     PODLIFT_INLINE Cell(u8* base, Address address, const KnownMemory& known)
-        : base_(base), origin_(address), address_(address) {
-        if (known.has_stack && is_near(known.esp, -KnownMemory::stack_below, KnownMemory::stack_above)) {
-            load_ = within(known.readable_stack);
-            store_ = within(known.writable_stack);
-            return;
-        }
-        if (known.has_reads && is_near(known.read_origin, 0, KnownMemory::vicinity)) load_ = within(known.readable);
-        if (known.has_writes && is_near(known.write_origin, 0, KnownMemory::vicinity) &&
-            PODLIFT_X87_USUALLY(distance_ + size <= known.writable_end))
-            store_ = Check::passed;
-    }
+        : base_(base), address_(address), known_(known) {}
     Cell(const Cell&) = default;
 
-    PODLIFT_INLINE void check_load() const {
-        if (!checks_memory || is_always_in(always_readable.begin, always_readable.end)) return;
-        if (load_ == Check::needed ? !PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_)
-                                   : load_ == Check::failed)
-            stop(Reason::memory, address_);
-    }
+    PODLIFT_INLINE void check_load() const { bytes_to_load(); }
+    PODLIFT_INLINE void check_store() const { bytes_to_store(); }
 
     PODLIFT_INLINE T load() const {
-        check_load();
         T value{};
-        __builtin_memcpy(static_cast<void*>(&value), base_ + origin_ + distance_, size);
+        __builtin_memcpy(static_cast<void*>(&value), bytes_to_load(), size);
         return value;
     }
 
-    PODLIFT_INLINE void check_store() const {
-        if (!checks_memory || is_always_in(always_writable.begin, always_writable.end)) return;
-        if (store_ == Check::needed ? !PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_) &&
-                                          !tables().accepts_store(address_, size)
-                                    : store_ == Check::failed)
-            tables().refuse_store(address_, size);
-    }
-
     PODLIFT_INLINE void store(T value) const {
-        check_store();
+        u8* const bytes = bytes_to_store();
 #ifdef PODLIFT_TRACE
         if (const Tracer* tracer = tables().tracer; tracer != nullptr && tracer->storing != nullptr)
             tracer->storing(tracer->context, address_, size);
 #endif
-        __builtin_memcpy(base_ + origin_ + distance_, &value, size);
+        __builtin_memcpy(bytes, &value, size);
     }
 
     PODLIFT_INLINE operator T() const { return load(); }
@@ -99,37 +77,74 @@ public:
     PODLIFT_INLINE Cell& operator=(const Cell& other) { return *this = other.load(); }
 
 private:
-    enum class Check { needed, passed, failed };
-
     static constexpr i32 size = size_in_memory<T>;
     static_assert(size <= KnownMemory::widest_access);
 
-    // If a distance wraps, the address is in the first or the last page, and the check fails.
-    PODLIFT_INLINE bool is_near(Address origin, i32 lowest, i32 highest) {
-        const auto distance = static_cast<i32>(address_ - origin);
-        if (!__builtin_constant_p(distance) || distance < lowest || distance > highest) return false;
-        origin_ = origin;
-        distance_ = distance;
-        return true;
+    PODLIFT_INLINE const u8* bytes_to_load() const {
+        Address origin = address_;
+        bool is_allowed = false;
+        if (!checks_memory || is_always_in(always_readable.begin, always_readable.end)) {
+            is_allowed = true;
+        } else if (is_on_stack()) {
+            origin = known_.esp;
+            is_allowed = is_within(origin, known_.readable_stack);
+        } else if (known_.has_reads & is_near(known_.read_origin, 0, KnownMemory::vicinity)) {
+            origin = known_.read_origin;
+            is_allowed = is_within(origin, known_.readable);
+        } else {
+            is_allowed = PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_);
+        }
+        if (!is_allowed) stop(Reason::memory, address_);
+        return base_ + origin + distance_from(origin);
     }
 
-    PODLIFT_INLINE Check within(const Extent& extent) const {
-        return distance_ >= extent.begin && distance_ + size <= extent.end ? Check::passed : Check::failed;
+    PODLIFT_INLINE u8* bytes_to_store() const {
+        Address origin = address_;
+        bool is_allowed = false;
+        if (!checks_memory || is_always_in(always_writable.begin, always_writable.end)) {
+            is_allowed = true;
+        } else if (is_on_stack()) {
+            origin = known_.esp;
+            is_allowed = is_within(origin, known_.writable_stack);
+        } else {
+            if (known_.has_writes & is_near(known_.write_origin, 0, KnownMemory::vicinity)) {
+                origin = known_.write_origin;
+                is_allowed = PODLIFT_X87_USUALLY(distance_from(origin) + size <= known_.writable_end);
+            }
+            is_allowed = is_allowed || PageTables::fits<size>(base_, offsetof(PageTables, write_limit), address_) ||
+                         tables().accepts_store(address_, size);
+        }
+        if (!is_allowed) tables().refuse_store(address_, size);
+        return base_ + origin + distance_from(origin);
+    }
+
+    // If a distance wraps, the address is in the first or the last page, and the check fails.
+    PODLIFT_INLINE i32 distance_from(Address origin) const { return static_cast<i32>(address_ - origin); }
+
+    PODLIFT_INLINE bool is_near(Address origin, i32 lowest, i32 highest) const {
+        const u32 above_lowest = address_ - origin - lowest;
+        return __builtin_constant_p(above_lowest) & (above_lowest <= static_cast<u32>(highest - lowest));
+    }
+
+    PODLIFT_INLINE bool is_on_stack() const {
+        return known_.has_stack & is_near(known_.esp, -KnownMemory::stack_below, KnownMemory::stack_above);
+    }
+
+    PODLIFT_INLINE bool is_within(Address origin, const Extent& extent) const {
+        return distance_from(origin) >= extent.begin && distance_from(origin) + size <= extent.end;
     }
 
     // The compiler knows this of a constant address, and of one in a table that has a byte for its index.
     PODLIFT_INLINE bool is_always_in(Address begin, Address end) const {
-        const bool is_inside = end - begin >= size && address_ - begin <= end - begin - size;
-        return __builtin_constant_p(is_inside) && is_inside;
+        const bool is_inside = (end - begin >= size) & (address_ - begin <= end - begin - size);
+        return __builtin_constant_p(is_inside) & is_inside;
     }
 
     PODLIFT_INLINE const PageTables& tables() const { return PageTables::below(base_); }
 
     u8* base_;
-    Address origin_;
-    i32 distance_ = 0;
     Address address_;
-    Check load_ = Check::needed, store_ = Check::needed;
+    KnownMemory known_;
 };
 
 // The guest's flat, wrapping 32-bit space. It is a view: copies are cheap and share the bytes.
@@ -193,7 +208,7 @@ public:
         if (address < tables().lifted_code_end) tables().is_code_exposed = true;
         return base_ + address;
     }
-    PageTables& tables() const { return PageTables::below(base_); }
+    PODLIFT_INLINE PageTables& tables() const { return PageTables::below(base_); }
 
 private:
     // A call that returned straight into a member would keep the whole view in the host's memory.
@@ -203,7 +218,11 @@ private:
     }
 
     std::uint8_t* base_;
-    KnownMemory known_;
+    // Without the braces g++ calls a constructor that it inlines late, and keeps the routine's locals in memory till
+    // then.
+    KnownMemory known_{};
 };
 
 } // namespace podlift
+
+#endif
