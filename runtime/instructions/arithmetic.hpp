@@ -5,19 +5,27 @@
 // Addition, subtraction and logic. Each takes its width from its first operand and returns the result.
 namespace podlift {
 
+// All but the carry.
 template <class T>
-PODLIFT_INLINE T add_with_carry(Flags& flags, T a, T b, bool carry) {
-    T partial, result;
-    const bool first_carry = __builtin_add_overflow(a, b, &partial);
-    flags.cf = __builtin_add_overflow(partial, T{carry}, &result) | first_carry;
+PODLIFT_INLINE T set_sum_flags(Flags& flags, T a, T b, T result) {
     flags.af = ((a ^ b ^ result) & 0x10) != 0;
     flags.of = top_bit<T>((a ^ result) & (b ^ result));
     return set_result_flags(flags, result);
 }
 
+template <class T>
+PODLIFT_INLINE T add_with_carry(Flags& flags, T a, T b, bool carry) {
+    const u64 sum = u64{a} + b + carry;
+    flags.cf = sum >> width<T> != 0;
+    return set_sum_flags(flags, a, b, static_cast<T>(sum));
+}
+
 template <class A, class T = ValueOf<A>>
-PODLIFT_INLINE T add(Flags& flags, A a, Same<T> b) {
-    return add_with_carry<T>(flags, a, b, false);
+PODLIFT_INLINE T add(Flags& flags, A augend, Same<T> b) {
+    const T a = augend;
+    T result;
+    flags.cf = __builtin_add_overflow(a, b, &result);
+    return set_sum_flags(flags, a, b, result);
 }
 
 template <class A, class T = ValueOf<A>>
