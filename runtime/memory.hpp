@@ -54,6 +54,24 @@ public:
     PODLIFT_INLINE void check_load() const { bytes_to_load(); }
     PODLIFT_INLINE void check_store() const { bytes_to_store(); }
 
+    PODLIFT_INLINE const void* bytes_to_load() const {
+        Address origin = address_;
+        bool is_allowed = false;
+        if (!checks_memory || is_always_in(always_readable.begin, always_readable.end)) {
+            is_allowed = true;
+        } else if (is_on_stack()) {
+            origin = known_.esp;
+            is_allowed = is_within(origin, known_.readable_stack);
+        } else if (known_.has_reads & is_near(known_.read_origin, 0, KnownMemory::vicinity)) {
+            origin = known_.read_origin;
+            is_allowed = is_within(origin, known_.readable);
+        } else {
+            is_allowed = PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_);
+        }
+        if (!is_allowed) stop(Reason::memory, address_);
+        return base_ + origin + distance_from(origin);
+    }
+
     PODLIFT_INLINE T load() const {
         T value{};
         __builtin_memcpy(static_cast<void*>(&value), bytes_to_load(), size);
@@ -79,24 +97,6 @@ public:
 private:
     static constexpr i32 size = size_in_memory<T>;
     static_assert(size <= KnownMemory::widest_access);
-
-    PODLIFT_INLINE const u8* bytes_to_load() const {
-        Address origin = address_;
-        bool is_allowed = false;
-        if (!checks_memory || is_always_in(always_readable.begin, always_readable.end)) {
-            is_allowed = true;
-        } else if (is_on_stack()) {
-            origin = known_.esp;
-            is_allowed = is_within(origin, known_.readable_stack);
-        } else if (known_.has_reads & is_near(known_.read_origin, 0, KnownMemory::vicinity)) {
-            origin = known_.read_origin;
-            is_allowed = is_within(origin, known_.readable);
-        } else {
-            is_allowed = PageTables::fits<size>(base_, offsetof(PageTables, read_limit), address_);
-        }
-        if (!is_allowed) stop(Reason::memory, address_);
-        return base_ + origin + distance_from(origin);
-    }
 
     PODLIFT_INLINE u8* bytes_to_store() const {
         Address origin = address_;

@@ -52,7 +52,7 @@ public:
     template <MemoryOperand Cell>
     PODLIFT_X87_INLINE Host& push(const Cell& source) {
         using T = typename Cell::Value;
-        const T value = source.load();
+        const auto& value = in_place(source);
         grow();
         if constexpr (std::is_same_v<T, Float32>) asm volatile("flds %0" : : "m"(value));
         if constexpr (std::is_same_v<T, Float64>) asm volatile("fldl %0" : : "m"(value));
@@ -60,7 +60,7 @@ public:
         if constexpr (std::is_same_v<T, std::int16_t>) asm volatile("filds %0" : : "m"(value));
         if constexpr (std::is_same_v<T, std::int32_t>) asm volatile("fildl %0" : : "m"(value));
         if constexpr (std::is_same_v<T, std::int64_t>) asm volatile("fildll %0" : : "m"(value));
-        if constexpr (std::is_same_v<T, Bcd>) load(soft::pack(soft::unpack(value)));
+        if constexpr (std::is_same_v<T, Bcd>) load(soft::pack(soft::unpack(source.load())));
         return check().set_c1(false);
     }
 
@@ -116,12 +116,12 @@ public:
     PODLIFT_X87_INLINE auto store_unchecked(auto destination) { return store(destination); }
 
     // The numbers are the digits of the opcodes, for a result in st0.
-    PODLIFT_X87_INLINE auto add(auto to, const auto& source) { return apply<0>(to, source); }
-    PODLIFT_X87_INLINE auto mul(auto to, const auto& source) { return apply<1>(to, source); }
-    PODLIFT_X87_INLINE auto sub(auto to, const auto& source) { return apply<4>(to, source); }
-    PODLIFT_X87_INLINE auto subr(auto to, const auto& source) { return apply<5>(to, source); }
-    PODLIFT_X87_INLINE auto div(auto to, const auto& source) { return apply<6>(to, source); }
-    PODLIFT_X87_INLINE auto divr(auto to, const auto& source) { return apply<7>(to, source); }
+    PODLIFT_X87_INLINE decltype(auto) add(auto to, const auto& source) { return apply<0>(to, source); }
+    PODLIFT_X87_INLINE decltype(auto) mul(auto to, const auto& source) { return apply<1>(to, source); }
+    PODLIFT_X87_INLINE decltype(auto) sub(auto to, const auto& source) { return apply<4>(to, source); }
+    PODLIFT_X87_INLINE decltype(auto) subr(auto to, const auto& source) { return apply<5>(to, source); }
+    PODLIFT_X87_INLINE decltype(auto) div(auto to, const auto& source) { return apply<6>(to, source); }
+    PODLIFT_X87_INLINE decltype(auto) divr(auto to, const auto& source) { return apply<7>(to, source); }
 
     template <unsigned I>
     PODLIFT_X87_INLINE Host& compare(St<I> source) {
@@ -130,7 +130,7 @@ public:
     }
 
     PODLIFT_X87_INLINE Host& compare(const MemoryOperand auto& source) {
-        need(st0).template with_memory<2>(source.load());
+        need(st0).template with_memory<2>(source);
         return take_codes();
     }
 
@@ -252,9 +252,18 @@ private:
         asm volatile(".byte %c0, %c1" : : "i"(Opcode), "i"(ModRm));
     }
 
-    // The operand is at rsi. It is a copy, since a compiler keeps in memory all that such an address could lead to.
-    template <unsigned Digit, class T>
-    PODLIFT_X87_INLINE static void with_memory(T value) {
+    // The x87 reads an operand where it lies. A copy would cost as much as the instruction.
+    template <MemoryOperand Cell>
+    PODLIFT_X87_INLINE static const auto& in_place(const Cell& source) {
+        using Bytes = char[sizeof(typename Cell::Value)];
+        return *static_cast<const Bytes*>(source.bytes_to_load());
+    }
+
+    // The operand is at rsi.
+    template <unsigned Digit, MemoryOperand Cell>
+    PODLIFT_X87_INLINE static void with_memory(const Cell& source) {
+        using T = typename Cell::Value;
+        const auto& value = in_place(source);
         constexpr unsigned opcode = std::is_same_v<T, Float32>   ? 0xd8
                                     : std::is_same_v<T, Float64> ? 0xdc
                                     : sizeof(T) == 4             ? 0xda
@@ -373,12 +382,10 @@ private:
     }
 
     template <unsigned Digit>
-    PODLIFT_X87_INLINE auto apply(St<0>, const MemoryOperand auto& source) {
-        need(st0);
-        return Step(*this, [value = source.load()](Host& host, bool pops) PODLIFT_X87_LAMBDA {
-            with_memory<Digit>(value);
-            host.finish_arithmetic(pops);
-        });
+    PODLIFT_X87_INLINE Host& apply(St<0>, const MemoryOperand auto& source) {
+        need(st0).template with_memory<Digit>(source);
+        finish_arithmetic(false);
+        return *this;
     }
 
     // Only an edit can ask for a pop that no instruction has.
