@@ -1,5 +1,5 @@
-#ifndef PODLIFT_RUNTIME_MACHINE_HPP
-#define PODLIFT_RUNTIME_MACHINE_HPP
+#pragma once
+
 #include "runtime/cpu.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/outcome.hpp"
@@ -135,5 +135,3 @@ private:
 };
 
 } // namespace podlift
-
-#endif

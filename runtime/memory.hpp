@@ -1,5 +1,5 @@
-#ifndef PODLIFT_RUNTIME_MEMORY_HPP
-#define PODLIFT_RUNTIME_MEMORY_HPP
+#pragma once
+
 #include "runtime/outcome.hpp"
 #include "runtime/page_tables.hpp"
 #include "x87/fpu.hpp"
@@ -224,5 +224,3 @@ private:
 };
 
 } // namespace podlift
-
-#endif
