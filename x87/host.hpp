@@ -92,7 +92,7 @@ public:
     template <unsigned I>
     PODLIFT_X87_INLINE auto store(St<I> destination) {
         need(destination);
-        return Step(*this, [](Host& host, bool pops) PODLIFT_X87_LAMBDA {
+        return step([](Host& host, bool pops) PODLIFT_X87_LAMBDA {
             pops ? run<0xdd, 0xd8 + I>() : run<0xdd, 0xd0 + I>();
             host.set_c1(false);
         });
@@ -101,7 +101,7 @@ public:
     template <MemoryOperand Cell>
     PODLIFT_X87_INLINE auto store(const Cell& destination) {
         need(st0);
-        return Step(*this, [destination](Host& host, bool pops) PODLIFT_X87_LAMBDA {
+        return step([destination](Host& host, bool pops) PODLIFT_X87_LAMBDA {
             typename Cell::Value value;
             convert(value, pops);
             host.is_c1_on_host_ = true;
@@ -247,6 +247,12 @@ private:
         bool has_run_ = false;
     };
 
+    // clang 19 crashes if it is left to deduce the argument of a nested class.
+    template <class Instruction>
+    PODLIFT_X87_INLINE Step<Instruction> step(Instruction instruction) {
+        return {*this, instruction};
+    }
+
     template <unsigned Opcode, unsigned ModRm>
     PODLIFT_X87_INLINE static void run() {
         asm volatile(".byte %c0, %c1" : : "i"(Opcode), "i"(ModRm));
@@ -370,7 +376,7 @@ private:
     PODLIFT_X87_INLINE auto apply(St<To> to, St<From> source) {
         static_assert(To == 0 || From == 0, "one operand of x87 arithmetic is st0");
         need(to).need(source);
-        return Step(*this, [](Host& host, bool pops) PODLIFT_X87_LAMBDA {
+        return step([](Host& host, bool pops) PODLIFT_X87_LAMBDA {
             constexpr unsigned into_other = 0xc0 | (Digit < 4 ? Digit : Digit ^ 1) << 3 | To;
             if (From != 0) {
                 run<0xd8, 0xc0 | Digit << 3 | From>();

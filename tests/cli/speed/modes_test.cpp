@@ -62,10 +62,13 @@ TEST(Modes, ALeafIsCalledDirectlyAndMayStillReturnElsewhere) {
 
 #ifdef __x86_64__
 TEST(Modes, TheHostsX87MatchesAndTheVerdictSaysThatItWasUsed) {
-    const Ran ran = Workspace().podlift(
-        {"fuzz", kernels_exe(), "-m", manifest_for("kernels"), "--host-x87", "--oracle", "native", "--cases", "300"});
-    EXPECT_EQ(ran.status, 0) << ran.output;
-    EXPECT_THAT(ran.output, HasSubstr("PODLIFT_HOST_X87"));
+    for (const char* compiler : {"CXX=g++", "CXX=clang++-19"}) {
+        const Ran ran = Workspace().podlift({"fuzz", kernels_exe(), "-m", manifest_for("kernels"), "--host-x87",
+                                             "--oracle", "native", "--cases", "300"},
+                                            {compiler});
+        EXPECT_EQ(ran.status, 0) << compiler << "\n" << ran.output;
+        EXPECT_THAT(ran.output, HasSubstr("PODLIFT_HOST_X87"));
+    }
 }
 #endif
 
