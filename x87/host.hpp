@@ -258,7 +258,7 @@ private:
         asm volatile(".byte %c0, %c1" : : "i"(Opcode), "i"(ModRm));
     }
 
-    // The x87 reads an operand where it lies. A copy would cost as much as the instruction.
+    // The x87 reads an operand where it lies in guest memory. A copy would cost as much as the instruction.
     template <MemoryOperand Cell>
     PODLIFT_X87_INLINE static const auto& in_place(const Cell& source) {
         using Bytes = char[sizeof(typename Cell::Value)];

@@ -33,7 +33,7 @@ struct Image {
     std::uint8_t bytes[N];
 };
 
-// A place in memory, with `Value load()`, `const void* bytes_to_load()` and `store(Value)`. Each may throw.
+// A place in memory, with `Value load()` and `store(Value)`. Either may throw.
 template <class T>
 concept MemoryOperand = requires { typename T::Value; };
 
@@ -42,7 +42,6 @@ template <class T>
 struct Held {
     using Value = T;
     T load() const { return value; }
-    const void* bytes_to_load() const { return &value; }
     T value;
 };
 

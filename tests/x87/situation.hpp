@@ -27,7 +27,6 @@ struct Cell {
         std::memcpy(static_cast<void*>(&value), bytes.data(), size);
         return value;
     }
-    const void* bytes_to_load() const { return bytes.data(); }
     void store(T value) const { std::memcpy(bytes.data(), &value, size); }
 
     Bytes& bytes;
