@@ -145,14 +145,18 @@ def first_run() -> None:
     """The stand-in from an empty cache: what compiling costs, and then how a run uses the cores."""
     cost_of([PODLIFT, "lift", *STANDIN, "-o", "standin"])
     instructions = sum(file.read_text().count(" at(0x") for file in Path("standin/routines").glob("*.cpp"))
-    cache = Path("cache").resolve()
-    podlift: Words = ["env", f"PODLIFT_CACHE={cache}", PODLIFT]
+    # The compiler is timed alone, since the rest of a run varies by as much as a quick build takes.
+    timed_compiler, times = Path("timed-c++").resolve(), Path("timed-c++.log")
+    timed_compiler.write_text('#!/bin/sh\nexec /usr/bin/time -a -o "$0.log" -f "%U %S" c++ "$@"\n')
+    timed_compiler.chmod(0o755)
+    podlift: Words = ["env", f"PODLIFT_CACHE={Path('cache').resolve()}", f"CXX={timed_compiler}", PODLIFT]
     cost_of([*podlift, "fuzz", *AULLDVRM, "--cases", "1"], status=None)  # This compiles the runtime.
     builds: list[Words] = [["--quick"], []]
     for options in builds:
-        command: Words = [*podlift, "fuzz", *STANDIN, "--no-search", "--no-fallback", "--cases", "1", *options]
-        cold, warm = (cost_of(command, status=None).cpu_seconds for _ in range(2))
-        print("compiling", *options, f"takes {(cold - warm) / instructions * 1000:.2f} s for 1,000 instructions")
+        times.unlink()
+        cost_of([*podlift, "fuzz", *STANDIN, "--no-search", "--no-fallback", "--cases", "1", *options], status=None)
+        seconds = sum(map(float, times.read_text().split()))
+        print("compiling", *options, f"takes {seconds / instructions * 1000:.2f} s for 1,000 instructions")
 
     start = time.monotonic()
     with subprocess.Popen([*podlift, "fuzz", *STANDIN, "--jobs", "2"], stdout=subprocess.PIPE) as run:
